@@ -1,0 +1,159 @@
+#include "graph/builder.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <iterator>
+#include <set>
+#include <tuple>
+#include <unordered_set>
+
+#include "graph/hash.h"
+#include "graph/text.h"
+
+namespace fabscope {
+namespace {
+
+void clean(std::string& text) { text = printable(trim(text)); }
+
+void clean(PortRef& ref) {
+  clean(ref.device);
+  clean(ref.port);
+}
+
+void clean(Device& device) {
+  for (std::string* text : {&device.id, &device.name, &device.host, &device.model, &device.vendor})
+    clean(*text);
+  for (std::string& alias : device.aliases) clean(alias);
+  for (Port& port : device.ports) {
+    for (std::string* text : {&port.port, &port.label, &port.speed}) clean(*text);
+    for (std::string& flag : port.driver_flags) clean(flag);
+    for (Gauge& gauge : port.gauges) clean(gauge.name);
+    if (port.remote) clean(*port.remote);
+  }
+}
+
+template <class T>
+void sort_unique(std::vector<T>& items) {
+  std::sort(items.begin(), items.end());
+  items.erase(std::unique(items.begin(), items.end()), items.end());
+}
+
+// Of two records of one port the fuller stays, whichever came first.
+void sort_ports(std::vector<Port>& ports) {
+  const auto fullness = [](const Port& port) {
+    return std::tuple(port.state != PortState::unknown, port.remote.has_value(), !port.counters.empty(),
+                      port.state, port.remote, port.rate);
+  };
+  const auto same = [](const Port& a, const Port& b) { return a.fabric == b.fabric && a.port == b.port; };
+  const auto before = [&](const Port& a, const Port& b) {
+    if (same(a, b)) return fullness(a) > fullness(b);
+    return a.fabric != b.fabric ? a.fabric < b.fabric : port_less(a.port, b.port);
+  };
+  if (!std::is_sorted(ports.begin(), ports.end(), before)) std::sort(ports.begin(), ports.end(), before);
+  ports.erase(std::unique(ports.begin(), ports.end(), same), ports.end());
+}
+
+void merge(Device& into, Device& other) {
+  into.kind = std::min(into.kind, other.kind);
+  for (const auto field : {&Device::name, &Device::host, &Device::model, &Device::vendor}) {
+    into.*field = std::max(into.*field, other.*field);
+  }
+  std::move(other.aliases.begin(), other.aliases.end(), std::back_inserter(into.aliases));
+  std::move(other.ports.begin(), other.ports.end(), std::back_inserter(into.ports));
+}
+
+bool names_partner(const Device& device, const Port& port) {
+  const bool in_use = has_signal(port.state) || port.expected || port.state == PortState::unknown;
+  return in_use && port.remote && (port.remote->device != device.id || port.remote->port != port.port);
+}
+
+Wire wire_between(Fabric fabric, PortRef a, PortRef b) {
+  if (b < a) std::swap(a, b);
+  return {fabric, std::move(a), std::move(b)};
+}
+
+}  // namespace
+
+void normalize(Snapshot& snapshot) {
+  clean(snapshot.source);
+  clean(snapshot.boot_id);
+  for (PortRef& ref : snapshot.seen_from) clean(ref);
+  for (Failure& failure : snapshot.failures) {
+    for (std::string* text : {&failure.code, &failure.text, &failure.device, &failure.port}) clean(*text);
+  }
+  sort_unique(snapshot.failures);
+
+  for (Device& device : snapshot.devices) clean(device);
+  std::sort(snapshot.devices.begin(), snapshot.devices.end(),
+            [](const Device& a, const Device& b) { return a.id < b.id; });
+  std::vector<Device> merged;
+  merged.reserve(snapshot.devices.size());
+  for (Device& device : snapshot.devices) {
+    if (!merged.empty() && merged.back().id == device.id) {
+      merge(merged.back(), device);
+    } else {
+      merged.push_back(std::move(device));
+    }
+  }
+  for (Device& device : merged) {
+    std::erase_if(device.aliases,
+                  [&](const std::string& alias) { return alias.empty() || alias == device.id; });
+    sort_unique(device.aliases);
+    sort_ports(device.ports);
+  }
+  snapshot.devices = std::move(merged);
+}
+
+std::string link_id(const Wire& wire) {
+  const bool swapped = wire.b && *wire.b < wire.a;
+  const PortRef& first = swapped ? *wire.b : wire.a;
+  Hash hash;
+  hash.add(name_of(wire.fabric)).add(first.device).add(first.port);
+  if (wire.b) {
+    const PortRef& second = swapped ? wire.a : *wire.b;
+    hash.add(second.device).add(second.port);
+  }
+  return fmt::format("l{:014x}", hash.value() >> 8);
+}
+
+std::vector<Wire> join_ports(const Snapshot& snapshot) {
+  struct Loose {
+    const Device* device;
+    const Port* port;
+    const Port* far;
+  };
+  std::vector<Wire> wires;
+  std::vector<Loose> loose;
+  std::unordered_set<const Port*> taken;
+  for (const Device& device : snapshot.devices) {
+    for (const Port& port : device.ports) {
+      const Port* far =
+          names_partner(device, port) ? find_port(snapshot, port.fabric, *port.remote) : nullptr;
+      if (!far || !far->remote || far->remote->device != device.id || far->remote->port != port.port) {
+        loose.push_back({&device, &port, far});
+      } else if (taken.insert(&port).second) {
+        taken.insert(far);
+        wires.push_back(wire_between(port.fabric, {device.id, port.port}, *port.remote));
+      }
+    }
+  }
+
+  std::set<std::pair<Fabric, PortRef>> taken_unlisted;
+  for (const auto& [device, port, far] : loose) {
+    if (!names_partner(*device, *port) || taken.contains(port)) continue;
+    if (far ? !taken.insert(far).second : !taken_unlisted.emplace(port->fabric, *port->remote).second)
+      continue;
+    taken.insert(port);
+    wires.push_back(wire_between(port->fabric, {device->id, port->port}, *port->remote));
+  }
+
+  for (const auto& [device, port, far] : loose) {
+    if ((has_signal(port->state) || port->expected) && !taken.contains(port)) {
+      wires.push_back({port->fabric, {device->id, port->port}, std::nullopt});
+    }
+  }
+  return wires;
+}
+
+}  // namespace fabscope

@@ -1,0 +1,50 @@
+#include "graph/counters.h"
+
+namespace fabscope {
+namespace {
+
+std::uint64_t bit_of(Counter counter) { return std::uint64_t{1} << static_cast<unsigned>(counter); }
+
+}  // namespace
+
+bool is_physical(Counter counter) {
+  using enum Counter;
+  return counter == symbol_errors || counter == link_recoveries || counter == rcv_errors ||
+         counter == link_integrity_errors || counter == replays || counter == crc_errors;
+}
+
+bool is_error(Counter counter) {
+  using enum Counter;
+  return is_physical(counter) || counter == link_downs || counter == rcv_remote_errors ||
+         counter == xmit_discards || counter == buffer_overruns || counter == xmit_constraint_errors ||
+         counter == rcv_constraint_errors;
+}
+
+std::uint64_t rise(Count before, Count after) {
+  if (after.value >= before.value) {
+    // From a pinned narrow counter to a wide one: the gap is old news, of unknown age.
+    return before.saturated ? 0 : after.value - before.value;
+  }
+  // A fall onto a pinned value is the way back, from the wide counter to the narrow one.
+  return after.saturated ? 0 : after.value;
+}
+
+void Counters::set(Counter counter, Count count) {
+  const std::uint64_t bit = bit_of(counter);
+  const int slot = std::popcount(present_ & (bit - 1));
+  if ((present_ & bit) != 0) {
+    values_[slot] = count.value;
+  } else {
+    values_.insert(values_.begin() + slot, count.value);
+  }
+  present_ |= bit;
+  saturated_ = count.saturated ? saturated_ | bit : saturated_ & ~bit;
+}
+
+std::optional<Count> Counters::get(Counter counter) const {
+  const std::uint64_t bit = bit_of(counter);
+  if ((present_ & bit) == 0) return std::nullopt;
+  return Count{values_[std::popcount(present_ & (bit - 1))], (saturated_ & bit) != 0};
+}
+
+}  // namespace fabscope

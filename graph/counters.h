@@ -1,0 +1,114 @@
+#pragma once
+
+#include <array>
+#include <bit>
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "graph/names.h"
+
+namespace fabscope {
+
+enum class Counter : std::uint8_t {
+  symbol_errors,
+  link_recoveries,
+  link_downs,
+  rcv_errors,
+  rcv_remote_errors,
+  rcv_relay_errors,
+  xmit_discards,
+  xmit_constraint_errors,
+  rcv_constraint_errors,
+  link_integrity_errors,
+  buffer_overruns,
+  vl15_dropped,
+  xmit_wait,
+  qp1_dropped,
+  tx_bytes,
+  rx_bytes,
+  tx_packets,
+  rx_packets,
+  tx_unicast_packets,
+  rx_unicast_packets,
+  tx_multicast_packets,
+  rx_multicast_packets,
+  replays,
+  crc_errors,
+  cnp_packets,
+};
+
+constexpr auto names(Counter) {
+  return std::to_array<std::string_view>({"symbol_errors",
+                                          "link_recoveries",
+                                          "link_downs",
+                                          "rcv_errors",
+                                          "rcv_remote_errors",
+                                          "rcv_relay_errors",
+                                          "xmit_discards",
+                                          "xmit_constraint_errors",
+                                          "rcv_constraint_errors",
+                                          "link_integrity_errors",
+                                          "buffer_overruns",
+                                          "vl15_dropped",
+                                          "xmit_wait",
+                                          "qp1_dropped",
+                                          "tx_bytes",
+                                          "rx_bytes",
+                                          "tx_packets",
+                                          "rx_packets",
+                                          "tx_unicast_packets",
+                                          "rx_unicast_packets",
+                                          "tx_multicast_packets",
+                                          "rx_multicast_packets",
+                                          "replays",
+                                          "crc_errors",
+                                          "cnp_packets"});
+}
+
+// Damage on this link, as opposed to traffic, congestion, configuration or an earlier hop's echo.
+bool is_physical(Counter counter);
+// Rises worth a row of history. Left out are those that move on a sound link in every sweep.
+bool is_error(Counter counter);
+
+struct Count {
+  std::uint64_t value = 0;
+  bool saturated = false;  // pinned at its maximum, so blind to anything new
+
+  bool operator==(const Count&) const = default;
+};
+
+// How much a counter grew between two samples. Counters do not wrap: a lower value means a clear, after
+// which the new value is what has been counted since.
+std::uint64_t rise(Count before, Count after);
+
+// The counters that were read from one port, in a flat array. One that was not read is absent.
+class Counters {
+ public:
+  void set(Counter counter, Count count);
+  std::optional<Count> get(Counter counter) const;
+  bool empty() const { return present_ == 0; }
+  bool any_saturated() const { return saturated_ != 0; }
+  // Whether every counter that `other` has is here too.
+  bool covers(const Counters& other) const { return (other.present_ & ~present_) == 0; }
+
+  template <class Visit>
+  void for_each(Visit visit) const {
+    std::size_t slot = 0;
+    for (std::uint64_t left = present_; left != 0; left &= left - 1) {
+      const int index = std::countr_zero(left);
+      visit(static_cast<Counter>(index), Count{values_[slot++], (saturated_ >> index & 1) != 0});
+    }
+  }
+
+  bool operator==(const Counters&) const = default;
+
+ private:
+  static_assert(names(Counter{}).size() <= 64);
+
+  std::uint64_t present_ = 0;
+  std::uint64_t saturated_ = 0;
+  std::vector<std::uint64_t> values_;  // one for each bit of present_
+};
+
+}  // namespace fabscope

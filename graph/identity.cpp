@@ -1,0 +1,81 @@
+#include "graph/identity.h"
+
+#include "graph/builder.h"
+
+namespace fabscope {
+namespace {
+
+enum class Strength { name, slot, burnt_in };
+
+Strength strength(const std::string& id) {
+  if (id.starts_with("ib:") || id.starts_with("gpu:")) return Strength::burnt_in;
+  return id.starts_with("pci:") ? Strength::slot : Strength::name;
+}
+
+}  // namespace
+
+std::vector<std::string> Identities::learn(const std::string& id, const std::vector<std::string>& aliases) {
+  std::vector<std::string> replaced;
+  owner_.try_emplace(id, id);
+  for (const std::string& alias : aliases) {
+    const std::string mine = resolve(id);
+    const bool known = owner_.contains(alias);
+    const std::string other = resolve(alias);
+    if (other == mine) continue;
+    // Another GUID in the same PCI slot is a replaced card, not the same one.
+    const bool swapped_card = strength(alias) == Strength::slot && strength(mine) == Strength::burnt_in &&
+                              strength(other) == Strength::burnt_in;
+    if (swapped_card || (!known && strength(alias) <= strength(mine))) {
+      owner_[alias] = mine;
+      continue;
+    }
+    // Between equals, a node GUID lists its port GUIDs and never the other way round.
+    const bool mine_stays =
+        strength(mine) != strength(other) ? strength(mine) > strength(other) : other == alias || mine < other;
+    const std::string& loser = mine_stays ? other : mine;
+    const std::string& winner = mine_stays ? mine : other;
+    owner_[loser] = winner;
+    owner_[winner] = winner;
+    replaced.push_back(loser);
+  }
+  return replaced;
+}
+
+const std::string& Identities::resolve(const std::string& name) const {
+  const std::string* current = &name;
+  for (auto found = owner_.find(name); found != owner_.end() && found->second != *current;
+       found = owner_.find(*current)) {
+    current = &found->second;
+  }
+  return *current;
+}
+
+void Identities::resolve(Snapshot& snapshot) const {
+  bool changed = false;
+  const auto rewrite = [&](std::string& id) {
+    const std::string& resolved = resolve(id);
+    if (&resolved == &id) return;
+    id = resolved;
+    changed = true;
+  };
+  for (Device& device : snapshot.devices) {
+    if (resolve(device.id) != device.id) device.aliases.push_back(device.id);
+    rewrite(device.id);
+    for (Port& port : device.ports) {
+      if (port.remote) rewrite(port.remote->device);
+    }
+  }
+  for (Failure& failure : snapshot.failures) rewrite(failure.device);
+  if (changed) normalize(snapshot);
+}
+
+void Identities::forget(const std::string& id, const std::vector<std::string>& aliases) {
+  if (resolve(id) != id) return;
+  std::vector<std::string> own{id};
+  for (const std::string& alias : aliases) {
+    if (resolve(alias) == id) own.push_back(alias);
+  }
+  for (const std::string& name : own) owner_.erase(name);
+}
+
+}  // namespace fabscope

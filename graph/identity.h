@@ -1,0 +1,30 @@
+#pragma once
+
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "graph/snapshot.h"
+
+namespace fabscope {
+
+// Knows which ids and aliases are one device, and under which id it goes: its GUID or UUID if it has one.
+class Identities {
+ public:
+  // Takes in one device's id and aliases. Returns the ids that devices went under until now and no
+  // longer do.
+  std::vector<std::string> learn(const std::string& id, const std::vector<std::string>& aliases);
+
+  // The id that `name` goes under: itself, if it is unknown.
+  const std::string& resolve(const std::string& name) const;
+
+  // Rewrites every id in a normalized snapshot, and leaves it normalized.
+  void resolve(Snapshot& snapshot) const;
+
+  void forget(const std::string& id, const std::vector<std::string>& aliases);
+
+ private:
+  std::unordered_map<std::string, std::string> owner_;  // a device's own id maps to itself
+};
+
+}  // namespace fabscope

@@ -1,0 +1,142 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "graph/counters.h"
+#include "graph/names.h"
+#include "graph/rate.h"
+#include "graph/time.h"
+
+// What one source saw at one time: the only way in. docs/snapshot.md describes each field.
+// What was not read is an empty optional or an empty string, never zero.
+
+namespace fabscope {
+
+enum class Kind : std::uint8_t {
+  network_switch,
+  adapter,
+  router,
+  gpu,
+  gpu_switch,
+  bridge,
+  cpu,
+  aggregation_node,
+  unknown,  // named as a far end, and described by no source
+};
+constexpr auto names(Kind) {
+  return std::to_array<std::string_view>(
+      {"switch", "adapter", "router", "gpu", "gpu_switch", "bridge", "cpu", "aggregation_node", "unknown"});
+}
+
+enum class Fabric : std::uint8_t { infiniband, nvlink, xelink, xgmi, pcie, ethernet };
+constexpr auto names(Fabric) {
+  return std::to_array<std::string_view>({"infiniband", "nvlink", "xelink", "xgmi", "pcie", "ethernet"});
+}
+
+enum class PortState : std::uint8_t { unknown, up, init, down, disabled };
+constexpr auto names(PortState) {
+  return std::to_array<std::string_view>({"unknown", "up", "init", "down", "disabled"});
+}
+inline bool has_signal(PortState state) { return state == PortState::up || state == PortState::init; }
+
+enum class DriverStatus : std::uint8_t { unknown, healthy, degraded, failed, flapping };
+constexpr auto names(DriverStatus) {
+  return std::to_array<std::string_view>({"unknown", "healthy", "degraded", "failed", "flapping"});
+}
+
+struct PortRef {
+  std::string device;
+  std::string port;
+
+  auto operator<=>(const PortRef&) const = default;
+};
+
+struct Gauge {
+  std::string name;
+  double value = 0;
+
+  bool operator==(const Gauge&) const = default;
+};
+
+struct Port {
+  Fabric fabric = Fabric::infiniband;
+  std::string port;
+  PortState state = PortState::unknown;
+  std::optional<PortRef> remote;
+  std::string label;
+  Rate rate;          // of receiving, where the directions differ
+  Rate tx_rate;       // only where they differ
+  Rate enabled;       // the best that this port has enabled
+  Rate supported;     // only where it is more than enabled
+  std::string speed;  // the source's name for the lane rate, kept even if we do not know it
+  Counters counters;
+  Counters recent_rises;  // measured by the source itself, between two samples of its own
+  bool counters_unread = false;
+  bool expected = false;
+  std::optional<bool> idle;
+  DriverStatus driver_status = DriverStatus::unknown;
+  std::vector<std::string> driver_flags;
+  std::vector<Gauge> gauges;
+  std::optional<Time> sampled_at;
+
+  bool operator==(const Port&) const = default;
+};
+
+struct Device {
+  std::string id;
+  Kind kind = Kind::unknown;
+  std::string name;
+  std::string host;
+  std::string model;
+  std::string vendor;  // stands in for the model where a format has none
+  std::vector<std::string> aliases;
+  std::vector<Port> ports;
+
+  bool operator==(const Device&) const = default;
+};
+
+// Something that the source tried to read and could not.
+struct Failure {
+  std::string code;
+  std::string text;
+  std::string device;
+  std::string port;
+
+  auto operator<=>(const Failure&) const = default;
+};
+// The one code that the rules know: a port through which the source looks is down.
+inline constexpr std::string_view kOwnPortDown = "own_port_down";
+
+struct Snapshot {
+  std::string source;
+  Time time;
+  std::optional<Duration> interval;
+  bool complete = true;
+  bool lists_down_ports = true;
+  bool simulated = false;
+  std::string boot_id;
+  std::optional<Duration> uptime;
+  std::vector<PortRef> seen_from;  // the source's own ports, one for each subnet swept
+  std::vector<Failure> failures;
+  std::vector<Device> devices;
+
+  bool operator==(const Snapshot&) const = default;
+};
+
+// Port 2 sorts before port 10.
+bool port_less(std::string_view a, std::string_view b);
+
+// These search by halving, so they need the order that `normalize` gives. Null if absent.
+const Device* find_device(const Snapshot& snapshot, std::string_view id);
+const Port* find_port(const Device& device, Fabric fabric, std::string_view port);
+const Port* find_port(const Snapshot& snapshot, Fabric fabric, const PortRef& where);
+
+// Equal for two normalized snapshots that report the same thing: it tells a repeat from a rival.
+std::uint64_t digest(const Snapshot& snapshot);
+
+}  // namespace fabscope

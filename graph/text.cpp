@@ -1,0 +1,78 @@
+#include "graph/text.h"
+
+#include <fmt/core.h>
+#include <utf8.h>
+
+#include <algorithm>
+#include <charconv>
+#include <iterator>
+
+namespace fabscope {
+namespace {
+
+bool is_unsafe(std::uint32_t c) {
+  return c < 0x20 || (c >= 0x7f && c < 0xa0) || (c >= 0x2028 && c <= 0x202e) ||
+         (c >= 0x2066 && c <= 0x2069) || c == 0xfffe || c == 0xffff;
+}
+
+std::optional<std::uint64_t> parse_in_base(std::string_view text, int base) {
+  std::uint64_t value = 0;
+  const auto [end, error] = std::from_chars(text.begin(), text.end(), value, base);
+  if (error != std::errc{} || end != text.end()) return std::nullopt;
+  return value;
+}
+
+bool has_hex_prefix(std::string_view text) { return text.starts_with("0x") || text.starts_with("0X"); }
+
+}  // namespace
+
+std::string printable(std::string_view text) {
+  if (std::all_of(text.begin(), text.end(), [](char c) { return c >= 0x20 && c < 0x7f; })) {
+    return std::string(text);
+  }
+  const std::string valid = utf8::replace_invalid(text);
+  std::string result;
+  for (auto at = valid.begin(); at != valid.end();) {
+    const std::uint32_t c = utf8::next(at, valid.end());
+    utf8::append(is_unsafe(c) ? 0xfffd : c, std::back_inserter(result));
+  }
+  return result;
+}
+
+std::string in_quotes(std::string_view text) {
+  constexpr std::size_t kLongest = 100;
+  return fmt::format("'{}{}'", printable(text.substr(0, kLongest)), text.size() > kLongest ? "..." : "");
+}
+
+std::string_view trim(std::string_view text) {
+  const auto is_blank = [](char c) { return c == ' ' || c == '\t' || c == '\r' || c == '\n'; };
+  while (!text.empty() && is_blank(text.front())) text.remove_prefix(1);
+  while (!text.empty() && is_blank(text.back())) text.remove_suffix(1);
+  return text;
+}
+
+std::string lower(std::string_view text) {
+  std::string result(text);
+  for (char& c : result) c = c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c;
+  return result;
+}
+
+std::string upper(std::string_view text) {
+  std::string result(text);
+  for (char& c : result) c = c >= 'a' && c <= 'z' ? static_cast<char>(c - 'a' + 'A') : c;
+  return result;
+}
+
+std::optional<std::uint64_t> parse_number(std::string_view text) {
+  return has_hex_prefix(text) ? parse_hex(text) : parse_in_base(text, 10);
+}
+
+std::optional<std::uint64_t> parse_hex(std::string_view text) {
+  return parse_in_base(has_hex_prefix(text) ? text.substr(2) : text, 16);
+}
+
+std::string counted(std::uint64_t count, std::string_view noun) {
+  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
+}
+
+}  // namespace fabscope

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace fabscope {
+
+// Valid UTF-8 in which control and direction characters are replaced by U+FFFD, so that text from a
+// device is safe in JSON, XML and a terminal.
+std::string printable(std::string_view text);
+// For messages: printable, in single quotes, and shortened if long.
+std::string in_quotes(std::string_view text);
+
+std::string_view trim(std::string_view text);
+std::string lower(std::string_view text);
+std::string upper(std::string_view text);
+
+// The whole of `text` as a number: decimal, or hexadecimal after "0x".
+std::optional<std::uint64_t> parse_number(std::string_view text);
+// The whole of `text` as hexadecimal, with or without "0x".
+std::optional<std::uint64_t> parse_hex(std::string_view text);
+
+// "1 link", "2 links".
+std::string counted(std::uint64_t count, std::string_view noun);
+
+}  // namespace fabscope
