@@ -1,0 +1,69 @@
+#include "health/coverage.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+namespace fabscope {
+namespace {
+
+constexpr std::size_t kMostListed = 500;
+
+bool is_lone_host(const Snapshot& snapshot) {
+  const Device& first = snapshot.devices.front();
+  return std::all_of(snapshot.devices.begin(), snapshot.devices.end(), [&](const Device& device) {
+    const bool same_host = &device == &first || (!device.host.empty() && device.host == first.host);
+    return device.kind == Kind::adapter && same_host &&
+           std::none_of(device.ports.begin(), device.ports.end(),
+                        [](const Port& port) { return has_signal(port.state); });
+  });
+}
+
+// Whether the previous snapshot had a link of which this one has neither device.
+bool saw_further(const Snapshot& previous, const Snapshot& snapshot) {
+  return std::any_of(previous.devices.begin(), previous.devices.end(), [&](const Device& device) {
+    return !find_device(snapshot, device.id) &&
+           std::any_of(device.ports.begin(), device.ports.end(), [&](const Port& port) {
+             return port.remote && !find_device(snapshot, port.remote->device);
+           });
+  });
+}
+
+}  // namespace
+
+bool is_blind(const Snapshot& snapshot, const Snapshot* previous, bool had_links) {
+  if (snapshot.devices.empty()) return had_links || !snapshot.failures.empty();
+  if (!had_links || !previous || !is_lone_host(snapshot)) return false;
+  return previous->devices.empty() || saw_further(*previous, snapshot);
+}
+
+Coverage measure_coverage(const Snapshot& snapshot) {
+  Coverage coverage{.complete = snapshot.complete,
+                    .simulated = snapshot.simulated,
+                    .devices = snapshot.devices.size(),
+                    .seen_from = snapshot.seen_from,
+                    .failure_count = snapshot.failures.size(),
+                    .failures = snapshot.failures};
+  // The rules need these, so they must be among those listed.
+  std::stable_partition(coverage.failures.begin(), coverage.failures.end(),
+                        [](const Failure& failure) { return failure.code == kOwnPortDown; });
+  coverage.failures.resize(std::min(coverage.failures.size(), kMostListed));
+
+  for (const Device& device : snapshot.devices) {
+    for (const Port& port : device.ports) {
+      if (!has_signal(port.state)) continue;
+      ++coverage.ports_up;
+      if (!port.counters.empty()) ++coverage.ports_with_counters;
+      if (!port.counters.any_saturated() || ++coverage.ports_saturated > kMostListed) continue;
+      std::vector<std::string_view> pinned;
+      port.counters.for_each([&](Counter counter, Count count) {
+        if (count.saturated) pinned.push_back(name_of(counter));
+      });
+      coverage.saturated.push_back(
+          {"saturated", fmt::format("{}", fmt::join(pinned, ", ")), device.id, port.port});
+    }
+  }
+  return coverage;
+}
+
+}  // namespace fabscope

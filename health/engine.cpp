@@ -1,0 +1,180 @@
+#include "health/engine.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "graph/error.h"
+#include "graph/text.h"
+#include "health/coverage.h"
+#include "health/incidents.h"
+#include "health/peers.h"
+#include "health/reboots.h"
+#include "health/rules.h"
+#include "health/sampling.h"
+#include "health/state.h"
+#include "health/wiring.h"
+
+namespace fabscope {
+namespace {
+
+void restore(State& state, Memory memory) {
+  state.view.devices.for_each([&](const KnownDevice& info) {
+    DeviceEntry& device = state.device(info.id);
+    device.info = info;
+    state.set_host(device, info.host);
+  });
+  // Devices still in sight go last, so that they keep a PCI slot that a replaced card also claims.
+  for (const bool seen : {false, true}) {
+    state.view.devices.for_each([&](const KnownDevice& info) {
+      if (info.seen == seen) state.identities.learn(info.id, info.aliases);
+    });
+  }
+  state.view.sources.for_each([&](const Source& info) {
+    SourceEntry& source = state.sources[info.id] = {info, std::move(memory.baselines[info.id])};
+    if (info.coverage.blind) state.blind_sources.insert(info.id);
+    for (const Device& device : info.latest->devices)
+      state.device(device.id).sightings.push_back({&source, &device});
+  });
+  state.view.links.for_each([&](const Link& link) {
+    LinkEntry& entry = state.add(link, std::move(memory.links[link.id]));
+    entry.stored_memory = entry.memory;
+    if (link.status != Status::healthy && link.status != Status::disabled) state.troubled.insert(&entry);
+    const bool in_grace = std::any_of(link.notes.begin(), link.notes.end(),
+                                      [](const Finding& note) { return note.code == "rebooted"; });
+    if (in_grace || entry.memory.is_timed()) state.timed.insert(&entry);
+  });
+  state.units = std::move(memory.units);
+  for (const auto& [key, unit] : state.units) {
+    if (unit.away_since || unit.back_at || !unit.reboots.empty()) state.unsettled_units.insert(key);
+  }
+}
+
+std::optional<Time> silent_after(const State& state, const Snapshot& snapshot) {
+  if (!snapshot.interval) return std::nullopt;
+  const auto device = std::find_if(snapshot.devices.begin(), snapshot.devices.end(),
+                                   [](const Device& other) { return !other.ports.empty(); });
+  const Fabric fabric = device != snapshot.devices.end() ? device->ports.front().fabric : Fabric::infiniband;
+  return snapshot.time + *snapshot.interval * state.thresholds.of(fabric).missed_reports;
+}
+
+// Takes note of the report itself, and blanks it if the source has gone blind.
+void receive(State& state, SourceEntry& source, Snapshot& snapshot, std::uint64_t fingerprint) {
+  Source& info = source.info;
+  if (info.silent_at(snapshot.time)) {
+    state.record("source", fmt::format("source {} reports again after {} of silence", info.id,
+                                       format_duration(snapshot.time - info.time)));
+  }
+  const bool blind = is_blind(snapshot, info.latest.get(), !source.links.empty());
+  if (blind) {
+    snapshot.devices.clear();
+    snapshot.complete = false;
+    if (snapshot.failures.empty()) snapshot.failures.push_back({"no_fabric", "the sweep reached no switch"});
+    state.blind_sources.insert(snapshot.source);
+  } else {
+    state.blind_sources.erase(snapshot.source);
+  }
+  Coverage coverage = measure_coverage(snapshot);
+  coverage.blind = blind;
+  if (!info.latest || coverage != info.coverage) state.changes.coverage.insert(snapshot.source);
+  info.id = snapshot.source;
+  info.time = snapshot.time;
+  info.silent_after = silent_after(state, snapshot);
+  info.digest = fingerprint;
+  info.coverage = std::move(coverage);
+  state.changes.report = Report{info.id,
+                                info.time,
+                                info.silent_after,
+                                fingerprint,
+                                snapshot.devices.size(),
+                                snapshot.failures.size(),
+                                snapshot.complete};
+}
+
+void rejudge(State& state, LinkEntry& entry) {
+  const Evidence evidence = gather_evidence(state, entry);
+  track_state(entry, evidence);
+  judge(state, entry, evidence);
+}
+
+Changes finish(State& state) {
+  update_incidents(state);
+  state.reporting = nullptr;
+  state.changes.view = state.view;
+  return std::exchange(state.changes, {});
+}
+
+}  // namespace
+
+Engine::Engine(const Thresholds& thresholds, View view, Memory memory) : state_(std::make_unique<State>()) {
+  state_->thresholds = thresholds;
+  state_->view = std::move(view);
+  restore(*state_, std::move(memory));
+}
+
+Engine::Engine(Engine&&) noexcept = default;
+Engine& Engine::operator=(Engine&&) noexcept = default;
+Engine::~Engine() = default;
+
+const View& Engine::view() const { return state_->view; }
+
+std::optional<Changes> Engine::apply(Snapshot snapshot) {
+  State& state = *state_;
+  normalize(snapshot);
+  const std::uint64_t fingerprint = digest(snapshot);
+  if (const Source* known = state.view.sources.find(snapshot.source); known && snapshot.time <= known->time) {
+    if (snapshot.time == known->time && fingerprint == known->digest) return std::nullopt;
+    throw Error(
+        fmt::format("this snapshot of {} is {} the latest of source {}, of {}", format_time(snapshot.time),
+                    snapshot.time < known->time ? "older than" : "not the same as", in_quotes(known->id),
+                    format_time(known->time)),
+        Error::Cause::conflict);
+  }
+
+  // A late snapshot from another source takes effect now: the past is not rewritten.
+  state.view.time = std::max(state.view.time, snapshot.time);
+  unify_devices(state, snapshot);
+  SourceEntry& source = state.sources[snapshot.source];
+  state.reporting = &source;
+  const std::shared_ptr<const Snapshot> previous = source.info.latest;
+  receive(state, source, snapshot, fingerprint);
+  rewire(state, source, std::make_shared<const Snapshot>(std::move(snapshot)));
+  if (!previous) {
+    state.record("source", fmt::format("first report of source {}: {} and {}", source.info.id,
+                                       counted(source.info.coverage.devices, "device"),
+                                       counted(source.links.size(), "link")));
+  }
+
+  const std::vector<Sample> samples = take_samples(state, source, previous.get());
+  explain_reboots(state, samples);
+  compare_with_peers(state, samples);
+  for (LinkEntry* entry : LinkSet(state.timed)) {
+    if (!source.links.contains(entry)) rejudge(state, *entry);
+  }
+  for (const Sample& sample : samples) judge(state, *sample.entry, sample.evidence);
+
+  state.view.sources.put(source.info);
+  state.changes.baselines[source.info.id] = source.baselines;
+  return finish(state);
+}
+
+Changes Engine::accept(const std::string& link_id) {
+  State& state = *state_;
+  const auto found = state.links.find(link_id);
+  if (found == state.links.end())
+    throw Error(fmt::format("no link {}", in_quotes(link_id)), Error::Cause::not_found);
+  LinkEntry& entry = found->second;
+  if (!entry.link.rate.gbps()) {
+    throw Error(fmt::format("{} has no rate to accept: it is {}", entry.name(), name_of(entry.link.status)),
+                Error::Cause::conflict);
+  }
+  state.view.time += Duration{1};  // after the verdict that it replaces
+  entry.memory.accepted = entry.memory.best = entry.link.rate;
+  state.record("accepted", describe_rate(entry.link.wire.fabric, entry.link.rate) + " accepted as normal",
+               entry);
+  rejudge(state, entry);
+  return finish(state);
+}
+
+}  // namespace fabscope

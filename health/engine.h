@@ -1,0 +1,38 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "graph/snapshot.h"
+#include "health/changes.h"
+#include "health/thresholds.h"
+
+namespace fabscope {
+
+struct State;
+
+// Turns snapshots into verdicts. It reads no clock: time is the snapshots' own. One thread at a time
+// may call it; the views that it hands out may be read from any.
+class Engine {
+ public:
+  // Starts empty, or goes on from a stored view and memory.
+  explicit Engine(const Thresholds& thresholds, View view = {}, Memory memory = {});
+  Engine(Engine&&) noexcept;
+  Engine& operator=(Engine&&) noexcept;
+  ~Engine();
+
+  // Returns nothing for a repeat of the source's latest snapshot. Throws Error, having changed nothing,
+  // for any other that is not newer.
+  std::optional<Changes> apply(Snapshot snapshot);
+
+  // Takes a link's present rate as its normal one. Throws Error if it has none.
+  Changes accept(const std::string& link_id);
+
+  const View& view() const;
+
+ private:
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace fabscope

@@ -1,0 +1,171 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+#include <map>
+
+#include "health/rules.h"
+
+namespace fabscope {
+namespace {
+
+constexpr double kHdrLaneGbps = 50;
+
+// Finds the first physical fault at one end.
+class ErrorRules {
+ public:
+  ErrorRules(const Case& link, End end) : link_(link), limits_(link.limits), end_(end) {}
+
+  std::optional<std::string> first() const {
+    const bool pcie = link_.entry.link.wire.fabric == Fabric::pcie;
+    for (auto text :
+         {pinned(), bit_errors(Counter::symbol_errors), bit_errors(Counter::rcv_errors),
+          at_least(Counter::link_recoveries, limits_.recoveries), integrity(),
+          pcie ? pcie_replays() : at_least(Counter::replays, limits_.replays), crc(), effective_ber()}) {
+      if (text) return text;
+    }
+    return std::nullopt;
+  }
+
+ private:
+  Growth grown(Counter counter, Duration window) const {
+    return growth(link_.entry.memory, counter, link_.now - window, end_);
+  }
+
+  std::string describe(Counter counter, const Growth& grown) const {
+    return fmt::format("{} at {} rose by {} in the {} to {}", name_of(counter), link_.entry.end_name(end_),
+                       grown.amount, format_duration(grown.to - grown.from), format_time(grown.to));
+  }
+
+  std::optional<std::string> pinned() const {
+    for (const CounterMark& mark : link_.entry.memory.pinned) {
+      if (mark.witness.end != end_) continue;
+      return fmt::format("{} at {} climbed to its ceiling of {} by {}; it counts no more until it is cleared",
+                         name_of(mark.counter), link_.entry.end_name(end_), mark.value,
+                         format_time(mark.time));
+    }
+    return std::nullopt;
+  }
+
+  std::optional<std::string> bit_errors(Counter counter) const {
+    const Rate rate = or_else(link_.evidence.rate, link_.entry.memory.best);
+    const bool legacy = rate.lane_gbps && *rate.lane_gbps < kHdrLaneGbps;
+    for (const auto& [window, modern_limit] : {std::pair(limits_.short_window, limits_.short_ber),
+                                               std::pair(limits_.long_window, limits_.long_ber)}) {
+      const Growth errors = grown(counter, window);
+      if (errors.amount < static_cast<std::uint64_t>(limits_.min_errors)) continue;
+      if (!rate.gbps()) {  // no rate to scale by
+        if (errors.within(window) >= limits_.min_errors) return describe(counter, errors);
+        continue;
+      }
+      const double limit = legacy ? limits_.legacy_ber : modern_limit;
+      const double ber = errors.within(window) / (*rate.gbps() * 1e9 * seconds(window));
+      // The margin keeps a rate exactly at the limit under it.
+      if (ber > limit * (1 + 1e-9)) {
+        return fmt::format("{}: {:.1e} a bit over {}, limit {:g}", describe(counter, errors), ber,
+                           format_duration(window), limit);
+      }
+    }
+    return std::nullopt;
+  }
+
+  std::optional<std::string> at_least(Counter counter, int limit) const {
+    const Growth errors = grown(counter, limits_.error_window);
+    if (std::round(errors.within(limits_.error_window)) < limit) return std::nullopt;
+    return fmt::format("{}, limit {} in {}", describe(counter, errors), limit,
+                       format_duration(limits_.error_window));
+  }
+
+  // Severe enough to count however long the gap between the samples.
+  std::optional<std::string> integrity() const {
+    const Growth errors = grown(Counter::link_integrity_errors, limits_.error_window);
+    if (errors.amount < static_cast<std::uint64_t>(limits_.integrity_errors)) return std::nullopt;
+    return describe(Counter::link_integrity_errors, errors);
+  }
+
+  // The latest sample in the short window that rose faster than `limit` in `period`.
+  std::optional<std::string> burst(Counter counter, double limit, Duration period, Duration shortest) const {
+    const auto& rises = link_.entry.memory.rises;
+    for (auto rise = rises.rbegin(); rise != rises.rend(); ++rise) {
+      if (rise->counter != counter || rise->end != end_ || rise->time <= link_.now - limits_.short_window)
+        continue;
+      Growth errors{0, rise->from, rise->time, end_};
+      for (auto other = rise; other != rises.rend(); ++other) {
+        const bool same = other->counter == counter && other->end == end_ && other->source == rise->source;
+        if (!same || (other != rise && other->from < rise->time - shortest)) continue;
+        errors.amount += other->amount;
+        errors.from = other->from;
+      }
+      const double pace = static_cast<double>(errors.amount) * seconds(period) /
+                          seconds(std::max(shortest, errors.to - errors.from));
+      if (pace >= limit) {
+        return fmt::format("{}, limit {:g} in {}", describe(counter, errors), limit, format_duration(period));
+      }
+    }
+    return std::nullopt;
+  }
+
+  std::optional<std::string> pcie_replays() const {
+    const auto gbps = or_else(link_.entry.memory.best, link_.evidence.rate).gbps();
+    if (!gbps) return std::nullopt;
+    const std::chrono::minutes minute{1};
+    return burst(Counter::replays, std::ceil(*gbps * limits_.pcie_replays_per_gt) + 1, minute, minute);
+  }
+
+  std::optional<std::string> crc() const {
+    const std::chrono::seconds second{1};
+    return burst(Counter::crc_errors, limits_.crc_per_second, second, second);
+  }
+
+  std::optional<std::string> effective_ber() const {
+    const Port* port = link_.evidence.ends[end_].port;
+    if (!port || link_.rebooted) return std::nullopt;
+    for (const Gauge& gauge : port->gauges) {
+      if (gauge.name != "effective_ber" || gauge.value <= limits_.effective_ber) continue;
+      return fmt::format("{} reports {:.1e} errors a bit after correction, limit {:g}",
+                         link_.entry.end_name(end_), gauge.value, limits_.effective_ber);
+    }
+    return std::nullopt;
+  }
+
+  const Case& link_;
+  const Limits& limits_;
+  End end_;
+};
+
+}  // namespace
+
+double Growth::within(Duration window) const {
+  const auto total = static_cast<double>(amount);
+  return to - from > window ? total * seconds(window) / seconds(to - from) : total;
+}
+
+Growth growth(const LinkMemory& memory, Counter counter, Time since, std::optional<End> end) {
+  std::map<Witness, Growth> by_witness;
+  for (const Rise& rise : memory.rises) {
+    if (rise.counter != counter || rise.time <= since || (end && rise.end != *end)) continue;
+    Growth& sum =
+        by_witness.try_emplace({rise.source, rise.end}, Growth{0, rise.from, {}, rise.end}).first->second;
+    sum.amount += std::min(rise.amount, std::numeric_limits<std::uint64_t>::max() - sum.amount);
+    sum.to = rise.time;
+  }
+  Growth largest;
+  for (const auto& [witness, sum] : by_witness) {
+    if (sum.amount > largest.amount) largest = sum;
+  }
+  return largest;
+}
+
+std::vector<Finding> error_reasons(const Case& link) {
+  std::vector<Finding> reasons;
+  const bool quiet = link.entry.memory.rises.empty() && link.entry.memory.pinned.empty();
+  for (const End end : kEnds) {
+    const Port* port = link.evidence.ends[end].port;
+    if (quiet && (!port || port->gauges.empty())) continue;
+    if (auto text = ErrorRules(link, end).first()) reasons.push_back({"errors", std::move(*text), end});
+  }
+  return reasons;
+}
+
+}  // namespace fabscope

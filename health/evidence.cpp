@@ -1,0 +1,79 @@
+#include "health/evidence.h"
+
+#include <algorithm>
+
+namespace fabscope {
+namespace {
+
+// A whole dump of live links that has this end's device, and neither port.
+bool is_missing_from(const Source& source, const LinkEntry& entry, End end) {
+  const Snapshot& dump = *source.latest;
+  const PortRef* far = entry.link.end(1 - end);
+  return dump.complete && !dump.lists_down_ports && entry.reported_by(source.id) &&
+         !(far && find_port(dump, entry.link.wire.fabric, *far));
+}
+
+EndReading read_end(const State& state, const LinkEntry& entry, End end, const Source*& silent) {
+  EndReading freshest;
+  if (!entry.devices[end]) return freshest;
+  for (const Sighting& seen : entry.devices[end]->sightings) {
+    const Source& source = seen.source->info;
+    EndReading reading{.port = find_port(*seen.device, entry.link.wire.fabric, entry.link.end(end)->port),
+                       .source = &source};
+    if (reading.port) {
+      reading.state = reading.port->state;
+    } else if (is_missing_from(source, entry, end)) {
+      reading.state = PortState::down;
+    }
+    if (reading.state == PortState::unknown) continue;
+    if (seen.source != state.reporting && source.silent_at(state.now())) {
+      silent = &source;
+    } else if (!freshest.source || source.time > freshest.source->time) {
+      freshest = reading;
+    }
+  }
+  return freshest;
+}
+
+}  // namespace
+
+std::optional<End> Evidence::only_end(PortState wanted) const {
+  if ((ends[0].state == wanted) == (ends[1].state == wanted)) return std::nullopt;
+  return ends[0].state == wanted ? 0 : 1;
+}
+
+Evidence gather_evidence(const State& state, const LinkEntry& entry) {
+  Evidence evidence;
+  for (const End end : kEnds) {
+    const EndReading& reading = evidence.ends[end] = read_end(state, entry, end, evidence.silent);
+    // The states are declared in the order in which one end overrules the other.
+    evidence.state = std::max(evidence.state, reading.state);
+    if (reading.source) evidence.time = std::max(evidence.time, reading.source->time);
+  }
+  if (!has_signal(evidence.state)) return evidence;
+
+  for (const EndReading& reading : evidence.ends) {
+    if (!reading.port) continue;
+    const Port& port = *reading.port;
+    const Rate rate = lowest(port.rate, port.tx_rate);
+    evidence.rate = reading.source->time == evidence.time ? lowest(evidence.rate, rate) : evidence.rate;
+    evidence.supported = lowest(evidence.supported, or_else(port.supported, port.enabled));
+  }
+  for (const EndReading& reading : evidence.ends) {
+    if (reading.port) evidence.rate = or_else(evidence.rate, reading.port->rate);
+  }
+
+  // One end's capability alone proves nothing: the other may be a slower card.
+  const Port* a = evidence.ends[0].port;
+  const Port* b = evidence.ends[1].port;
+  if (a && b) {
+    evidence.enabled = {std::min(a->enabled.width, b->enabled.width),
+                        std::min(a->enabled.lane_gbps, b->enabled.lane_gbps)};
+  } else if (a && !entry.link.wire.b && entry.link.wire.fabric != Fabric::infiniband &&
+             entry.link.wire.fabric != Fabric::ethernet) {
+    evidence.enabled = a->enabled;  // inside a host, an anonymous far end is built to match
+  }
+  return evidence;
+}
+
+}  // namespace fabscope

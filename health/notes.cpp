@@ -1,0 +1,90 @@
+#include <fmt/format.h>
+
+#include <map>
+
+#include "health/rules.h"
+
+namespace fabscope {
+namespace {
+
+void note_past_errors(const Case& link, End end, std::vector<Finding>& notes) {
+  std::map<Counter, std::uint64_t> largest;
+  for (const CounterMark& mark : link.entry.memory.first_totals) {
+    if (mark.witness.end == end) largest[mark.counter] = std::max(largest[mark.counter], mark.value);
+  }
+  if (largest.empty()) return;
+  std::vector<std::string> totals;
+  totals.reserve(largest.size());
+  for (const auto& [counter, value] : largest)
+    totals.push_back(fmt::format("{} {}", name_of(counter), value));
+  notes.push_back({"past_errors",
+                   fmt::format("{} had {} when first read; totals of unknown age are no verdict",
+                               link.entry.end_name(end), fmt::join(totals, ", ")),
+                   end});
+}
+
+void note_counters(const Case& link, End end, std::vector<Finding>& notes) {
+  const EndReading& reading = link.evidence.ends[end];
+  if (!reading.port) return;
+  const Counters& counters = reading.port->counters;
+  if (counters.any_saturated()) {
+    std::vector<std::string_view> pinned;
+    counters.for_each([&](Counter counter, Count count) {
+      if (count.saturated) pinned.push_back(name_of(counter));
+    });
+    notes.push_back({"saturated",
+                     fmt::format("{} cannot count further until cleared: {}", link.entry.end_name(end),
+                                 fmt::join(pinned, ", ")),
+                     end});
+  }
+  const bool others_have_some = reading.source->coverage.ports_with_counters > 0;
+  if (has_signal(link.evidence.state) &&
+      (reading.port->counters_unread || (counters.empty() && others_have_some))) {
+    notes.push_back({"counters_unread",
+                     fmt::format("the counters of {} could not be read", link.entry.end_name(end)), end});
+  }
+}
+
+void note_unread_end(const Case& link, End end, std::vector<Finding>& notes) {
+  const DeviceEntry* device = link.entry.devices[end];
+  if (!has_signal(link.evidence.state) || link.evidence.ends[end].port) return;
+  if (!device) {
+    notes.push_back({"far_end_unread", "the far end did not say who it is"});
+  } else if (device->sightings.empty()) {
+    notes.push_back(
+        {"far_end_unread",
+         fmt::format("{} was not read; the verdict rests on the other end", link.entry.end_name(end)), end});
+  }
+}
+
+}  // namespace
+
+std::vector<Finding> notes_on(const Case& link) {
+  const LinkMemory& memory = link.entry.memory;
+  std::vector<Finding> notes;
+  for (const End end : kEnds) {
+    note_past_errors(link, end, notes);
+    note_counters(link, end, notes);
+    note_unread_end(link, end, notes);
+  }
+  for (const HeldNote& held : memory.held_notes) notes.push_back(held.note);
+  if (link.rebooted) {
+    notes.push_back({"rebooted",
+                     fmt::format("{} has just rebooted: errors, a low rate and Init are excused for {}",
+                                 link.entry.devices[*link.rebooted]->info.display_name(),
+                                 format_duration(link.limits.reboot_grace)),
+                     link.rebooted});
+  }
+  if (link.evidence.state == PortState::init &&
+      link.evidence.time - memory.last_read_since < link.limits.inactive_after) {
+    notes.push_back({"initializing", fmt::format("has signal but is not activated; a fault if it lasts {}",
+                                                 format_duration(link.limits.inactive_after))});
+  }
+  if (memory.accepted) {
+    notes.push_back({"accepted", fmt::format("{} was accepted as its normal rate",
+                                             describe_rate(link.entry.link.wire.fabric, *memory.accepted))});
+  }
+  return notes;
+}
+
+}  // namespace fabscope

@@ -1,0 +1,112 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "health/rules.h"
+
+namespace fabscope {
+namespace {
+
+std::string describe_speed(Fabric fabric, double lane_gbps) {
+  const std::string_view name = fabric == Fabric::infiniband ? infiniband_speed_name(lane_gbps) : "";
+  return name.empty() ? fmt::format("{:g} Gb/s", lane_gbps) : std::string(name);
+}
+
+// A GPU slows its PCIe link when it has no work, so there speed counts only if it is known to be busy.
+bool may_be_idle(const Case& link) {
+  bool busy = false;
+  for (const EndReading& end : link.evidence.ends) {
+    if (!end.port || !end.port->idle) continue;
+    if (*end.port->idle) return true;
+    busy = true;
+  }
+  const auto is_gpu = [](const DeviceEntry* device) { return device && device->info.kind == Kind::gpu; };
+  return !busy && link.entry.link.wire.fabric == Fabric::pcie &&
+         std::any_of(link.entry.devices.begin(), link.entry.devices.end(), is_gpu);
+}
+
+bool is_accepted(const Case& link) {
+  const auto& accepted = link.entry.memory.accepted;
+  return accepted && link.evidence.rate.gbps() >= accepted->gbps();
+}
+
+template <class T>
+bool below(const std::optional<T>& value, const std::optional<T>& mark) {
+  return value && mark && *value < *mark;
+}
+
+// The end that enables less than the other, and so holds the link back.
+std::optional<End> limiting_end(const Evidence& evidence) {
+  const Port* a = evidence.ends[0].port;
+  const Port* b = evidence.ends[1].port;
+  if (!a || !b) return std::nullopt;
+  if (below(a->enabled.gbps(), b->enabled.gbps()) && a->enabled == evidence.rate) return 0;
+  if (below(b->enabled.gbps(), a->enabled.gbps()) && b->enabled == evidence.rate) return 1;
+  return std::nullopt;
+}
+
+Finding peers_reason(const Case& link, const PeerFinding& finding) {
+  const Fabric fabric = link.entry.link.wire.fabric;
+  const std::string others = finding.parallel
+                                 ? "a parallel link between the same two devices runs"
+                                 : fmt::format("{:g}% or more of the links like it are faster, most at",
+                                               link.limits.peer_share * 100);
+  return {
+      "below_peers",
+      fmt::format("runs {} ({:g} Gb/s); {} {} ({:g} Gb/s)", describe_rate(fabric, finding.rate),
+                  *finding.rate.gbps(), others, describe_rate(fabric, finding.usual), *finding.usual.gbps()),
+      limiting_end(link.evidence)};
+}
+
+}  // namespace
+
+std::string describe_rate(Fabric fabric, const Rate& rate) {
+  const std::string width = rate.width ? fmt::format("{}x", *rate.width) : "";
+  if (!rate.lane_gbps) return width;
+  return fmt::format("{}{}{}", width, width.empty() ? "" : " ", describe_speed(fabric, *rate.lane_gbps));
+}
+
+std::vector<Finding> rate_reasons(const Case& link) {
+  if (is_accepted(link)) return {};
+  const LinkMemory& memory = link.entry.memory;
+  const Fabric fabric = link.entry.link.wire.fabric;
+  const Rate& rate = link.evidence.rate;
+  const Rate& enabled = link.evidence.enabled;
+  // Fewer but faster lanes are no loss.
+  const Rate past = rate.gbps() && rate.gbps() >= memory.best.gbps() ? Rate{} : memory.best;
+  const char* who = link.entry.link.wire.b ? "both ends have" : "the port has";
+  const bool idle = may_be_idle(link);
+
+  std::vector<Finding> reasons;
+  if (below(rate.width, enabled.width)) {
+    reasons.push_back({"width", fmt::format("runs {}x; {} {}x enabled", *rate.width, who, *enabled.width)});
+  } else if (below(rate.width, past.width)) {
+    reasons.push_back({"width", fmt::format("runs {}x; it ran {}x before", *rate.width, *past.width),
+                       limiting_end(link.evidence)});
+  }
+  if (!idle && below(rate.lane_gbps, enabled.lane_gbps)) {
+    reasons.push_back({"speed", fmt::format("runs {}; {} {} enabled", describe_speed(fabric, *rate.lane_gbps),
+                                            who, describe_speed(fabric, *enabled.lane_gbps))});
+  } else if (!idle && below(rate.lane_gbps, past.lane_gbps)) {
+    reasons.push_back({"speed",
+                       fmt::format("runs {}; it ran {} before", describe_speed(fabric, *rate.lane_gbps),
+                                   describe_speed(fabric, *past.lane_gbps)),
+                       limiting_end(link.evidence)});
+  }
+  const auto& peers = memory.below_peers;
+  if (reasons.empty() && peers && peers->rate == rate && (!idle || below(rate.width, peers->usual.width))) {
+    reasons.push_back(peers_reason(link, *peers));
+  }
+  return reasons;
+}
+
+std::optional<double> expected_gbps(const Case& link) {
+  const LinkMemory& memory = link.entry.memory;
+  if (memory.accepted) return memory.accepted->gbps();
+  const std::optional<double> usual = memory.below_peers ? memory.below_peers->usual.gbps() : std::nullopt;
+  const std::optional<double> own =
+      std::max(memory.best.gbps(), highest(link.evidence.enabled, link.evidence.rate).gbps());
+  return std::max(own, usual);
+}
+
+}  // namespace fabscope

@@ -1,0 +1,293 @@
+#include "health/reboots.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+namespace fabscope {
+namespace {
+
+constexpr std::string_view kHostPrefix = "host:";
+
+// The largest thing that goes down together with this device.
+std::string unit_of(const DeviceEntry& device) {
+  return device.info.host.empty() ? device.info.id : host_unit(device.info.host);
+}
+
+template <class Visit>
+void for_each_unit(const State& state, const DeviceEntry* device, Visit visit) {
+  if (!device || state.unsettled_units.empty()) return;
+  for (const std::string& key : {device->info.id, host_unit(device->info.host)}) {
+    if (const auto found = state.units.find(key); found != state.units.end()) visit(key, found->second);
+  }
+}
+
+void excuse_since(LinkMemory& memory, Time from) {
+  for (Outage& outage : memory.outages) outage.excused |= outage.time >= from;
+  std::erase_if(memory.rises, [&](const Rise& rise) { return rise.time >= from; });
+  std::erase_if(memory.pinned, [&](const CounterMark& mark) { return mark.time >= from; });
+  if (memory.flapping_since >= from) memory.flapping_since.reset();
+}
+
+class RebootFinder {
+ public:
+  RebootFinder(State& state, const std::vector<Sample>& samples)
+      : state_(state), samples_(samples), snapshot_(*state.reporting->info.latest), time_(snapshot_.time) {}
+
+  void run() {
+    find_dropped_links();
+    find_returns();
+    find_new_boots();
+    find_reset_counters();
+    for (const Sample& sample : samples_) excuse_aftermath(*sample.entry);
+    settle();
+  }
+
+ private:
+  const Sample* sample_of(const LinkEntry* entry) const {
+    const auto found = std::partition_point(
+        samples_.begin(), samples_.end(), [&](const Sample& sample) { return ById{}(sample.entry, entry); });
+    return found != samples_.end() && found->entry == entry ? &*found : nullptr;
+  }
+
+  Unit& edit(const std::string& key) {
+    state_.unsettled_units.insert(key);
+    state_.changes.units[key];
+    return state_.units[key];
+  }
+
+  // Several signs of one reboot arrive one after another, and count as one.
+  void saw_sign(const std::string& key, Unit::Sign sign, Time excuse_from, const char* evidence) {
+    Unit& unit = edit(key);
+    const LinkSet links = links_of_unit(state_, key);
+    if (!links.empty()) unit.fabric = (*links.begin())->link.wire.fabric;
+    const bool same_reboot = unit.away_since || (in_grace(state_, unit) && (unit.signs & sign) == 0);
+    if (!same_reboot) {
+      unit.signs = 0;
+      unit.reboots.push_back(time_);
+      const auto device = state_.devices.find(key);
+      state_.record(
+          "reboot", fmt::format("{} went down or rebooted: {}", unit_name(state_, key), evidence),
+          device != state_.devices.end() ? device->second.info : KnownDevice{.host = host_of_unit(key)});
+    }
+    unit.signs |= sign;
+    if (!unit.away_since) unit.back_at = time_;
+    for (LinkEntry* entry : links) {
+      excuse_since(entry->memory, excuse_from);
+      state_.timed.insert(entry);
+    }
+  }
+
+  void find_dropped_links() {
+    std::set<std::string> switches;
+    std::set<std::string> others;
+    for (const Sample& sample : samples_) {
+      if (!sample.lost_signal && !sample.counted_down) continue;
+      for (const DeviceEntry* device : sample.entry->devices) {
+        if (device)
+          (device->is_switch() && device->info.host.empty() ? switches : others).insert(unit_of(*device));
+      }
+    }
+    // A switch goes first: its death also takes down every link of a host that has no other switch.
+    for (const std::string& key : switches) check_dropped_together(key);
+    for (const std::string& key : others) {
+      const auto device = state_.devices.find(key);
+      if (device == state_.devices.end() || device->second.info.kind == Kind::adapter)
+        check_dropped_together(key);
+    }
+  }
+
+  void check_dropped_together(const std::string& key) {
+    const bool is_switch = state_.devices.contains(key) && state_.devices.at(key).is_switch();
+    std::vector<const LinkEntry*> dropped;
+    std::set<std::string> neighbours;
+    Time first_drop = time_;
+    bool signal = false;
+    bool present = false;
+    bool neighbour_present = false;
+    for (const LinkEntry* entry : links_of_unit(state_, key)) {
+      const Sample* sample = sample_of(entry);
+      if (!sample || !entry->is_cable() || (!is_switch && explained_.contains(entry))) continue;
+      const LinkMemory& memory = entry->memory;
+      // A shutdown can straddle two sweeps.
+      const bool just_before = memory.last_read == PortState::down && !memory.outages.empty() &&
+                               time_ - memory.last_read_since <= state_.limits(*entry).reboot_spread;
+      if (!sample->lost_signal && !sample->counted_down && !sample->vanished && !just_before) {
+        if (has_signal(sample->evidence.state)) return;
+        continue;
+      }
+      dropped.push_back(entry);
+      if (just_before) first_drop = std::min(first_drop, memory.last_read_since);
+      signal |= has_signal(sample->evidence.state);
+      for (const DeviceEntry* device : entry->devices) {
+        const bool own = device && unit_of(*device) == key;
+        (own ? present : neighbour_present) |= !device || !device->sightings.empty();
+        if (device && !own) neighbours.insert(unit_of(*device));
+      }
+    }
+    if (dropped.size() < 2) return;
+    // Still answering, while all its neighbours have gone, or with one neighbour only: it is they who left.
+    if (present && !neighbours.empty() && (!neighbour_present || (is_switch && neighbours.size() == 1)))
+      return;
+
+    saw_sign(key, Unit::links_dropped, first_drop, "all of its links dropped together");
+    if (Unit& unit = edit(key); !signal && !unit.away_since) unit.away_since = time_;
+    if (is_switch) explained_.insert(dropped.begin(), dropped.end());
+  }
+
+  void find_returns() {
+    for (const Sample& sample : samples_) {
+      if (!sample.returned) continue;
+      for (const DeviceEntry* device : sample.entry->devices) {
+        for_each_unit(state_, device, [&](const std::string& key, const Unit& unit) {
+          if (!unit.away_since) return;
+          edit(key).away_since.reset();
+          edit(key).back_at = time_;
+        });
+      }
+    }
+  }
+
+  // A boot id and an uptime speak of the hosts in the snapshot; an agent's has one.
+  void find_new_boots() {
+    if (snapshot_.boot_id.empty() && !snapshot_.uptime) return;
+    std::set<std::string> hosts;
+    for (const Device& device : snapshot_.devices) {
+      if (!device.host.empty()) hosts.insert(device.host);
+    }
+    if (const auto at = snapshot_.source.find('@'); at != std::string::npos) {
+      if (std::string own = snapshot_.source.substr(at + 1); hosts.contains(own)) hosts = {std::move(own)};
+    }
+    for (const std::string& host : hosts) {
+      const std::string key = host_unit(host);
+      const auto known = state_.units.find(key);
+      const Unit old = known != state_.units.end() ? known->second : Unit{};
+      const Limits& limits = state_.thresholds.of(old.fabric);
+      if (!snapshot_.boot_id.empty() && snapshot_.boot_id != old.boot_id) {
+        edit(key).boot_id = snapshot_.boot_id;
+        if (!old.boot_id.empty()) {
+          const Time booted = time_ - snapshot_.uptime.value_or(Duration{0});
+          saw_sign(key, Unit::new_boot, booted - limits.reboot_spread, "it has a new boot id");
+          edit(key).back_at = booted;
+        }
+      }
+      if (snapshot_.uptime && *snapshot_.uptime < limits.reboot_grace) {
+        if (!in_grace(state_, edit(key))) edit(key).back_at = time_ - *snapshot_.uptime;
+        for (LinkEntry* entry : links_of_unit(state_, key)) excuse_since(entry->memory, time_);
+      }
+    }
+  }
+
+  void find_reset_counters() {
+    DeviceSet suspects;
+    for (const Sample& sample : samples_) {
+      if (!sample.counted_down && !sample.returned) continue;
+      for (const End end : kEnds) {
+        if (sample.traffic[end] < 0) suspects.insert(sample.entry->devices[end]);
+      }
+    }
+    std::set<std::string> keys;
+    for (const DeviceEntry* device : suspects) {
+      int traffic = 0;
+      for (const LinkEntry* entry : device->links) {
+        if (const Sample* sample = sample_of(entry))
+          traffic += sample->traffic[entry->devices[0] == device ? 0 : 1];
+      }
+      if (traffic >= 0) continue;  // one port's counters were cleared; the device ran on
+      const std::string whole = unit_of(*device);
+      const auto unit = state_.units.find(whole);
+      const bool with_host = device->info.host.empty() || state_.hosts.at(device->info.host).size() == 1 ||
+                             (unit != state_.units.end() && in_grace(state_, unit->second));
+      keys.insert(with_host ? whole : device->info.id);
+    }
+    for (const std::string& key : keys) {
+      saw_sign(key, Unit::counters_reset, time_, "a link went down and its data counters started again");
+    }
+  }
+
+  void excuse_aftermath(LinkEntry& entry) {
+    LinkMemory& memory = entry.memory;
+    for (const DeviceEntry* device : entry.devices) {
+      for_each_unit(state_, device, [&](const std::string&, const Unit& unit) {
+        if (unit.away_since) return excuse_since(memory, time_);
+        const bool grace = in_grace(state_, unit);
+        // An end that could not be read at once brings the reboot's counts later.
+        std::erase_if(memory.rises, [&](const Rise& rise) {
+          return rise.time == time_ &&
+                 (rise.from < unit.back_at || (grace && rise.counter != Counter::link_downs));
+        });
+        if (grace) std::erase_if(memory.pinned, [&](const CounterMark& mark) { return mark.time == time_; });
+      });
+    }
+  }
+
+  // Forgets reboots that no longer matter, and hands the edited units to storage.
+  void settle() {
+    for (const std::string& key : std::set(state_.unsettled_units)) {
+      const Unit old = state_.units.at(key);
+      Unit& unit = state_.units.at(key);
+      const Limits& limits = state_.thresholds.of(unit.fabric);
+      const Time horizon = state_.now() - std::max(limits.reboot_window, limits.reboot_grace);
+      std::erase_if(unit.reboots, [&](Time time) { return time <= state_.now() - limits.reboot_window; });
+      if (unit.away_since && links_of_unit(state_, key).empty()) unit.away_since.reset();
+      if (unit.back_at <= horizon) unit.back_at.reset();
+      if (unit != old || state_.changes.units.contains(key)) state_.changes.units[key] = unit;
+      if (unit.away_since || unit.back_at || !unit.reboots.empty()) continue;
+      state_.unsettled_units.erase(key);
+      if (unit.boot_id.empty()) {
+        state_.changes.units[key].reset();
+        state_.units.erase(key);
+      }
+    }
+  }
+
+  State& state_;
+  const std::vector<Sample>& samples_;
+  const Snapshot& snapshot_;
+  Time time_;
+  std::set<const LinkEntry*> explained_;  // by a switch's reboot
+};
+
+}  // namespace
+
+void explain_reboots(State& state, const std::vector<Sample>& samples) { RebootFinder(state, samples).run(); }
+
+std::string host_unit(const std::string& host) { return std::string(kHostPrefix) + host; }
+
+std::string host_of_unit(const std::string& unit) {
+  return unit.starts_with(kHostPrefix) ? unit.substr(kHostPrefix.size()) : "";
+}
+
+std::string unit_name(const State& state, const std::string& unit) {
+  const auto device = state.devices.find(unit);
+  return device != state.devices.end() ? device->second.info.display_name() : host_of_unit(unit);
+}
+
+LinkSet links_of_unit(const State& state, const std::string& unit) {
+  LinkSet links;
+  if (const auto device = state.devices.find(unit); device != state.devices.end()) {
+    links.insert(device->second.links.begin(), device->second.links.end());
+  } else if (const auto host = state.hosts.find(host_of_unit(unit)); host != state.hosts.end()) {
+    for (const DeviceEntry* member : host->second) links.insert(member->links.begin(), member->links.end());
+  }
+  return links;
+}
+
+bool in_grace(const State& state, const Unit& unit) {
+  return !unit.away_since && unit.back_at &&
+         state.now() < *unit.back_at + state.thresholds.of(unit.fabric).reboot_grace;
+}
+
+std::optional<End> end_in_grace(const State& state, const LinkEntry& entry) {
+  std::optional<End> result;
+  for (const End end : kEnds) {
+    for_each_unit(state, entry.devices[end], [&](const std::string&, const Unit& unit) {
+      if (in_grace(state, unit)) result = end;
+    });
+  }
+  return result;
+}
+
+}  // namespace fabscope

@@ -1,0 +1,250 @@
+#include "health/rules.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "graph/text.h"
+#include "health/reboots.h"
+
+namespace fabscope {
+namespace {
+
+struct Verdict {
+  Status status = Status::healthy;
+  std::vector<Finding> reasons;
+};
+
+std::optional<Time> last_down(const LinkMemory& memory, Time before = Time::max()) {
+  std::optional<Time> last;
+  for (const Outage& outage : memory.outages) {
+    if (!outage.excused && outage.time < before) last = std::max(last, std::optional(outage.time));
+  }
+  for (const Rise& rise : memory.rises) {
+    if (rise.counter == Counter::link_downs && rise.time < before)
+      last = std::max(last, std::optional(rise.time));
+  }
+  return last;
+}
+
+// Those sampled, and those that only the larger end's counter saw.
+double downs_before(const LinkMemory& memory, Time last, const Limits& limits) {
+  const Time since = last - limits.flap_window;
+  const auto sampled = std::count_if(memory.outages.begin(), memory.outages.end(), [&](const Outage& outage) {
+    return !outage.excused && outage.time >= since;
+  });
+  const Growth counted = growth(memory, Counter::link_downs, since - Duration{1});
+  const bool one_long_gap = std::any_of(memory.rises.begin(), memory.rises.end(), [&](const Rise& rise) {
+    return rise.counter == Counter::link_downs && rise.time >= since &&
+           rise.time - rise.from > limits.flap_window;
+  });
+  return static_cast<double>(sampled) + (one_long_gap ? std::round(counted.within(limits.flap_window))
+                                                      : static_cast<double>(counted.amount));
+}
+
+// Whether a whole window passed without a down just before the last one.
+bool was_quiet_before(const LinkMemory& memory, Time last, const Limits& limits) {
+  const auto previous = last_down(memory, last);
+  return previous && last - *previous >= limits.flap_window;
+}
+
+// Flapping starts with enough downs and ends only with a quiet window. What no rule can use is dropped.
+void age_memory(LinkMemory& memory, const Limits& limits, Time now) {
+  const std::optional<Time> last = last_down(memory);
+  const bool recent = last && now < *last + limits.flap_window;
+  if (!recent || (memory.flapping_since && was_quiet_before(memory, *last, limits)))
+    memory.flapping_since.reset();
+  if (recent && !memory.flapping_since && downs_before(memory, *last, limits) >= limits.flap_downs) {
+    memory.flapping_since = last;
+  }
+
+  const Time downs_horizon = (recent ? *last : now) - limits.flap_window;
+  const Time errors_horizon = now - std::max({limits.short_window, limits.long_window, limits.error_window});
+  std::erase_if(memory.outages,
+                [&](const Outage& outage) { return outage.ended && *outage.ended < downs_horizon; });
+  std::erase_if(memory.rises, [&](const Rise& rise) {
+    if (rise.counter != Counter::link_downs) return rise.time <= errors_horizon;
+    return !recent || rise.time < downs_horizon;
+  });
+  std::erase_if(memory.held_notes, [&](const HeldNote& held) { return held.until <= now; });
+}
+
+std::vector<Finding> driver_reasons(const Case& link, DriverStatus status, const char* code) {
+  std::vector<Finding> reasons;
+  for (const End end : kEnds) {
+    const Port* port = link.evidence.ends[end].port;
+    if (!port || port->driver_status != status) continue;
+    std::string text =
+        fmt::format("the driver of {} says it is {}", link.entry.end_name(end), name_of(status));
+    if (!port->driver_flags.empty()) text += fmt::format(" ({})", fmt::join(port->driver_flags, ", "));
+    reasons.push_back({code, std::move(text), end});
+  }
+  return reasons;
+}
+
+Finding disabled_reason(const Case& link) {
+  const auto end = link.evidence.only_end(PortState::disabled);
+  return {"disabled", end ? link.entry.end_name(*end) + " is switched off" : "both ends are switched off",
+          end};
+}
+
+Finding flap_reason(const Case& link) {
+  const LinkMemory& memory = link.entry.memory;
+  const Time last = *last_down(memory);
+  const auto downs = static_cast<std::uint64_t>(std::min(downs_before(memory, last, link.limits), 1e18));
+  return {"flaps", fmt::format("went down {} in the {} to {}; clears after {} without a down",
+                               counted(downs, "time"), format_duration(link.limits.flap_window),
+                               format_time(last), format_duration(link.limits.flap_window))};
+}
+
+Finding down_reason(const Case& link) {
+  const Evidence& evidence = link.evidence;
+  const std::string since = format_time(link.entry.memory.last_read_since);
+  const bool read_down = std::any_of(evidence.ends.begin(), evidence.ends.end(), [](const EndReading& end) {
+    return end.port && end.state == PortState::down;
+  });
+  const char* code = read_down ? "down" : "missing";
+  const auto near = evidence.only_end(PortState::down);
+  if (!near) {
+    return {code, read_down ? fmt::format("down at both ends since {}", since)
+                            : fmt::format("missing since {} from dumps that still have both of its devices",
+                                          since)};
+  }
+  const End far = 1 - *near;
+  const std::string text = fmt::format("{} at {} since {}", code, link.entry.end_name(*near), since);
+  if (!link.entry.devices[far] || !link.entry.devices[far]->sightings.empty()) return {code, text, near};
+  return {code, fmt::format("{}; {} is not seen", text, link.entry.devices[far]->info.display_name()), far};
+}
+
+Finding unknown_reason(const Case& link) {
+  const LinkMemory& memory = link.entry.memory;
+  if (const Source* silent = link.evidence.silent) {
+    return {"stale", fmt::format("no report from {} since {}", silent->id, format_time(silent->time))};
+  }
+  const bool listed =
+      std::any_of(link.entry.devices.begin(), link.entry.devices.end(),
+                  [](const DeviceEntry* device) { return device && !device->sightings.empty(); });
+  if (memory.last_read != PortState::unknown) {
+    return {"unseen",
+            fmt::format("neither end could be read; it was {} when last seen", name_of(memory.last_read))};
+  }
+  if (!listed) return {"unseen", "neither end could be read"};
+  return {"not_monitored", "its source gives the wiring but no state"};
+}
+
+std::vector<Finding> degraded_reasons(const Case& link) {
+  std::vector<Finding> reasons = link.rebooted ? std::vector<Finding>{} : rate_reasons(link);
+  for (Finding& reason : error_reasons(link)) reasons.push_back(std::move(reason));
+  const Time since = link.entry.memory.last_read_since;
+  if (link.evidence.state == PortState::init && !link.rebooted &&
+      link.evidence.time - since >= link.limits.inactive_after) {
+    reasons.push_back(
+        {"inactive",
+         fmt::format("has had signal since {} but is not activated: look at the subnet manager, "
+                     "not the cable",
+                     format_time(since)),
+         link.evidence.only_end(PortState::init)});
+  }
+  for (Finding& reason : driver_reasons(link, DriverStatus::degraded, "driver"))
+    reasons.push_back(std::move(reason));
+  return reasons;
+}
+
+// The first that matches wins.
+Verdict verdict_of(const Case& link) {
+  const LinkMemory& memory = link.entry.memory;
+  const PortState state = link.evidence.state;
+  if (state == PortState::disabled) return {Status::disabled, {disabled_reason(link)}};
+
+  if (auto reasons = driver_reasons(link, DriverStatus::flapping, "flaps"); !reasons.empty()) {
+    return {Status::flapping, std::move(reasons)};
+  }
+  const bool stays_down = memory.last_read == PortState::down &&
+                          link.now - memory.last_read_since > link.limits.flap_failed_after;
+  if (memory.flapping_since && !stays_down && !(link.evidence.silent && state == PortState::unknown)) {
+    return {Status::flapping, {flap_reason(link)}};
+  }
+
+  std::vector<Finding> failures = driver_reasons(link, DriverStatus::failed, "driver");
+  if (state == PortState::down) failures.insert(failures.begin(), down_reason(link));
+  if (!failures.empty()) return {Status::failed, std::move(failures)};
+
+  if (state == PortState::unknown) return {Status::unknown, {unknown_reason(link)}};
+  std::vector<Finding> reasons = degraded_reasons(link);
+  return {reasons.empty() ? Status::healthy : Status::degraded, std::move(reasons)};
+}
+
+void remember_rate(LinkMemory& memory, const Rate& rate) {
+  if (rate.gbps() > memory.best.gbps()) {
+    memory.best = rate;
+  } else if (!memory.best.gbps()) {
+    memory.best = highest(memory.best, rate);
+  }
+  if (memory.accepted && rate.gbps() > memory.accepted->gbps()) memory.accepted.reset();
+}
+
+void copy_readings(Link& link, const Evidence& evidence) {
+  link.state = evidence.state;
+  link.rate = evidence.rate;
+  link.speed.clear();
+  for (const End end : kEnds) {
+    const Port* port = evidence.ends[end].port;
+    if (!port) continue;
+    if (!port->label.empty()) link.labels[end] = port->label;
+    if (has_signal(link.state) && !port->speed.empty() && port->rate.lane_gbps == link.rate.lane_gbps) {
+      link.speed = port->speed;
+    }
+  }
+  if (link.speed.empty() && link.rate.lane_gbps && link.wire.fabric == Fabric::infiniband) {
+    link.speed = infiniband_speed_name(*link.rate.lane_gbps);
+  }
+}
+
+bool same_codes(const std::vector<Finding>& a, const std::vector<Finding>& b) {
+  return std::equal(a.begin(), a.end(), b.begin(), b.end(),
+                    [](const Finding& x, const Finding& y) { return x.code == y.code; });
+}
+
+void set_member(LinkSet& set, LinkEntry& entry, bool member) {
+  if (member) {
+    set.insert(&entry);
+  } else {
+    set.erase(&entry);
+  }
+}
+
+}  // namespace
+
+void judge(State& state, LinkEntry& entry, const Evidence& evidence) {
+  Link& link = entry.link;
+  LinkMemory& memory = entry.memory;
+  const Case facts{entry, evidence, state.limits(entry), state.now(), end_in_grace(state, entry)};
+  age_memory(memory, facts.limits, facts.now);
+  remember_rate(memory, evidence.rate);
+  Verdict verdict = verdict_of(facts);
+
+  // A link that has not been judged yet is unknown for no reason.
+  const bool is_new = link.status == Status::unknown && link.reasons.empty();
+  const bool changed = verdict.status != link.status || !same_codes(verdict.reasons, link.reasons);
+  if (is_new ? verdict.status != Status::healthy : changed) {
+    const std::string why =
+        verdict.reasons.empty() ? fmt::format("was {}", name_of(link.status)) : verdict.reasons[0].text;
+    state.record("status", fmt::format("{}: {}", name_of(verdict.status), why), entry);
+    state.changes.events.back().status = verdict.status;
+  } else if (!is_new && evidence.state != link.state) {
+    state.record("state", fmt::format("{}, was {}", name_of(evidence.state), name_of(link.state)), entry);
+  }
+  if (is_new || verdict.status != link.status) link.since = facts.now;
+  link.status = verdict.status;
+  link.reasons = std::move(verdict.reasons);
+  link.notes = notes_on(facts);
+  link.expected_gbps = expected_gbps(facts);
+  copy_readings(link, evidence);
+
+  set_member(state.troubled, entry, link.status != Status::healthy && link.status != Status::disabled);
+  set_member(state.timed, entry, facts.rebooted || memory.is_timed());
+  state.publish(entry);
+}
+
+}  // namespace fabscope

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <array>
+#include <vector>
+
+#include "health/evidence.h"
+#include "health/state.h"
+
+namespace fabscope {
+
+// What happened to one link between a source's previous snapshot and its latest.
+struct Sample {
+  LinkEntry* entry = nullptr;
+  Evidence evidence;
+  bool lost_signal = false;
+  bool counted_down = false;  // a down counter rose by more than sampling had seen
+  bool vanished = false;
+  bool returned = false;
+  std::array<int, 2> traffic{};  // at each end: 1 if its data counters rose, -1 if they fell
+};
+
+// Compares each of the source's links with `previous`, which may be null, and adds what it finds to the
+// link's memory. The samples are in the order of link ids.
+std::vector<Sample> take_samples(State& state, SourceEntry& source, const Snapshot* previous);
+
+// Notes a change of state in the link's memory. Harmless to repeat.
+void track_state(LinkEntry& entry, const Evidence& evidence, Sample* sample = nullptr);
+
+}  // namespace fabscope

@@ -1,0 +1,104 @@
+#pragma once
+
+#include <array>
+#include <map>
+#include <memory>
+#include <set>
+#include <string>
+#include <unordered_map>
+#include <utility>
+#include <vector>
+
+#include "graph/identity.h"
+#include "health/changes.h"
+#include "health/thresholds.h"
+
+// The engine's working copy of the fabric, with the indexes that keep a step's cost in proportion to its
+// snapshot. Private to this folder.
+
+namespace fabscope {
+
+struct LinkEntry;
+struct SourceEntry;
+
+struct Sighting {
+  const SourceEntry* source;
+  const Device* device;  // in that source's latest snapshot
+};
+
+struct DeviceEntry {
+  KnownDevice info;
+  std::vector<LinkEntry*> links;
+  std::vector<Sighting> sightings;
+
+  bool is_switch() const { return info.kind == Kind::network_switch; }
+};
+
+struct LinkEntry {
+  Link link;
+  LinkMemory memory;
+  std::optional<LinkMemory> stored_memory;
+  std::array<DeviceEntry*, 2> devices{};  // the second is null for an anonymous far end
+
+  // A SHARP aggregation node sits inside its switch.
+  bool is_cable() const;
+  bool reported_by(const std::string& source) const;
+  // "leaf0001/21"
+  std::string end_name(End end) const;
+  // "leaf0001/21 - spine0001/1"
+  std::string name() const;
+};
+
+// Sets of entries go in the order of their ids, so that no result depends on addresses.
+struct ById {
+  bool operator()(const LinkEntry* a, const LinkEntry* b) const { return a->link.id < b->link.id; }
+  bool operator()(const DeviceEntry* a, const DeviceEntry* b) const { return a->info.id < b->info.id; }
+};
+using LinkSet = std::set<LinkEntry*, ById>;
+using DeviceSet = std::set<DeviceEntry*, ById>;
+
+struct SourceEntry {
+  Source info;
+  std::vector<Baseline> baselines;  // sorted by port, then fabric
+  LinkSet links;
+};
+
+struct State {
+  Thresholds thresholds;
+  Identities identities;
+  std::unordered_map<std::string, DeviceEntry> devices;
+  std::unordered_map<std::string, LinkEntry> links;
+  std::map<std::string, SourceEntry> sources;
+  std::unordered_map<std::string, DeviceSet> hosts;
+  std::map<std::string, Unit> units;
+  std::set<std::string> unsettled_units;  // away, or rebooted lately
+  std::set<std::string> blind_sources;
+  LinkSet timed;     // whose verdict can change by time alone
+  LinkSet troubled;  // neither healthy nor disabled
+  View view;
+
+  // Of the step under way.
+  Changes changes;
+  const SourceEntry* reporting = nullptr;
+
+  Time now() const { return view.time; }
+  const Limits& limits(const LinkEntry& entry) const { return thresholds.of(entry.link.wire.fabric); }
+
+  // Creates the device if it is new.
+  DeviceEntry& device(const std::string& id);
+  void set_host(DeviceEntry& device, const std::string& host);
+  void publish(const DeviceEntry& device);
+  // The device must have no links left.
+  void remove(DeviceEntry& device);
+
+  LinkEntry& add(Link link, LinkMemory memory);
+  LinkEntry* link_at(Fabric fabric, const PortRef& port);
+  void publish(LinkEntry& entry);
+  void remove(LinkEntry& entry);
+
+  void record(std::string kind, std::string text);
+  void record(std::string kind, std::string text, const KnownDevice& device);
+  void record(std::string kind, std::string text, const LinkEntry& entry);
+};
+
+}  // namespace fabscope

@@ -1,0 +1,61 @@
+#pragma once
+
+#include <array>
+#include <chrono>
+
+#include "graph/snapshot.h"
+
+namespace fabscope {
+
+// The limits for one fabric. docs/configuration.md says where each default comes from.
+struct Limits {
+  using minutes = std::chrono::minutes;
+
+  int flap_downs = 3;
+  Duration flap_window = minutes{60};
+  Duration flap_failed_after = minutes{5};
+
+  int peer_links = 20;
+  double peer_share = 0.95;
+
+  int min_errors = 3;
+  Duration short_window = minutes{12};
+  Duration long_window = minutes{125};
+  double short_ber = 1e-14;
+  double long_ber = 1e-15;
+  double legacy_ber = 1e-12;  // for lanes slower than HDR's
+  Duration error_window = minutes{60};
+  int recoveries = 3;
+  int integrity_errors = 1;
+  int replays = 1;
+  double pcie_replays_per_gt = 0.06;
+  double crc_per_second = 100;
+  double effective_ber = 1e-12;
+
+  Duration inactive_after = minutes{1};
+
+  int past_errors = 10;
+  int past_downs = 50;
+  double congested_wait_per_second = 1000;
+  int congested_discards = 10;
+  Duration congested_hold = minutes{10};
+
+  Duration reboot_grace = minutes{5};
+  Duration reboot_spread = std::chrono::seconds{60};
+  int reboots = 3;
+  Duration reboot_window = minutes{60};
+
+  int missed_reports = 3;
+  Duration recovering = minutes{10};
+};
+
+struct Thresholds {
+  Thresholds() { of(Fabric::nvlink).recoveries = 1; }
+
+  Limits& of(Fabric fabric) { return by_fabric.at(static_cast<std::size_t>(fabric)); }
+  const Limits& of(Fabric fabric) const { return by_fabric.at(static_cast<std::size_t>(fabric)); }
+
+  std::array<Limits, names(Fabric{}).size()> by_fabric;
+};
+
+}  // namespace fabscope

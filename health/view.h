@@ -1,0 +1,153 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "graph/builder.h"
+#include "graph/shared_map.h"
+#include "graph/snapshot.h"
+
+// What readers see: the judged fabric at one moment. Nothing here changes while the fabric is quiet,
+// so that history can keep one row for each change. Texts therefore give times, never "5 minutes ago".
+
+namespace fabscope {
+
+enum class Status : std::uint8_t { healthy, degraded, flapping, failed, disabled, unknown };
+constexpr auto names(Status) {
+  return std::to_array<std::string_view>(
+      {"healthy", "degraded", "flapping", "failed", "disabled", "unknown"});
+}
+
+// An end of a link: 0 is `a`, 1 is `b`.
+using End = std::uint8_t;
+inline constexpr std::array<End, 2> kEnds{0, 1};
+
+// A reason for a verdict, or a note beside it.
+struct Finding {
+  std::string code;
+  std::string text;
+  std::optional<End> end;  // empty where the evidence cannot tell the ends apart
+
+  bool operator==(const Finding&) const = default;
+};
+
+struct KnownDevice {
+  std::string id;
+  Kind kind = Kind::unknown;
+  std::string name;
+  std::string host;
+  std::string model;
+  std::string vendor;
+  std::vector<std::string> aliases;
+  bool seen = false;  // in some source's latest snapshot
+
+  const std::string& display_name() const { return name.empty() ? id : name; }
+  bool operator==(const KnownDevice&) const = default;
+};
+
+struct Link {
+  std::string id;
+  Wire wire;
+  std::array<std::string, 2> labels;
+  std::vector<std::string> sources;  // all that have reported it, sorted
+  PortState state = PortState::unknown;
+  Rate rate;
+  std::string speed;
+  std::optional<double> expected_gbps;
+  Status status = Status::unknown;
+  Time since;
+  std::vector<Finding> reasons;
+  std::vector<Finding> notes;
+
+  // Null for an anonymous far end.
+  const PortRef* end(End which) const { return which == 0 ? &wire.a : wire.b ? &*wire.b : nullptr; }
+  bool has_reason(std::string_view code) const;
+  bool operator==(const Link&) const = default;
+};
+
+enum class IncidentState : std::uint8_t { open, recovering, closed };
+constexpr auto names(IncidentState) {
+  return std::to_array<std::string_view>({"open", "recovering", "closed"});
+}
+
+struct Incident {
+  std::string id;
+  std::string kind;
+  std::string subject;
+  IncidentState state = IncidentState::open;
+  Time opened;
+  std::optional<Time> recovered;
+  Fabric fabric = Fabric::infiniband;
+  std::vector<std::string> links;
+  std::vector<std::string> hosts;
+  std::string summary;
+  std::string action;
+
+  bool operator==(const Incident&) const = default;
+};
+std::string incident_id(std::string_view kind, std::string_view subject, Time opened);
+
+// How much of its fabric a source's latest snapshot could read.
+struct Coverage {
+  bool complete = true;
+  bool blind = false;
+  bool simulated = false;
+  std::uint64_t devices = 0;
+  std::uint64_t ports_up = 0;
+  std::uint64_t ports_with_counters = 0;
+  std::uint64_t ports_saturated = 0;
+  std::vector<PortRef> seen_from;
+  std::uint64_t failure_count = 0;
+  std::vector<Failure> failures;  // the first of them
+  std::vector<Failure> saturated;
+
+  bool operator==(const Coverage&) const = default;
+};
+
+struct Source {
+  std::string id;
+  Time time;                         // of its latest snapshot
+  std::optional<Time> silent_after;  // when it will have missed too many reports
+  std::uint64_t digest = 0;
+  Coverage coverage;
+  std::shared_ptr<const Snapshot> latest;  // null in a view of the past
+
+  bool silent_at(Time now) const { return silent_after && now > *silent_after; }
+};
+
+struct View {
+  Time time;  // of the newest snapshot applied
+  SharedMap<KnownDevice> devices;
+  SharedMap<Link> links;
+  SharedMap<Incident> incidents;  // open and recovering
+  SharedMap<Source> sources;
+};
+
+struct Event {
+  Time time;
+  std::string kind;
+  std::string text;
+  std::string link;
+  std::optional<Fabric> fabric;
+  std::optional<Status> status;
+  std::array<std::string, 2> devices;
+  std::array<std::string, 2> hosts;
+};
+
+// An error counter's growth between two samples.
+struct Rise {
+  Time from;
+  Time time;
+  std::string source;
+  End end = 0;
+  Counter counter = Counter::symbol_errors;
+  std::uint64_t amount = 0;
+
+  bool operator==(const Rise&) const = default;
+};
+
+}  // namespace fabscope

@@ -1,0 +1,218 @@
+#include "health/wiring.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+namespace fabscope {
+namespace {
+
+void insert_sorted(std::vector<std::string>& items, const std::string& item) {
+  const auto at = std::lower_bound(items.begin(), items.end(), item);
+  if (at == items.end() || *at != item) items.insert(at, item);
+}
+
+// What a snapshot leaves out is kept: a rebooting adapter shows its factory description, but is still in
+// its host.
+template <class Description>
+void describe(State& state, DeviceEntry& entry, const Description& device) {
+  KnownDevice& info = entry.info;
+  if (device.kind != Kind::unknown) info.kind = device.kind;
+  if (!device.name.empty()) info.name = device.name;
+  if (!device.model.empty()) info.model = device.model;
+  if (!device.vendor.empty()) info.vendor = device.vendor;
+  if (!device.host.empty() && device.host != info.host) state.set_host(entry, device.host);
+  for (const std::string& alias : device.aliases) insert_sorted(info.aliases, alias);
+}
+
+// Points the devices at the new snapshot in place of the old. Returns the ids of both.
+std::vector<std::string> replace_sightings(State& state, SourceEntry& source,
+                                           std::shared_ptr<const Snapshot> snapshot) {
+  std::vector<std::string> touched;
+  if (source.info.latest) {
+    for (const Device& device : source.info.latest->devices) {
+      const auto found = state.devices.find(device.id);
+      if (found == state.devices.end()) continue;
+      std::erase_if(found->second.sightings, [&](const Sighting& seen) { return seen.source == &source; });
+      if (!find_device(*snapshot, device.id)) touched.push_back(device.id);
+    }
+  }
+  source.info.latest = std::move(snapshot);
+  for (const Device& device : source.info.latest->devices) {
+    auto& sightings = state.device(device.id).sightings;
+    const auto at = std::find_if(sightings.begin(), sightings.end(),
+                                 [&](const Sighting& seen) { return seen.source->info.id > source.info.id; });
+    sightings.insert(at, {&source, &device});
+    touched.push_back(device.id);
+  }
+  return touched;
+}
+
+void move_links(State& state, DeviceEntry& from) {
+  while (!from.links.empty()) {
+    Link link = from.links.back()->link;
+    LinkMemory memory = from.links.back()->memory;
+    state.remove(*from.links.back());
+    link.wire.a.device = state.identities.resolve(link.wire.a.device);
+    if (link.wire.b) link.wire.b->device = state.identities.resolve(link.wire.b->device);
+    const Wire& wire = link.wire;
+    if (state.link_at(wire.fabric, wire.a) || (wire.b && state.link_at(wire.fabric, *wire.b))) continue;
+    link.id = link_id(wire);
+    state.timed.insert(&state.add(std::move(link), std::move(memory)));
+  }
+}
+
+void rewrite_ids(State& state, SourceEntry& source) {
+  auto snapshot = std::make_shared<Snapshot>(*source.info.latest);
+  state.identities.resolve(*snapshot);
+  replace_sightings(state, source, std::move(snapshot));
+  for (Baseline& baseline : source.baselines)
+    baseline.port.device = state.identities.resolve(baseline.port.device);
+  std::sort(source.baselines.begin(), source.baselines.end());
+  state.view.sources.put(source.info);
+  state.changes.baselines[source.info.id] = source.baselines;
+}
+
+// Returns the devices that lost a link, and may now have none.
+std::vector<std::string> retire(State& state, LinkEntry& old, const Wire& successor) {
+  std::vector<std::string> devices;
+  for (const DeviceEntry* device : old.devices) {
+    if (device) devices.push_back(device->info.id);
+  }
+  if (old.link.wire.b) {
+    const bool keeps_a = successor.a == old.link.wire.a || successor.b == old.link.wire.a;
+    const End kept = keeps_a ? 0 : 1;
+    const PortRef& partner = successor.a == *old.link.end(kept) ? *successor.b : successor.a;
+    const DeviceEntry& former = *old.devices[1 - kept];
+    const bool replaced = former.sightings.empty() && !state.view.devices.find(partner.device);
+    state.record(replaced ? "replaced" : "moved",
+                 fmt::format("{} now leads to {}/{}{}", old.end_name(kept),
+                             state.device(partner.device).info.display_name(), partner.port,
+                             replaced ? fmt::format(", a new device in place of {}", former.info.id) : ""),
+                 old);
+  }
+  state.remove(old);
+  return devices;
+}
+
+LinkEntry& connect(State& state, const Wire& wire, bool announce, std::vector<std::string>& touched) {
+  LinkEntry* known = state.link_at(wire.fabric, wire.a);
+  // A far end that did not answer this time is not a new partner.
+  if (known && !wire.b) return *known;
+  std::string id = link_id(wire);
+  if (known && known->link.id == id) return *known;
+
+  LinkMemory memory;
+  for (const PortRef* port : {&wire.a, wire.b ? &*wire.b : nullptr}) {
+    LinkEntry* old = port ? state.link_at(wire.fabric, *port) : nullptr;
+    if (!old) continue;
+    if (!old->link.wire.b) {  // the same cable, whose far end now has a name
+      memory = old->memory;
+      const End end = port == &wire.a ? 0 : 1;
+      for (Rise& rise : memory.rises) rise.end = end;
+      for (CounterMark& mark : memory.pinned) mark.witness.end = end;
+      for (CounterMark& mark : memory.first_totals) mark.witness.end = end;
+    }
+    for (std::string& device : retire(state, *old, wire)) touched.push_back(std::move(device));
+  }
+  LinkEntry& entry = state.add({.id = std::move(id), .wire = wire}, std::move(memory));
+  for (const DeviceEntry* device : entry.devices) {
+    if (device && device->sightings.empty()) touched.push_back(device->info.id);
+  }
+  if (announce) state.record("link_added", "first seen", entry);
+  return entry;
+}
+
+// A replaced switch takes its aggregation node along, and that link's ports never get a new partner.
+void drop_if_gone(State& state, DeviceEntry& device) {
+  if (!device.sightings.empty() || device.info.kind == Kind::aggregation_node) return;
+  const auto is_inside = [](const LinkEntry* entry) {
+    return !entry->is_cable() && entry->devices[1] && entry->devices[0]->sightings.empty() &&
+           entry->devices[1]->sightings.empty();
+  };
+  if (!std::all_of(device.links.begin(), device.links.end(), is_inside)) return;
+  while (!device.links.empty()) {
+    LinkEntry& entry = *device.links.back();
+    DeviceEntry& inner = *entry.devices[entry.devices[0] == &device ? 1 : 0];
+    state.remove(entry);
+    if (inner.links.empty()) state.remove(inner);
+  }
+}
+
+}  // namespace
+
+void unify_devices(State& state, Snapshot& snapshot) {
+  std::vector<std::string> replaced;
+  for (const Device& device : snapshot.devices) {
+    for (const std::string& alias : device.aliases) {
+      // Known only as a far end so far, and now found to be this device.
+      if (state.devices.contains(alias)) state.identities.learn(alias, {});
+    }
+    for (std::string& id : state.identities.learn(device.id, device.aliases))
+      replaced.push_back(std::move(id));
+  }
+  state.identities.resolve(snapshot);
+
+  std::set<std::string> outdated_sources;
+  std::vector<std::string> merged;
+  for (const std::string& id : replaced) {
+    const auto found = state.devices.find(id);
+    if (found == state.devices.end()) continue;
+    DeviceEntry& loser = found->second;
+    DeviceEntry& winner = state.device(state.identities.resolve(id));
+    const KnownDevice own = winner.info;
+    describe(state, winner, loser.info);
+    describe(state, winner, own);
+    insert_sorted(winner.info.aliases, id);
+    merged.push_back(winner.info.id);
+    for (const Sighting& seen : loser.sightings) outdated_sources.insert(seen.source->info.id);
+    for (const LinkEntry* entry : loser.links) {
+      outdated_sources.insert(entry->link.sources.begin(), entry->link.sources.end());
+    }
+    move_links(state, loser);
+    state.remove(loser);
+  }
+  for (const std::string& source : outdated_sources) rewrite_ids(state, state.sources.at(source));
+  for (const std::string& id : merged) state.publish(state.device(id));
+}
+
+void rewire(State& state, SourceEntry& source, std::shared_ptr<const Snapshot> snapshot) {
+  const bool announce = !source.links.empty();
+  std::vector<std::string> touched = replace_sightings(state, source, std::move(snapshot));
+
+  for (const Device& device : source.info.latest->devices) {
+    DeviceEntry& entry = state.device(device.id);
+    const std::string old_name = entry.info.name;
+    // Two sources may call one device by different names. The first in order names it, or it would be
+    // renamed by every report.
+    const auto namer = std::find_if(entry.sightings.begin(), entry.sightings.end(),
+                                    [](const Sighting& seen) { return !seen.device->name.empty(); });
+    describe(state, entry, device);
+    if (namer != entry.sightings.end()) describe(state, entry, *namer->device);
+    if (!old_name.empty() && old_name != entry.info.name) {
+      state.record("renamed", fmt::format("{} is now called {}", old_name, entry.info.name), entry.info);
+    }
+  }
+
+  for (const Wire& wire : join_ports(*source.info.latest)) {
+    LinkEntry& entry = connect(state, wire, announce, touched);
+    if (entry.reported_by(source.info.id)) continue;
+    insert_sorted(entry.link.sources, source.info.id);
+    source.links.insert(&entry);
+  }
+
+  for (const std::string& id : touched) {
+    const auto found = state.devices.find(id);
+    if (found == state.devices.end()) continue;
+    DeviceEntry& device = found->second;
+    drop_if_gone(state, device);
+    device.info.seen = !device.sightings.empty();
+    if (device.info.seen || !device.links.empty()) {
+      state.publish(device);
+    } else {
+      state.remove(device);
+    }
+  }
+}
+
+}  // namespace fabscope
