@@ -1,0 +1,199 @@
+#include "probes/demo/demo.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <random>
+#include <set>
+
+#include "graph/hash.h"
+#include "probes/infiniband/nodes.h"
+
+namespace fabscope {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr Duration kDay = 24h;
+constexpr int kRails = 8;
+constexpr int kHalfRadix = 20;
+constexpr Rate kHdr{4, 50};
+
+void add_to(Port& port, Counter counter, std::uint64_t amount) {
+  port.counters.set(counter, {port.counters.get(counter).value_or(Count{}).value + amount});
+}
+
+void take_down(Port& port) { port = {.port = port.port, .state = PortState::down}; }
+
+}  // namespace
+
+DemoCluster::DemoCluster(int adapters, std::uint64_t seed, Time start) : origin_(start - kDay) {
+  wire(adapters);
+  write_script(adapters, seed);
+}
+
+std::size_t DemoCluster::add_device(Kind kind, std::uint64_t guid, std::string name, std::string host) {
+  const bool is_switch = kind == Kind::network_switch;
+  devices_.push_back({.id = infiniband::guid_id(guid),
+                      .kind = kind,
+                      .name = std::move(name),
+                      .host = std::move(host),
+                      .model = infiniband::model_name(0x2c9, is_switch ? 0xd2f0 : 0x101b)});
+  return devices_.size() - 1;
+}
+
+void DemoCluster::add_cable(std::size_t lower, std::size_t upper) {
+  const Cable cable{{lower, devices_[lower].ports.size()}, {upper, devices_[upper].ports.size()}};
+  for (const auto& [own, far] : {std::pair(cable.lower, cable.upper), std::pair(cable.upper, cable.lower)}) {
+    devices_[own.device].ports.push_back(
+        {.port = std::to_string(own.port + 1),
+         .state = PortState::up,
+         .remote = PortRef{devices_[far.device].id, std::to_string(far.port + 1)},
+         .rate = kHdr,
+         .enabled = kHdr});
+  }
+  cables_.push_back(cable);
+}
+
+// Twenty hosts share eight leaves, one for each rail. Adapter i is device i, on cable i.
+void DemoCluster::wire(int adapters) {
+  for (int i = 0; i < adapters; ++i) {
+    const std::string host = fmt::format("gpu{:04}", i / kRails + 1);
+    add_device(Kind::adapter, 0x0002c90400000010 + 0x10ULL * i, fmt::format("{} mlx5_{}", host, i % kRails),
+               host);
+  }
+  const auto add_tier = [&](const char* role, std::uint64_t base, int count) {
+    const std::size_t first = devices_.size();
+    for (int i = 0; i < count; ++i)
+      add_device(Kind::network_switch, base + 0x10ULL * i, fmt::format("{}{:04}", role, i + 1));
+    return first;
+  };
+  const auto divided_up = [](int a, int b) { return (a + b - 1) / b; };
+  const int leaves = divided_up(adapters, kRails * kHalfRadix) * kRails;
+  const bool has_cores = leaves > 2 * kHalfRadix;
+  const int spines = has_cores ? divided_up(leaves, kHalfRadix) * kHalfRadix : leaves / 2;
+  const std::size_t first_leaf = add_tier("leaf", 0x0002c90300100000, leaves);
+  const std::size_t first_spine = add_tier("spine", 0x0002c90300200000, spines);
+  for (int i = 0; i < adapters; ++i)
+    add_cable(i, first_leaf + (i / (kRails * kHalfRadix) * kRails + i % kRails));
+  for (int up = 0; up < leaves * kHalfRadix; ++up) {
+    const int leaf = up / kHalfRadix;
+    add_cable(first_leaf + leaf,
+              first_spine + (has_cores ? leaf / kHalfRadix * kHalfRadix + up % kHalfRadix : up % spines));
+  }
+  if (!has_cores) return;
+  const std::size_t first_core = add_tier("core", 0x0002c90300300000, spines / 2);
+  for (int up = 0; up < spines * kHalfRadix; ++up)
+    add_cable(first_spine + up / kHalfRadix, first_core + up % (spines / 2));
+}
+
+void DemoCluster::write_script(int adapters, std::uint64_t seed) {
+  std::mt19937_64 random(seed);
+  std::set<std::size_t> used;
+  const auto add = [&](Trouble trouble, bool at_host, Duration from, Duration length) {
+    std::size_t cable = 0;
+    do {
+      cable = at_host ? random() % adapters : adapters + random() % (cables_.size() - adapters);
+    } while (!used.insert(cable).second);
+    script_.push_back({trouble, cable, from, length});
+  };
+  // Over and done by the start.
+  add(Trouble::pulled, true, 4h, 50min);
+  add(Trouble::switch_outage, true, 9h, 12min);
+  add(Trouble::host_reboot, true, 14h, 6min);
+  // Still there at the start.
+  add(Trouble::narrow, false, 18h, 12h);
+  add(Trouble::errors, true, 22h, 8h);
+  add(Trouble::flaps, false, 23h + 20min, 6h);
+  add(Trouble::congestion, false, 23h + 30min, 3h);
+  add(Trouble::pulled, false, 23h + 45min, 5h);
+  // For whoever is watching.
+  add(Trouble::pulled, true, kDay + 1min, 3min);
+  add(Trouble::host_reboot, true, kDay + 5min, 2min);
+  add(Trouble::switch_outage, true, kDay + 15min, 4min);
+}
+
+std::vector<Time> DemoCluster::history() const {
+  std::set<Duration> moments;
+  for (Duration at = 0h; at < kDay; at += at < kDay - 1h ? Duration(2h) : Duration(10min)) moments.insert(at);
+  for (const Fault& fault : script_) {
+    moments.insert({fault.from - 1min, fault.from, fault.from + 10min, fault.from + fault.length,
+                    fault.from + fault.length + 10min});
+  }
+  std::vector<Time> times;
+  for (const Duration at : moments) {
+    if (at < kDay) times.push_back(origin_ + at);
+  }
+  return times;
+}
+
+void DemoCluster::apply(const Fault& fault, Duration elapsed, Snapshot& snapshot,
+                        std::vector<bool>& gone) const {
+  if (elapsed < fault.from) return;
+  const Duration today = (elapsed - fault.from) % kDay;
+  const bool active = today < fault.length;
+  const Duration so_far = (elapsed - fault.from) / kDay * fault.length + std::min(today, fault.length);
+  const Cable& cable = cables_[fault.cable];
+  Port& lower = snapshot.devices[cable.lower.device].ports[cable.lower.port];
+  Port& upper = snapshot.devices[cable.upper.device].ports[cable.upper.port];
+  switch (fault.trouble) {
+    case Trouble::pulled:
+      if (!active) break;
+      take_down(lower);
+      take_down(upper);
+      break;
+    case Trouble::narrow:
+      if (active) lower.rate.width = upper.rate.width = 1;
+      break;
+    case Trouble::errors: add_to(upper, Counter::symbol_errors, so_far / 15s); break;
+    case Trouble::flaps:
+      add_to(lower, Counter::link_downs, so_far / 8min);
+      add_to(upper, Counter::link_downs, so_far / 8min);
+      break;
+    case Trouble::congestion: add_to(lower, Counter::xmit_wait, so_far / 1ms * 4000); break;
+    case Trouble::host_reboot:
+      for (std::size_t i = 0; active && i < devices_.size(); ++i) {
+        if (devices_[i].host == devices_[cable.lower.device].host) gone[i] = true;
+      }
+      break;
+    case Trouble::switch_outage:
+      if (active) gone[cable.upper.device] = true;
+      break;
+  }
+}
+
+Snapshot DemoCluster::snapshot(Time time) const {
+  Snapshot snapshot{.source = "demo", .time = time, .simulated = true, .devices = devices_};
+  const Duration elapsed = time - origin_;
+  const auto port_at = [&](const PortAt& at) -> Port& { return snapshot.devices[at.device].ports[at.port]; };
+  for (std::size_t i = 0; i < cables_.size(); ++i) {
+    const std::uint64_t bytes = (1'000'000 + Hash().add(i).value() % 15'000'000) * elapsed.count();
+    for (Port* port : {&port_at(cables_[i].lower), &port_at(cables_[i].upper)}) {
+      for (const Counter counter : {Counter::symbol_errors, Counter::link_recoveries, Counter::link_downs,
+                                    Counter::rcv_errors, Counter::xmit_discards, Counter::xmit_wait}) {
+        port->counters.set(counter, {0});
+      }
+      port->counters.set(Counter::tx_bytes, {bytes});
+      port->counters.set(Counter::rx_bytes, {bytes});
+    }
+  }
+
+  std::vector<bool> gone(devices_.size());
+  for (const Fault& fault : script_) apply(fault, elapsed, snapshot, gone);
+  for (const Cable& cable : cables_) {
+    if (!gone[cable.lower.device] && !gone[cable.upper.device]) continue;
+    take_down(port_at(cable.lower));
+    take_down(port_at(cable.upper));
+  }
+  // A sweep cannot reach an adapter whose one link is down.
+  std::vector<Device> seen;
+  for (std::size_t i = 0; i < devices_.size(); ++i) {
+    Device& device = snapshot.devices[i];
+    const bool cut_off = device.kind == Kind::adapter && device.ports[0].state == PortState::down;
+    if (!gone[i] && !cut_off) seen.push_back(std::move(device));
+  }
+  snapshot.devices = std::move(seen);
+  return snapshot;
+}
+
+}  // namespace fabscope

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <vector>
+
+#include "graph/snapshot.h"
+
+namespace fabscope {
+
+// A simulated rail-optimised HDR cluster with a script of faults that repeats each day. What it reports
+// depends only on its size, seed and start, and on the time asked for.
+class DemoCluster {
+ public:
+  static constexpr int kFewestAdapters = 16;
+  static constexpr int kMostAdapters = 32000;
+
+  DemoCluster(int adapters, std::uint64_t seed, Time start);
+
+  // The times in the day before the start at which snapshots tell the whole story.
+  std::vector<Time> history() const;
+  Snapshot snapshot(Time time) const;
+
+ private:
+  struct PortAt {
+    std::size_t device;
+    std::size_t port;
+  };
+  struct Cable {
+    PortAt lower;
+    PortAt upper;
+  };
+  enum class Trouble { pulled, narrow, errors, flaps, congestion, host_reboot, switch_outage };
+  struct Fault {
+    Trouble trouble;
+    std::size_t cable;
+    Duration from;  // since the start of the simulated day
+    Duration length;
+  };
+
+  std::size_t add_device(Kind kind, std::uint64_t guid, std::string name, std::string host = {});
+  void add_cable(std::size_t lower, std::size_t upper);
+  void wire(int adapters);
+  void write_script(int adapters, std::uint64_t seed);
+  void apply(const Fault& fault, Duration elapsed, Snapshot& snapshot, std::vector<bool>& gone) const;
+
+  Time origin_;  // a day before the start
+  std::vector<Device> devices_;
+  std::vector<Cable> cables_;
+  std::vector<Fault> script_;
+};
+
+}  // namespace fabscope

@@ -1,0 +1,250 @@
+#include <csv.h>
+#include <fmt/core.h>
+
+#include <array>
+#include <map>
+#include <vector>
+
+#include "probes/dumps/draft.h"
+#include "probes/dumps/formats.h"
+#include "probes/dumps/lines.h"
+#include "probes/infiniband/nodes.h"
+#include "probes/infiniband/readings.h"
+
+// ibdiagnet2.db_csv: tables between START_NAME and END_NAME, each with a header. Their set, order and
+// letter case vary, so columns are read by name.
+
+namespace fabscope::dumps {
+namespace {
+
+using infiniband::guid_id;
+
+struct CounterColumns {
+  Counter counter;
+  const char* narrow;
+  const char* wide;
+};
+
+constexpr std::array<CounterColumns, 22> kCounterColumns{{
+    {Counter::symbol_errors, "symbolerrorcounter", "symbolerrorcounterext"},
+    {Counter::link_recoveries, "linkerrorrecoverycounter", "linkerrorrecoverycounterext"},
+    {Counter::link_downs, "linkdownedcounter", "linkdownedcounterext"},
+    {Counter::rcv_errors, "portrcverrors", "portrcverrorsext"},
+    {Counter::rcv_remote_errors, "portrcvremotephysicalerrors", "portrcvremotephysicalerrorsext"},
+    {Counter::rcv_relay_errors, "portrcvswitchrelayerrors", "portrcvswitchrelayerrorsext"},
+    {Counter::xmit_discards, "portxmitdiscards", "portxmitdiscardsext"},
+    {Counter::xmit_constraint_errors, "portxmitconstrainterrors", "portxmitconstrainterrorsext"},
+    {Counter::rcv_constraint_errors, "portrcvconstrainterrors", "portrcvconstrainterrorsext"},
+    {Counter::link_integrity_errors, "locallinkintegrityerrors", "locallinkintegrityerrorsext"},
+    {Counter::buffer_overruns, "excessivebufferoverrunerrors", "excessivebufferoverrunerrorsext"},
+    {Counter::vl15_dropped, "vl15dropped", "vl15droppedext"},
+    {Counter::xmit_wait, "portxmitwait", "portxmitwaitext"},
+    {Counter::qp1_dropped, "qp1dropped", "qp1droppedext"},
+    {Counter::tx_bytes, "portxmitdata", "portxmitdataextended"},
+    {Counter::rx_bytes, "portrcvdata", "portrcvdataextended"},
+    {Counter::tx_packets, "portxmitpkts", "portxmitpktsextended"},
+    {Counter::rx_packets, "portrcvpkts", "portrcvpktsextended"},
+    {Counter::tx_unicast_packets, "", "portunicastxmitpkts"},
+    {Counter::rx_unicast_packets, "", "portunicastrcvpkts"},
+    {Counter::tx_multicast_packets, "", "portmulticastxmitpkts"},
+    {Counter::rx_multicast_packets, "", "portmulticastrcvpkts"},
+}};
+
+void split(std::string_view line, std::vector<std::string>& cells) {
+  cells.clear();
+  const auto add = [](void* text, std::size_t size, void* out) {
+    static_cast<std::vector<std::string>*>(out)->emplace_back(
+        std::string_view(static_cast<char*>(text), size));
+  };
+  csv_parser parser{};
+  csv_init(&parser, 0);
+  csv_parse(&parser, line.data(), line.size(), add, nullptr, &cells);
+  csv_fini(&parser, add, nullptr, &cells);
+  csv_free(&parser);
+}
+
+// One section's rows.
+class Table {
+ public:
+  Table(Lines lines, std::string name) : lines_(lines), name_(std::move(name)) {
+    if (!next_line()) return;
+    for (std::size_t i = 0; i < cells_.size(); ++i) columns_.emplace(lower(cells_[i]), i);
+    width_ = cells_.size();
+  }
+
+  bool next() {
+    if (width_ == 0 || !next_line()) return false;
+    if (cells_.size() < width_) {
+      throw lines_.error(
+          fmt::format("this row of {} has {} of its {} columns", name_, cells_.size(), width_));
+    }
+    return true;
+  }
+
+  std::string_view text(std::string_view column) const {
+    const auto found = column.empty() ? columns_.end() : columns_.find(column);
+    return found != columns_.end() ? std::string_view(cells_[found->second]) : std::string_view();
+  }
+
+  // Nothing for "N/A" and -1.
+  std::optional<std::uint64_t> number(std::string_view column) const { return parse_number(text(column)); }
+
+  std::uint64_t required(std::string_view column) const {
+    if (const auto value = number(column)) return *value;
+    throw lines_.error(columns_.contains(column) ? fmt::format("{} in {} is {}, not a number", column, name_,
+                                                               in_quotes(text(column)))
+                                                 : fmt::format("{} has no column {}", name_, column));
+  }
+
+ private:
+  bool next_line() {
+    while (lines_.next() && !lines_.text().starts_with("END_")) {
+      if (lines_.text().find_first_not_of(',') == std::string_view::npos) continue;
+      split(lines_.text(), cells_);
+      return true;
+    }
+    return false;
+  }
+
+  Lines lines_;
+  std::string name_;
+  std::map<std::string, std::size_t, std::less<>> columns_;
+  std::size_t width_ = 0;
+  std::vector<std::string> cells_;
+};
+
+// ibdiagnet folds the speed fields into one: base speeds in the first byte, then extended, FDR10, XDR.
+infiniband::Speeds unfold_speeds(std::uint64_t mask) {
+  return {.base = mask & 0xff,
+          .extended = mask >> 8 & 0xff,
+          .extended2 = mask >> 24,
+          .fdr10 = (mask >> 16 & 1) != 0};
+}
+
+class Parser {
+ public:
+  explicit Parser(std::string_view text) {
+    std::string open;
+    Lines lines(text);
+    while (lines.next()) {
+      const std::string_view line = lines.text().substr(0, lines.text().find(','));
+      if (line.starts_with("START_")) {
+        open = line.substr(6);
+        sections_.emplace(open, lines);
+      } else if (line.starts_with("END_")) {
+        open.clear();
+      }
+    }
+    if (!open.empty())
+      throw lines.error(fmt::format("the file is cut short, in section {}", in_quotes(open)));
+    for (const char* name : {"NODES", "LINKS"}) {
+      if (!sections_.contains(name)) {
+        throw Error(
+            fmt::format("has no {} section: it is cut short, or not a whole ibdiagnet2.db_csv", name));
+      }
+    }
+  }
+
+  Reading read() {
+    each_row("RUN_INFO", [&](const Table& row) { draft_.set_time(parse_ibdiagnet_time(row.text("date"))); });
+    each_row("NODES", [&](const Table& row) { read_node(row); });
+    each_row("PORTS", [&](const Table& row) { read_port(row); });
+    each_row("LINKS", [&](const Table& row) {
+      join(row, "nodeguid1", "portnum1", "nodeguid2", "portnum2");
+      join(row, "nodeguid2", "portnum2", "nodeguid1", "portnum1");
+    });
+    each_row("PORT_HIERARCHY_INFO", [&](const Table& row) {
+      Port* port = find(row, "portnum");
+      if (port && row.text("label") != "N/A") port->label = row.text("label");
+    });
+    each_row("PM_INFO", [&](const Table& row) { read_counters(row, &Port::counters); });
+    each_row("PM_DELTA", [&](const Table& row) { read_counters(row, &Port::recent_rises); });
+
+    for (auto& [where, port] : ports_) {
+      draft_.mention(guid_id(where.first), Kind::unknown, "").ports.push_back(std::move(port));
+    }
+    return draft_.finish(/*lists_down_ports=*/false);
+  }
+
+ private:
+  template <class Visit>
+  void each_row(const std::string& section, Visit visit) const {
+    const auto found = sections_.find(section);
+    if (found == sections_.end()) return;
+    for (Table table(found->second, section); table.next();) visit(table);
+  }
+
+  void read_node(const Table& row) {
+    const std::uint64_t guid = row.required("nodeguid");
+    if (guid == 0)
+      return draft_.set_incomplete({"zero_guid", in_quotes(row.text("nodedesc")) + " has a GUID of zero"});
+    Device& device =
+        draft_.describe(guid_id(guid), infiniband::kind_of(row.required("nodetype")), row.text("nodedesc"));
+    const auto vendor = row.number("vendorid");
+    const auto product = row.number("deviceid");
+    if (vendor && product) device.model = infiniband::model_name(*vendor, *product);
+  }
+
+  Port& port_at(std::uint64_t guid, std::uint64_t number) {
+    return ports_.try_emplace({guid, number}, Port{.port = std::to_string(number)}).first->second;
+  }
+
+  Port* find(const Table& row, std::string_view port_column) {
+    const auto found = ports_.find({row.required("nodeguid"), row.required(port_column)});
+    return found != ports_.end() ? &found->second : nullptr;
+  }
+
+  void read_port(const Table& row) {
+    const std::uint64_t guid = row.required("nodeguid");
+    const std::uint64_t number = row.required("portnum");
+    if (guid == 0) return;
+    infiniband::add_port_guid(draft_.mention(guid_id(guid), Kind::unknown, ""),
+                              row.number("portguid").value_or(0));
+    if (number == 0) return;  // a switch's management port
+    Port& port = port_at(guid, number);
+    port.state =
+        infiniband::port_state(row.number("portstate").value_or(0), row.number("portphystate").value_or(0));
+    if (!has_signal(port.state)) return;
+    const auto rate = [&](std::string_view width, std::string_view speed) {
+      return infiniband::RateMasks{row.number(width).value_or(0),
+                                   unfold_speeds(row.number(speed).value_or(0))};
+    };
+    infiniband::set_rates(port, rate("linkwidthactv", "linkspeedactv"), rate("linkwidthen", "linkspeeden"),
+                          rate("linkwidthsup", "linkspeedsup"));
+  }
+
+  void join(const Table& row, const char* guid, const char* number, const char* far_guid,
+            const char* far_number) {
+    if (row.required(guid) == 0) return;
+    Port& port = port_at(row.required(guid), row.required(number));
+    if (port.state == PortState::unknown) port.state = PortState::up;
+    if (row.required(far_guid) != 0) {
+      port.remote = {guid_id(row.required(far_guid)), std::to_string(row.required(far_number))};
+    }
+  }
+
+  void read_counters(const Table& row, Counters Port::*field) {
+    Port* port = find(row, "portnumber");
+    if (!port) return;
+    for (const auto& [counter, narrow, wide] : kCounterColumns) {
+      const auto count = infiniband::combine_counter(counter, row.number(narrow), row.number(wide));
+      const bool wanted = field == &Port::counters || (count && count->value > 0 && is_error(counter));
+      if (count && wanted) (port->*field).set(counter, *count);
+    }
+  }
+
+  std::map<std::string, Lines> sections_;  // each positioned on its START line
+  std::map<std::pair<std::uint64_t, std::uint64_t>, Port> ports_;
+  Draft draft_;
+};
+
+}  // namespace
+
+bool is_db_csv_line(std::string_view line) {
+  const std::string_view first = line.substr(0, line.find(','));
+  return first == "START_NODES" || first == "START_RUN_INFO" || first == "START_LINKS";
+}
+
+Reading read_db_csv(std::string_view text) { return Parser(text).read(); }
+
+}  // namespace fabscope::dumps

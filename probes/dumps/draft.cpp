@@ -1,0 +1,112 @@
+#include "probes/dumps/draft.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "probes/dumps/lines.h"
+#include "probes/infiniband/nodes.h"
+
+namespace fabscope::dumps {
+
+Draft::Node& Draft::node(const std::string& id, Kind kind, std::string_view description) {
+  Node*& found = by_id_[id];
+  if (!found) {
+    found = &nodes_.emplace_back();
+    found->device.id = id;
+  }
+  if (!found->described) {
+    if (kind != Kind::unknown) found->device.kind = kind;
+    if (!description.empty()) found->device.name = description;
+  }
+  return *found;
+}
+
+Device& Draft::describe(const std::string& id, Kind kind, std::string_view description) {
+  Node& found = node(id, kind, description);
+  found.described = true;
+  return found.device;
+}
+
+Device& Draft::mention(const std::string& id, Kind kind, std::string_view description) {
+  return node(id, kind, description).device;
+}
+
+Port& Draft::add_port(Device& device, std::uint64_t number, PortState state) {
+  return device.ports.emplace_back(Port{.port = std::to_string(number), .state = state});
+}
+
+// "... umad (DR path slid 0; dlid 0; 0,1,10,19 Attr 0x11:0) bad status 110; Connection timed out"
+bool Draft::take_timeout(std::string_view line) {
+  const std::size_t path = line.find("umad (DR path");
+  const std::size_t attribute = line.find(" Attr ");
+  if (path == std::string_view::npos || attribute == std::string_view::npos) return false;
+  const std::string_view route = line.substr(0, attribute);
+  if (line.substr(attribute).starts_with(" Attr 0x11:")) {
+    silent_routes_.emplace_back(route.substr(route.rfind(' ') + 1));
+  } else {
+    set_incomplete(
+        {"timeout", fmt::format("the tool could not read a node: {}", in_quotes(line.substr(path)))});
+  }
+  return true;
+}
+
+// Follows the route to its last good switch, whose port there is then neither up nor missing.
+void Draft::locate_timeout(const std::string& route) {
+  const auto origin = by_id_.find(origin_);
+  Device* at = origin != by_id_.end() ? &origin->second->device : nullptr;
+  Fields hops(route);
+  hops.number();
+  while (at && hops.take(",")) {
+    const std::uint64_t number = hops.number().value_or(0);
+    const std::string name = std::to_string(number);
+    const auto port =
+        std::find_if(at->ports.begin(), at->ports.end(), [&](const Port& p) { return p.port == name; });
+    if (hops.rest().empty()) {
+      if (port == at->ports.end()) add_port(*at, number, PortState::unknown);
+      snapshot_.failures.push_back(
+          {"timeout", fmt::format("no answer from the node behind {}/{}", at->name, name), at->id, name});
+      return;
+    }
+    at = port != at->ports.end() && port->remote ? &by_id_.at(port->remote->device)->device : nullptr;
+  }
+  set_incomplete({"timeout", fmt::format("no answer from the node at route {}", in_quotes(route))});
+}
+
+void Draft::set_incomplete(Failure why) {
+  snapshot_.complete = false;
+  snapshot_.failures.push_back(std::move(why));
+}
+
+Reading Draft::finish(bool lists_down_ports) {
+  for (const std::string& route : silent_routes_) locate_timeout(route);
+  snapshot_.devices.reserve(nodes_.size());
+  for (Node& node : nodes_) {
+    if (!node.described) {
+      const std::string& name = node.device.name.empty() ? node.device.id : node.device.name;
+      set_incomplete({"undescribed", fmt::format("{} is named but never described", name), node.device.id});
+    }
+    snapshot_.devices.push_back(std::move(node.device));
+  }
+  infiniband::finish_nodes(snapshot_.devices);
+  snapshot_.source = "infiniband";
+  snapshot_.lists_down_ports = lists_down_ports;
+  snapshot_.time = time_.value_or(Time{});
+  return {std::move(snapshot_), time_.has_value()};
+}
+
+void set_rate(Port& port, std::string_view width, std::string_view speed) {
+  constexpr std::uint64_t kWidest = 64;
+  if (const auto lanes = Fields(width).number(); lanes && *lanes > 0 && *lanes <= kWidest) {
+    port.rate.width = static_cast<int>(*lanes);
+  }
+  const std::string name = upper(speed);
+  port.rate.lane_gbps = infiniband_lane_gbps(name);
+  port.speed = port.rate.lane_gbps ? name : speed;
+}
+
+std::optional<Time> parse_ibdiagnet_time(std::string_view text) {
+  return parse_time(trim(text), "%Y-%m-%d %H:%M:%S %Z %z");
+}
+
+}  // namespace fabscope::dumps

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <cstdint>
+#include <deque>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <unordered_map>
+#include <vector>
+
+#include "probes/files/reader.h"
+
+namespace fabscope::dumps {
+
+inline constexpr std::uint64_t kMaxPortNumber = 255;
+
+// A snapshot in the making, as a dump describes some nodes and only mentions others.
+class Draft {
+ public:
+  // References stay valid until `finish`.
+  Device& describe(const std::string& id, Kind kind, std::string_view description);
+  Device& mention(const std::string& id, Kind kind, std::string_view description);
+  static Port& add_port(Device& device, std::uint64_t number, PortState state);
+
+  // Takes note of an error line that the tool mixed into its output. Returns whether it was one.
+  bool take_timeout(std::string_view line);
+  void set_origin(std::string id) { origin_ = std::move(id); }
+  void set_time(std::optional<Time> time) { time_ = time_ ? time_ : time; }
+  void set_incomplete(Failure why);
+
+  Reading finish(bool lists_down_ports);
+
+ private:
+  struct Node {
+    Device device;
+    bool described = false;
+  };
+
+  Node& node(const std::string& id, Kind kind, std::string_view description);
+  void locate_timeout(const std::string& route);
+
+  std::deque<Node> nodes_;
+  std::unordered_map<std::string, Node*> by_id_;
+  std::vector<std::string> silent_routes_;
+  std::string origin_;
+  std::optional<Time> time_;
+  Snapshot snapshot_;
+};
+
+// Reads "4x" and "HDR" into a port. A speed that we do not know is kept by name.
+void set_rate(Port& port, std::string_view width, std::string_view speed);
+
+// ibdiagnet's "2025-03-31 23:43:18 UTC +0000".
+std::optional<Time> parse_ibdiagnet_time(std::string_view text);
+
+}  // namespace fabscope::dumps

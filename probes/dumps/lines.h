@@ -1,0 +1,98 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "graph/error.h"
+#include "graph/text.h"
+
+namespace fabscope::dumps {
+
+// Walks through a text's lines, whichever way they end.
+class Lines {
+ public:
+  explicit Lines(std::string_view text) : rest_(text) {}
+
+  bool next() {
+    if (rest_.empty()) return false;
+    std::size_t end = 0;
+    while (end < rest_.size() && rest_[end] != '\n' && rest_[end] != '\r') ++end;
+    line_ = trim(rest_.substr(0, end));
+    unfinished_ = end == rest_.size();
+    rest_.remove_prefix(unfinished_ ? end : end + (rest_.substr(end).starts_with("\r\n") ? 2 : 1));
+    ++number_;
+    return true;
+  }
+
+  std::string_view text() const { return line_; }
+  // The last line, with no line end: where a file that was cut short stops.
+  bool unfinished() const { return unfinished_; }
+
+  Error error(const std::string& cause) const {
+    return Error("line " + std::to_string(number_) + ": " + cause);
+  }
+  Error cut_short() const { return error("the file is cut short, in " + in_quotes(line_)); }
+  Error malformed(const std::string& expected) const {
+    return unfinished_ ? cut_short() : error("expected " + expected + ", found " + in_quotes(line_));
+  }
+
+ private:
+  std::string_view rest_;
+  std::string_view line_;
+  std::size_t number_ = 0;
+  bool unfinished_ = false;
+};
+
+// Takes the fields of one line from the left. Blanks before a field are skipped, and a call that fails
+// takes nothing more.
+class Fields {
+ public:
+  explicit Fields(std::string_view line) : rest_(line) {}
+
+  std::string_view rest() { return rest_ = trim(rest_); }
+
+  bool take(std::string_view literal) {
+    if (!rest().starts_with(literal)) return false;
+    rest_.remove_prefix(literal.size());
+    return true;
+  }
+
+  std::string_view word() { return advance(rest().find_first_of(" \t")); }
+
+  std::optional<std::uint64_t> number() {
+    return parse_number(advance(rest().find_first_not_of("0123456789")));
+  }
+
+  std::optional<std::uint64_t> guid() {
+    if (!take("0x") && !take("0X")) return std::nullopt;
+    return parse_hex(advance(rest_.find_first_not_of("0123456789abcdefABCDEF")));
+  }
+
+  std::optional<std::string_view> between(char open, char close) {
+    const std::size_t end = rest().starts_with(open) ? rest_.find(close, 1) : std::string_view::npos;
+    if (end == std::string_view::npos) return std::nullopt;
+    return advance(end + 1).substr(1, end - 1);
+  }
+
+  // From the first `quote` on the line to the last: a description may hold quotes of its own.
+  std::optional<std::string_view> outermost(char quote) {
+    const std::size_t first = rest_.find(quote);
+    const std::size_t last = rest_.rfind(quote);
+    if (first == last) return std::nullopt;
+    return advance(last + 1).substr(first + 1, last - first - 1);
+  }
+
+ private:
+  std::string_view advance(std::size_t count) {
+    const std::string_view taken = rest_.substr(0, count);
+    rest_.remove_prefix(taken.size());
+    return taken;
+  }
+
+  std::string_view rest_;
+};
+
+}  // namespace fabscope::dumps

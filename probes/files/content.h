@@ -1,0 +1,30 @@
+#pragma once
+
+#include <cstddef>
+#include <string>
+
+#include "graph/error.h"
+
+namespace fabscope {
+
+inline constexpr std::size_t kMaxFileBytes = std::size_t{512} << 20;
+
+// The bytes of a file, or of standard input for "-". Throws Error.
+std::string read_bytes(const std::string& path, std::size_t limit = kMaxFileBytes);
+
+// Undoes gzip and a byte order mark. Throws Error if that is damaged or gives more than `limit` bytes.
+std::string unpack_text(std::string bytes, std::size_t limit = kMaxFileBytes);
+
+inline std::string file_label(const std::string& path) { return path == "-" ? "standard input" : path; }
+
+// Returns parse(the file's text). Any Error on the way gets the file's name.
+template <class Parse>
+auto parse_file(const std::string& path, Parse parse, std::size_t limit = kMaxFileBytes) {
+  try {
+    return parse(unpack_text(read_bytes(path, limit), limit));
+  } catch (const Error& error) {
+    throw error.in(file_label(path));
+  }
+}
+
+}  // namespace fabscope

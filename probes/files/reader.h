@@ -1,0 +1,19 @@
+#pragma once
+
+#include <string_view>
+
+#include "graph/snapshot.h"
+
+namespace fabscope {
+
+struct Reading {
+  Snapshot snapshot;
+  bool has_time = false;    // else the caller supplies it
+  bool has_source = false;  // else it is a dump, filed under its probe's name
+};
+
+// Recognises a dump or a snapshot by its content and reads it. Throws Error, with the line where there
+// is one; the caller adds the file's name.
+Reading read_saved(std::string_view text);
+
+}  // namespace fabscope

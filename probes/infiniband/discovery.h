@@ -1,0 +1,26 @@
+#pragma once
+
+#include <cstdint>
+
+#include "probes/infiniband/pipeline.h"
+#include "probes/infiniband/survey.h"
+
+namespace fabscope::infiniband {
+
+struct Origin {
+  enum class Result { discovered, already_covered, port_down, zero_guid, no_answer };
+
+  Result result = Result::no_answer;
+  NodeInfo info;
+};
+
+// Walks one subnet by directed routes from a local port, and adds its nodes to the survey.
+Origin discover(Pipeline& pipeline, Survey& survey, int subnet, std::uint64_t m_key,
+                const SweepControl& control);
+
+// Counter replies carry no GUID, so a LID that moved during the sweep would give another port's
+// numbers. This reads the LIDs again and drops the counters of those that differ.
+void confirm_lids(Pipeline& pipeline, Survey& survey, int subnet, std::uint64_t m_key,
+                  const SweepControl& control);
+
+}  // namespace fabscope::infiniband

@@ -1,0 +1,202 @@
+#include "probes/infiniband/mad.h"
+
+#include <algorithm>
+
+namespace fabscope::infiniband {
+namespace {
+
+// Byte offsets. The payload starts at the same place in both classes.
+constexpr std::size_t kClass = 1;
+constexpr std::size_t kMethod = 3;
+constexpr std::size_t kStatus = 4;
+constexpr std::size_t kHopCount = 7;
+constexpr std::size_t kTransactionLow = 12;
+constexpr std::size_t kAttribute = 16;
+constexpr std::size_t kModifier = 20;
+constexpr std::size_t kMKey = 24;
+constexpr std::size_t kDirectedLids = 32;
+constexpr std::size_t kPayload = 64;
+constexpr std::size_t kInitialPath = 128;
+
+constexpr std::uint8_t kGet = 0x01;
+constexpr std::uint8_t kGetResponse = 0x81;
+
+std::uint64_t get(const Mad& mad, std::size_t offset, std::size_t bytes) {
+  std::uint64_t value = 0;
+  for (std::size_t i = 0; i < bytes; ++i) value = value << 8 | mad[offset + i];
+  return value;
+}
+
+void put(Mad& mad, std::size_t offset, std::size_t bytes, std::uint64_t value) {
+  for (std::size_t i = bytes; i-- > 0; value >>= 8) mad[offset + i] = static_cast<std::uint8_t>(value);
+}
+
+// A payload field by its offset and width in bits, as the specification gives them.
+template <class T = std::uint64_t>
+T field(const Mad& mad, std::size_t offset, std::size_t bits) {
+  const std::size_t bytes = (offset % 8 + bits + 7) / 8;
+  const std::uint64_t value = get(mad, kPayload + offset / 8, bytes) >> (bytes * 8 - offset % 8 - bits);
+  return static_cast<T>(bits == 64 ? value : value & ((std::uint64_t{1} << bits) - 1));
+}
+
+Mad get_request(MadClass mad_class, Attribute attribute) {
+  Mad mad{1, static_cast<std::uint8_t>(mad_class), 1, kGet};
+  put(mad, kAttribute, 2, static_cast<std::uint16_t>(attribute));
+  return mad;
+}
+
+struct CounterLayout {
+  Counter counter;
+  std::size_t narrow;  // offset in PortCounters
+  std::size_t wide;    // offset in PortCountersExtended
+};
+
+constexpr std::size_t kFirstUnicast = 320;
+constexpr std::size_t kFirstWideError = 576;
+constexpr std::array<CounterLayout, 22> kCounterLayouts{{
+    {Counter::symbol_errors, 32, 576},
+    {Counter::link_recoveries, 48, 640},
+    {Counter::link_downs, 56, 704},
+    {Counter::rcv_errors, 64, 768},
+    {Counter::rcv_remote_errors, 80, 832},
+    {Counter::rcv_relay_errors, 96, 896},
+    {Counter::xmit_discards, 112, 960},
+    {Counter::xmit_constraint_errors, 128, 1024},
+    {Counter::rcv_constraint_errors, 136, 1088},
+    {Counter::link_integrity_errors, 152, 1152},
+    {Counter::buffer_overruns, 156, 1216},
+    {Counter::vl15_dropped, 176, 1280},
+    {Counter::xmit_wait, 320, 1344},
+    {Counter::qp1_dropped, 160, 1408},
+    {Counter::tx_bytes, 192, 64},
+    {Counter::rx_bytes, 224, 128},
+    {Counter::tx_packets, 256, 192},
+    {Counter::rx_packets, 288, 256},
+    {Counter::tx_unicast_packets, 0, 320},
+    {Counter::rx_unicast_packets, 0, 384},
+    {Counter::tx_multicast_packets, 0, 448},
+    {Counter::rx_multicast_packets, 0, 512},
+}};
+
+}  // namespace
+
+Address performance_address(std::uint16_t lid) { return {.lid = lid, .qp = 1, .q_key = 0x80010000}; }
+
+Mad smp_request(const Route& route, Attribute attribute, std::uint8_t port, std::uint64_t m_key) {
+  Mad mad = get_request(MadClass::directed_smp, attribute);
+  mad[kHopCount] = static_cast<std::uint8_t>(route.size());
+  put(mad, kModifier, 4, port);
+  put(mad, kMKey, 8, m_key);
+  put(mad, kDirectedLids, 4, 0xffffffff);
+  std::copy_n(route.begin(), std::min(route.size(), kMaxHops), mad.begin() + kInitialPath + 1);
+  return mad;
+}
+
+Mad performance_request(Attribute attribute, std::uint8_t port) {
+  Mad mad = get_request(MadClass::performance, attribute);
+  mad[kPayload + 1] = port;
+  return mad;
+}
+
+std::uint32_t transaction_id(const Mad& mad) {
+  return static_cast<std::uint32_t>(get(mad, kTransactionLow, 4));
+}
+
+void set_transaction_id(Mad& mad, std::uint32_t id) { put(mad, kTransactionLow, 4, id); }
+
+MadStatus status_of(const Mad& reply) {
+  constexpr std::uint64_t kDirectionBit = 0x8000;
+  const bool directed = reply[kClass] == static_cast<std::uint8_t>(MadClass::directed_smp);
+  const std::uint64_t status = get(reply, kStatus, 2) & (directed ? ~kDirectionBit : ~std::uint64_t{0});
+  if (status == 0) return MadStatus::ok;
+  if ((status & 1) != 0) return MadStatus::busy;
+  if ((status & 2) != 0) return MadStatus::redirect;
+  const std::uint64_t code = status & 0x1c;
+  return code == 0x04 || code == 0x08 || code == 0x0c ? MadStatus::unsupported : MadStatus::other;
+}
+
+bool answers(const Mad& reply, const Mad& request) {
+  if (reply[kClass] != request[kClass] || reply[kMethod] != kGetResponse) return false;
+  if (status_of(reply) != MadStatus::ok) return true;
+  const bool selects_port =
+      request[kClass] == static_cast<std::uint8_t>(MadClass::performance) && request[kPayload + 1] != 0;
+  return get(reply, kAttribute, 2) == get(request, kAttribute, 2) &&
+         (!selects_port || reply[kPayload + 1] == request[kPayload + 1]);
+}
+
+std::optional<Address> redirect_target(const Mad& reply) {
+  const Address target{field<std::uint16_t>(reply, 224, 16), field<std::uint32_t>(reply, 264, 24),
+                       field<std::uint32_t>(reply, 288, 32), field<std::uint8_t>(reply, 200, 4)};
+  return target.lid != 0 ? std::optional(target) : std::nullopt;
+}
+
+NodeInfo decode_node_info(const Mad& reply) {
+  return {.type = field<std::uint8_t>(reply, 16, 8),
+          .port_count = field<std::uint8_t>(reply, 24, 8),
+          .local_port = field<std::uint8_t>(reply, 288, 8),
+          .guid = field(reply, 96, 64),
+          .port_guid = field(reply, 160, 64),
+          .vendor = field<std::uint32_t>(reply, 296, 24),
+          .product = field<std::uint16_t>(reply, 240, 16)};
+}
+
+std::string decode_description(const Mad& reply) {
+  const auto* begin = reply.data() + kPayload;
+  return {begin, std::find(begin, begin + 64, 0)};
+}
+
+PortInfo decode_port_info(const Mad& reply) {
+  constexpr std::uint64_t kNoExtendedEnabled = 30;
+  const std::uint64_t capabilities = field(reply, 160, 32);
+  const std::uint64_t extended_enabled = field(reply, 507, 5);
+  return {
+      .lid = field<std::uint16_t>(reply, 128, 16),
+      .sm_lid = field<std::uint16_t>(reply, 144, 16),
+      .has_extended_speeds = (capabilities & 0x4000) != 0,
+      .has_extended_speeds2 = (capabilities & 0x8000) != 0 && (field(reply, 480, 16) & 0x800) != 0,
+      .state = port_state(field(reply, 260, 4), field(reply, 264, 4)),
+      .active = {field(reply, 248, 8), {field(reply, 280, 4), field(reply, 496, 4), field(reply, 449, 2)}},
+      .enabled = {field(reply, 232, 8),
+                  {field(reply, 284, 4), extended_enabled == kNoExtendedEnabled ? 0 : extended_enabled,
+                   field(reply, 453, 3)}},
+      .supported = {field(reply, 240, 8),
+                    {field(reply, 256, 4), field(reply, 500, 4), field(reply, 451, 2)}}};
+}
+
+void add_fdr10(const Mad& reply, PortInfo& info) {
+  info.supported.speeds.fdr10 = (field(reply, 56, 8) & 1) != 0;
+  info.enabled.speeds.fdr10 = (field(reply, 88, 8) & 1) != 0;
+  info.active.speeds.fdr10 = (field(reply, 120, 8) & 1) != 0;
+}
+
+CounterSupport decode_counter_support(const Mad& reply) {
+  const auto has = [mask = field(reply, 16, 16)](int bit) { return (mask >> bit & 1) != 0; };
+  const bool extended = has(9) || has(10);
+  return {.extended = extended,
+          .unicast_multicast = has(9),
+          .extended_errors = extended && (field(reply, 32, 27) & 2) != 0,
+          .xmit_wait = has(12),
+          .qp1_dropped = has(15)};
+}
+
+Counters decode_counters(const Mad* narrow, const Mad* wide, const CounterSupport& support) {
+  Counters counters;
+  for (const auto& [counter, narrow_at, wide_at] : kCounterLayouts) {
+    if (counter == Counter::xmit_wait && !support.xmit_wait) continue;
+    if (counter == Counter::qp1_dropped && !support.qp1_dropped) continue;
+    const bool is_error_field = wide_at >= kFirstWideError;
+    const bool in_wide = is_error_field             ? support.extended_errors
+                         : wide_at >= kFirstUnicast ? support.unicast_multicast
+                                                    : support.extended;
+    const bool in_narrow = narrow_at != 0 && (is_error_field || !in_wide);
+    // With half of what makes a value it would jump from sweep to sweep, so it is left unread.
+    if ((in_wide && !wide) || (in_narrow && !narrow)) continue;
+    const auto count = combine_counter(
+        counter, in_narrow ? std::optional(field(*narrow, narrow_at, narrow_bits(counter))) : std::nullopt,
+        in_wide ? std::optional(field(*wide, wide_at, 64)) : std::nullopt);
+    if (count) counters.set(counter, *count);
+  }
+  return counters;
+}
+
+}  // namespace fabscope::infiniband

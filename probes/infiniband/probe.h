@@ -1,0 +1,26 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "probes/infiniband/pipeline.h"
+#include "probes/probe.h"
+
+namespace fabscope::infiniband {
+
+struct Options {
+  std::vector<std::string> ports;  // "mlx5_0" or "mlx5_0/1"; all if empty
+  std::uint64_t m_key = 0;
+  int smp_window = 16;
+  int counter_window = 64;  // these have flow control, unlike SMPs
+  int per_node = 2;
+  Duration timeout{200};
+  int retries = 3;
+};
+
+// Sweeps each subnet that a local port reaches, once. It only ever sends Get.
+Probe make_probe(std::shared_ptr<LocalPorts> local, Options options);
+
+}  // namespace fabscope::infiniband

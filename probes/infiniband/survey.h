@@ -1,0 +1,64 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <deque>
+#include <optional>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "probes/infiniband/mad.h"
+#include "probes/infiniband/nodes.h"
+
+// What a sweep has found so far. One Survey spans all subnets, since an adapter may be in two.
+
+namespace fabscope::infiniband {
+
+struct Node;
+
+struct NodePort {
+  std::optional<PortInfo> info;
+  bool speed_unread = false;
+  Node* peer = nullptr;
+  std::uint8_t peer_port = 0;
+  std::uint64_t guid = 0;
+  Route route;      // that reaches it, on an adapter or a router
+  int subnet = -1;  // in which it was reached
+  Counters counters;
+  bool counters_unread = false;
+};
+
+struct Node {
+  std::size_t index = 0;
+  NodeInfo info;
+  Route route;
+  std::string description;
+  std::vector<NodePort> ports;  // by number; 0 is a switch's own
+  bool duplicate = false;
+
+  bool is_switch() const { return kind_of(info.type) == Kind::network_switch; }
+  // The port whose PortInfo has the LID and the capabilities that hold for `port`.
+  std::uint8_t managing_port(std::size_t port) const {
+    return is_switch() ? 0 : static_cast<std::uint8_t>(port);
+  }
+  const Route& route_to(std::size_t port) const { return is_switch() ? route : ports[port].route; }
+  std::string name() const { return description.empty() ? guid_id(info.guid) : description; }
+};
+
+struct Survey {
+  // Descriptions arrive in any order, so failures are put into words at the end.
+  struct Problem {
+    std::string code;
+    const Node* node;
+    std::size_t port;  // 0 for the whole node
+    std::string before_name;
+    std::string after_name;
+  };
+
+  std::deque<Node> nodes;
+  std::unordered_map<std::uint64_t, Node*> by_guid;
+  std::vector<Problem> problems;
+};
+
+}  // namespace fabscope::infiniband

@@ -1,0 +1,122 @@
+#include <endian.h>
+#include <fmt/core.h>
+#include <infiniband/umad.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <cstring>
+#include <system_error>
+#include <thread>
+
+#include "graph/error.h"
+#include "probes/infiniband/transport.h"
+
+namespace fabscope::infiniband {
+namespace {
+
+Error cannot_open(const LocalPort& port, int error) {
+  if (error == EACCES || error == EPERM) {
+    return Error(
+        fmt::format("no permission on the umad device of {} (/dev/infiniband/umad*): run as root, or give "
+                    "this user read and write access to it",
+                    port.name()),
+        Error::Cause::unavailable);
+  }
+  return Error(
+      fmt::format("cannot open the umad device of {} (/dev/infiniband/umad*): {}; is ib_umad loaded?",
+                  port.name(), std::generic_category().message(error)),
+      Error::Cause::unavailable);
+}
+
+class UmadTransport final : public Transport {
+ public:
+  UmadTransport(const LocalPort& port, MadClass mad_class) {
+    errno = 0;
+    descriptor_ = umad_open_port(port.adapter.c_str(), port.number);
+    // It returns EIO for any failure to open the device, and leaves the cause in errno.
+    if (descriptor_ < 0) throw cannot_open(port, descriptor_ == -EIO && errno != 0 ? errno : -descriptor_);
+    agent_ = umad_register(descriptor_, static_cast<int>(mad_class), 1, 0, nullptr);
+    if (agent_ < 0) {
+      const int error = errno;
+      umad_close_port(descriptor_);
+      throw cannot_open(port, error);
+    }
+    // The header's size is only settled once a port is open.
+    buffer_.resize(umad_size() + sizeof(Mad));
+  }
+  UmadTransport(const UmadTransport&) = delete;
+  UmadTransport& operator=(const UmadTransport&) = delete;
+
+  ~UmadTransport() override {
+    umad_unregister(descriptor_, agent_);
+    umad_close_port(descriptor_);
+  }
+
+  bool send(const Mad& request, const Address& address, Duration timeout) override {
+    std::memset(buffer_.data(), 0, umad_size());
+    umad_set_addr(buffer_.data(), address.lid, static_cast<int>(address.qp), address.service_level,
+                  static_cast<int>(address.q_key));
+    std::memcpy(umad_get_mad(buffer_.data()), request.data(), request.size());
+    return umad_send(descriptor_, agent_, buffer_.data(), sizeof(Mad), static_cast<int>(timeout.count()),
+                     0) == 0;
+  }
+
+  std::optional<Received> receive(Duration wait) override {
+    int length = sizeof(Mad);
+    const int result =
+        umad_recv(descriptor_, buffer_.data(), &length, std::max(1, static_cast<int>(wait.count())));
+    if (result < 0) {
+      if (result != -ETIMEDOUT) std::this_thread::sleep_for(Duration{1});  // a dead device fails at once
+      return std::nullopt;
+    }
+    Received received{.timed_out = umad_status(buffer_.data()) != 0};
+    std::memcpy(received.mad.data(), umad_get_mad(buffer_.data()), received.mad.size());
+    return received;
+  }
+
+  Duration now() const override {
+    return std::chrono::duration_cast<Duration>(std::chrono::steady_clock::now().time_since_epoch());
+  }
+
+ private:
+  int descriptor_ = -1;
+  int agent_ = -1;
+  std::vector<std::uint8_t> buffer_;
+};
+
+class UmadPorts final : public LocalPorts {
+ public:
+  std::vector<LocalPort> list() override {
+    constexpr std::uint32_t kSmDisabled = 0x400;
+    std::vector<LocalPort> ports;
+    const std::unique_ptr<umad_device_node, decltype(&umad_free_ca_device_list)> adapters(
+        umad_get_ca_device_list(), umad_free_ca_device_list);
+    for (const umad_device_node* node = adapters.get(); node; node = node->next) {
+      umad_ca_t adapter{};
+      if (umad_get_ca(node->ca_name, &adapter) < 0) continue;
+      for (const umad_port_t* port : adapter.ports) {
+        if (!port) continue;
+        ports.push_back({.adapter = node->ca_name,
+                         .number = port->portnum,
+                         .guid = be64toh(port->port_guid),
+                         .is_infiniband = std::strcmp(port->link_layer, "InfiniBand") == 0 ||
+                                          std::strcmp(port->link_layer, "IB") == 0,
+                         .sm_disabled = (be32toh(port->capmask) & kSmDisabled) != 0});
+      }
+      umad_release_ca(&adapter);
+    }
+    std::sort(ports.begin(), ports.end(),
+              [](const LocalPort& a, const LocalPort& b) { return a.name() < b.name(); });
+    return ports;
+  }
+
+  std::unique_ptr<Transport> open(const LocalPort& port, MadClass mad_class) override {
+    return std::make_unique<UmadTransport>(port, mad_class);
+  }
+};
+
+}  // namespace
+
+std::unique_ptr<LocalPorts> umad_ports() { return std::make_unique<UmadPorts>(); }
+
+}  // namespace fabscope::infiniband

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <cstddef>
+#include <functional>
+#include <stop_token>
+#include <string>
+#include <string_view>
+
+#include "graph/snapshot.h"
+
+namespace fabscope {
+
+// How a caller watches a sweep, and ends it early.
+struct SweepControl {
+  std::stop_token stop;
+  std::function<void(std::string_view stage, std::size_t done)> progress;
+};
+
+// A source that reads hardware.
+struct Probe {
+  std::string name;
+  std::function<bool()> finds_hardware;
+  // Leaves the time to the caller. What could not be read is among the snapshot's failures; it throws
+  // Error only if it could not look at all.
+  std::function<Snapshot(const SweepControl&)> collect;
+};
+
+}  // namespace fabscope

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <iosfwd>
+#include <string_view>
+
+#include "probes/files/reader.h"
+
+// A snapshot as JSON; docs/snapshot.md has the format.
+
+namespace fabscope {
+
+inline constexpr int kSnapshotSchema = 1;
+
+// Throws Error with the line or the path of what is wrong.
+Reading read_snapshot_json(std::string_view text);
+
+// Writes a normalized snapshot, one device to a line.
+void write_snapshot_json(const Snapshot& snapshot, std::ostream& out);
+
+}  // namespace fabscope
