@@ -1,0 +1,187 @@
+#include "storage/codec.h"
+
+#include <zstd.h>
+
+#include <protozero/pbf_reader.hpp>
+#include <protozero/pbf_writer.hpp>
+#include <type_traits>
+
+#include "graph/error.h"
+#include "storage/fields.h"
+
+namespace fabscope::storage {
+namespace {
+
+using protozero::pbf_reader;
+using protozero::pbf_wire_type;
+using protozero::pbf_writer;
+using Tag = protozero::pbf_tag_type;
+using Labels = std::array<std::string, 2>;
+
+template <class T, template <class...> class Template>
+constexpr bool kIs = false;
+template <template <class...> class Template, class... Arguments>
+constexpr bool kIs<Template<Arguments...>, Template> = true;
+
+Error damaged() {
+  return Error("the database is damaged: a stored row cannot be read", Error::Cause::unavailable);
+}
+
+// Calls visit(tag, member) for each stored member of a struct.
+template <class T, class Visit>
+void for_each_field(T& value, Visit visit) {
+  static_assert(std::tuple_size_v<std::remove_const_t<decltype(kFields<std::remove_const_t<T>>)>> > 0);
+  std::apply(
+      [&](auto... members) {
+        Tag tag = 0;
+        (visit(++tag, value.*members), ...);
+      },
+      kFields<std::remove_const_t<T>>);
+}
+
+template <class T>
+void write(pbf_writer& out, Tag tag, const T& value) {
+  if constexpr (kIs<T, std::optional>) {
+    if (value) write(out, tag, *value);
+  } else if constexpr (kIs<T, std::vector> || std::is_same_v<T, Labels>) {
+    for (const auto& item : value) write(out, tag, item);
+  } else if constexpr (std::is_same_v<T, std::string>) {
+    out.add_string(tag, value);
+  } else if constexpr (std::is_same_v<T, double>) {
+    out.add_double(tag, value);
+  } else if constexpr (std::is_same_v<T, Time>) {
+    write(out, tag, value.time_since_epoch());
+  } else if constexpr (std::is_same_v<T, Duration>) {
+    out.add_sint64(tag, value.count());
+  } else if constexpr (std::is_integral_v<T> || std::is_enum_v<T>) {
+    out.add_uint64(tag, static_cast<std::uint64_t>(value));
+  } else if constexpr (std::is_same_v<T, Counters>) {
+    // Pairs: twice the counter's number, plus one if it is saturated; then its value.
+    protozero::packed_field_uint64 pairs(out, tag);
+    value.for_each([&](Counter counter, Count count) {
+      pairs.add_element(static_cast<std::uint64_t>(counter) * 2 + (count.saturated ? 1 : 0));
+      pairs.add_element(count.value);
+    });
+  } else {
+    pbf_writer nested(out, tag);
+    for_each_field(value, [&](Tag field, const auto& member) { write(nested, field, member); });
+  }
+}
+
+template <class E>
+E checked_enum(std::uint64_t number) {
+  if (number >= names(E{}).size()) throw damaged();
+  return static_cast<E>(number);
+}
+
+pbf_reader& expect(pbf_reader& in, pbf_wire_type type) {
+  if (in.wire_type() != type) throw damaged();
+  return in;
+}
+
+template <class T>
+void read_fields(pbf_reader in, T& value);
+
+template <class T>
+void read(pbf_reader& in, T& value) {
+  if constexpr (kIs<T, std::optional>) {
+    read(in, value.emplace());
+  } else if constexpr (kIs<T, std::vector>) {
+    read(in, value.emplace_back());
+  } else if constexpr (std::is_same_v<T, Labels>) {
+    value[0] = std::move(value[1]);  // both are always written
+    read(in, value[1]);
+  } else if constexpr (std::is_same_v<T, std::string>) {
+    value = expect(in, pbf_wire_type::length_delimited).get_string();
+  } else if constexpr (std::is_same_v<T, double>) {
+    value = expect(in, pbf_wire_type::fixed64).get_double();
+  } else if constexpr (std::is_same_v<T, Time> || std::is_same_v<T, Duration>) {
+    value = T(Duration(expect(in, pbf_wire_type::varint).get_sint64()));
+  } else if constexpr (std::is_enum_v<T>) {
+    value = checked_enum<T>(expect(in, pbf_wire_type::varint).get_uint64());
+  } else if constexpr (std::is_integral_v<T>) {
+    value = static_cast<T>(expect(in, pbf_wire_type::varint).get_uint64());
+  } else if constexpr (std::is_same_v<T, Counters>) {
+    const auto pairs = expect(in, pbf_wire_type::length_delimited).get_packed_uint64();
+    for (auto at = pairs.begin(); at != pairs.end(); ++at) {
+      const std::uint64_t key = *at;
+      if (++at == pairs.end()) throw damaged();
+      value.set(checked_enum<Counter>(key / 2), {*at, key % 2 == 1});
+    }
+  } else {
+    read_fields(expect(in, pbf_wire_type::length_delimited).get_message(), value);
+  }
+}
+
+template <class T>
+void read_fields(pbf_reader in, T& value) {
+  while (in.next()) {
+    bool known = false;
+    for_each_field(value, [&, wanted = in.tag()](Tag tag, auto& member) {
+      if (tag != wanted) return;
+      read(in, member);
+      known = true;
+    });
+    if (!known) in.skip();
+  }
+}
+
+}  // namespace
+
+template <>
+inline constexpr std::tuple kFields<Readings>{&Readings::snapshot, &Readings::baselines};
+
+template <class T>
+std::string encode(const T& value) {
+  std::string bytes;
+  pbf_writer out(bytes);
+  for_each_field(value, [&](Tag tag, const auto& member) { write(out, tag, member); });
+  return bytes;
+}
+
+template <class T>
+T decode(std::string_view bytes) {
+  T value;
+  try {
+    read_fields(pbf_reader(bytes.data(), bytes.size()), value);
+  } catch (const protozero::exception&) {
+    throw damaged();
+  }
+  return value;
+}
+
+template std::string encode(const KnownDevice&);
+template std::string encode(const Link&);
+template std::string encode(const Incident&);
+template std::string encode(const Coverage&);
+template std::string encode(const LinkMemory&);
+template std::string encode(const Unit&);
+template KnownDevice decode(std::string_view);
+template Link decode(std::string_view);
+template Incident decode(std::string_view);
+template Coverage decode(std::string_view);
+template LinkMemory decode(std::string_view);
+template Unit decode(std::string_view);
+
+std::string encode_readings(const Snapshot& snapshot, const std::vector<Baseline>& baselines) {
+  std::string bytes;
+  pbf_writer out(bytes);
+  write(out, 1, snapshot);
+  write(out, 2, baselines);
+  std::string packed(ZSTD_compressBound(bytes.size()), '\0');
+  const std::size_t size = ZSTD_compress(packed.data(), packed.size(), bytes.data(), bytes.size(), 1);
+  if (ZSTD_isError(size) != 0) throw std::bad_alloc();
+  packed.resize(size);
+  return packed;
+}
+
+Readings decode_readings(std::string_view bytes) {
+  constexpr std::uint64_t kLargest = std::uint64_t{4} << 30;  // its error values are larger still
+  const std::uint64_t size = ZSTD_getFrameContentSize(bytes.data(), bytes.size());
+  if (size > kLargest) throw damaged();
+  std::string unpacked(size, '\0');
+  if (ZSTD_decompress(unpacked.data(), size, bytes.data(), bytes.size()) != size) throw damaged();
+  return decode<Readings>(unpacked);
+}
+
+}  // namespace fabscope::storage

@@ -1,0 +1,84 @@
+#include "storage/connection.h"
+
+#include <fcntl.h>
+#include <sys/file.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <filesystem>
+#include <system_error>
+
+#include "storage/schema.h"
+
+namespace fabscope::storage {
+namespace {
+
+constexpr int kBusyTimeoutMs = 5000;
+
+// SQLite gives some names a meaning of their own, such as ":memory:" and "file:...".
+std::string plain_file(const std::string& path) { return path.starts_with('/') ? path : "./" + path; }
+
+}  // namespace
+
+template <class Prepare>
+void Connection::open(int flags, Prepare prepare) {
+  try {
+    db_ = std::make_unique<SQLite::Database>(path_.empty() ? ":memory:" : plain_file(path_), flags,
+                                             kBusyTimeoutMs);
+    prepare(*db_);
+  } catch (const SQLite::Exception& error) {
+    throw Error(error.what(), Error::Cause::unavailable).in(name());
+  } catch (const Error& error) {
+    throw error.in(name());
+  }
+}
+
+// flock is independent of SQLite's own locks, and the kernel drops it however the process ends.
+void Connection::lock_out_other_writers() {
+  lock_ = ::open(path_.c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0644);
+  if (lock_ < 0)
+    throw Error("cannot be opened for writing: " + std::generic_category().message(errno)).in(path_);
+  if (flock(lock_, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
+    throw Error("another fabscope is writing to it; if that is a server, use --server URL",
+                Error::Cause::conflict)
+        .in(path_);
+  }
+}
+
+std::shared_ptr<Connection> Connection::for_writing(const std::string& path) {
+  std::shared_ptr<Connection> connection(new Connection(path));
+  if (!path.empty()) connection->lock_out_other_writers();
+  connection->open(SQLite::OPEN_READWRITE | SQLite::OPEN_CREATE, [](SQLite::Database& db) {
+    schema_version(db);  // before anything is written to a file that may not be ours
+    db.exec("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL");
+    migrate(db);
+  });
+  return connection;
+}
+
+std::shared_ptr<Connection> Connection::for_reading(const std::string& path) {
+  std::error_code error;
+  if (!std::filesystem::is_regular_file(path, error)) {
+    throw Error(error ? "cannot be read: " + error.message() : "is not a file").in(path);
+  }
+  std::shared_ptr<Connection> connection(new Connection(path));
+  int version = 0;
+  // Opened for writing where allowed, since only such a connection tidies the WAL files away.
+  connection->open(SQLite::OPEN_READWRITE, [&](SQLite::Database& db) {
+    db.exec("PRAGMA query_only = ON");
+    version = schema_version(db);
+    if (version == 0) throw Error("is empty: no scan has been written to it");
+  });
+  if (version == std::ssize(migrations())) return connection;
+  connection.reset();
+  for_writing(path);  // brings it up to date
+  return for_reading(path);
+}
+
+// Closing any descriptor of the file would drop SQLite's locks, so ours goes last.
+Connection::~Connection() {
+  db_.reset();
+  if (lock_ >= 0) close(lock_);
+}
+
+}  // namespace fabscope::storage

@@ -1,0 +1,102 @@
+#pragma once
+
+#include <SQLiteCpp/SQLiteCpp.h>
+
+#include <cstdint>
+#include <memory>
+#include <mutex>
+#include <string>
+#include <string_view>
+
+#include "graph/error.h"
+#include "graph/time.h"
+
+// An open database and the helpers around its statements. Private to this folder.
+
+namespace fabscope::storage {
+
+class Connection {
+ public:
+  // These throw Error, naming the file. An empty path is a database in memory.
+  static std::shared_ptr<Connection> for_writing(const std::string& path);
+  static std::shared_ptr<Connection> for_reading(const std::string& path);
+
+  Connection(const Connection&) = delete;
+  Connection& operator=(const Connection&) = delete;
+  ~Connection();
+
+  const std::string& path() const { return path_; }
+
+  // Runs work(db) in one transaction, one thread at a time. SQLite's errors become Error.
+  template <class Work>
+  auto transact(Work work) {
+    const std::lock_guard lock(mutex_);
+    try {
+      SQLite::Transaction transaction(*db_);
+      auto result = work(*db_);
+      transaction.commit();
+      return result;
+    } catch (const SQLite::Exception& error) {
+      throw Error(error.what(), Error::Cause::unavailable).in(name());
+    } catch (const Error& error) {
+      throw error.cause() == Error::Cause::unavailable ? error.in(name()) : error;
+    }
+  }
+
+ private:
+  explicit Connection(std::string path) : path_(std::move(path)) {}
+  std::string name() const { return path_.empty() ? "the history in memory" : path_; }
+  void lock_out_other_writers();
+  template <class Prepare>
+  void open(int flags, Prepare prepare);
+
+  std::string path_;
+  int lock_ = -1;
+  std::unique_ptr<SQLite::Database> db_;
+  std::mutex mutex_;
+};
+
+struct Blob {
+  std::string bytes;
+};
+
+inline void bind_value(SQLite::Statement& statement, int index, const std::string& text) {
+  statement.bind(index, text);
+}
+inline void bind_value(SQLite::Statement& statement, int index, std::string_view text) {
+  statement.bind(index, std::string(text));
+}
+inline void bind_value(SQLite::Statement& statement, int index, std::int64_t number) {
+  statement.bind(index, number);
+}
+inline void bind_value(SQLite::Statement& statement, int index, Time time) {
+  statement.bind(index, static_cast<std::int64_t>(time.time_since_epoch().count()));
+}
+inline void bind_value(SQLite::Statement& statement, int index, const std::optional<Time>& time) {
+  time ? bind_value(statement, index, *time) : statement.bind(index);
+}
+inline void bind_value(SQLite::Statement& statement, int index, const Blob& blob) {
+  statement.bind(index, static_cast<const void*>(blob.bytes.data()), static_cast<int>(blob.bytes.size()));
+}
+
+// Readies a statement to run with these values.
+template <class... Values>
+SQLite::Statement& with(SQLite::Statement& statement, const Values&... values) {
+  statement.reset();
+  int index = 0;
+  (bind_value(statement, ++index, values), ...);
+  return statement;
+}
+
+inline Time time_at(SQLite::Statement& row, int column) {
+  return Time(Duration(row.getColumn(column).getInt64()));
+}
+
+// Valid until the statement moves on.
+inline std::string_view bytes_at(SQLite::Statement& row, int column) {
+  const SQLite::Column value = row.getColumn(column);
+  const auto* bytes = static_cast<const char*>(value.getBlob());
+  return {bytes, static_cast<std::size_t>(value.getBytes())};
+}
+
+}  // namespace fabscope::storage

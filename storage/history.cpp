@@ -1,0 +1,210 @@
+#include "storage/history.h"
+
+#include <fmt/format.h>
+
+#include "storage/codec.h"
+#include "storage/connection.h"
+
+namespace fabscope::storage {
+namespace {
+
+using SQLite::Database;
+using SQLite::Statement;
+
+std::string text_at(Statement& row, int column) { return row.getColumn(column).getString(); }
+std::uint64_t count_at(Statement& row, int column) {
+  return static_cast<std::uint64_t>(row.getColumn(column).getInt64());
+}
+std::int64_t limit_of(const Window& window) { return static_cast<std::int64_t>(window.limit); }
+
+// Calls take(id, body) for the versions that held at `time`.
+template <class Take>
+void each_version(Database& db, const char* table, Time time, Take take) {
+  Statement rows(db, fmt::format("SELECT id, body FROM {0} WHERE until IS NULL AND since <= ?1 UNION ALL "
+                                 "SELECT id, body FROM {0} WHERE until > ?1 AND since <= ?1",
+                                 table));
+  for (with(rows, time); rows.executeStep();) take(text_at(rows, 0), bytes_at(rows, 1));
+}
+
+template <class T>
+SharedMap<T> versions_at(Database& db, const char* table, Time time) {
+  SharedMap<T> values;
+  each_version(db, table, time,
+               [&](const std::string&, std::string_view body) { values.put(decode<T>(body)); });
+  return values;
+}
+
+constexpr const char* kReportColumns = "seq, source, time, silent_after, digest, devices, failures, complete";
+
+Numbered<Report> report_at(Statement& row) {
+  return {row.getColumn(0).getInt64(),
+          {text_at(row, 1), time_at(row, 2),
+           row.getColumn(3).isNull() ? std::nullopt : std::optional(time_at(row, 3)), count_at(row, 4),
+           count_at(row, 5), count_at(row, 6), count_at(row, 7) != 0}};
+}
+
+View view_at(Database& db, Time time) {
+  View view{.devices = versions_at<KnownDevice>(db, "devices", time),
+            .links = versions_at<Link>(db, "links", time),
+            .incidents = versions_at<Incident>(db, "incidents", time)};
+  Statement row(db, fmt::format("SELECT {} FROM snapshots WHERE source = ?1 AND time <= ?2 AND applied <= ?2 "
+                                "ORDER BY time DESC LIMIT 1",
+                                kReportColumns));
+  each_version(db, "coverage", time, [&](const std::string& id, std::string_view body) {
+    if (!with(row, id, time).executeStep()) return;
+    const Report report = report_at(row).value;
+    view.sources.put({id, report.time, report.silent_after, report.digest, decode<Coverage>(body)});
+    view.time = std::max(view.time, report.time);
+  });
+  return view;
+}
+
+template <class T>
+std::map<std::string, T> load_table(Database& db, const char* table) {
+  std::map<std::string, T> values;
+  for (Statement rows(db, fmt::format("SELECT id, body FROM {}", table)); rows.executeStep();) {
+    values.emplace(text_at(rows, 0), decode<T>(bytes_at(rows, 1)));
+  }
+  return values;
+}
+
+}  // namespace
+
+History::History(const std::string& path) : connection_(Connection::for_reading(path)) {}
+
+std::pair<View, Memory> History::load() const {
+  return connection_->transact([](Database& db) {
+    View view = view_at(db, Time::max());
+    view.time = Time(Duration(db.execAndGet("SELECT newest FROM clock").getInt64()));
+    Memory memory{load_table<LinkMemory>(db, "link_memory"), load_table<Unit>(db, "units")};
+    Statement row(db, "SELECT body FROM readings WHERE id = ?");
+    SharedMap(view.sources).for_each([&](Source source) {
+      Readings readings = decode_readings(with(row, source.id).executeStep() ? bytes_at(row, 0) : "");
+      memory.baselines[source.id] = std::move(readings.baselines);
+      source.latest = std::make_shared<const Snapshot>(std::move(readings.snapshot));
+      view.sources.put(std::move(source));
+    });
+    return std::pair(std::move(view), std::move(memory));
+  });
+}
+
+View History::at(Time time) const {
+  return connection_->transact([&](Database& db) {
+    const Time begins(Duration(
+        db.execAndGet("SELECT max(horizon, (SELECT min(applied) FROM snapshots)) FROM clock").getInt64()));
+    if (time < begins) {
+      throw Error(fmt::format("nothing is known of {}: the history begins at {}", format_time(time),
+                              format_time(begins)),
+                  Error::Cause::not_found);
+    }
+    return view_at(db, time);
+  });
+}
+
+std::vector<Numbered<Event>> History::events(const Window& window, const EventFilter& filter) const {
+  std::string sql =
+      "SELECT seq, time, kind, text, link, fabric, status, device_a, device_b, host_a, host_b FROM events "
+      "WHERE time BETWEEN ?1 AND ?2 AND seq < ?3";
+  std::vector<std::string> values;
+  const auto require = [&](const std::vector<std::string>& wanted,
+                           std::initializer_list<const char*> columns) {
+    if (wanted.empty()) return;
+    std::vector<std::string> places;
+    for (const std::string& value : wanted) {
+      values.push_back(value);
+      places.push_back(fmt::format("?{}", values.size() + 4));
+    }
+    sql += " AND (0";
+    for (const char* column : columns) sql += fmt::format(" OR {} IN ({})", column, fmt::join(places, ","));
+    sql += ")";
+  };
+  require(filter.kinds, {"kind"});
+  require(filter.links, {"link"});
+  require(filter.fabrics, {"fabric"});
+  require(filter.statuses, {"status"});
+  require(filter.devices, {"device_a", "device_b"});
+  require(filter.hosts, {"host_a", "host_b"});
+
+  return connection_->transact([&](Database& db) {
+    Statement rows(db, sql + " ORDER BY seq DESC LIMIT ?4");
+    with(rows, window.since, window.until, window.before_seq, limit_of(window));
+    for (std::size_t i = 0; i < values.size(); ++i) rows.bind(static_cast<int>(i) + 5, values[i]);
+    std::vector<Numbered<Event>> events;
+    while (rows.executeStep()) {
+      events.push_back({rows.getColumn(0).getInt64(),
+                        {time_at(rows, 1),
+                         text_at(rows, 2),
+                         text_at(rows, 3),
+                         text_at(rows, 4),
+                         from_name<Fabric>(text_at(rows, 5)),
+                         from_name<Status>(text_at(rows, 6)),
+                         {text_at(rows, 7), text_at(rows, 8)},
+                         {text_at(rows, 9), text_at(rows, 10)}}});
+    }
+    return events;
+  });
+}
+
+std::vector<Numbered<Report>> History::reports(const Window& window, const std::string& source) const {
+  return connection_->transact([&](Database& db) {
+    Statement rows(db, fmt::format("SELECT {} FROM snapshots WHERE time BETWEEN ?1 AND ?2 AND seq < ?3 "
+                                   "AND ?5 IN ('', source) ORDER BY seq DESC LIMIT ?4",
+                                   kReportColumns));
+    std::vector<Numbered<Report>> reports;
+    for (with(rows, window.since, window.until, window.before_seq, limit_of(window), source);
+         rows.executeStep();) {
+      reports.push_back(report_at(rows));
+    }
+    return reports;
+  });
+}
+
+std::vector<LinkRecord> History::link_records(const std::string& id, const Window& window) const {
+  return connection_->transact([&](Database& db) {
+    Statement rows(db, R"sql(
+      SELECT * FROM (
+        SELECT since AS time, 0 AS seq, body, 0, '', 0, '', 0 FROM links WHERE id = ?5
+        UNION ALL SELECT time, seq, NULL, since, source, side, counter, amount FROM rises WHERE link = ?5)
+      WHERE time BETWEEN ?1 AND ?2 AND (time < ?2 OR seq < ?3) ORDER BY time DESC, seq DESC LIMIT ?4)sql");
+    std::vector<LinkRecord> records;
+    for (with(rows, window.since, window.until, window.before_seq, limit_of(window), id);
+         rows.executeStep();) {
+      const Time time = time_at(rows, 0);
+      const std::int64_t seq = rows.getColumn(1).getInt64();
+      if (seq == 0) {
+        records.push_back({time, seq, decode<Link>(bytes_at(rows, 2))});
+      } else if (const auto counter = from_name<Counter>(text_at(rows, 6))) {
+        const End end = count_at(rows, 5) == 0 ? 0 : 1;
+        records.push_back(
+            {time, seq, Rise{time_at(rows, 3), time, text_at(rows, 4), end, *counter, count_at(rows, 7)}});
+      }
+    }
+    return records;
+  });
+}
+
+std::optional<Link> History::last_version(const std::string& id) const {
+  return connection_->transact([&](Database& db) {
+    Statement row(db, "SELECT body FROM links WHERE id = ? ORDER BY since DESC LIMIT 1");
+    return with(row, id).executeStep() ? std::optional(decode<Link>(bytes_at(row, 0))) : std::nullopt;
+  });
+}
+
+std::vector<Incident> History::closed_incidents(Time since, Time until) const {
+  return connection_->transact([&](Database& db) {
+    Statement rows(db, "SELECT body FROM closed_incidents WHERE time BETWEEN ? AND ?");
+    std::vector<Incident> incidents;
+    for (with(rows, since, until); rows.executeStep();)
+      incidents.push_back(decode<Incident>(bytes_at(rows, 0)));
+    return incidents;
+  });
+}
+
+bool History::has_report(const std::string& source, Time time, std::uint64_t digest) const {
+  return connection_->transact([&](Database& db) {
+    Statement row(db, "SELECT 1 FROM snapshots WHERE source = ? AND time = ? AND digest = ?");
+    return with(row, source, time, static_cast<std::int64_t>(digest)).executeStep();
+  });
+}
+
+}  // namespace fabscope::storage

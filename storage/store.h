@@ -1,0 +1,31 @@
+#pragma once
+
+#include <memory>
+#include <span>
+#include <string>
+
+#include "health/changes.h"
+#include "storage/history.h"
+
+namespace fabscope::storage {
+
+// The one writer of a database. Failures are Error, naming the file.
+class Store {
+ public:
+  // Creates or migrates the file; an empty path keeps the history in memory. Fails if another process is
+  // writing to it. History older than `keep`, counted from the newest snapshot, is deleted.
+  Store(const std::string& path, Duration keep);
+
+  // All of the steps are written, or none.
+  void write(std::span<const Changes> steps);
+
+  // On a file it has its own connection, so it never waits for a write.
+  const History& history() const { return history_; }
+
+ private:
+  std::shared_ptr<Connection> connection_;
+  History history_;
+  Duration keep_;
+};
+
+}  // namespace fabscope::storage
