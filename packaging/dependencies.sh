@@ -1,0 +1,43 @@
+# shellcheck shell=bash disable=SC2034
+# The Debian 12 packages that fabscope needs, and how ./run and .ci/run get them.
+# None of the installed packages starts a service.
+
+build_packages=(
+  ccache cmake g++ ninja-build pkg-config
+  libboost1.81-dev libboost-url1.81-dev libcctz-dev libcli11-dev libcsv-dev libcurl4-openssl-dev libfmt-dev
+  libibumad-dev libprotozero-dev libpugixml-dev libspdlog-dev libsqlite3-dev libsqlitecpp-dev
+  libtomlplusplus-dev libutfcpp-dev libzstd-dev nlohmann-json3-dev zlib1g-dev
+)
+test_packages=(
+  curl graphviz ibsim-utils infiniband-diags jq libumad2sim0 python3 sqlite3 time
+  libgmock-dev libgtest-dev libibmad-dev librapidcheck-dev
+  libopensm9 libosmcomp5 libosmvendor5 libwrap0 # what the unpacked OpenSM loads
+)
+lint_packages=(clang-format clang-tidy git shellcheck)
+
+# Installing these would start them, and a second subnet manager harms a real fabric.
+server_packages=(opensm)
+
+as_root() {
+  if ((EUID == 0)); then "$@"; else sudo "$@"; fi
+}
+
+install_packages() {
+  local missing
+  mapfile -t missing < <(comm -23 <(printf '%s\n' "$@" | sort -u) \
+    <(dpkg-query -W -f '${db:Status-Status} ${Package}\n' | sed -n 's/^installed //p' | sort -u))
+  ((${#missing[@]} > 0)) || return 0
+  echo "installing ${missing[*]}"
+  as_root apt-get update -qq
+  as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}"
+} >&2
+
+unpack_servers() {
+  local folder=$1 package
+  mkdir -p "$folder"
+  for package in "${server_packages[@]}"; do
+    [[ -d $folder/usr/share/doc/$package ]] && continue
+    apt-cache show "$package" &>/dev/null || as_root apt-get update -qq
+    (cd "$folder" && apt-get download -qq "$package" && dpkg-deb -x "$package"_*.deb . && rm "$package"_*.deb)
+  done
+} >&2

@@ -1,0 +1,267 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+#include <unordered_set>
+
+#include "graph/text.h"
+#include "query/answers.h"
+#include "query/shapes.h"
+
+namespace fabscope::query {
+namespace {
+
+// The links that pass the filters, and the devices that go with them.
+class Selection {
+ public:
+  explicit Selection(const Parameters& asked) : view_(asked.view()), filter_(asked) {
+    view_.links.for_each([&](const Link& link) {
+      if (!filter_.admits(link)) return;
+      links_.push_back(&link);
+      if (filter_.empty()) return;
+      touched_.insert(link.wire.a.device);
+      if (link.wire.b) touched_.insert(link.wire.b->device);
+    });
+  }
+
+  const std::vector<const Link*>& links() const { return links_; }
+  const Filter& filter() const { return filter_; }
+  std::size_t device_count() const { return filter_.empty() ? view_.devices.size() : touched_.size(); }
+  bool touches(const KnownDevice& device) const { return filter_.empty() || touched_.contains(device.id); }
+
+  bool touches(const Incident& incident) const {
+    return filter_.empty() ||
+           std::any_of(incident.links.begin(), incident.links.end(), [&](const std::string& id) {
+             const Link* link = view_.links.find(id);
+             return link && filter_.admits(*link);
+           });
+  }
+
+ private:
+  const View& view_;
+  Filter filter_;
+  std::vector<const Link*> links_;
+  std::unordered_set<std::string_view> touched_;
+};
+
+Json counts_json(const Selection& selection) {
+  std::array<std::size_t, names(Status{}).size()> by_status{};
+  for (const Link* link : selection.links()) ++by_status.at(static_cast<std::size_t>(link->status));
+  Json counts{{"devices", selection.device_count()}, {"links", selection.links().size()}};
+  for (std::size_t i = 0; i < by_status.size(); ++i) counts[std::string(names(Status{})[i])] = by_status[i];
+  return counts;
+}
+
+// As a monitoring plugin would say it.
+const char* overall(const Selection& selection) {
+  const char* verdict = selection.device_count() == 0 ? "none" : "ok";
+  for (const Link* link : selection.links()) {
+    if (link->status == Status::failed || link->status == Status::flapping) return "critical";
+    if (link->status == Status::degraded ||
+        (link->status == Status::unknown && !link->has_reason("not_monitored"))) {
+      verdict = "warning";
+    }
+  }
+  return verdict;
+}
+
+Json head_json(const View& view, const Selection& selection) {
+  bool simulated = false;
+  view.sources.for_each([&](const Source& source) { simulated |= source.coverage.simulated; });
+  return {{"time", view.sources.size() > 0 ? Json(format_time(view.time)) : Json()},
+          {"verdict", overall(selection)},
+          {"simulated", simulated}};
+}
+
+Json note_counts_json(const Selection& selection) {
+  std::map<std::string, std::size_t> counts;
+  for (const Link* link : selection.links()) {
+    std::set<std::string> codes;
+    for (const Finding& note : link->notes) codes.insert(note.code);
+    for (const std::string& code : codes) ++counts[code];
+  }
+  return counts;
+}
+
+// Newest first. It is also the cursor.
+std::string incident_order(const Incident& incident) {
+  return fmt::format("{:016x}{}", (Time::max() - incident.opened).count(), incident.id);
+}
+
+void sort_incidents(std::vector<Incident>& incidents) {
+  std::sort(incidents.begin(), incidents.end(), [](const Incident& a, const Incident& b) {
+    return std::tie(b.opened, a.id) < std::tie(a.opened, b.id);
+  });
+}
+
+// A cursor is the last key of the page before, in hexadecimal, so that it is safe in a URL.
+std::string to_cursor(std::string_view key) {
+  std::string cursor;
+  for (const char byte : key) cursor += fmt::format("{:02x}", static_cast<unsigned char>(byte));
+  return cursor;
+}
+
+std::string from_cursor(const std::string& cursor) {
+  std::string key;
+  for (std::size_t i = 0; i < cursor.size(); i += 2) {
+    const auto byte = parse_hex(cursor.substr(i, 2));
+    if (!byte || cursor.size() % 2 != 0) Parameters::reject("cursor", cursor, "the next of an earlier page");
+    key += static_cast<char>(*byte);
+  }
+  return key;
+}
+
+class Page {
+ public:
+  explicit Page(const Parameters& asked) : limit_(asked.limit()), after_(from_cursor(asked.text("cursor"))) {}
+
+  const std::string& after() const { return after_; }
+
+  // Returns whether there is room for more.
+  template <class Make>
+  bool add(const std::string& key, Make make) {
+    if (items_.size() == limit_) {
+      next_ = to_cursor(last_);
+      return false;
+    }
+    items_.push_back(make());
+    last_ = key;
+    return true;
+  }
+
+  Json take() { return page_json(std::move(items_), next_); }
+
+ private:
+  std::size_t limit_;
+  std::string after_;
+  std::string last_;
+  std::string next_;
+  Json items_ = Json::array();
+};
+
+bool covers_everything(const View& view, Time moment) {
+  bool complete = view.sources.size() > 0;
+  view.sources.for_each(
+      [&](const Source& source) { complete &= source.coverage.complete && !source.silent_at(moment); });
+  return complete;
+}
+
+}  // namespace
+
+Json summary(const Parameters& asked) {
+  const Selection selection(asked);
+  Json result = head_json(asked.view(), selection);
+  result.update(counts_json(selection));
+  std::size_t open = 0;
+  asked.view().incidents.for_each([&](const Incident& incident) {
+    if (incident.state == IncidentState::open && selection.touches(incident)) ++open;
+  });
+  result["open_incidents"] = open;
+  return result;
+}
+
+Json topology(const Parameters& asked) {
+  const bool only_problems = asked.text("only") == "problems";
+  if (!only_problems && !asked.text("only").empty())
+    Parameters::reject("only", asked.text("only"), "problems");
+  const View& view = asked.view();
+  const Selection selection(asked);
+
+  Json links = Json::array();
+  std::unordered_set<std::string_view> troubled;
+  for (const Link* link : selection.links()) {
+    if (only_problems && link->status == Status::healthy) continue;
+    links.push_back(link_json(view, *link));
+    if (only_problems) troubled.insert({link->wire.a.device, link->end(link->wire.b ? 1 : 0)->device});
+  }
+  // Namesakes come along, so that a reader can tell that a name is not enough.
+  std::unordered_set<std::string_view> troubled_names;
+  for (const std::string_view id : troubled) troubled_names.insert(view.devices.find(id)->display_name());
+  Json devices = Json::array();
+  view.devices.for_each([&](const KnownDevice& device) {
+    if (only_problems ? troubled_names.contains(device.display_name()) : selection.touches(device)) {
+      devices.push_back(device_json(device));
+    }
+  });
+  std::vector<Incident> live;
+  view.incidents.for_each([&](const Incident& incident) {
+    if (selection.touches(incident)) live.push_back(incident);
+  });
+  sort_incidents(live);
+  Json incidents = Json::array();
+  for (const Incident& incident : live) incidents.push_back(incident_json(incident));
+  Json sources = Json::array();
+  view.sources.for_each(
+      [&](const Source& source) { sources.push_back(source_json(source, asked.moment())); });
+
+  Json result = head_json(view, selection);
+  result["summary"] = counts_json(selection);
+  result["notes"] = note_counts_json(selection);
+  // All keys first: an object that grows copies its members.
+  for (const char* key : {"devices", "links", "incidents", "coverage"}) result[key];
+  result["devices"] = std::move(devices);
+  result["links"] = std::move(links);
+  result["incidents"] = std::move(incidents);
+  result["coverage"] = {{"complete", covers_everything(view, asked.moment())}, {"items", std::move(sources)}};
+  return result;
+}
+
+Json devices(const Parameters& asked) {
+  const Selection selection(asked);
+  const Filter& filter = selection.filter();
+  const std::set<Kind> kinds = asked.any_of<Kind>("kind");
+  const bool by_links = !filter.statuses.empty() || !filter.fabrics.empty();
+  Page page(asked);
+  asked.view().devices.for_each_after(page.after(), [&](const KnownDevice& device) {
+    const bool wanted = (kinds.empty() || kinds.contains(device.kind)) &&
+                        (!by_links || selection.touches(device)) &&
+                        (!filter.devices || filter.devices->contains(device.id));
+    return !wanted || page.add(device.id, [&] { return device_json(device); });
+  });
+  return page.take();
+}
+
+Json links(const Parameters& asked) {
+  const Filter filter(asked);
+  const Time since = asked.time("since").value_or(Time::min());
+  Page page(asked);
+  asked.view().links.for_each_after(page.after(), [&](const Link& link) {
+    return !filter.admits(link) || link.since < since ||
+           page.add(link.id, [&] { return link_json(asked.view(), link); });
+  });
+  return page.take();
+}
+
+Json incidents(const Parameters& asked) {
+  const Selection selection(asked);
+  const std::set<IncidentState> states = asked.any_of<IncidentState>("state");
+  const std::vector<std::string> kinds = asked.list("kind");
+  std::vector<Incident> all;
+  if (asked.context().history && (states.empty() || states.contains(IncidentState::closed))) {
+    all = asked.history().closed_incidents(asked.time("since").value_or(Time::min()), asked.moment());
+  }
+  asked.view().incidents.for_each([&](const Incident& incident) { all.push_back(incident); });
+  sort_incidents(all);
+
+  Page page(asked);
+  for (const Incident& incident : all) {
+    const std::string key = incident_order(incident);
+    const bool wanted = key > page.after() && selection.touches(incident) &&
+                        (states.empty() || states.contains(incident.state)) &&
+                        (kinds.empty() || std::count(kinds.begin(), kinds.end(), incident.kind) != 0);
+    if (wanted && !page.add(key, [&] { return incident_json(incident); })) break;
+  }
+  return page.take();
+}
+
+Json coverage(const Parameters& asked) {
+  Page page(asked);
+  asked.view().sources.for_each_after(page.after(), [&](const Source& source) {
+    return page.add(source.id, [&] { return source_json(source, asked.moment()); });
+  });
+  Json result = page.take();
+  result["complete"] = covers_everything(asked.view(), asked.moment());
+  return result;
+}
+
+}  // namespace fabscope::query

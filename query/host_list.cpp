@@ -1,0 +1,73 @@
+#include "query/host_list.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "graph/error.h"
+#include "graph/text.h"
+
+namespace fabscope::query {
+namespace {
+
+constexpr std::size_t kLongestName = 255;
+
+Error too_many() {
+  return Error(fmt::format("the host list has more than the limit of {} hosts", kMaxHosts));
+}
+
+// "01-03,7". The first number's zeros set the width.
+std::vector<std::string> expand_ranges(std::string_view ranges) {
+  std::vector<std::string> numbers;
+  for (std::size_t start = 0; start <= ranges.size();) {
+    const std::string_view range = ranges.substr(start, ranges.find(',', start) - start);
+    start += range.size() + 1;
+    const std::size_t dash = range.find('-');
+    const std::string_view digits = trim(range.substr(0, dash));
+    const auto first = parse_number(digits);
+    const auto last = dash == std::string_view::npos ? first : parse_number(trim(range.substr(dash + 1)));
+    if (!first || !last || *last < *first || digits.size() > kLongestName) {
+      throw Error(fmt::format("{} in the host list is not a range such as 001-016", in_quotes(range)));
+    }
+    if (*last - *first >= kMaxHosts - numbers.size()) throw too_many();
+    for (std::uint64_t i = 0; i <= *last - *first; ++i)
+      numbers.push_back(fmt::format("{:0{}}", *first + i, digits.size()));
+  }
+  return numbers;
+}
+
+std::vector<std::string> product(const std::vector<std::string>& heads,
+                                 const std::vector<std::string>& tails) {
+  if (heads.size() * tails.size() > kMaxHosts) throw too_many();
+  if (heads.back().size() + tails.back().size() > kLongestName) {
+    throw Error(fmt::format("a name in the host list is longer than {} characters", kLongestName));
+  }
+  std::vector<std::string> names;
+  for (const std::string& head : heads) {
+    for (const std::string& tail : tails) names.push_back(head + tail);
+  }
+  return names;
+}
+
+}  // namespace
+
+std::vector<std::string> expand_host_list(std::string_view list) {
+  std::vector<std::string> hosts;
+  while (!list.empty()) {
+    std::vector<std::string> names{""};
+    while (!list.empty() && list.front() != ',' && list.front() != ' ') {
+      const bool is_range = list.front() == '[';
+      const std::size_t end = is_range ? list.find(']') : list.find_first_of("[, ");
+      if (is_range && end == std::string_view::npos) throw Error("the host list has a [ with no ]");
+      names = product(names, is_range ? expand_ranges(list.substr(1, end - 1))
+                                      : std::vector{std::string(list.substr(0, end))});
+      list.remove_prefix(std::min(list.size(), is_range ? end + 1 : end));
+    }
+    if (!list.empty()) list.remove_prefix(1);
+    if (!names.front().empty()) hosts.insert(hosts.end(), names.begin(), names.end());
+    if (hosts.size() > kMaxHosts) throw too_many();
+  }
+  return hosts;
+}
+
+}  // namespace fabscope::query

@@ -1,0 +1,15 @@
+#pragma once
+
+#include <cstddef>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace fabscope::query {
+
+inline constexpr std::size_t kMaxHosts = 30000;
+
+// The names in a Slurm host list such as "gpu[0001-0016,0020],login1". Throws Error.
+std::vector<std::string> expand_host_list(std::string_view list);
+
+}  // namespace fabscope::query

@@ -1,0 +1,92 @@
+#include "query/parameters.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <sstream>
+
+#include "graph/error.h"
+#include "graph/text.h"
+#include "health/staleness.h"
+#include "query/host_list.h"
+#include "query/lookup.h"
+
+namespace fabscope::query {
+
+const storage::History& Parameters::history() const {
+  if (!context_.history)
+    throw Error("no history is kept here: use --db or --server", Error::Cause::not_found);
+  return *context_.history;
+}
+
+Time Parameters::moment() const { return time("at").value_or(std::max(context_.now, context_.view.time)); }
+
+const View& Parameters::view() const {
+  if (!view_) view_ = aged(moment() >= context_.view.time ? context_.view : history().at(moment()), moment());
+  return *view_;
+}
+
+std::string Parameters::text(const std::string& name) const {
+  const auto found = question_.parameters.find(name);
+  return found != question_.parameters.end() ? std::string(trim(found->second)) : "";
+}
+
+std::vector<std::string> Parameters::list(const std::string& name) const {
+  std::vector<std::string> words;
+  std::istringstream all(lower(text(name)));
+  for (std::string word; std::getline(all, word, ',');) {
+    if (!trim(word).empty()) words.emplace_back(trim(word));
+  }
+  return words;
+}
+
+std::optional<Time> Parameters::time(const std::string& name) const {
+  std::string value = text(name);
+  if (value.empty()) return std::nullopt;
+  // In a URL, the plus of "T03:12:00+01:00" arrives as a space.
+  if (value.find('T') != std::string::npos) std::replace(value.begin(), value.end(), ' ', '+');
+  try {
+    return parse_when(value, context_.now);
+  } catch (const Error& error) {
+    throw error.in(name);
+  }
+}
+
+std::size_t Parameters::limit() const {
+  constexpr std::size_t kDefault = 1000;
+  constexpr std::size_t kMost = 100000;
+  if (text("limit").empty()) return kDefault;
+  const auto limit = parse_number(text("limit"));
+  if (!limit || *limit < 1 || *limit > kMost)
+    reject("limit", text("limit"), fmt::format("a number from 1 to {}", kMost));
+  return *limit;
+}
+
+void Parameters::reject(const std::string& name, const std::string& value, const std::string& expected) {
+  throw Error(fmt::format("{}: {} is not {}", name, in_quotes(value), expected));
+}
+
+Filter::Filter(const Parameters& asked)
+    : statuses(asked.any_of<Status>("status")), fabrics(asked.any_of<Fabric>("fabric")) {
+  std::set<std::string> hosts;
+  for (const std::string& host : expand_host_list(asked.text("host"))) hosts.insert(lower(host));
+  const auto admit = [&](const KnownDevice& device) {
+    if (hosts.empty() || hosts.contains(lower(device.host))) devices->insert(device.id);
+  };
+  if (const std::string name = asked.text("device"); !name.empty()) {
+    devices.emplace();
+    for (const KnownDevice* device : devices_called(asked.view(), name)) admit(*device);
+  } else if (!hosts.empty()) {
+    devices.emplace();
+    asked.view().devices.for_each(admit);
+  }
+}
+
+bool Filter::admits(const Link& link) const {
+  const Wire& wire = link.wire;
+  return (statuses.empty() || statuses.contains(link.status)) &&
+         (fabrics.empty() || fabrics.contains(wire.fabric)) &&
+         (!devices || devices->contains(wire.a.device) || (wire.b && devices->contains(wire.b->device)));
+}
+
+}  // namespace fabscope::query

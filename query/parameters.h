@@ -1,0 +1,64 @@
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "query/questions.h"
+
+namespace fabscope::query {
+
+// A question's parameters, checked as they are read. A bad value throws Error, naming the parameter.
+class Parameters {
+ public:
+  Parameters(const Context& context, const Question& question) : context_(context), question_(question) {}
+
+  const Context& context() const { return context_; }
+  const storage::History& history() const;
+  // The fabric at `at`, or now; links of silent sources are unknown in it.
+  const View& view() const;
+  // The moment that `view` stands for.
+  Time moment() const;
+
+  const std::string& id() const { return question_.path.at(1); }
+  // Empty if absent.
+  std::string text(const std::string& name) const;
+  std::vector<std::string> list(const std::string& name) const;
+  std::optional<Time> time(const std::string& name) const;
+  std::size_t limit() const;
+
+  template <class E>
+  std::set<E> any_of(const std::string& name) const {
+    std::set<E> values;
+    for (const std::string& word : list(name)) {
+      const auto value = from_name<E>(word);
+      if (!value) reject(name, word, "one of: " + all_names<E>());
+      values.insert(*value);
+    }
+    return values;
+  }
+
+  [[noreturn]] static void reject(const std::string& name, const std::string& value,
+                                  const std::string& expected);
+
+ private:
+  const Context& context_;
+  const Question& question_;
+  mutable std::optional<View> view_;
+};
+
+// The filters that lists share: status, fabric, host and device.
+struct Filter {
+  explicit Filter(const Parameters& asked);
+
+  bool empty() const { return statuses.empty() && fabrics.empty() && !devices; }
+  bool admits(const Link& link) const;
+
+  std::set<Status> statuses;
+  std::set<Fabric> fabrics;
+  std::optional<std::set<std::string>> devices;  // those that both host and device allow
+};
+
+}  // namespace fabscope::query

@@ -1,0 +1,100 @@
+#include "query/questions.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+
+#include "graph/error.h"
+#include "graph/text.h"
+#include "query/answers.h"
+
+namespace fabscope::query {
+namespace {
+
+using Names = std::vector<std::string_view>;
+
+Names operator+(Names first, const Names& second) {
+  first.insert(first.end(), second.begin(), second.end());
+  return first;
+}
+
+bool matches(std::string_view pattern, const std::vector<std::string>& path) {
+  for (const std::string& segment : path) {
+    const std::string_view expected = pattern.substr(0, pattern.find('/'));
+    if (expected.empty() || (expected != "{id}" && expected != segment)) return false;
+    pattern.remove_prefix(std::min(pattern.size(), expected.size() + 1));
+  }
+  return pattern.empty();
+}
+
+}  // namespace
+
+std::span<const Route> routes() {
+  static const Names kFilters{"at", "status", "fabric", "host", "device"};
+  static const Names kPaging{"limit", "cursor"};
+  static const Names kWindow{"since", "until"};
+  static const std::vector<Route> kRoutes{
+      {"summary", "How many links have each status", kFilters, summary},
+      {"topology", "Every device, link and live incident", kFilters + Names{"only"}, topology},
+      {"devices", "Devices, by id", kFilters + kPaging + Names{"kind"}, devices},
+      {"devices/{id}", "One device and its links", {"at"}, one_device},
+      {"links", "Links, by id", kFilters + kPaging + Names{"since"}, links},
+      {"links/{id}", "One link, with the latest readings of its ends", {"at"}, one_link},
+      {"links/{id}/history", "A link's changes and error counter rises, newest first",
+       kPaging + kWindow + Names{"at"}, link_history},
+      {"incidents", "Incidents, newest first", kFilters + kPaging + Names{"state", "kind", "since"},
+       incidents},
+      {"events", "What changed, newest first", kFilters + kPaging + kWindow + Names{"kind", "link"}, events},
+      {"coverage", "What each source could and could not read", kPaging + Names{"at"}, coverage},
+      {"snapshots", "The snapshots applied, newest first", kPaging + kWindow + Names{"at", "source"},
+       snapshots},
+      {"show", "The evidence on a link, a port, a device or a host", {"thing", "at"}, show},
+  };
+  return kRoutes;
+}
+
+const Route* find_route(const std::vector<std::string>& path) {
+  const auto all = routes();
+  const auto found =
+      std::find_if(all.begin(), all.end(), [&](const Route& route) { return matches(route.path, path); });
+  return found != all.end() ? &*found : nullptr;
+}
+
+std::string_view describe_parameter(std::string_view name) {
+  static const std::map<std::string_view, std::string_view> kDescriptions{
+      {"at", "Answer as of this time: RFC 3339, a local date and time, or 2h for two hours ago"},
+      {"since", "Only what changed at or after this time"},
+      {"until", "Only what happened at or before this time"},
+      {"status", "Link statuses, separated by commas"},
+      {"fabric", "Fabrics, separated by commas"},
+      {"host", "A Slurm host list, such as gpu[0001-0016]"},
+      {"device", "A device's id, GUID or name"},
+      {"link", "A link's id, or a port such as leaf0001/21"},
+      {"kind", "Kinds, separated by commas"},
+      {"state", "open, recovering or closed, separated by commas"},
+      {"source", "A source's name"},
+      {"only", "problems: leave out healthy links, and devices that have no others"},
+      {"thing", "A link's id, a port such as leaf0001/21, a device's id, GUID or name, or a host"},
+      {"limit", "The most items to return, from 1 to 100000; 1000 by default"},
+      {"cursor", "The value of next in the previous page"},
+  };
+  return kDescriptions.at(name);
+}
+
+Json answer(const Context& context, const Question& question) {
+  const Route* route = find_route(question.path);
+  if (!route) {
+    throw Error(fmt::format("no route {}", in_quotes(fmt::format("{}", fmt::join(question.path, "/")))),
+                Error::Cause::not_found);
+  }
+  // A mistyped filter must not quietly return everything.
+  for (const auto& [name, value] : question.parameters) {
+    if (std::count(route->parameters.begin(), route->parameters.end(), name) != 0) continue;
+    throw Error(fmt::format("{} has no parameter {}; it takes {}", route->path, in_quotes(name),
+                            fmt::join(route->parameters, ", ")));
+  }
+  return route->answer(Parameters(context, question));
+}
+
+}  // namespace fabscope::query

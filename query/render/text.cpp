@@ -1,0 +1,243 @@
+#include "query/render/text.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <map>
+#include <nlohmann/json.hpp>
+#include <ostream>
+
+#include "graph/text.h"
+#include "query/render/exports.h"
+#include "query/render/table.h"
+
+namespace fabscope::query {
+namespace {
+
+constexpr std::array<const char*, 6> kWorstFirst{"failed",  "flapping", "degraded",
+                                                 "unknown", "disabled", "healthy"};
+constexpr std::size_t kMostRows = 40;
+constexpr std::size_t kMostListed = 5;
+
+using NameCounts = std::map<std::string, int>;
+
+// A name that several devices share, as factory descriptions are, comes with the id.
+std::string end_text(const Json& end, const NameCounts& names = {}) {
+  if (end.is_null()) return "(unknown)";
+  const std::string name = text_at(end, "name");
+  const std::string label = text_at(end, "label");
+  const auto count = names.find(name);
+  return fmt::format(
+      "{}/{}{}{}", name, text_at(end, "port"),
+      label.empty() || label == text_at(end, "port") ? "" : fmt::format(" [{}]", label),
+      count != names.end() && count->second > 1 ? fmt::format(" ({})", text_at(end, "device")) : "");
+}
+
+std::string rate_text(const Json& link) {
+  std::string speed = text_at(link, "speed");
+  if (speed.empty() && !text_at(link, "lane_gbps").empty()) speed = text_at(link, "lane_gbps") + "G";
+  const std::string width = text_at(link, "width");
+  if (width.empty()) return speed.empty() ? "-" : speed;
+  return std::string(trim(fmt::format("{}x {}", width, speed)));
+}
+
+std::string why_text(const Json& link) {
+  const Json& reasons = link.at("reasons");
+  return reasons.empty() ? join_at(link.at("notes"), "code", ", ") : join_at(reasons, "text", "; ");
+}
+
+void write_links(const std::vector<const Json*>& links, const NameCounts& names, const Style& style,
+                 std::ostream& out) {
+  Table table({"STATUS", "END A", "END B", "RATE", "WHY"});
+  for (const Json* link : links) {
+    table.add({text_at(*link, "status"), end_text(link->at("a"), names), end_text(link->at("b"), names),
+               rate_text(*link), why_text(*link)});
+  }
+  table.write(style.colour, out);
+}
+
+void write_headline(const Json& answer, const Style& style, std::ostream& out) {
+  const Json& summary = answer.at("summary");
+  std::vector<std::string> parts;
+  for (const char* status : kWorstFirst) {
+    if (summary.at(status) != 0)
+      parts.push_back(paint(text_at(summary, status) + " " + status, status, style.colour));
+  }
+  out << fmt::format("{}{}, {}{}{} (as of {})\n", answer.at("simulated") == true ? "SIMULATED: " : "",
+                     counted(summary.at("links").get<std::uint64_t>(), "link"),
+                     counted(summary.at("devices").get<std::uint64_t>(), "device"), parts.empty() ? "" : ": ",
+                     fmt::join(parts, ", "), text_at(answer, "time"));
+}
+
+// In a list of links, an incident of one open link would only repeat its row.
+void write_incidents(const Json& incidents, bool with_single_links, std::ostream& out) {
+  std::size_t count = 0;
+  for (const Json& incident : incidents) {
+    const bool open = incident.at("state") == "open";
+    if ((open && incident.at("kind") == "link" && !with_single_links) || ++count > 2 * kMostListed) continue;
+    if (count == 1) out << '\n';
+    out << fmt::format("{}: {}\n", open ? "Incident" : "Recovering", text_at(incident, "summary"));
+    if (open) out << fmt::format("  {}\n", text_at(incident, "action"));
+  }
+  if (count > 2 * kMostListed) out << fmt::format("... and {} more incidents\n", count - 2 * kMostListed);
+}
+
+std::vector<std::string> blind_spots(const Json& answer) {
+  std::vector<std::string> lines;
+  std::uint64_t unlisted = 0;
+  for (const Json& source : answer.at("coverage").at("items")) {
+    if (source.at("complete") == false && source.at("blind") == false) {
+      lines.push_back(
+          fmt::format("Incomplete: source {} shows only part of its fabric", text_at(source, "source")));
+    }
+    unlisted += source.at("failure_count").get<std::uint64_t>();
+    for (const Json& failure : source.at("failures")) {
+      if (lines.size() >= kMostListed) break;
+      lines.push_back("Not read: " + text_at(failure, "text"));
+      --unlisted;
+    }
+  }
+  if (unlisted > 0) lines.push_back(fmt::format("... and {} more; see coverage in --format json", unlisted));
+  return lines;
+}
+
+void write_readings(const Json& readings, const Style& style, std::ostream& out) {
+  if (readings.empty()) return;
+  std::vector<std::string> headings{"READING"};
+  std::vector<std::string> counters;
+  for (const Json& reading : readings) {
+    headings.push_back(end_text(reading.at("end")));
+    for (const auto& counter : reading.at("counters").items()) {
+      if (std::count(counters.begin(), counters.end(), counter.key()) == 0) counters.push_back(counter.key());
+    }
+  }
+  Table table(std::move(headings));
+  const auto add_row = [&](const std::string& name, const auto& cell) {
+    std::vector<std::string> row{printable(name)};
+    for (const Json& reading : readings) row.push_back(cell(reading));
+    for (std::string& text : row) text = text.empty() ? "-" : text;
+    table.add(std::move(row));
+  };
+  for (const char* key : {"source", "state", "width", "max_width", "lane_gbps", "max_lane_gbps"}) {
+    add_row(key, [&](const Json& reading) { return text_at(reading, key); });
+  }
+  for (const std::string& counter : counters) {
+    add_row(counter, [&](const Json& reading) {
+      const Json& pinned = reading.at("saturated");
+      return text_at(reading.at("counters"), counter.c_str()) +
+             (std::count(pinned.begin(), pinned.end(), counter) != 0 ? " (pinned)" : "");
+    });
+  }
+  out << '\n';
+  table.write(style.colour, out);
+}
+
+// Oldest first, like a log.
+void write_event_table(const Json& events, const Style& style, std::ostream& out) {
+  Table table({"TIME", "EVENT", "WHAT"});
+  for (auto event = events.rbegin(); event != events.rend(); ++event) {
+    const std::string status = text_at(*event, "status");
+    table.add({text_at(*event, "time"), status.empty() ? text_at(*event, "kind") : status,
+               text_at(*event, "text")});
+  }
+  table.write(style.colour, out);
+}
+
+std::vector<const Json*> pointers_to(const Json& list) {
+  std::vector<const Json*> items;
+  for (const Json& item : list) items.push_back(&item);
+  return items;
+}
+
+}  // namespace
+
+void write_topology_text(const Json& answer, const Style& style, std::ostream& out) {
+  write_headline(answer, style, out);
+  write_incidents(answer.at("incidents"), false, out);
+
+  std::vector<const Json*> links = pointers_to(answer.at("links"));
+  std::map<const Json*, std::tuple<std::ptrdiff_t, std::string, std::size_t, std::string>> order;
+  for (const Json* link : links) {
+    const std::string port = text_at(link->at("a"), "port");
+    order[link] = {
+        std::find(kWorstFirst.begin(), kWorstFirst.end(), text_at(*link, "status")) - kWorstFirst.begin(),
+        text_at(link->at("a"), "name"), port.size(), port};
+  }
+  std::stable_sort(links.begin(), links.end(),
+                   [&](const Json* a, const Json* b) { return order[a] < order[b]; });
+  const std::size_t left_out = style.all ? 0 : links.size() - std::min(links.size(), kMostRows);
+  links.resize(links.size() - left_out);
+  NameCounts names;
+  for (const Json& device : answer.at("devices")) ++names[text_at(device, "name")];
+  if (!links.empty()) out << '\n';
+  write_links(links, names, style, out);
+  if (left_out > 0) out << fmt::format("... and {} more; --all lists every link\n", left_out);
+
+  std::vector<std::string> footer = blind_spots(answer);
+  std::vector<std::string> notes;
+  for (const auto& note : answer.at("notes").items()) {
+    notes.push_back(
+        fmt::format("{} on {}", printable(note.key()), counted(note.value().get<std::uint64_t>(), "link")));
+  }
+  if (!notes.empty()) footer.push_back(fmt::format("Notes, not faults: {}", fmt::join(notes, ", ")));
+  if (!footer.empty()) out << fmt::format("\n{}\n", fmt::join(footer, "\n"));
+}
+
+void write_link_text(const Json& answer, const Style& style, std::ostream& out) {
+  const std::string status = text_at(answer, "status");
+  out << fmt::format("{} - {}\n{} since {}, {}", end_text(answer.at("a")), end_text(answer.at("b")),
+                     paint(status, status, style.colour), text_at(answer, "since"),
+                     text_at(answer, "fabric"));
+  if (const std::string gbps = text_at(answer, "gbps"); !gbps.empty()) {
+    out << fmt::format(" {}, {} of {} Gb/s", rate_text(answer), gbps, text_at(answer, "expected_gbps"));
+  }
+  out << fmt::format(", link {}\n", text_at(answer, "id"));
+  for (const Json& reason : answer.at("reasons"))
+    out << fmt::format("  {}: {}\n", text_at(reason, "code"), text_at(reason, "text"));
+  for (const Json& note : answer.at("notes"))
+    out << fmt::format("  note {}: {}\n", text_at(note, "code"), text_at(note, "text"));
+  write_incidents(answer.at("incidents"), true, out);
+  write_readings(answer.at("readings"), style, out);
+
+  const Json& history = answer.at("history");
+  Table table({"TIME", "HISTORY", "WHAT"});
+  for (auto record = history.rbegin(); record != history.rend(); ++record) {
+    if (record->at("kind") == "rise") {
+      table.add({text_at(*record, "time"), "rise",
+                 fmt::format("{} +{} at {}", text_at(*record, "counter"), text_at(*record, "amount"),
+                             end_text(record->at("end")))});
+    } else {
+      const std::string why = why_text(*record);
+      table.add(
+          {text_at(*record, "time"), text_at(*record, "status"), why.empty() ? rate_text(*record) : why});
+    }
+  }
+  if (!history.empty()) out << '\n';
+  table.write(style.colour, out);
+}
+
+void write_device_text(const Json& answer, const Style& style, std::ostream& out) {
+  if (answer.at("thing") == "host") {
+    out << fmt::format("host {}, {}\n", text_at(answer, "name"),
+                       counted(answer.at("devices").size(), "device"));
+  } else {
+    out << fmt::format("{} {}, {}", text_at(answer, "kind"), text_at(answer, "name"), text_at(answer, "id"));
+    for (const char* key : {"model", "host"}) {
+      if (!text_at(answer, key).empty()) out << fmt::format(", {} {}", key, text_at(answer, key));
+    }
+    out << (answer.at("seen") == true ? "\n" : ", not seen in the latest snapshot\n");
+  }
+  write_incidents(answer.at("incidents"), false, out);
+  out << '\n';
+  write_links(pointers_to(answer.at("links")), {}, style, out);
+  if (!answer.at("events").empty()) out << '\n';
+  write_event_table(answer.at("events"), style, out);
+}
+
+void write_events_text(const Json& answer, const Style& style, std::ostream& out) {
+  if (answer.at("items").empty()) out << "No events.\n";
+  if (!answer.at("next").is_null()) out << "... earlier events are left out; --limit shows more\n";
+  write_event_table(answer.at("items"), style, out);
+}
+
+}  // namespace fabscope::query

@@ -1,0 +1,15 @@
+#pragma once
+
+#include <iosfwd>
+
+#include "query/render/render.h"
+
+namespace fabscope::query {
+
+void write_topology_text(const Json& answer, const Style& style, std::ostream& out);
+void write_link_text(const Json& answer, const Style& style, std::ostream& out);
+// Also for a host.
+void write_device_text(const Json& answer, const Style& style, std::ostream& out);
+void write_events_text(const Json& answer, const Style& style, std::ostream& out);
+
+}  // namespace fabscope::query

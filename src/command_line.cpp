@@ -1,0 +1,143 @@
+#include "src/command_line.h"
+
+#include <CLI/CLI.hpp>
+#include <iostream>
+
+#include "graph/error.h"
+#include "probes/demo/demo.h"
+#include "query/questions.h"
+#include "src/commands/commands.h"
+#include "src/terminal.h"
+
+namespace fabscope {
+namespace {
+
+// An empty value, as from an unset shell variable, must not pass for "not given".
+std::string require_text(const std::string& value) { return value.empty() ? "needs a value" : ""; }
+
+class CommandLine {
+ public:
+  CommandLine() {
+    app_.set_version_flag("--version", "fabscope " FABSCOPE_VERSION);
+    app_.footer(
+        "scan and status exit 0 if nothing is wrong, 1 for degraded or unknown links, 2 for failed or\n"
+        "flapping ones. Every command exits 3 on an error.");
+
+    add("scan", "Sweep the fabric once, or read dumps, and judge every link", scan);
+    add_sources();
+    option("--watch", options_.watch, "DURATION", "Sample twice, this far apart, to see errors rise");
+    option("--db", options_.db, "FILE", "Keep the history here, and judge against it");
+    add_format("table, json, csv, dot, graphml or snapshot");
+    add_all();
+
+    add("serve", "Sweep for ever, keep the history, and answer over HTTP", serve);
+    add_sources();
+    add_service("30s");
+
+    add("demo", "Serve a simulated cluster with a day of history and live faults", demo);
+    command_->add_option("--adapters", options_.adapters, "The cluster's size; 160 by default")
+        ->check(CLI::Range(DemoCluster::kFewestAdapters, DemoCluster::kMostAdapters));
+    command_->add_option("--seed", options_.seed, "Chooses the cables that go bad");
+    add_config();
+    add_service("5s");
+
+    add("status", "Show the verdicts, now or at a past time", status);
+    add_question({"at", "status", "fabric", "host", "device"}, "table, json, csv, dot or graphml");
+    add_all();
+
+    add("show", "Show the evidence on a link, a port, a device or a host", show);
+    option("thing", options_.thing, "", std::string(query::describe_parameter("thing")))->required();
+    add_question({"at"}, "table, json, csv, dot or graphml");
+
+    add("events", "List what changed", events);
+    add_question({"since", "until", "kind", "status", "fabric", "host", "device", "link", "limit", "cursor"},
+                 "table, json or csv");
+
+    add("accept", "Take a link's present rate as its normal one", accept);
+    option("link", options_.thing, "", std::string(query::describe_parameter("link")))->required();
+    add_history();
+    add_config();
+    add_format("table or json");
+  }
+
+  int run(int argc, const char* const* argv) {
+    try {
+      app_.parse(argc, argv);
+    } catch (const CLI::ParseError& error) {
+      if (error.get_exit_code() == 0) return app_.exit(error);
+      throw Error(std::string(error.what()) + "; see --help");
+    }
+    for (const auto& [command, function] : commands_) {
+      if (command->parsed()) return function(options_);
+    }
+    std::cerr << app_.help();
+    return kExitError;
+  }
+
+ private:
+  using Command = int (*)(const Options&);
+
+  void add(const char* name, const char* description, Command function) {
+    command_ = app_.require_subcommand(0, 1)->add_subcommand(name, description);
+    commands_.emplace_back(command_, function);
+  }
+
+  template <class T>
+  CLI::Option* option(const std::string& name, T& value, const char* type, const std::string& description) {
+    return command_->add_option(name, value, description)->type_name(type)->check(require_text);
+  }
+
+  void add_config() { option("--config", options_.config, "FILE", "Thresholds and other settings, in TOML"); }
+  void add_all() {
+    command_->add_flag("--all", options_.all, "List every link in the table, healthy ones too");
+  }
+  void add_format(const char* formats) { option("--format", options_.format, "FORMAT", formats); }
+
+  void add_sources() {
+    option("--probe", options_.probes, "NAME", "infiniband, or none; by default each that finds hardware")
+        ->allow_extra_args(false);
+    option("--from", options_.files, "FILE", "A dump or a snapshot, plain or gzipped; - is standard input");
+    option("--node-name-map", options_.name_map, "FILE", "Names for GUIDs, as infiniband-diags take them");
+    option("--source", options_.source, "NAME", "File these readings under this name, to keep subnets apart");
+    option("--time", options_.time, "TIME", "When the readings were taken, in place of a file's own time");
+    option("--ib-port", options_.ports, "NAME", "Sweep from this local port only, such as mlx5_0/1")
+        ->allow_extra_args(false);
+    option("--m-key", options_.m_key, "KEY", "The subnet's M_Key; safer in the configuration file");
+    add_config();
+  }
+
+  void add_service(const std::string& interval) {
+    option("--listen", options_.listen, "ADDRESS",
+           "127.0.0.1:9780 by default; any but loopback needs a token");
+    option("--db", options_.db, "FILE", "Keep the history here, and not only in memory");
+    option("--interval", options_.interval, "DURATION", "Between sweeps; " + interval + " by default");
+    option("--token-file", options_.token_file, "FILE", "Holds the token that clients must send");
+    option("--allow-host", options_.allowed_hosts, "NAME", "The name of a proxy in front of this server");
+  }
+
+  void add_history() {
+    option("--db", options_.db, "FILE", "The history, as scan or serve keeps it");
+    option("--server", options_.server, "URL", "A running fabscope serve")->excludes("--db");
+    option("--token-file", options_.token_file, "FILE", "Holds the server's token");
+  }
+
+  void add_question(std::initializer_list<const char*> parameters, const char* formats) {
+    for (const std::string name : parameters) {
+      option("--" + name, options_.parameters[name], "TEXT", std::string(query::describe_parameter(name)));
+    }
+    add_format(formats);
+    add_history();
+    add_sources();
+  }
+
+  Options options_;
+  CLI::App app_{"Maps a cluster's links, and says which are degraded, failed or flapping.", "fabscope"};
+  CLI::App* command_ = nullptr;  // the one being declared
+  std::vector<std::pair<CLI::App*, Command>> commands_;
+};
+
+}  // namespace
+
+int run_command_line(int argc, const char* const* argv) { return CommandLine().run(argc, argv); }
+
+}  // namespace fabscope

@@ -1,0 +1,8 @@
+#pragma once
+
+namespace fabscope {
+
+// Parses the arguments and runs the command. Returns the exit status; throws Error.
+int run_command_line(int argc, const char* const* argv);
+
+}  // namespace fabscope

@@ -1,0 +1,104 @@
+#include <filesystem>
+#include <iostream>
+#include <nlohmann/json.hpp>
+
+#include "graph/error.h"
+#include "query/lookup.h"
+#include "src/client.h"
+#include "src/commands/commands.h"
+#include "src/ledger.h"
+#include "src/sources.h"
+#include "src/terminal.h"
+
+namespace fabscope {
+namespace {
+
+// Times are read here, in the user's own zone, and not in the server's.
+query::Question question_for(const char* route, const Options& options) {
+  query::Question question{{route}};
+  for (const auto& [name, value] : options.parameters) {
+    if (value.empty()) continue;
+    const bool is_time = name == "at" || name == "since" || name == "until";
+    question.parameters[name] = is_time ? format_time(parse_when(value, wall_clock())) : value;
+  }
+  return question;
+}
+
+// From a server, a database, or sources that are read now and kept for just this question.
+query::Json ask(const Options& options, const query::Question& question) {
+  if (Sources::any_named(options) && !(options.db.empty() && options.server.empty())) {
+    throw Error(
+        "give either --db, --server, or --from and --probe; to add readings to a database, use scan --db");
+  }
+  if (!options.server.empty()) return ask_server(options.server, read_token(options), question);
+  const Config config = load_config(options.config);
+  if (!options.db.empty()) {
+    const storage::History history(options.db);
+    return query::answer({history.latest(), &history, wall_clock()}, question);
+  }
+
+  const Sources sources(options, config);
+  Ledger ledger(config, "");
+  ledger.apply(sources.read_files());
+  ledger.apply(sources.sweep(Progress().control()));
+  return query::answer(ledger.context({}), question);
+}
+
+}  // namespace
+
+query::Question topology_question(const Options& options, const query::Style& style) {
+  query::Question question = question_for("topology", options);
+  if (style.format == query::Format::table && !style.all && !question.parameters.contains("status")) {
+    question.parameters["only"] = "problems";
+  }
+  return question;
+}
+
+int exit_status(const query::Json& topology) {
+  const query::Json& verdict = topology.at("verdict");
+  return verdict == "ok" ? 0 : verdict == "warning" ? 1 : verdict == "critical" ? 2 : kExitError;
+}
+
+int status(const Options& options) {
+  const query::Style style = style_of(options);
+  const query::Question question = topology_question(options, style);
+  const query::Json answer = ask(options, question);
+  if (answer.at("time").is_null()) throw Error("no verdict: no snapshot has been applied yet");
+  const int status = exit_status(answer);
+  if (status == kExitError) throw Error("no verdict: no link is known, or none fits the filters");
+  query::render_topology(answer, style, std::cout);
+  return status;
+}
+
+int show(const Options& options) {
+  const query::Style style = style_of(options);
+  query::Question question = question_for("show", options);
+  question.parameters["thing"] = options.thing;
+  query::render_thing(ask(options, question), style, std::cout);
+  return 0;
+}
+
+int events(const Options& options) {
+  const query::Style style = style_of(options);
+  query::Question question = question_for("events", options);
+  if (style.format == query::Format::table) question.parameters.try_emplace("limit", "50");
+  query::render_events(ask(options, question), style, std::cout);
+  return 0;
+}
+
+int accept(const Options& options) {
+  style_of(options);  // a bad format must fail before the change, not after
+  if (!options.server.empty()) {
+    ask_server(options.server, read_token(options), {{"links", options.thing, "accept"}}, /*post=*/true);
+  } else if (options.db.empty()) {
+    throw Error("accept needs --db FILE or --server URL, to remember it in");
+  } else if (!std::filesystem::exists(options.db)) {
+    throw Error("no such database").in(options.db);
+  } else {
+    Ledger ledger(load_config(options.config), options.db);
+    ledger.accept(query::the_link(ledger.context({}).view, options.thing).id);
+  }
+  return show(options);
+}
+
+}  // namespace fabscope

@@ -1,0 +1,25 @@
+#pragma once
+
+#include "query/questions.h"
+#include "query/render/render.h"
+#include "src/options.h"
+
+// Each command returns its exit status, and throws Error.
+
+namespace fabscope {
+
+int scan(const Options& options);
+
+int serve(const Options& options);
+int demo(const Options& options);
+
+int status(const Options& options);
+int show(const Options& options);
+int events(const Options& options);
+int accept(const Options& options);
+
+// Shared by scan and status: the question that `style` needs answered, and the exit status of its answer.
+query::Question topology_question(const Options& options, const query::Style& style);
+int exit_status(const query::Json& topology);
+
+}  // namespace fabscope

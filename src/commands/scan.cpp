@@ -1,0 +1,85 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <iostream>
+#include <nlohmann/json.hpp>
+#include <thread>
+
+#include "graph/error.h"
+#include "graph/text.h"
+#include "probes/snapshot/json.h"
+#include "src/commands/commands.h"
+#include "src/ledger.h"
+#include "src/sources.h"
+#include "src/terminal.h"
+
+namespace fabscope {
+namespace {
+
+std::vector<Input> gather(const Options& options, const Sources& sources) {
+  const Duration watch = options.watch.empty() ? Duration{0} : duration_option("--watch", options.watch);
+  if (watch > Duration{0} && sources.probes().empty()) {
+    throw Error("--watch samples a live fabric twice; to compare dumps, give --from for each");
+  }
+  std::vector<Input> inputs = sources.read_files();
+  const auto sweep = [&](Duration after) {
+    Progress progress;
+    for (Input& input : sources.sweep(progress.control(), after)) inputs.push_back(std::move(input));
+  };
+  sweep({});
+  if (watch > Duration{0}) {
+    warn(fmt::format("watching for {}", format_duration(watch)));
+    std::this_thread::sleep_for(watch);
+    sweep(watch);
+  }
+  if (inputs.empty()) throw Error("nothing to scan: give --from FILE, or a probe");
+  return inputs;
+}
+
+// An empty snapshot is news only where a fabric was known before.
+void require_a_fabric(const std::vector<Input>& inputs, const View& known) {
+  const auto has_devices = [](const Input& input) { return !input.snapshot.devices.empty(); };
+  if (known.devices.size() > 0 || std::any_of(inputs.begin(), inputs.end(), has_devices)) return;
+  const std::vector<Failure>& failures = inputs.front().snapshot.failures;
+  throw Error("no fabric found: " + (failures.empty() ? "it has no devices" : failures.front().text))
+      .in(inputs.front().origin);
+}
+
+}  // namespace
+
+int scan(const Options& options) {
+  const bool as_snapshot = lower(options.format) == "snapshot";
+  const query::Style style = as_snapshot ? query::Style{} : style_of(options);
+  const Config config = load_config(options.config);
+  const Sources sources(options, config);
+  // Every input is read before the database is touched.
+  std::vector<Input> inputs = gather(options, sources);
+  const std::string source = printable(inputs.back().snapshot.source);
+  if (as_snapshot && std::any_of(inputs.begin(), inputs.end(), [&](const Input& input) {
+        return printable(input.snapshot.source) != source;
+      })) {
+    throw Error("a snapshot holds one source, and these are several: scan them one at a time");
+  }
+
+  const auto ledger =
+      options.db.empty() ? std::make_unique<Ledger>(config) : std::make_unique<Ledger>(config, options.db);
+  require_a_fabric(inputs, ledger->context({}).view);
+  ledger->apply(std::move(inputs));
+  // What was just read is judged as of its own time, however long ago that was.
+  const query::Context context =
+      ledger->context(options.db.empty() || sources.probes().empty() ? Time{} : wall_clock());
+  const query::Json answer = query::answer(context, topology_question(options, style));
+  if (as_snapshot) {
+    write_snapshot_json(*context.view.sources.find(source)->latest, std::cout);
+    return exit_status(answer);
+  }
+  query::render_topology(answer, style, std::cout);
+  if (style.format == query::Format::table && !sources.probes().empty() && options.watch.empty() &&
+      options.db.empty()) {
+    std::cout.flush();
+    warn("one sample cannot show errors rising or links flapping; add --watch 10s, or --db FILE");
+  }
+  return exit_status(answer);
+}
+
+}  // namespace fabscope

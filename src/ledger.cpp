@@ -1,0 +1,77 @@
+#include "src/ledger.h"
+
+#include "graph/builder.h"
+#include "graph/error.h"
+
+namespace fabscope {
+
+Ledger::Ledger(const Config& config) : thresholds_(config.thresholds), engine_(std::in_place, thresholds_) {}
+
+Ledger::Ledger(const Config& config, const std::string& db)
+    : thresholds_(config.thresholds), store_(std::in_place, db, config.keep) {
+  load();
+  view_ = engine_->view();
+}
+
+void Ledger::load() {
+  auto [view, memory] = store_ ? store_->history().load() : std::pair<View, Memory>();
+  engine_.emplace(thresholds_, std::move(view), std::move(memory));
+}
+
+// The engine knows a repeat of the latest snapshot; the database knows all before it.
+bool Ledger::is_repeat(Snapshot& snapshot) const {
+  const Source* known = engine_->view().sources.find(snapshot.source);
+  if (!store_ || !known || snapshot.time >= known->time) return false;
+  normalize(snapshot);
+  return store_->history().has_report(snapshot.source, snapshot.time, digest(snapshot));
+}
+
+template <class Step>
+void Ledger::commit(Step step) {
+  const std::lock_guard lock(write_mutex_);
+  if (!engine_) load();
+  std::vector<Changes> steps;
+  try {
+    step(steps);
+    if (store_) store_->write(steps);
+  } catch (const Error&) {
+    // A refusal changes nothing, but the steps before it are not in the database.
+    if (!steps.empty()) engine_.reset();
+    throw;
+  } catch (...) {
+    engine_.reset();
+    throw;
+  }
+  View replaced = engine_->view();  // freed outside the readers' lock
+  const std::lock_guard view_lock(view_mutex_);
+  std::swap(view_, replaced);
+}
+
+Ledger::Applied Ledger::apply(std::vector<Input> inputs) {
+  Applied applied;
+  commit([&](std::vector<Changes>& steps) {
+    for (Input& input : inputs) {
+      try {
+        auto changes = is_repeat(input.snapshot) ? std::nullopt : engine_->apply(std::move(input.snapshot));
+        if (!changes) continue;
+        applied.events.insert(applied.events.end(), changes->events.begin(), changes->events.end());
+        ++applied.snapshots;
+        if (store_) steps.push_back(std::move(*changes));
+      } catch (const Error& error) {
+        throw error.in(input.origin);
+      }
+    }
+  });
+  return applied;
+}
+
+void Ledger::accept(const std::string& link_id) {
+  commit([&](std::vector<Changes>& steps) { steps.push_back(engine_->accept(link_id)); });
+}
+
+query::Context Ledger::context(Time now) const {
+  const std::lock_guard lock(view_mutex_);
+  return {view_, store_ ? &store_->history() : nullptr, now};
+}
+
+}  // namespace fabscope

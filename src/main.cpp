@@ -1,0 +1,19 @@
+#include <exception>
+#include <iostream>
+
+#include "graph/error.h"
+#include "graph/text.h"
+#include "src/command_line.h"
+#include "src/terminal.h"
+
+int main(int argc, char** argv) {
+  std::ios::sync_with_stdio(false);
+  try {
+    const int status = fabscope::run_command_line(argc, argv);
+    if (!std::cout.flush()) throw fabscope::Error("could not write the result to standard output");
+    return status;
+  } catch (const std::exception& error) {
+    std::cerr << "fabscope: " << fabscope::printable(error.what()) << '\n';
+    return fabscope::kExitError;
+  }
+}

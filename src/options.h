@@ -1,0 +1,42 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <string>
+#include <vector>
+
+namespace fabscope {
+
+// The command line as it was typed; an empty string was not given.
+struct Options {
+  // Where snapshots come from.
+  std::vector<std::string> probes;
+  std::vector<std::string> files;
+  std::vector<std::string> ports;
+  std::string name_map;
+  std::string source;
+  std::string time;
+  std::string m_key;
+  std::string watch;
+  std::string config;
+
+  // Where the history is.
+  std::string db;
+  std::string server;
+  std::string token_file;
+
+  // What to ask, and how to print it.
+  std::string thing;
+  std::map<std::string, std::string> parameters;
+  std::string format = "table";
+  bool all = false;
+
+  // The service.
+  std::string listen = "127.0.0.1:9780";
+  std::string interval;
+  std::vector<std::string> allowed_hosts;
+  int adapters = 160;
+  std::uint64_t seed = 1;
+};
+
+}  // namespace fabscope

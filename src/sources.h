@@ -1,0 +1,39 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "probes/dumps/name_map.h"
+#include "probes/probe.h"
+#include "src/config.h"
+#include "src/files.h"
+#include "src/options.h"
+
+namespace fabscope {
+
+// The files and probes that a command was given, with the names that it asked for applied.
+class Sources {
+ public:
+  // With neither files nor probes, takes every probe that finds hardware. Throws Error if there is none.
+  Sources(const Options& options, const Config& config);
+
+  static bool any_named(const Options& options) { return !options.files.empty() || !options.probes.empty(); }
+
+  // Each gives snapshots that are ready to apply, but for their time.
+  const std::vector<Probe>& probes() const { return probes_; }
+  std::vector<Input> read_files() const;
+  // Runs each probe once. `after` is how long after --time this is, if that was given.
+  std::vector<Input> sweep(const SweepControl& control, Duration after = {}) const;
+  const NameMap& names() const { return *names_; }
+
+ private:
+  std::vector<std::string> files_;
+  std::string source_;
+  std::optional<Time> time_;
+  std::shared_ptr<const NameMap> names_;
+  std::vector<Probe> probes_;
+};
+
+}  // namespace fabscope

@@ -1,0 +1,111 @@
+#include "web/api.h"
+
+#include <boost/url/parse.hpp>
+#include <nlohmann/json.hpp>
+
+#include "graph/error.h"
+#include "graph/text.h"
+#include "query/lookup.h"
+#include "web/openapi.h"
+
+namespace fabscope::web {
+namespace {
+
+using query::Json;
+using query::Question;
+using Path = std::vector<std::string>;
+
+unsigned status_for(Error::Cause cause) {
+  switch (cause) {
+    case Error::Cause::bad_input: return 400;
+    case Error::Cause::not_found: return 404;
+    case Error::Cause::conflict: return 409;
+    case Error::Cause::too_large: return 413;
+    case Error::Cause::unavailable: return 503;
+  }
+  return 500;
+}
+
+Response json_response(const Json& body) { return {.body = body.dump() + '\n'}; }
+
+Response wrong_method(const std::string& allowed) {
+  Response response = problem(405, "this route takes " + allowed);
+  response.headers["Allow"] = allowed;
+  return response;
+}
+
+Question parse_target(const std::string& target) {
+  // People type host lists as they are, and a strict URL has no brackets.
+  std::string escaped;
+  for (const char c : target) escaped += c == '[' ? "%5B" : c == ']' ? "%5D" : std::string(1, c);
+  const auto url = boost::urls::parse_origin_form(escaped);
+  if (!url) throw Error(in_quotes(target) + " is not a valid URL");
+  Question question;
+  for (const auto& segment : url->segments()) {
+    if (!segment.empty()) question.path.emplace_back(segment);
+  }
+  for (const auto& parameter : url->params()) {
+    if (parameter.key.empty()) continue;
+    // status=failed&status=flapping is status=failed,flapping.
+    const auto [found, added] = question.parameters.try_emplace(parameter.key, parameter.value);
+    if (!added) found->second += "," + parameter.value;
+  }
+  return question;
+}
+
+Response post_snapshot(const Backend& backend, Question& question, std::string body) {
+  const std::string source = question.parameters["source"];
+  if (question.parameters.size() > 1) throw Error("posting a snapshot takes no parameter but source");
+  const Posted posted = backend.post_snapshot(std::move(body), source);
+  return json_response(
+      {{"source", posted.source}, {"time", format_time(posted.time)}, {"applied", posted.applied}});
+}
+
+Response accept(const Backend& backend, const std::string& link) {
+  const std::string id = query::the_link(backend.context().view, link).id;
+  backend.accept(id);
+  return json_response(query::answer(backend.context(), {{"links", id}}));
+}
+
+Response route(const Backend& backend, Request& request) {
+  Question question = parse_target(request.target);
+  Path& path = question.path;
+  const bool get = request.method == "GET" || request.method == "HEAD";
+  const bool post = request.method == "POST";
+  if (path.empty() || path == Path{"healthz"} || path == Path{"readyz"}) {
+    if (!get) return wrong_method("GET, HEAD");
+    if (path.empty())
+      return json_response(
+          {{"name", "fabscope"}, {"summary", "/api/v1/summary"}, {"openapi", "/api/v1/openapi.json"}});
+    if (path.front() == "readyz" && !backend.ready()) return problem(503, "the first sweep is not in yet");
+    return json_response({{"status", "ok"}});
+  }
+  if (path.size() < 3 || path[0] != "api" || path[1] != "v1")
+    return problem(404, "no such route; see /api/v1/openapi.json");
+
+  path.erase(path.begin(), path.begin() + 2);
+  if (path.size() == 3 && path[0] == "links" && path[2] == "accept")
+    return post ? accept(backend, path[1]) : wrong_method("POST");
+  if (path == Path{"snapshots"} && !get) {
+    return post ? post_snapshot(backend, question, std::move(request.body)) : wrong_method("GET, HEAD, POST");
+  }
+  const bool is_openapi = path == Path{"openapi.json"};
+  if (!get && (is_openapi || query::find_route(path))) return wrong_method("GET, HEAD");
+  return json_response(is_openapi ? openapi() : query::answer(backend.context(), question));
+}
+
+}  // namespace
+
+Response respond(const Backend& backend, Request request) {
+  try {
+    Response response = route(backend, request);
+    compress_for(request, response);
+    return response;
+  } catch (const Error& error) {
+    return problem(status_for(error.cause()), error.what());
+  } catch (const std::exception& error) {
+    return problem(500, error.what());
+  }
+}
+
+}  // namespace fabscope::web

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <functional>
+#include <string>
+
+#include "query/questions.h"
+#include "web/http.h"
+
+namespace fabscope::web {
+
+struct Posted {
+  std::string source;
+  Time time;
+  bool applied = false;  // else it had been already
+};
+
+// What the routes need from the rest of the program. Each may be called from any thread, and may throw Error.
+struct Backend {
+  std::function<query::Context()> context;
+  std::function<bool()> ready;
+  std::function<Posted(std::string body, const std::string& source)> post_snapshot;
+  std::function<void(const std::string& link_id)> accept;
+};
+
+// Never throws: a failure is a response too.
+Response respond(const Backend& backend, Request request);
+
+}  // namespace fabscope::web

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <string_view>
+
+// Requests and responses as plain values, so that routing needs no socket.
+
+namespace fabscope::web {
+
+struct Request {
+  std::string method;
+  std::string target;
+  std::map<std::string, std::string> headers;  // names in lower case
+  std::string body;
+
+  // Empty if absent.
+  std::string header(const std::string& name) const;
+};
+
+struct Response {
+  unsigned status = 200;
+  std::string content_type = "application/json";
+  std::string body;
+  std::map<std::string, std::string> headers;
+};
+
+// An error as application/problem+json.
+Response problem(unsigned status, std::string_view detail);
+
+// Compresses the body if it is worth it and the client takes gzip.
+void compress_for(const Request& request, Response& response);
+
+}  // namespace fabscope::web

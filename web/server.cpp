@@ -1,0 +1,250 @@
+#include "web/server.h"
+
+#include <fmt/core.h>
+
+#include <boost/asio/as_tuple.hpp>
+#include <boost/asio/co_spawn.hpp>
+#include <boost/asio/detached.hpp>
+#include <boost/asio/io_context.hpp>
+#include <boost/asio/ip/tcp.hpp>
+#include <boost/asio/steady_timer.hpp>
+#include <boost/asio/thread_pool.hpp>
+#include <boost/asio/use_awaitable.hpp>
+#include <boost/asio/write.hpp>
+#include <boost/beast/core/flat_buffer.hpp>
+#include <boost/beast/core/tcp_stream.hpp>
+#include <boost/beast/http.hpp>
+#include <map>
+#include <thread>
+
+#include "graph/error.h"
+#include "graph/text.h"
+
+namespace fabscope::web {
+namespace {
+
+namespace asio = boost::asio;
+namespace beast = boost::beast;
+namespace http = beast::http;
+using asio::awaitable;
+using asio::use_awaitable;
+using asio::ip::tcp;
+using namespace std::chrono_literals;
+
+constexpr std::size_t kMaxConnections = 512;
+constexpr std::size_t kMaxHeaderBytes = 64 << 10;
+constexpr std::size_t kWorkers = 4;
+constexpr auto kHeaderTime = 30s;
+constexpr auto kTransferTime = 120s;
+constexpr auto kLingerTime = 3s;
+constexpr auto kDrainTime = 3s;
+
+tcp::endpoint parse_address(const std::string& address) {
+  const std::size_t colon = address.rfind(':');
+  std::string host = colon == std::string::npos ? "localhost" : address.substr(0, colon);
+  if (host == "localhost") host = "127.0.0.1";
+  if (host.empty()) host = "0.0.0.0";
+  if (host.starts_with('[') && host.ends_with(']')) host = host.substr(1, host.size() - 2);
+  const auto port = parse_number(address.substr(colon + 1));
+  beast::error_code error;
+  const asio::ip::address ip = asio::ip::make_address(host, error);
+  if (error || !port || *port > 65535) {
+    throw Error(fmt::format("{} is not an address to listen on, such as 127.0.0.1:9780", in_quotes(address)));
+  }
+  return {ip, static_cast<std::uint16_t>(*port)};
+}
+
+Request head_of(const http::request<http::string_body>& message) {
+  Request request{std::string(message.method_string()), std::string(message.target())};
+  for (const auto& field : message) {
+    const auto [found, added] = request.headers.try_emplace(lower(field.name_string()), field.value());
+    if (!added) found->second += "," + std::string(field.value());
+  }
+  return request;
+}
+
+// Nothing where the client has just gone away.
+std::optional<Response> refusal_for(const beast::error_code& error) {
+  if (error == http::error::body_limit) {
+    return problem(413, fmt::format("the body is larger than the limit of {} MiB", kMaxBodyBytes >> 20));
+  }
+  if (error == http::error::header_limit) {
+    return problem(431,
+                   fmt::format("the headers are larger than the limit of {} KiB", kMaxHeaderBytes >> 10));
+  }
+  if (error == http::error::end_of_stream ||
+      error.category() != beast::error_code(http::error::bad_method).category()) {
+    return std::nullopt;
+  }
+  return problem(400, "not a valid HTTP request: " + error.message());
+}
+
+awaitable<void> send(beast::tcp_stream& stream, Response response, bool head_only, bool keep_alive) {
+  http::response<http::string_body> message;
+  message.result(response.status);
+  message.set(http::field::content_type, response.content_type);
+  message.set(http::field::cache_control, "no-store");
+  message.set("X-Content-Type-Options", "nosniff");
+  message.set("Cross-Origin-Resource-Policy", "same-origin");
+  for (const auto& header : response.headers) message.set(header.first, header.second);
+  message.keep_alive(keep_alive);
+  message.content_length(response.body.size());
+  if (!head_only) message.body() = std::move(response.body);
+  stream.expires_after(kTransferTime);
+  co_await http::async_write(stream, message, use_awaitable);
+}
+
+// Closing with unread data resets the connection, and the client would lose the reason for the refusal.
+awaitable<void> send_and_close(beast::tcp_stream& stream, Response response, bool head_only) {
+  co_await send(stream, std::move(response), head_only, false);
+  stream.socket().shutdown(tcp::socket::shutdown_send);
+  stream.expires_after(kLingerTime);
+  std::vector<char> discarded(1 << 16);
+  while (true) co_await stream.async_read_some(asio::buffer(discarded), use_awaitable);
+}
+
+}  // namespace
+
+class Server::Impl {
+ public:
+  Impl(const std::string& address, Handlers handlers) : handlers_(std::move(handlers)) {
+    try {
+      acceptor_ = tcp::acceptor(io_, parse_address(address));
+    } catch (const boost::system::system_error& error) {
+      throw Error(fmt::format("cannot listen on {}: {}", address, error.code().message()),
+                  Error::Cause::unavailable);
+    }
+    endpoint_ = acceptor_.local_endpoint();
+    asio::co_spawn(io_, listen(), asio::detached);
+    thread_ = std::thread([this] { io_.run(); });
+  }
+  Impl(const Impl&) = delete;
+  Impl& operator=(const Impl&) = delete;
+
+  ~Impl() {
+    asio::co_spawn(io_, drain(), asio::detached);
+    thread_.join();
+    workers_.join();
+  }
+
+  const tcp::endpoint& endpoint() const { return endpoint_; }
+
+ private:
+  awaitable<void> pause() {
+    asio::steady_timer timer(io_, 20ms);
+    co_await timer.async_wait(use_awaitable);
+  }
+
+  awaitable<void> listen() {
+    while (acceptor_.is_open()) {
+      auto [error, socket] = co_await acceptor_.async_accept(asio::as_tuple(use_awaitable));
+      if (error) {
+        co_await pause();  // out of descriptors, perhaps
+        continue;
+      }
+      // At the limit, a connection that is only waiting makes room for one that may have something to ask.
+      if (connections_.size() >= kMaxConnections && !close_idle(1)) continue;
+      asio::co_spawn(io_, converse(beast::tcp_stream(std::move(socket))), asio::detached);
+    }
+  }
+
+  bool close_idle(std::size_t most) {
+    std::size_t closed = 0;
+    for (auto& [number, connection] : connections_) {
+      if (closed == most) break;
+      if (!connection.idle || !connection.stream->socket().is_open()) continue;
+      connection.stream->close();
+      ++closed;
+    }
+    return closed > 0;
+  }
+
+  awaitable<void> drain() {
+    acceptor_.close();
+    for (const auto deadline = std::chrono::steady_clock::now() + kDrainTime; !connections_.empty();) {
+      for (auto& entry : connections_) entry.second.idle |= std::chrono::steady_clock::now() > deadline;
+      close_idle(connections_.size());
+      co_await pause();
+    }
+  }
+
+  awaitable<void> converse(beast::tcp_stream stream) {
+    const auto entry = connections_.emplace(++accepted_, Connection{&stream}).first;
+    try {
+      beast::flat_buffer buffer;
+      for (bool more = true; more && acceptor_.is_open();) more = co_await exchange(entry->second, buffer);
+    } catch (const std::exception&) {
+      // The client left, or ran out of time.
+    }
+    connections_.erase(entry);
+  }
+
+  struct Connection {
+    beast::tcp_stream* stream;
+    bool idle = true;
+  };
+
+  awaitable<Response> work(Request request) { co_return handlers_.respond(std::move(request)); }
+
+  // One request and its response. Returns whether the connection goes on.
+  awaitable<bool> exchange(Connection& connection, beast::flat_buffer& buffer) {
+    beast::tcp_stream& stream = *connection.stream;
+    http::request_parser<http::string_body> parser;
+    parser.header_limit(kMaxHeaderBytes);
+    parser.body_limit(kMaxBodyBytes);
+    connection.idle = true;
+    stream.expires_after(kHeaderTime);
+    beast::error_code error =
+        std::get<0>(co_await http::async_read_header(stream, buffer, parser, asio::as_tuple(use_awaitable)));
+    connection.idle = false;
+
+    Request request = head_of(parser.get());
+    const bool head_only = request.method == "HEAD";
+    std::optional<Response> refusal = error ? refusal_for(error) : handlers_.screen(request);
+    if (!error && !refusal) {
+      stream.expires_after(kTransferTime);
+      if (lower(request.header("expect")) == "100-continue") {
+        constexpr std::string_view kContinue = "HTTP/1.1 100 Continue\r\n\r\n";
+        co_await asio::async_write(stream, asio::buffer(kContinue), use_awaitable);
+      }
+      buffer.reserve(parser.is_done() ? 0 : 1 << 16);
+      error = std::get<0>(co_await http::async_read(stream, buffer, parser, asio::as_tuple(use_awaitable)));
+      if (error) refusal = refusal_for(error);
+    }
+    if (refusal) co_await send_and_close(stream, std::move(*refusal), head_only);
+    if (error || refusal) co_return false;
+
+    request.body = std::move(parser.get().body());
+    const bool keep_alive = parser.get().keep_alive();
+    Response response = co_await asio::co_spawn(workers_, work(std::move(request)), use_awaitable);
+    co_await send(stream, std::move(response), head_only, keep_alive);
+    co_return keep_alive;
+  }
+
+  Handlers handlers_;
+  asio::io_context io_;
+  asio::thread_pool workers_{kWorkers};
+  tcp::acceptor acceptor_{io_};
+  tcp::endpoint endpoint_;
+  // Only the one thread that runs io_ touches these.
+  std::map<std::uint64_t, Connection> connections_;
+  std::uint64_t accepted_ = 0;
+  std::thread thread_;
+};
+
+bool is_loopback_address(const std::string& address) {
+  return parse_address(address).address().is_loopback();
+}
+
+Server::Server(const std::string& address, Handlers handlers)
+    : impl_(std::make_unique<Impl>(address, std::move(handlers))) {}
+
+Server::~Server() = default;
+
+std::string Server::url() const {
+  const tcp::endpoint& endpoint = impl_->endpoint();
+  const std::string host = endpoint.address().to_string();
+  return fmt::format("http://{}:{}", endpoint.address().is_v6() ? "[" + host + "]" : host, endpoint.port());
+}
+
+}  // namespace fabscope::web

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <cstddef>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "web/http.h"
+
+namespace fabscope::web {
+
+inline constexpr std::size_t kMaxBodyBytes = std::size_t{128} << 20;
+
+struct Handlers {
+  // Sees the headers before the body is read, and must be quick. A response is a refusal.
+  std::function<std::optional<Response>(const Request&)> screen;
+  // Runs on a pool of threads, and must not throw.
+  std::function<Response(Request)> respond;
+};
+
+// Whether an address such as "127.0.0.1:9780" is only reachable from this machine. Throws Error if it is
+// no address.
+bool is_loopback_address(const std::string& address);
+
+// An HTTP/1.1 server on threads of its own.
+class Server {
+ public:
+  // Listens at once; throws Error if it cannot.
+  Server(const std::string& address, Handlers handlers);
+  // Stops listening, and lets the requests under way finish.
+  ~Server();
+
+  // With the port that it got, if it was asked for port 0.
+  std::string url() const;
+
+ private:
+  class Impl;
+  std::unique_ptr<Impl> impl_;
+};
+
+}  // namespace fabscope::web
