@@ -139,6 +139,9 @@ std::vector<Wire> join_ports(const Snapshot& snapshot) {
     }
   }
 
+  // A claim that the far port contradicts goes last.
+  std::stable_partition(loose.begin(), loose.end(),
+                        [](const Loose& claim) { return !claim.far || !claim.far->remote; });
   std::set<std::pair<Fabric, PortRef>> taken_unlisted;
   for (const auto& [device, port, far] : loose) {
     if (!names_partner(*device, *port) || taken.contains(port)) continue;

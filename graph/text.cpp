@@ -41,7 +41,9 @@ std::string printable(std::string_view text) {
 
 std::string in_quotes(std::string_view text) {
   constexpr std::size_t kLongest = 100;
-  return fmt::format("'{}{}'", printable(text.substr(0, kLongest)), text.size() > kLongest ? "..." : "");
+  std::string start(text.substr(0, kLongest));
+  std::replace(start.begin(), start.end(), '\t', ' ');
+  return fmt::format("'{}{}'", printable(start), text.size() > kLongest ? "..." : "");
 }
 
 std::string_view trim(std::string_view text) {

@@ -168,8 +168,8 @@ void describe(const State& state, const LinkSet& links, Incident& incident) {
         fmt::format("source {} cannot see its fabric: {} unknown", name, counted(links.size(), "link"));
     incident.action = "Check the monitoring host's own port and cable; coverage has the cause.";
   } else {
-    incident.summary =
-        fmt::format("{} at or behind {} could not be read", counted(links.size(), "link"), name);
+    incident.summary = fmt::format("{} {} {} could not be read", counted(links.size(), "link"),
+                                   device != state.devices.end() ? "at or behind" : "of source", name);
     incident.action = "See coverage for what did not answer.";
   }
 }

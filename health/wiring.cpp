@@ -123,6 +123,23 @@ LinkEntry& connect(State& state, const Wire& wire, bool announce, std::vector<st
   return entry;
 }
 
+void add_witness(LinkEntry& entry, SourceEntry& source) {
+  if (entry.reported_by(source.info.id)) return;
+  insert_sorted(entry.link.sources, source.info.id);
+  source.links.insert(&entry);
+}
+
+// A port without signal makes no wire, but speaks of the link that another source has seen there.
+void witness_dead_ports(State& state, SourceEntry& source) {
+  if (state.sources.size() == 1) return;
+  for (const Device& device : source.info.latest->devices) {
+    for (const Port& port : device.ports) {
+      if (port.state != PortState::down && port.state != PortState::disabled) continue;
+      if (LinkEntry* entry = state.link_at(port.fabric, {device.id, port.port})) add_witness(*entry, source);
+    }
+  }
+}
+
 // A replaced switch takes its aggregation node along, and that link's ports never get a new partner.
 void drop_if_gone(State& state, DeviceEntry& device) {
   if (!device.sightings.empty() || device.info.kind == Kind::aggregation_node) return;
@@ -195,11 +212,9 @@ void rewire(State& state, SourceEntry& source, std::shared_ptr<const Snapshot> s
   }
 
   for (const Wire& wire : join_ports(*source.info.latest)) {
-    LinkEntry& entry = connect(state, wire, announce, touched);
-    if (entry.reported_by(source.info.id)) continue;
-    insert_sorted(entry.link.sources, source.info.id);
-    source.links.insert(&entry);
+    add_witness(connect(state, wire, announce, touched), source);
   }
+  witness_dead_ports(state, source);
 
   for (const std::string& id : touched) {
     const auto found = state.devices.find(id);

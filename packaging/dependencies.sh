@@ -10,7 +10,7 @@ build_packages=(
 )
 test_packages=(
   curl graphviz ibsim-utils infiniband-diags jq libumad2sim0 python3 sqlite3 time
-  libgmock-dev libgtest-dev libibmad-dev librapidcheck-dev
+  libgmock-dev libgtest-dev libibmad-dev
   libopensm9 libosmcomp5 libosmvendor5 libwrap0 # what the unpacked OpenSM loads
 )
 lint_packages=(clang-format clang-tidy git shellcheck)

@@ -86,6 +86,10 @@ class Parser {
         draft_.take_timeout(line);
       }
     }
+    if (node_ && node_->ports.empty()) {
+      draft_.set_incomplete(
+          {"cut_short", fmt::format("it ends before the ports of {}", in_quotes(node_->name))});
+    }
     return draft_.finish(/*lists_down_ports=*/false);
   }
 

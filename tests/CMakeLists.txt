@@ -1,0 +1,18 @@
+find_package(GTest REQUIRED)
+find_library(IBMAD ibmad REQUIRED)
+include(GoogleTest)
+
+foreach(shim madmeter deny_umad)
+  add_library(${shim} MODULE tools/${shim}.c)
+  target_compile_options(${shim} PRIVATE -Wno-pedantic) # dlsym returns functions as data
+endforeach()
+
+file(GLOB sources CONFIGURE_DEPENDS */*.cpp)
+add_executable(fabscope_tests ${sources})
+target_compile_options(fabscope_tests PRIVATE -O0) # compiles in a third of the time
+target_compile_definitions(fabscope_tests PRIVATE
+  BUILD_FOLDER="${PROJECT_BINARY_DIR}" TESTS_FOLDER="${CMAKE_CURRENT_SOURCE_DIR}")
+target_include_directories(fabscope_tests PRIVATE .)
+target_link_libraries(fabscope_tests PRIVATE fabscope_src GTest::gtest_main SQLiteCpp SQLite::SQLite3 ${IBMAD})
+add_dependencies(fabscope_tests fabscope madmeter deny_umad)
+gtest_discover_tests(fabscope_tests PROPERTIES TIMEOUT 300 DISCOVERY_TIMEOUT 60)

@@ -1,0 +1,122 @@
+#include <gtest/gtest.h>
+
+#include "support/lab.h"
+
+namespace fabscope::test {
+namespace {
+
+// As in a dump, which has no capabilities.
+void set_bare_rate(Lab& lab, const std::string& port, Rate rate) {
+  lab.set_rate(port, rate);
+  lab.port(port).enabled = lab.far(port).enabled = {};
+}
+
+TEST(Rates, BelowWhatBothEndsHaveEnabledIsDegraded) {
+  WatchedLab lab;
+  lab.set_rate("leaf1/1", {1, 50});
+  lab.set_rate("leaf1/2", kEdr);
+  lab.sweep();
+  EXPECT_EQ(lab.verdict("leaf1/1"), "degraded width");
+  EXPECT_EQ(lab.link("leaf1/1").reasons[0].text, "runs 1x; both ends have 4x enabled");
+  EXPECT_EQ(lab.link("leaf1/1").expected_gbps, 200);
+  EXPECT_EQ(lab.verdict("leaf1/2"), "degraded speed");
+  EXPECT_EQ(lab.links_with(Status::degraded), 2U);
+}
+
+TEST(Rates, TheBestThatOneEndSupportsIsNoFault) {
+  WatchedLab lab(40);
+  for (const auto& [port, rate] : {std::pair("gpu1a/1", kEdr), std::pair("gpu2a/1", Rate{2, 50})}) {
+    lab.set_rate(port, rate);
+    lab.port(port).enabled = rate;
+  }
+  lab.sweep();
+  EXPECT_TRUE(lab.all_healthy());
+}
+
+TEST(Rates, AFallBelowTheLinksOwnPastHoldsUntilItIsAccepted) {
+  WatchedLab lab;
+  lab.sweep();
+  set_bare_rate(lab, "leaf1/1", kEdr);
+  lab.sweep(std::chrono::days{30});
+  EXPECT_EQ(lab.verdict("leaf1/1"), "degraded speed");
+  EXPECT_EQ(lab.link("leaf1/1").reasons[0].text, "runs EDR; it ran HDR before");
+
+  lab.engine.accept(lab.link("leaf1/1").id);
+  lab.sweep();
+  EXPECT_EQ(lab.verdict("leaf1/1"), "healthy");
+  set_bare_rate(lab, "leaf1/1", {1, 25});
+  lab.sweep();
+  EXPECT_EQ(lab.verdict("leaf1/1"), "degraded width");
+}
+
+TEST(Rates, OneSlowLinkAmongTwentyAlikeIsBelowItsPeers) {
+  for (const auto& [hosts, verdict] : {std::pair(10, "degraded below_peers"), std::pair(9, "healthy")}) {
+    WatchedLab lab(hosts);
+    set_bare_rate(lab, "leaf1/1", kEdr);
+    lab.sweep();
+    EXPECT_EQ(lab.verdict("leaf1/1"), verdict);
+  }
+}
+
+TEST(Rates, APortThatEnablesLessThanItSupportsIsBelowItsPeersAndIsPointedAt) {
+  WatchedLab lab(20);
+  lab.set_rate("leaf1/1", {1, 50});
+  lab.port("leaf1/1").enabled = {1, 50};
+  lab.port("leaf1/1").supported = kHdr;
+  lab.sweep();
+  const Link& link = lab.link("leaf1/1");
+  ASSERT_EQ(verdict_of(link), "degraded below_peers");
+  EXPECT_EQ(*link.end(link.reasons[0].end.value()), port_ref("leaf1/1"));
+}
+
+TEST(Rates, AWholeClassOfSlowerHostsIsNoFault) {
+  WatchedLab lab(60);
+  for (const std::string number : {"1", "2"}) {
+    lab.add("oss" + number, Kind::adapter, "oss" + number);
+    lab.cable("oss" + number + "/1", "leaf1/9" + number);
+    set_bare_rate(lab, "leaf1/9" + number, kEdr);
+  }
+  lab.sweep();
+  EXPECT_TRUE(lab.all_healthy());
+}
+
+TEST(Rates, SlowerThanAParallelLinkIsBelowPeers) {
+  WatchedLab lab;
+  lab.cable("leaf1/103", "spine1/3");
+  set_bare_rate(lab, "leaf1/103", kEdr);
+  lab.sweep();
+  EXPECT_EQ(lab.verdict("leaf1/103"), "degraded below_peers");
+  EXPECT_EQ(lab.verdict("leaf1/101"), "healthy");
+}
+
+TEST(Rates, AnUnknownSpeedIsKeptAndIsNoFault) {
+  WatchedLab lab(20);
+  lab.sweep();
+  lab.set_rate("leaf1/1", {4, std::nullopt});
+  lab.port("leaf1/1").speed = "GDR";
+  lab.sweep();
+  EXPECT_EQ(lab.verdict("leaf1/1"), "healthy");
+  EXPECT_EQ(lab.link("leaf1/1").speed, "GDR");
+  EXPECT_EQ(lab.link("leaf1/1").rate.gbps(), std::nullopt);
+}
+
+TEST(Rates, AnIdleGpusPcieSpeedIsNoFaultButLostWidthIs) {
+  WatchedLab lab;
+  lab.add("gpu", Kind::gpu, "gpu1");
+  lab.add("bridge", Kind::bridge, "gpu1");
+  lab.cable("gpu/1", "bridge/1");
+  lab.port("gpu/1").fabric = lab.far("gpu/1").fabric = Fabric::pcie;
+  lab.set_rate("gpu/1", {4, 2});
+  lab.sweep();
+  EXPECT_EQ(lab.verdict("gpu/1"), "healthy");
+  lab.port("gpu/1").idle = false;
+  lab.sweep();
+  EXPECT_EQ(lab.verdict("gpu/1"), "degraded speed");
+  lab.port("gpu/1").idle = true;
+  lab.set_rate("gpu/1", {2, 2});
+  lab.sweep();
+  EXPECT_EQ(lab.verdict("gpu/1"), "degraded width");
+}
+
+}  // namespace
+}  // namespace fabscope::test

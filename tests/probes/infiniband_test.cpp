@@ -1,0 +1,276 @@
+#include <fmt/core.h>
+#include <gtest/gtest.h>
+#include <infiniband/mad.h>
+
+#include <numeric>
+#include <random>
+
+#include "graph/builder.h"
+#include "probes/infiniband/nodes.h"
+#include "probes/infiniband/probe.h"
+#include "support/lab.h"
+#include "support/refusal.h"
+#include "support/scripted_fabric.h"
+
+namespace fabscope::test {
+namespace {
+
+using Node = ScriptedFabric::Node;
+
+// One spine, 12 leaves and 10 hosts on each: 132 links. We are hosts[0].
+class Scripted : public testing::Test {
+ protected:
+  Scripted() {
+    for (int i = 0; i < 12; ++i) {
+      Node& leaf = *leaves.emplace_back(&fabric->add(fmt::format("leaf{}", i), 12));
+      fabric->cable(leaf, 11, spine, i + 1);
+      for (int port = 1; port <= 10; ++port) {
+        Node& host = fabric->add(fmt::format("gpu{} mlx5_0", hosts.size()));
+        fabric->cable(*hosts.emplace_back(&host), 1, leaf, port);
+      }
+    }
+    fabric->attach(*hosts[0]);
+  }
+
+  void sweep() {
+    fabric->seen = {};
+    snapshot = infiniband::make_probe(fabric, options).collect({});
+    normalize(snapshot);
+  }
+
+  const Port& port(const Node& node, int number = 1) const {
+    const PortRef ref{infiniband::guid_id(node.guid), std::to_string(number)};
+    const Port* found = find_port(snapshot, Fabric::infiniband, ref);
+    if (!found) throw std::out_of_range("no port of " + node.name);
+    return *found;
+  }
+
+  Strings failures() const {
+    Strings lines;
+    for (const Failure& failure : snapshot.failures) lines.push_back(failure.code + ": " + failure.text);
+    return lines;
+  }
+
+  int ports_with_counters() const {
+    int count = 0;
+    for (const Device& device : snapshot.devices) {
+      for (const Port& each : device.ports) count += each.counters.empty() ? 0 : 1;
+    }
+    return count;
+  }
+
+  std::shared_ptr<ScriptedFabric> fabric = std::make_shared<ScriptedFabric>();
+  Node& spine = fabric->add("spine", 36);
+  std::vector<Node*> leaves;
+  std::vector<Node*> hosts;
+  infiniband::Options options;
+  Snapshot snapshot;
+};
+
+TEST_F(Scripted, ReadsBothEndsOfEveryLinkWithGetsOnlyAndWithinItsWindows) {
+  sweep();
+  EXPECT_EQ(join_ports(snapshot).size(), 132U);
+  EXPECT_EQ(ports_with_counters(), 264);
+  EXPECT_EQ(failures(), Strings{});
+  EXPECT_EQ(port(spine, 36).state, PortState::down);
+  EXPECT_EQ(fabric->seen.not_gets, 0);
+  EXPECT_EQ(fabric->seen.most_smps, 16);
+  EXPECT_LE(fabric->seen.most_at_a_node, 4);
+}
+
+TEST_F(Scripted, ReadsEverySpeedAndWidth) {
+  const auto set = [&](int host, std::uint64_t base, std::uint64_t extended, std::uint64_t width = 2) {
+    hosts[host]->ports[1].info = {{IB_PORT_LINK_SPEED_ACTIVE_F, base},
+                                  {IB_PORT_LINK_SPEED_EXT_ACTIVE_F, extended},
+                                  {IB_PORT_LINK_WIDTH_ACTIVE_F, width}};
+  };
+  set(1, 1, 0, 1);
+  set(2, 2, 0, 16);
+  set(3, 4, 0, 4);
+  set(4, 4, 0, 8);
+  hosts[4]->ports[1].fdr10 = true;
+  set(5, 4, 1);
+  set(6, 4, 2);
+  set(7, 4, 4);
+  set(8, 4, 8);
+  set(9, 4, 0);
+  hosts[9]->ports[1].xdr = true;
+  sweep();
+  Strings rates;
+  for (int host = 1; host <= 9; ++host) {
+    const Port& read = port(*hosts[host]);
+    rates.push_back(
+        fmt::format("{}x {} {}", read.rate.width.value(), read.speed, read.rate.lane_gbps.value()));
+  }
+  EXPECT_EQ(rates, (Strings{"1x SDR 2", "2x DDR 4", "8x QDR 8", "12x FDR10 10", "4x FDR 13.64", "4x EDR 25",
+                            "4x HDR 50", "4x NDR 100", "4x XDR 200"}));
+  EXPECT_EQ(port(*hosts[1]).enabled, kHdr);
+  EXPECT_EQ(port(*hosts[1]).supported, (Rate{4, 100}));
+  EXPECT_EQ(port(*hosts[9]).enabled, (Rate{4, 200}));
+}
+
+TEST_F(Scripted, ReadsEachWideCounterWhereOfferedAndElseSeesThePin) {
+  auto& counters = hosts[1]->ports[1].counters = {{IB_PC_ERR_SYM_F, 65535}};
+  for (int field = IB_PC_EXT_ERR_SYM_F; field <= IB_PC_EXT_XMT_WAIT_F; ++field) {
+    counters[field] = 5'000'000'000 + field - IB_PC_EXT_ERR_SYM_F;
+  }
+  hosts[2]->ports[1].counters = counters;
+  hosts[1]->wide_errors = true;
+  sweep();
+  // Both lists are in the order of the specification.
+  for (std::uint64_t i = 0; i <= static_cast<std::uint64_t>(Counter::xmit_wait); ++i) {
+    EXPECT_EQ(port(*hosts[1]).counters.get(static_cast<Counter>(i)), Count{5'000'000'000 + i}) << i;
+  }
+  EXPECT_EQ(port(*hosts[2]).counters.get(Counter::symbol_errors), (Count{65535, true}));
+  EXPECT_EQ(port(*hosts[2]).counters.get(Counter::qp1_dropped), std::nullopt);
+}
+
+// Field case 26.
+TEST_F(Scripted, DataCountersAreTimesFourOnEveryWidth) {
+  for (const std::uint64_t width : {1, 16, 2}) {
+    hosts[1]->ports[1].info = {{IB_PORT_LINK_WIDTH_ACTIVE_F, width}};
+    hosts[1]->ports[1].counters = {{IB_PC_EXT_XMT_BYTES_F, 1000}, {IB_PC_EXT_RCV_MPKTS_F, 7}};
+    sweep();
+    EXPECT_EQ(port(*hosts[1]).counters.get(Counter::tx_bytes), Count{4000});
+    EXPECT_EQ(port(*hosts[1]).counters.get(Counter::rx_multicast_packets), Count{7});
+  }
+}
+
+// Field case 22.
+TEST_F(Scripted, SilentNodesSpoilOnlyThemselvesAndTheirTimeoutsOverlap) {
+  for (int host = 15; host < 120; host += 10) hosts[host]->silent = true;
+  sweep();
+  EXPECT_EQ(join_ports(snapshot).size(), 132U);
+  EXPECT_EQ(ports_with_counters(), 264 - 11);
+  EXPECT_EQ(failures().size(), 11U);
+  EXPECT_EQ(failures().at(0), "timeout: could not read the node behind leaf1/6: no answer");
+  EXPECT_LT(fabric->seen.elapsed, 2 * options.timeout * (options.retries + 1));
+}
+
+TEST_F(Scripted, ASilentCounterAgentLeavesItsStateRead) {
+  leaves[3]->counters_silent = true;
+  sweep();
+  EXPECT_EQ(port(*leaves[3]).state, PortState::up);
+  EXPECT_TRUE(port(*leaves[3]).counters_unread);
+  EXPECT_EQ(ports_with_counters(), 264 - 11);
+  EXPECT_EQ(failures(), Strings{"timeout: could not read counters of leaf3: no answer"});
+}
+
+TEST_F(Scripted, WaitsOutABusyNodeAndFollowsARedirect) {
+  leaves[1]->busy_replies = 3;
+  leaves[2]->redirects = true;
+  sweep();
+  EXPECT_EQ(ports_with_counters(), 264);
+  EXPECT_EQ(failures(), Strings{});
+}
+
+TEST_F(Scripted, GivesUpOnANodeThatStaysBusy) {
+  hosts[20]->busy_replies = 1000;
+  sweep();
+  EXPECT_EQ(ports_with_counters(), 263);
+  EXPECT_EQ(failures(), Strings{"busy: could not read the node behind leaf2/1: it stayed busy"});
+}
+
+TEST_F(Scripted, NarrowsItsWindowWhenRepliesGetLostAndStillReadsAll) {
+  const auto mean_window = [&] {
+    const auto& sizes = fabric->seen.smps_in_flight;
+    return std::accumulate(sizes.begin(), sizes.end(), 0.0) / static_cast<double>(sizes.size());
+  };
+  sweep();
+  const double without_loss = mean_window();
+  fabric->loses = [random = std::mt19937(1)](const infiniband::Mad&) mutable { return random() % 20 == 0; };
+  sweep();
+  EXPECT_EQ(ports_with_counters(), 264);
+  EXPECT_LT(mean_window(), without_loss * 0.75);
+}
+
+// Field case 28.
+TEST_F(Scripted, AZeroGuidIsSkippedAndReported) {
+  hosts[20]->guid = 0;
+  Node& broken = fabric->add("gpu0 mlx5_1");
+  broken.guid = 0;
+  fabric->attach(broken);
+  sweep();
+  EXPECT_EQ(snapshot.devices.size(), 132U);
+  EXPECT_EQ(failures(), (Strings{"zero_guid: our own port mlx5_1/1 has a GUID of zero",
+                                 "zero_guid: the node behind leaf2/1 has a GUID of zero"}));
+}
+
+TEST_F(Scripted, ADuplicateGuidSpoilsOnlyTheTwoNodes) {
+  hosts[20]->guid = hosts[30]->guid;
+  sweep();
+  EXPECT_EQ(snapshot.devices.size(), 131U);
+  EXPECT_EQ(port(*leaves[2]).remote, std::nullopt);
+  EXPECT_EQ(port(*leaves[3]).remote, std::nullopt);
+  ASSERT_EQ(snapshot.failures.size(), 1U);
+  EXPECT_EQ(snapshot.failures[0].code, "duplicate_guid");
+}
+
+TEST_F(Scripted, CountersReadUnderALidThatMovedAreDropped) {
+  fabric->loses = [&, moved = false](const infiniband::Mad& mad) mutable {
+    if (mad[1] == IB_PERFORMANCE_CLASS && !std::exchange(moved, true))
+      std::swap(hosts[20]->lid, hosts[30]->lid);
+    return false;
+  };
+  sweep();
+  EXPECT_EQ(ports_with_counters(), 262);
+  EXPECT_TRUE(port(*hosts[20]).counters_unread);
+  EXPECT_EQ(snapshot.failures.at(0).code, "lid_changed");
+}
+
+TEST_F(Scripted, SendsTheMKey) {
+  fabric->m_key = 0xfeedfacecafebeef;
+  sweep();
+  EXPECT_EQ(failures(),
+            Strings{"timeout: our own port mlx5_0/1 does not answer; does the fabric need an M_Key?"});
+  options.m_key = fabric->m_key;
+  sweep();
+  EXPECT_EQ(ports_with_counters(), 264);
+}
+
+// Field case 32.
+TEST_F(Scripted, SweepsEachSubnetOnce) {
+  sweep();
+  const int one_subnet = fabric->seen.requests;
+  fabric->attach(*hosts[1]);
+  sweep();
+  EXPECT_EQ(fabric->seen.requests, one_subnet + 1);
+
+  Node& own = fabric->add("gpu0 mlx5_2");
+  fabric->cable(own, 1, fabric->add("storage", 8), 1);
+  fabric->attach(own);
+  sweep();
+  EXPECT_EQ(join_ports(snapshot).size(), 133U);
+  EXPECT_EQ(snapshot.seen_from.size(), 2U);
+}
+
+// Field case 8.
+TEST_F(Scripted, APortThatMayNotRunASubnetManagerIsSweptLikeAnother) {
+  Node& own = fabric->add("gpu0 mlx5_1");
+  fabric->cable(own, 1, fabric->add("plane2", 8), 1);
+  fabric->attach(own).sm_disabled = true;
+  sweep();
+  EXPECT_EQ(ports_with_counters(), 266);
+  EXPECT_EQ(failures(), Strings{});
+}
+
+// Field case 27.
+TEST_F(Scripted, ARocePortIsPassedOverOrNamedPlainly) {
+  fabric->attach(fabric->add("gpu0 mlx5_1")).is_infiniband = false;
+  sweep();
+  EXPECT_EQ(failures(), Strings{});
+  options.ports = {"mlx5_1"};
+  EXPECT_EQ(refusal([&] { sweep(); }), "no fabric found: mlx5_1/1 runs Ethernet (RoCE), not InfiniBand");
+}
+
+TEST(NodeDescriptions, NameAHostUnlessTheyAreTheFactorys) {
+  EXPECT_EQ(infiniband::host_of("gpu0003 mlx5_0"), "gpu0003");
+  EXPECT_EQ(infiniband::host_of(" Node8.example.org HCA-1"), "Node8.example.org");
+  for (const char* factory : {"MT4123 ConnectX6 Mellanox Technologies", "localhost HCA-1", "mlx5_0", "",
+                              "Mellanox Technologies Aggregation Node", "QLogic Infiniband HCA"}) {
+    EXPECT_EQ(infiniband::host_of(factory), "") << factory;
+  }
+}
+
+}  // namespace
+}  // namespace fabscope::test

@@ -1,0 +1,121 @@
+#include <SQLiteCpp/SQLiteCpp.h>
+#include <fmt/core.h>
+#include <gtest/gtest.h>
+
+#include <random>
+
+#include "storage/schema.h"
+#include "storage/store.h"
+#include "support/lab.h"
+#include "support/refusal.h"
+#include "support/shell.h"
+
+namespace fabscope::test {
+namespace {
+
+constexpr Duration kYear = std::chrono::days{365};
+
+template <class T>
+std::vector<T> listed(const SharedMap<T>& map) {
+  std::vector<T> items;
+  map.for_each([&](const T& item) { items.push_back(item); });
+  return items;
+}
+
+bool same_fabric(const View& a, const View& b) {
+  return listed(a.devices) == listed(b.devices) && listed(a.links) == listed(b.links) &&
+         listed(a.incidents) == listed(b.incidents);
+}
+
+// As `scan --db` does it: with nothing but what the database remembers.
+View apply_afresh(storage::Store& store, const Snapshot& snapshot) {
+  auto [view, memory] = store.history().load();
+  const Changes changes = Engine({}, std::move(view), std::move(memory)).apply(snapshot).value();
+  store.write({&changes, 1});
+  return changes.view;
+}
+
+void disturb(Lab& lab, std::mt19937& random) {
+  const std::string port =
+      fmt::format("leaf{}/{}", random() % 2 + 1, std::array{1, 2, 3, 101, 102}[random() % 5]);
+  const std::string unit = std::array{"gpu1", "gpu2", "gpu3a", "leaf1", "spine1"}[random() % 5];
+  switch (random() % 12) {
+    case 0: return lab.set_state(port, static_cast<PortState>(random() % 5));
+    case 1: return lab.set_state(port, PortState::up);
+    case 2: return lab.set_rate(port, random() % 2 == 0 ? kEdr : kHdr);
+    case 3: return lab.bounce(port, random() % 3 + 1);
+    case 4:
+      return lab.count(port, static_cast<Counter>(random() % 14), random() % 5 * (random() % 2 * 1000 + 1));
+    case 5: return lab.power(unit, false);
+    case 6:
+    case 7: return lab.power(unit, true);
+    case 8: return lab.port(port).counters.set(Counter::symbol_errors, {65535, true});
+    case 9: lab.port(port).counters = {}; return;
+    case 10: lab.header.source = random() % 3 == 0 ? "other" : "lab"; return;
+    default: lab.device("gpu2a").name += "x";
+  }
+}
+
+TEST(History, AProcessForEachSweepAgreesWithOneThatNeverStopsAndThePastIsKept) {
+  for (unsigned seed = 0; seed < 60; ++seed) {
+    std::mt19937 random(seed);
+    WatchedLab lab;
+    if (seed % 2 == 0) lab.header.interval = 2min;
+    storage::Store store("", kYear);
+    std::vector<View> past;
+    for (int step = 0; step < 60; ++step) {
+      for (auto left = random() % 3; left > 0; --left) disturb(lab, random);
+      lab.sweep(std::array<Duration, 4>{10s, 30s, 3min, 25min}[random() % 4]);
+      ASSERT_TRUE(same_fabric(apply_afresh(store, lab.snapshot()), lab.engine.view()))
+          << "seed " << seed << " step " << step;
+      past.push_back(lab.engine.view());
+    }
+    for (const View& view : past) {
+      ASSERT_TRUE(same_fabric(store.history().at(view.time), view)) << "seed " << seed;
+      ASSERT_TRUE(same_fabric(store.history().at(view.time + 9s), view)) << "seed " << seed;
+    }
+  }
+}
+
+TEST(History, AQuietFabricAddsNoRowsForItsPorts) {
+  const Shell shell;
+  Lab lab;
+  storage::Store store(shell.path("h.db"), kYear);
+  for (int sweep = 0; sweep < 20; ++sweep) {
+    lab.now += 30s;
+    lab.count("leaf1/1", Counter::tx_bytes, 1'000'000);
+    apply_afresh(store, lab.snapshot());
+  }
+  EXPECT_EQ(
+      shell.out("sqlite3 h.db 'PRAGMA journal_mode; SELECT count(*) FROM links; SELECT count(*) FROM rises'"),
+      "wal\n12\n0");
+}
+
+TEST(History, RetentionCountsFromTheNewestSnapshotAndKeepsWhatStillHolds) {
+  Lab lab;
+  storage::Store store("", 48h);
+  for (const Rate& rate : {kHdr, kEdr, kEdr, kEdr, kEdr}) {
+    lab.set_rate("leaf1/1", rate);
+    apply_afresh(store, lab.snapshot());
+    lab.now += 24h;
+  }
+  EXPECT_EQ(link_at(store.history().at(kStart + 60h), "leaf1/1").since, kStart + 24h);
+  EXPECT_EQ(refusal([&] { store.history().at(kStart); }),
+            "nothing is known of 2025-03-01T10:00:00Z: the history begins at 2025-03-03T10:00:00Z");
+  EXPECT_TRUE(store.history().events({}, {}).empty());
+}
+
+TEST(Schema, MigratesStepByStepAndAllOrNothing) {
+  SQLite::Database db(":memory:", SQLite::OPEN_READWRITE);
+  const std::array steps{"CREATE TABLE t (a); INSERT INTO t VALUES (7)", "ALTER TABLE t ADD b DEFAULT 8",
+                         "FAIL"};
+  const storage::Migrations all(steps);
+  storage::migrate(db, all.first(1));
+  EXPECT_THROW(storage::migrate(db, all), SQLite::Exception);
+  EXPECT_EQ(storage::schema_version(db, all), 1);
+  storage::migrate(db, all.first(2));
+  EXPECT_EQ(db.execAndGet("SELECT a + b FROM t").getInt(), 15);
+}
+
+}  // namespace
+}  // namespace fabscope::test

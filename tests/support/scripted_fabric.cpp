@@ -1,0 +1,200 @@
+#include "support/scripted_fabric.h"
+
+#include <infiniband/mad.h>
+
+#include <algorithm>
+
+namespace fabscope::test {
+namespace {
+
+using infiniband::Address;
+using infiniband::Mad;
+using Node = ScriptedFabric::Node;
+using Fields = std::map<int, std::uint64_t>;
+
+constexpr int kPayload = 64;
+constexpr std::uint32_t kRedirectedQp = 77;
+
+std::uint32_t header(Mad& mad, MAD_FIELDS field) { return mad_get_field(mad.data(), 0, field); }
+
+void put(Mad& mad, const Fields& fields) {
+  for (auto [number, value] : fields) {
+    const auto field = static_cast<MAD_FIELDS>(number);
+    auto narrow = static_cast<std::uint32_t>(value);
+    const bool wide = field == IB_NODE_GUID_F || field == IB_NODE_PORT_GUID_F ||
+                      (field >= IB_PC_EXT_XMT_BYTES_F && field < IB_PC_EXT_LAST_F) ||
+                      (field >= IB_PC_EXT_ERR_SYM_F && field < IB_PC_EXT_ERR_LAST_F);
+    mad_encode_field(mad.data() + kPayload, field, wide ? static_cast<void*>(&value) : &narrow);
+  }
+}
+
+void put_port_info(Mad& mad, const Node& node, int number) {
+  const ScriptedFabric::Port& port = node.ports.at(number);
+  const bool up = port.peer || number == 0;
+  const bool managing = !node.is_switch || number == 0;
+  put(mad, {{IB_PORT_LID_F, managing ? node.lid : 0},
+            {IB_PORT_CAPMASK_F, managing ? 0xc000 : 0},
+            {IB_PORT_CAPMASK2_F, managing ? 0x800 : 0},
+            {IB_PORT_STATE_F, up ? 4 : 1},
+            {IB_PORT_PHYS_STATE_F, up ? 5 : 2},
+            {IB_PORT_LINK_WIDTH_ACTIVE_F, 2},
+            {IB_PORT_LINK_WIDTH_ENABLED_F, 19},
+            {IB_PORT_LINK_WIDTH_SUPPORTED_F, 19},
+            {IB_PORT_LINK_SPEED_ACTIVE_F, 4},
+            {IB_PORT_LINK_SPEED_ENABLED_F, 7},
+            {IB_PORT_LINK_SPEED_SUPPORTED_F, 7},
+            {IB_PORT_LINK_SPEED_EXT_ACTIVE_F, 4},
+            {IB_PORT_LINK_SPEED_EXT_ENABLED_F, 7},
+            {IB_PORT_LINK_SPEED_EXT_SUPPORTED_F, 15}});
+  put(mad, port.info);
+  // Active, supported and enabled, each 2. Debian 12's libibmad is older than these fields.
+  if (port.xdr) mad[kPayload + 56] = 0b0'10'10'010;
+}
+
+// Both return the status.
+int answer_smp(Mad& mad, const Node& node, int entered_by) {
+  const int number = static_cast<int>(header(mad, IB_MAD_ATTRMOD_F));
+  switch (header(mad, IB_MAD_ATTRID_F)) {
+    case IB_ATTR_NODE_INFO:
+      put(mad, {{IB_NODE_TYPE_F, node.is_switch ? IB_NODE_SWITCH : IB_NODE_CA},
+                {IB_NODE_NPORTS_F, node.ports.size() - 1},
+                {IB_NODE_GUID_F, node.guid},
+                {IB_NODE_PORT_GUID_F, node.is_switch || node.guid == 0 ? node.guid : node.guid + entered_by},
+                {IB_NODE_LOCAL_PORT_F, entered_by},
+                {IB_NODE_VENDORID_F, 0x2c9},
+                {IB_NODE_DEVID_F, node.is_switch ? 0xd2f0 : 0x101b}});
+      return 0;
+    case IB_ATTR_NODE_DESC: std::copy(node.name.begin(), node.name.end(), mad.begin() + kPayload); return 0;
+    case IB_ATTR_PORT_INFO: put_port_info(mad, node, number); return 0;
+    case IB_ATTR_MLNX_EXT_PORT_INFO:
+      if (!node.ports.at(number).fdr10) return IB_MAD_STS_METHOD_ATTR_NOT_SUPPORTED;
+      put(mad, {{IB_MLNX_EXT_PORT_LINK_SPEED_SUPPORTED_F, 1},
+                {IB_MLNX_EXT_PORT_LINK_SPEED_ENABLED_F, 1},
+                {IB_MLNX_EXT_PORT_LINK_SPEED_ACTIVE_F, 1}});
+      return 0;
+    default: return IB_MAD_STS_METHOD_ATTR_NOT_SUPPORTED;
+  }
+}
+
+int answer_counter_query(Mad& mad, const Node& node, const Address& address) {
+  if (node.redirects && address.qp != kRedirectedQp) {
+    put(mad, {{IB_CPI_REDIRECT_LID_F, node.lid}, {IB_CPI_REDIRECT_QP_F, kRedirectedQp}});
+    return IB_MAD_STS_REDIRECT;
+  }
+  const std::uint32_t attribute = header(mad, IB_MAD_ATTRID_F);
+  if (attribute == CLASS_PORT_INFO) {
+    put(mad, {{IB_CPI_CAPMASK_F, 0x1200}, {IB_CPI_CAPMASK2_F, node.wide_errors ? 2 : 0}});
+    return 0;
+  }
+  for (const auto& [field, value] : node.ports.at(mad[kPayload + 1]).counters) {
+    const bool extended = field >= IB_PC_EXT_FIRST_F;
+    if (extended == (attribute == IB_GSI_PORT_COUNTERS_EXT)) put(mad, {{field, value}});
+  }
+  return 0;
+}
+
+}  // namespace
+
+class ScriptedFabric::Wire : public infiniband::Transport {
+ public:
+  Wire(ScriptedFabric& fabric, Node& origin) : fabric_(fabric), origin_(origin) {}
+
+  bool send(const Mad& request, const Address& address, Duration timeout) override {
+    Mad mad = request;
+    const bool smp = header(mad, IB_MAD_MGMTCLASS_F) == IB_SMI_DIRECT_CLASS;
+    int entered_by = 1;
+    Node* node = smp ? follow_route(mad, entered_by) : node_at(address.lid);
+    note(mad, smp, node);
+    const bool wrong_key = smp && mad_get_field64(mad.data(), 0, IB_MAD_MKEY_F) != fabric_.m_key;
+    if ((fabric_.loses && fabric_.loses(request)) || !node || wrong_key || (!smp && node->counters_silent)) {
+      due_.emplace(now() + timeout, Due{{request, true}, nullptr});
+      return true;
+    }
+    int status = IB_MAD_STS_BUSY;
+    if (node->busy_replies > 0) {
+      --node->busy_replies;
+    } else {
+      status = smp ? answer_smp(mad, *node, entered_by) : answer_counter_query(mad, *node, address);
+    }
+    mad_set_field(mad.data(), 0, IB_MAD_RESPONSE_F, 1);
+    mad_set_field(mad.data(), 0, IB_MAD_STATUS_F, status | (smp ? 0x8000 : 0));
+    due_.emplace(now() + Duration{1}, Due{{mad}, node});
+    return true;
+  }
+
+  std::optional<Received> receive(Duration wait) override {
+    if (due_.empty() || due_.begin()->first > now() + wait) {
+      fabric_.seen.elapsed += wait;
+      return std::nullopt;
+    }
+    fabric_.seen.elapsed = std::max(now(), due_.begin()->first);
+    return due_.extract(due_.begin()).mapped().received;
+  }
+
+  Duration now() const override { return fabric_.seen.elapsed; }
+
+ private:
+  struct Due {
+    Received received;
+    const Node* from;
+  };
+
+  Node* follow_route(Mad& mad, int& entered_by) const {
+    Node* node = &origin_;
+    std::array<std::uint8_t, 64> path{};
+    mad_get_array(mad.data(), 0, IB_DRSMP_PATH_F, path.data());
+    for (std::uint32_t hop = 1; node && hop <= header(mad, IB_DRSMP_HOPCNT_F); ++hop) {
+      const Port& port = node->ports.at(path.at(hop));
+      entered_by = port.peer_port;
+      node = port.peer && !port.peer->silent ? port.peer : nullptr;
+    }
+    return node;
+  }
+
+  Node* node_at(int lid) const {
+    for (Node& node : fabric_.nodes_) {
+      if (node.lid == lid && !node.silent) return &node;
+    }
+    return nullptr;
+  }
+
+  void note(Mad& mad, bool smp, const Node* node) {
+    Seen& seen = fabric_.seen;
+    ++seen.requests;
+    if (header(mad, IB_MAD_METHOD_F) != IB_MAD_METHOD_GET) ++seen.not_gets;
+    const auto there =
+        std::count_if(due_.begin(), due_.end(), [&](const auto& d) { return d.second.from == node; });
+    if (node) seen.most_at_a_node = std::max(seen.most_at_a_node, static_cast<int>(there) + 1);
+    if (!smp) return;
+    seen.smps_in_flight.push_back(static_cast<int>(due_.size()) + 1);
+    seen.most_smps = std::max(seen.most_smps, seen.smps_in_flight.back());
+  }
+
+  ScriptedFabric& fabric_;
+  Node& origin_;
+  std::multimap<Duration, Due> due_;
+};
+
+Node& ScriptedFabric::add(const std::string& name, int switch_ports) {
+  const int number = static_cast<int>(nodes_.size()) + 1;
+  return nodes_.emplace_back(Node{name, switch_ports > 0, std::uint64_t{0x100} * number, number,
+                                  std::vector<Port>(std::max(switch_ports, 1) + 1)});
+}
+
+void ScriptedFabric::cable(Node& a, int a_port, Node& b, int b_port) {
+  a.ports.at(a_port) = {&b, b_port};
+  b.ports.at(b_port) = {&a, a_port};
+}
+
+infiniband::LocalPort& ScriptedFabric::attach(Node& node) {
+  const std::string adapter = "mlx5_" + std::to_string(local_.size());
+  attached_[adapter] = &node;
+  return local_.emplace_back(infiniband::LocalPort{adapter, 1, node.guid + 1});
+}
+
+std::unique_ptr<infiniband::Transport> ScriptedFabric::open(const infiniband::LocalPort& port,
+                                                            infiniband::MadClass) {
+  return std::make_unique<Wire>(*this, *attached_.at(port.adapter));
+}
+
+}  // namespace fabscope::test

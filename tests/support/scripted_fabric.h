@@ -1,0 +1,68 @@
+#pragma once
+
+#include <deque>
+#include <functional>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "probes/infiniband/transport.h"
+
+namespace fabscope::test {
+
+// What ibsim cannot be: a fabric in virtual time whose nodes say whatever a test wants. Replies are laid
+// out by libibmad's field tables, so the probe's own offsets are checked against another's.
+class ScriptedFabric : public infiniband::LocalPorts {
+ public:
+  struct Node;
+  struct Port {
+    Node* peer = nullptr;
+    int peer_port = 0;
+    std::map<int, std::uint64_t> info;      // by libibmad's field; overrules an active 4x HDR port
+    std::map<int, std::uint64_t> counters;  // of both attributes
+    bool xdr = false;
+    bool fdr10 = false;
+  };
+  struct Node {
+    std::string name;
+    bool is_switch = false;
+    std::uint64_t guid = 0;
+    int lid = 0;
+    std::vector<Port> ports;
+    bool wide_errors = false;
+    bool silent = false;
+    bool counters_silent = false;
+    int busy_replies = 0;
+    bool redirects = false;  // counter queries, to another queue pair
+  };
+
+  Node& add(const std::string& name, int switch_ports = 0);
+  void cable(Node& a, int a_port, Node& b, int b_port);
+  // Makes a node's first port one of this machine's.
+  infiniband::LocalPort& attach(Node& node);
+
+  std::vector<infiniband::LocalPort> list() override { return local_; }
+  std::unique_ptr<infiniband::Transport> open(const infiniband::LocalPort& port,
+                                              infiniband::MadClass) override;
+
+  std::uint64_t m_key = 0;
+  std::function<bool(const infiniband::Mad&)> loses;  // sees every request
+
+  struct Seen {
+    int requests = 0;
+    int not_gets = 0;
+    int most_smps = 0;
+    int most_at_a_node = 0;
+    std::vector<int> smps_in_flight;  // as each was sent
+    Duration elapsed{};
+  } seen;
+
+ private:
+  class Wire;
+
+  std::deque<Node> nodes_;
+  std::vector<infiniband::LocalPort> local_;
+  std::map<std::string, Node*> attached_;
+};
+
+}  // namespace fabscope::test

@@ -1,0 +1,78 @@
+/* Counts the management datagrams that a program sends through libibumad, and can delay replies.
+ *
+ *   cc -O2 -shared -fPIC madmeter.c -o madmeter.so -ldl -lpthread
+ *   LD_PRELOAD=./madmeter.so:libumad2sim.so MADMETER_OUT=FILE MADMETER_DELAY_US=100 PROGRAM
+ *
+ * At exit, and once a second while sending, FILE (default: standard error, at exit only) gets
+ * one JSON line. The delay is a fixed round trip per datagram: pipelined requests overlap.
+ */
+#define _GNU_SOURCE
+#include <dlfcn.h>
+#include <pthread.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/prctl.h>
+#include <time.h>
+
+enum { SLOTS = 1 << 16, SUBN_LID = 0x01, SUBN_DIRECT = 0x81, PERF = 0x04, METHOD_SET = 0x02 };
+
+extern void* umad_get_mad(void* umad) __attribute__((weak));
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static int64_t sent_at[2][SLOTS], last_report;
+static long smp, pma, other, sets, in_flight[2], peak[2];
+
+static int64_t now_ns(void) {
+  struct timespec t;
+  clock_gettime(CLOCK_MONOTONIC, &t);
+  return t.tv_sec * 1000000000LL + t.tv_nsec;
+}
+
+static int is_smp(const uint8_t* mad) { return mad[1] == SUBN_LID || mad[1] == SUBN_DIRECT; }
+static int64_t* slot(const uint8_t* mad) { return &sent_at[is_smp(mad)][mad[14] << 8 | mad[15]]; }
+
+__attribute__((destructor)) static void report(void) {
+  if (smp + pma + other == 0) return;
+  const char* path = getenv("MADMETER_OUT");
+  FILE* out = path ? fopen(path, "w") : stderr;
+  if (!out) return;
+  fprintf(out, "{\"smp\":%ld,\"pma\":%ld,\"other\":%ld,\"sets\":%ld,\"peak_smp\":%ld,\"peak_other\":%ld}\n",
+          smp, pma, other, sets, peak[1], peak[0]);
+  if (path) fclose(out);
+}
+
+int umad_send(int port, int agent, void* umad, int length, int timeout_ms, int retries) {
+  static int (*real)(int, int, void*, int, int, int);
+  if (!real) real = dlsym(RTLD_NEXT, "umad_send");
+  const uint8_t* mad = umad_get_mad(umad);
+  const int kind = is_smp(mad);
+  pthread_mutex_lock(&lock);
+  ++*(kind ? &smp : mad[1] == PERF ? &pma : &other);
+  sets += mad[3] == METHOD_SET;
+  if (++in_flight[kind] > peak[kind]) peak[kind] = in_flight[kind];
+  const int64_t now = *slot(mad) = now_ns();
+  if (now - last_report > 1000000000LL && getenv("MADMETER_OUT")) last_report = now, report();
+  pthread_mutex_unlock(&lock);
+  return real(port, agent, umad, length, timeout_ms, retries);
+}
+
+int umad_recv(int port, void* umad, int* length, int timeout_ms) {
+  static int (*real)(int, void*, int*, int);
+  static int64_t delay = -1;
+  if (!real) real = dlsym(RTLD_NEXT, "umad_recv");
+  if (delay < 0) delay = getenv("MADMETER_DELAY_US") ? atol(getenv("MADMETER_DELAY_US")) * 1000 : 0;
+  const int result = real(port, umad, length, timeout_ms);
+  if (result < 0) return result;
+  const uint8_t* mad = umad_get_mad(umad);
+  pthread_mutex_lock(&lock);
+  if (in_flight[is_smp(mad)] > 0) --in_flight[is_smp(mad)];
+  const int64_t due = *slot(mad) + delay;
+  pthread_mutex_unlock(&lock);
+  if (delay && due > now_ns()) {
+    prctl(PR_SET_TIMERSLACK, 1);
+    clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &(struct timespec){due / 1000000000, due % 1000000000},
+                    NULL);
+  }
+  return result;
+}
