@@ -1,10 +1,13 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <span>
 #include <string_view>
 #include <utility>
+#include <vector>
 
 #include "graph/hash.h"
 
@@ -20,19 +23,29 @@ class SharedMap {
  public:
   std::size_t size() const { return size_; }
 
+  // Both give null if it is absent.
   const T* find(std::string_view id) const {
-    for (const Node* node = root_.get(); node;) {
-      const int order = id.compare(node->value->id);
-      if (order == 0) return node->value.get();
-      node = (order < 0 ? node->left : node->right).get();
-    }
-    return nullptr;
+    const Node* node = node_of(id);
+    return node ? node->value.get() : nullptr;
+  }
+  std::shared_ptr<const T> share(std::string_view id) const {
+    const Node* node = node_of(id);
+    return node ? node->value : nullptr;
   }
 
   void put(T value) {
-    if (!find(value.id)) ++size_;
-    const std::uint64_t priority = Hash().add(value.id).value();
-    root_ = insert(root_, std::make_shared<const T>(std::move(value)), priority);
+    const Node node = leaf(std::make_shared<const T>(std::move(value)));
+    root_ = merge(root_, {&node, 1});
+  }
+
+  // Costs less than a put for each. No two may have one id.
+  void put_all(std::vector<std::shared_ptr<const T>> values) {
+    std::vector<Node> sorted;
+    sorted.reserve(values.size());
+    for (Value& value : values) sorted.push_back(leaf(std::move(value)));
+    const auto by_id = [](const Node& a, const Node& b) { return a.value->id < b.value->id; };
+    if (!std::is_sorted(sorted.begin(), sorted.end(), by_id)) std::sort(sorted.begin(), sorted.end(), by_id);
+    root_ = merge(root_, sorted);
   }
 
   void erase(std::string_view id) {
@@ -66,21 +79,47 @@ class SharedMap {
     Tree right;
   };
 
+  const Node* node_of(std::string_view id) const {
+    const Node* node = root_.get();
+    for (int order = 0; node && (order = id.compare(node->value->id)) != 0;) {
+      node = (order < 0 ? node->left : node->right).get();
+    }
+    return node;
+  }
+
   static Tree with(const Node& node, Tree left, Tree right) {
     return std::make_shared<const Node>(Node{node.value, node.priority, std::move(left), std::move(right)});
   }
 
-  static Tree insert(const Tree& tree, const Value& value, std::uint64_t priority) {
-    if (!tree) return with({value, priority}, nullptr, nullptr);
-    const int order = value->id.compare(tree->value->id);
-    if (order == 0) return with({value, priority}, tree->left, tree->right);
-    Tree child = insert(order < 0 ? tree->left : tree->right, value, priority);
-    if (child->priority <= tree->priority) {
-      return order < 0 ? with(*tree, std::move(child), tree->right)
-                       : with(*tree, tree->left, std::move(child));
+  static Node leaf(Value value) {
+    const std::uint64_t priority = Hash().add(value->id).value();
+    return {std::move(value), priority};
+  }
+
+  // The parts before and after an id that the tree does not have.
+  static std::pair<Tree, Tree> split(const Tree& tree, std::string_view id) {
+    if (!tree) return {};
+    const bool goes_left = tree->value->id < id;
+    auto [left, right] = split(goes_left ? tree->right : tree->left, id);
+    if (goes_left) return {with(*tree, tree->left, std::move(left)), std::move(right)};
+    return {std::move(left), with(*tree, std::move(right), tree->right)};
+  }
+
+  // An id has one priority, so a new node that outranks the root is not in the tree.
+  Tree merge(const Tree& tree, std::span<const Node> sorted) {
+    if (sorted.empty()) return tree;
+    auto top = std::max_element(sorted.begin(), sorted.end(),
+                                [](const Node& a, const Node& b) { return a.priority < b.priority; });
+    if (!tree || top->priority > tree->priority) {
+      ++size_;
+      const auto [left, right] = split(tree, top->value->id);
+      return with(*top, merge(left, {sorted.begin(), top}), merge(right, {top + 1, sorted.end()}));
     }
-    return order < 0 ? with(*child, child->left, with(*tree, child->right, tree->right))
-                     : with(*child, with(*tree, tree->left, child->left), child->right);
+    top = std::partition_point(sorted.begin(), sorted.end(),
+                               [&](const Node& node) { return node.value->id < tree->value->id; });
+    const bool replaces = top != sorted.end() && top->value->id == tree->value->id;
+    return with(replaces ? *top : *tree, merge(tree->left, {sorted.begin(), top}),
+                merge(tree->right, {replaces ? top + 1 : top, sorted.end()}));
   }
 
   static Tree join(const Tree& left, const Tree& right) {

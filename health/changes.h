@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <map>
+#include <memory>
 #include <optional>
 #include <set>
 #include <string>
@@ -40,7 +41,7 @@ struct Changes {
   std::vector<std::pair<std::string, Rise>> rises;  // with the link's id
 
   // Rule state to overwrite or, where empty, to delete.
-  std::map<std::string, std::optional<LinkMemory>> link_memory;
+  std::vector<std::pair<std::string, std::shared_ptr<const LinkMemory>>> link_memory;  // to apply in order
   std::map<std::string, std::optional<Unit>> units;
   std::map<std::string, std::vector<Baseline>> baselines;  // for each source whose latest snapshot changed
 };

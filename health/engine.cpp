@@ -39,7 +39,8 @@ void restore(State& state, Memory memory) {
   });
   state.view.links.for_each([&](const Link& link) {
     LinkEntry& entry = state.add(link, std::move(memory.links[link.id]));
-    entry.stored_memory = entry.memory;
+    entry.published = state.view.links.share(link.id);
+    entry.stored_memory = std::make_shared<const LinkMemory>(entry.memory);
     if (link.status != Status::healthy && link.status != Status::disabled) state.troubled.insert(&entry);
     const bool in_grace = std::any_of(link.notes.begin(), link.notes.end(),
                                       [](const Finding& note) { return note.code == "rebooted"; });
@@ -99,6 +100,7 @@ void rejudge(State& state, LinkEntry& entry) {
 }
 
 Changes finish(State& state) {
+  state.update_view();
   update_incidents(state);
   state.reporting = nullptr;
   state.changes.view = state.view;

@@ -186,6 +186,7 @@ void fill(const State& state, const LinkSet& links, Incident& incident) {
       if (device && !device->info.host.empty()) hosts.insert(device->info.host);
     }
   }
+  std::sort(incident.links.begin(), incident.links.end());
   incident.hosts.assign(hosts.begin(), hosts.end());
   describe(state, links, incident);
 }

@@ -47,8 +47,9 @@ class RebootFinder {
 
  private:
   const Sample* sample_of(const LinkEntry* entry) const {
-    const auto found = std::partition_point(
-        samples_.begin(), samples_.end(), [&](const Sample& sample) { return ById{}(sample.entry, entry); });
+    const auto found = std::partition_point(samples_.begin(), samples_.end(), [&](const Sample& sample) {
+      return InOrder{}(sample.entry, entry);
+    });
     return found != samples_.end() && found->entry == entry ? &*found : nullptr;
   }
 

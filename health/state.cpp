@@ -79,15 +79,30 @@ LinkEntry* State::link_at(Fabric fabric, const PortRef& port) {
 }
 
 void State::publish(LinkEntry& entry) {
-  const Link& link = entry.link;
-  if (entry.stored_memory != entry.memory) {
-    entry.stored_memory = entry.memory;
-    changes.link_memory[link.id] = entry.memory;
+  if (!entry.stored_memory || *entry.stored_memory != entry.memory) {
+    entry.stored_memory = std::make_shared<const LinkMemory>(entry.memory);
+    changes.link_memory.emplace_back(entry.link.id, entry.stored_memory);
   }
-  const Link* published = view.links.find(link.id);
-  if (published && *published == link) return;
-  view.links.put(link);
-  changes.links.insert(link.id);
+  if (entry.published && *entry.published == entry.link) return;
+  entry.published = std::make_shared<const Link>(entry.link);
+  link_updates.emplace_back(entry.link.id, entry.published);
+}
+
+void State::update_view() {
+  const auto by_id = [](const auto& a, const auto& b) { return a.first < b.first; };
+  std::stable_sort(link_updates.begin(), link_updates.end(), by_id);
+  std::vector<std::shared_ptr<const Link>> changed;
+  for (auto update = link_updates.begin(); update != link_updates.end(); ++update) {
+    if (update + 1 != link_updates.end() && update[1].first == update->first) continue;
+    if (update->second) {
+      changed.push_back(update->second);
+    } else {
+      view.links.erase(update->first);
+    }
+    changes.links.insert(changes.links.end(), update->first);
+  }
+  view.links.put_all(std::move(changed));
+  link_updates = {};
 }
 
 void State::remove(LinkEntry& entry) {
@@ -98,9 +113,8 @@ void State::remove(LinkEntry& entry) {
   for (const std::string& source : entry.link.sources) sources.at(source).links.erase(&entry);
   timed.erase(&entry);
   troubled.erase(&entry);
-  view.links.erase(id);
-  changes.links.insert(id);
-  changes.link_memory[id].reset();
+  link_updates.emplace_back(id, nullptr);
+  changes.link_memory.emplace_back(id, nullptr);
   links.erase(id);
 }
 

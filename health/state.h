@@ -37,7 +37,8 @@ struct DeviceEntry {
 struct LinkEntry {
   Link link;
   LinkMemory memory;
-  std::optional<LinkMemory> stored_memory;
+  std::shared_ptr<const Link> published;
+  std::shared_ptr<const LinkMemory> stored_memory;
   std::array<DeviceEntry*, 2> devices{};  // the second is null for an anonymous far end
 
   // A SHARP aggregation node sits inside its switch.
@@ -49,13 +50,19 @@ struct LinkEntry {
   std::string name() const;
 };
 
-// Sets of entries go in the order of their ids, so that no result depends on addresses.
-struct ById {
-  bool operator()(const LinkEntry* a, const LinkEntry* b) const { return a->link.id < b->link.id; }
+// Sets of entries go in a snapshot's order. No result then depends on addresses, and a walk over a
+// source's links reads memory in sequence.
+struct InOrder {
+  bool operator()(const LinkEntry* a, const LinkEntry* b) const {
+    const Wire& x = a->link.wire;
+    const Wire& y = b->link.wire;
+    if (a->devices[0] != b->devices[0]) return x.a.device < y.a.device;
+    return x.fabric != y.fabric ? x.fabric < y.fabric : port_less(x.a.port, y.a.port);
+  }
   bool operator()(const DeviceEntry* a, const DeviceEntry* b) const { return a->info.id < b->info.id; }
 };
-using LinkSet = std::set<LinkEntry*, ById>;
-using DeviceSet = std::set<DeviceEntry*, ById>;
+using LinkSet = std::set<LinkEntry*, InOrder>;
+using DeviceSet = std::set<DeviceEntry*, InOrder>;
 
 struct SourceEntry {
   Source info;
@@ -79,6 +86,7 @@ struct State {
 
   // Of the step under way.
   Changes changes;
+  std::vector<std::pair<std::string, std::shared_ptr<const Link>>> link_updates;  // null for a removal
   const SourceEntry* reporting = nullptr;
 
   Time now() const { return view.time; }
@@ -93,7 +101,9 @@ struct State {
 
   LinkEntry& add(Link link, LinkMemory memory);
   LinkEntry* link_at(Fabric fabric, const PortRef& port);
+  // Marks what differs from the view and the stored memory; `update_view` then takes all such links at once.
   void publish(LinkEntry& entry);
+  void update_view();
   void remove(LinkEntry& entry);
 
   void record(std::string kind, std::string text);

@@ -126,7 +126,7 @@ LinkEntry& connect(State& state, const Wire& wire, bool announce, std::vector<st
 void add_witness(LinkEntry& entry, SourceEntry& source) {
   if (entry.reported_by(source.info.id)) return;
   insert_sorted(entry.link.sources, source.info.id);
-  source.links.insert(&entry);
+  source.links.insert(source.links.end(), &entry);
 }
 
 // A port without signal makes no wire, but speaks of the link that another source has seen there.
@@ -211,9 +211,9 @@ void rewire(State& state, SourceEntry& source, std::shared_ptr<const Snapshot> s
     }
   }
 
-  for (const Wire& wire : join_ports(*source.info.latest)) {
-    add_witness(connect(state, wire, announce, touched), source);
-  }
+  const std::vector<Wire> wires = join_ports(*source.info.latest);
+  if (state.links.empty()) state.links.reserve(wires.size());
+  for (const Wire& wire : wires) add_witness(connect(state, wire, announce, touched), source);
   witness_dead_ports(state, source);
 
   for (const std::string& id : touched) {

@@ -27,9 +27,7 @@ class Object {
     return *this;
   }
 
-  Json take() {
-    return Json(std::move(members_));
-  }  // NOLINT(modernize-return-braced-init-list): makes an array
+  Json take() { return Json(std::move(members_)); }
 
  private:
   Json::object_t members_;

@@ -28,9 +28,12 @@ void each_version(Database& db, const char* table, Time time, Take take) {
 
 template <class T>
 SharedMap<T> versions_at(Database& db, const char* table, Time time) {
+  std::vector<std::shared_ptr<const T>> decoded;
+  each_version(db, table, time, [&](const std::string&, std::string_view body) {
+    decoded.push_back(std::make_shared<const T>(decode<T>(body)));
+  });
   SharedMap<T> values;
-  each_version(db, table, time,
-               [&](const std::string&, std::string_view body) { values.put(decode<T>(body)); });
+  values.put_all(std::move(decoded));
   return values;
 }
 

@@ -28,8 +28,8 @@ void write_versions(Database& db, const char* table, const std::set<std::string>
   }
 }
 
-template <class T>
-void overwrite(Database& db, const char* table, const std::map<std::string, std::optional<T>>& values) {
+template <class Pairs>
+void overwrite(Database& db, const char* table, const Pairs& values) {
   if (values.empty()) return;
   Statement put(db, fmt::format("INSERT OR REPLACE INTO {} VALUES (?, ?)", table));
   Statement remove(db, fmt::format("DELETE FROM {} WHERE id = ?", table));

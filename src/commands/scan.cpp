@@ -61,7 +61,7 @@ int scan(const Options& options) {
     throw Error("a snapshot holds one source, and these are several: scan them one at a time");
   }
 
-  const auto ledger =
+  auto ledger =
       options.db.empty() ? std::make_unique<Ledger>(config) : std::make_unique<Ledger>(config, options.db);
   require_a_fabric(inputs, ledger->context({}).view);
   ledger->apply(std::move(inputs));
@@ -79,6 +79,10 @@ int scan(const Options& options) {
     std::cout.flush();
     warn("one sample cannot show errors rising or links flapping; add --watch 10s, or --db FILE");
   }
+  // Freeing a large fabric piece by piece is a tenth of the run, so with no database to close it is left
+  // to the exit.
+  [[maybe_unused]] static const Ledger* volatile left_to_exit =
+      options.db.empty() ? ledger.release() : nullptr;
   return exit_status(answer);
 }
 

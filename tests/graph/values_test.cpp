@@ -71,6 +71,12 @@ TEST(SharedMap, BehavesAsAMapAndLeavesItsCopiesAlone) {
     if (random() % 3 == 0) {
       map.erase(id);
       model.erase(id);
+    } else if (random() % 5 == 0) {
+      std::vector<std::shared_ptr<const Item>> batch;
+      for (auto i = random() % 50; i < 100; i += random() % 20 + 1) {
+        batch.push_back(std::make_shared<Item>(Item{std::to_string(i), model[std::to_string(i)] = step}));
+      }
+      map.put_all(batch);
     } else {
       map.put({id, model[id] = step});
     }
