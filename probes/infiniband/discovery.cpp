@@ -6,6 +6,8 @@
 #include <tuple>
 #include <utility>
 
+#include "probes/infiniband/counter_sweep.h"
+
 namespace fabscope::infiniband {
 namespace {
 
@@ -31,15 +33,21 @@ void drop_undefined_speeds(PortInfo& info, const PortInfo& managing) {
 
 class Discovery {
  public:
-  Discovery(Pipeline& pipeline, Survey& survey, int subnet, std::uint64_t m_key)
-      : pipeline_(pipeline), survey_(survey), subnet_(subnet), m_key_(m_key) {}
+  Discovery(Pipelines& pipelines, Survey& survey, int subnet, std::uint64_t m_key)
+      : pipelines_(pipelines), survey_(survey), subnet_(subnet), m_key_(m_key) {}
 
   Origin run(const SweepControl& control) {
     const Origin origin = read_origin(control);
     if (origin.result != Origin::Result::discovered) return origin;
+    if (origin.activated) counters_.emplace(pipelines_.counters, survey_, subnet_);
     Node& node = arrive(origin.info, {});
     if (!node.is_switch()) look_behind(node, origin.info.local_port, {});
-    pipeline_.run(control, "discovering");
+    pipelines_.run(control, "sweeping");
+    if (counters_) {
+      counters_->drop_shared_lids();
+    } else {
+      mark_counters_unread(survey_, subnet_);
+    }
     return origin;
   }
 
@@ -49,12 +57,12 @@ class Discovery {
     Origin origin;
     const auto ask = [&](Attribute attribute, std::uint8_t port) {
       std::optional<Mad> answer;
-      pipeline_.add({.make = [&] { return smp_request({}, attribute, port, m_key_); },
-                     .done =
-                         [&](Outcome outcome, const Mad& reply) {
-                           if (outcome == Outcome::answered) answer = reply;
-                         }});
-      pipeline_.run(control, "discovering");
+      pipelines_.smps.add({.make = [&] { return smp_request({}, attribute, port, m_key_); },
+                           .done =
+                               [&](Outcome outcome, const Mad& reply) {
+                                 if (outcome == Outcome::answered) answer = reply;
+                               }});
+      pipelines_.run(control, "sweeping");
       return answer;
     };
     const auto node_info = ask(Attribute::node_info, 0);
@@ -67,9 +75,11 @@ class Discovery {
     } else if (known != survey_.by_guid.end() && info.local_port < known->second->ports.size() &&
                known->second->ports[info.local_port].subnet >= 0) {
       origin.result = Origin::Result::already_covered;
-    } else if (const auto port_info = ask(Attribute::port_info, info.local_port)) {
-      const bool up = is_switch || has_signal(decode_port_info(*port_info).state);
-      origin.result = up ? Origin::Result::discovered : Origin::Result::port_down;
+    } else if (const auto port_info = ask(Attribute::port_info, is_switch ? 0 : info.local_port)) {
+      const PortInfo own = decode_port_info(*port_info);
+      origin.result =
+          is_switch || has_signal(own.state) ? Origin::Result::discovered : Origin::Result::port_down;
+      origin.activated = own.lid != 0 && (is_switch || own.state == PortState::up);
     }
     return origin;
   }
@@ -77,7 +87,7 @@ class Discovery {
   template <class Done>
   void ask(Node& node, std::uint8_t port, Attribute attribute, Done done) {
     const std::uint8_t modifier = attribute == Attribute::node_description ? 0 : port;
-    pipeline_.add(
+    pipelines_.smps.add(
         {.node = node.index,
          .make = [this, &node, port, attribute,
                   modifier] { return smp_request(node.route_to(port), attribute, modifier, m_key_); },
@@ -127,8 +137,11 @@ class Discovery {
       // Port 0 comes first, since it says how to read the others.
       for (std::size_t port = 1; number == 0 && port < node.ports.size(); ++port) {
         node.ports[port].subnet = subnet_;
+        ++node.ports_awaited;
         read_port(node, static_cast<std::uint8_t>(port));
       }
+      const bool last = !node.is_switch() || (number != 0 && --node.ports_awaited == 0);
+      if (last && counters_) counters_->add(node, node.managing_port(number));
     });
   }
 
@@ -160,19 +173,19 @@ class Discovery {
       return;
     }
     route.push_back(number);
-    pipeline_.add({.node = node.index,
-                   // By now the link may have been found from its other end.
-                   .make = [this, &node, number, route]() -> std::optional<Mad> {
-                     if (node.ports[number].peer) return std::nullopt;
-                     return smp_request(route, Attribute::node_info, 0, m_key_);
-                   },
-                   .done =
-                       [this, &node, number, route](Outcome outcome, const Mad& reply) {
-                         if (outcome != Outcome::answered)
-                           return report(outcome, node, number, "the node behind");
-                         meet(node, number, decode_node_info(reply), route);
-                       },
-                   .to_neighbour = true});
+    pipelines_.smps.add({.node = node.index,
+                         // By now the link may have been found from its other end.
+                         .make = [this, &node, number, route]() -> std::optional<Mad> {
+                           if (node.ports[number].peer) return std::nullopt;
+                           return smp_request(route, Attribute::node_info, 0, m_key_);
+                         },
+                         .done =
+                             [this, &node, number, route](Outcome outcome, const Mad& reply) {
+                               if (outcome != Outcome::answered)
+                                 return report(outcome, node, number, "the node behind");
+                               meet(node, number, decode_node_info(reply), route);
+                             },
+                         .to_neighbour = true});
   }
 
   void meet(Node& node, std::uint8_t number, const NodeInfo& info, const Route& route) {
@@ -200,55 +213,48 @@ class Discovery {
         {"duplicate_guid", &node, 0, "two nodes answer with the GUID of", "; neither is read"});
   }
 
-  Pipeline& pipeline_;
+  Pipelines& pipelines_;
   Survey& survey_;
   int subnet_;
   std::uint64_t m_key_;
+  std::optional<CounterSweep> counters_;
 };
-
-void drop_counters(Node& node, std::size_t managing) {
-  for (std::size_t number = 1; number < node.ports.size(); ++number) {
-    NodePort& port = node.ports[number];
-    if (node.managing_port(number) != managing || port.counters.empty()) continue;
-    port.counters = {};
-    port.counters_unread = true;
-  }
-}
 
 }  // namespace
 
-Origin discover(Pipeline& pipeline, Survey& survey, int subnet, std::uint64_t m_key,
+Origin discover(Pipelines& pipelines, Survey& survey, int subnet, std::uint64_t m_key,
                 const SweepControl& control) {
-  return Discovery(pipeline, survey, subnet, m_key).run(control);
+  return Discovery(pipelines, survey, subnet, m_key).run(control);
 }
 
-void confirm_lids(Pipeline& pipeline, Survey& survey, int subnet, std::uint64_t m_key,
+void confirm_lids(Pipelines& pipelines, Survey& survey, int subnet, std::uint64_t m_key,
                   const SweepControl& control) {
   for (Node& node : survey.nodes) {
     for (std::size_t number = 1; number < node.ports.size(); ++number) {
       if (node.ports[number].subnet != subnet || node.ports[number].counters.empty()) continue;
       const std::uint8_t managing = node.managing_port(number);
-      pipeline.add({.node = node.index,
-                    .make =
-                        [&node, managing, m_key] {
-                          return smp_request(node.route_to(managing), Attribute::port_info, managing, m_key);
-                        },
-                    .done =
-                        [&survey, &node, managing](Outcome outcome, const Mad& reply) {
-                          const bool answered = outcome == Outcome::answered;
-                          if (answered && decode_port_info(reply).lid == node.ports[managing].info->lid)
-                            return;
-                          drop_counters(node, managing);
-                          survey.problems.push_back(
-                              {answered ? "lid_changed" : std::string(outcome_code(outcome)), &node, managing,
-                               "the LID of",
-                               answered ? " changed during the sweep, so its counters were dropped"
-                                        : " could not be confirmed, so its counters were dropped"});
-                        }});
+      pipelines.smps.add({.node = node.index,
+                          .make =
+                              [&node, managing, m_key] {
+                                return smp_request(node.route_to(managing), Attribute::port_info, managing,
+                                                   m_key);
+                              },
+                          .done =
+                              [&survey, &node, managing](Outcome outcome, const Mad& reply) {
+                                const bool answered = outcome == Outcome::answered;
+                                if (answered && decode_port_info(reply).lid == node.ports[managing].info->lid)
+                                  return;
+                                node.drop_counters(managing);
+                                survey.problems.push_back(
+                                    {answered ? "lid_changed" : std::string(outcome_code(outcome)), &node,
+                                     managing, "the LID of",
+                                     answered ? " changed during the sweep, so its counters were dropped"
+                                              : " could not be confirmed, so its counters were dropped"});
+                              }});
       if (node.is_switch()) break;
     }
   }
-  pipeline.run(control, "confirming LIDs");
+  pipelines.run(control, "confirming LIDs");
 }
 
 }  // namespace fabscope::infiniband

@@ -12,15 +12,17 @@ struct Origin {
 
   Result result = Result::no_answer;
   NodeInfo info;
+  bool activated = false;  // by a subnet manager; else no counters can be read
 };
 
-// Walks one subnet by directed routes from a local port, and adds its nodes to the survey.
-Origin discover(Pipeline& pipeline, Survey& survey, int subnet, std::uint64_t m_key,
+// Walks one subnet by directed routes from a local port, and adds its nodes to the survey. A node's
+// counters are read while the walk goes on.
+Origin discover(Pipelines& pipelines, Survey& survey, int subnet, std::uint64_t m_key,
                 const SweepControl& control);
 
 // Counter replies carry no GUID, so a LID that moved during the sweep would give another port's
 // numbers. This reads the LIDs again and drops the counters of those that differ.
-void confirm_lids(Pipeline& pipeline, Survey& survey, int subnet, std::uint64_t m_key,
+void confirm_lids(Pipelines& pipelines, Survey& survey, int subnet, std::uint64_t m_key,
                   const SweepControl& control);
 
 }  // namespace fabscope::infiniband

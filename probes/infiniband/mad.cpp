@@ -98,6 +98,8 @@ Mad performance_request(Attribute attribute, std::uint8_t port) {
   return mad;
 }
 
+MadClass class_of(const Mad& mad) { return static_cast<MadClass>(mad[kClass]); }
+
 std::uint32_t transaction_id(const Mad& mad) {
   return static_cast<std::uint32_t>(get(mad, kTransactionLow, 4));
 }
@@ -106,7 +108,7 @@ void set_transaction_id(Mad& mad, std::uint32_t id) { put(mad, kTransactionLow, 
 
 MadStatus status_of(const Mad& reply) {
   constexpr std::uint64_t kDirectionBit = 0x8000;
-  const bool directed = reply[kClass] == static_cast<std::uint8_t>(MadClass::directed_smp);
+  const bool directed = class_of(reply) == MadClass::directed_smp;
   const std::uint64_t status = get(reply, kStatus, 2) & (directed ? ~kDirectionBit : ~std::uint64_t{0});
   if (status == 0) return MadStatus::ok;
   if ((status & 1) != 0) return MadStatus::busy;
@@ -118,8 +120,7 @@ MadStatus status_of(const Mad& reply) {
 bool answers(const Mad& reply, const Mad& request) {
   if (reply[kClass] != request[kClass] || reply[kMethod] != kGetResponse) return false;
   if (status_of(reply) != MadStatus::ok) return true;
-  const bool selects_port =
-      request[kClass] == static_cast<std::uint8_t>(MadClass::performance) && request[kPayload + 1] != 0;
+  const bool selects_port = class_of(request) == MadClass::performance && request[kPayload + 1] != 0;
   return get(reply, kAttribute, 2) == get(request, kAttribute, 2) &&
          (!selects_port || reply[kPayload + 1] == request[kPayload + 1]);
 }

@@ -43,6 +43,7 @@ Mad smp_request(const Route& route, Attribute attribute, std::uint8_t port, std:
 Mad performance_request(Attribute attribute, std::uint8_t port);
 
 // Only the lower half is ours: the kernel overwrites the upper.
+MadClass class_of(const Mad& mad);
 std::uint32_t transaction_id(const Mad& mad);
 void set_transaction_id(Mad& mad, std::uint32_t id);
 

@@ -50,15 +50,25 @@ void Pipeline::mark_ready(std::size_t node, bool first) {
   }
 }
 
-void Pipeline::run(const SweepControl& control, std::string_view stage) {
+void Pipelines::run(const SweepControl& control, std::string_view stage) {
   constexpr std::size_t kProgressStep = 512;
-  for (std::size_t reported = finished_;;) {
+  for (std::size_t reported = 0;;) {
     const bool stopping = control.stop.stop_requested();
-    if (!stopping) fill_window();
-    if (in_flight_.empty() && (stopping || to_repeat_.empty())) return;
-    receive();
-    if (control.progress && finished_ - reported >= kProgressStep)
-      control.progress(stage, reported = finished_);
+    if (!stopping) {
+      smps.fill_window();
+      counters.fill_window();
+    }
+    if (smps.is_done(stopping) && counters.is_done(stopping)) return;
+    if (const auto received =
+            smps.transport_.receive(std::min(smps.longest_wait(), counters.longest_wait()))) {
+      (class_of(received->mad) == MadClass::performance ? counters : smps).take(*received);
+    } else {
+      smps.expire();
+      counters.expire();
+    }
+    const std::size_t finished = smps.finished_ + counters.finished_;
+    if (control.progress && finished - reported >= kProgressStep)
+      control.progress(stage, reported = finished);
   }
 }
 
@@ -100,18 +110,17 @@ void Pipeline::send(Flight flight) {
   in_flight_.emplace_hint(in_flight_.end(), id, std::move(flight));
 }
 
-void Pipeline::receive() {
-  Duration wait = kLongestWait;
-  if (!to_repeat_.empty() && std::ssize(in_flight_) < window_) {
-    wait = std::clamp(to_repeat_.begin()->first - transport_.now(), Duration{1}, wait);
-  }
-  const auto received = transport_.receive(wait);
-  if (!received) return expire();
-  const auto found = in_flight_.find(transaction_id(received->mad));
+Duration Pipeline::longest_wait() const {
+  if (to_repeat_.empty() || std::ssize(in_flight_) >= window_) return kLongestWait;
+  return std::clamp(to_repeat_.begin()->first - transport_.now(), Duration{1}, kLongestWait);
+}
+
+void Pipeline::take(const Transport::Received& received) {
+  const auto found = in_flight_.find(transaction_id(received.mad));
   if (found == in_flight_.end()) return;  // late, or not ours
   Flight flight = std::move(in_flight_.extract(found).mapped());
-  if (received->timed_out || !answers(received->mad, flight.mad)) return handle_loss(std::move(flight));
-  handle_reply(std::move(flight), received->mad);
+  if (received.timed_out || !answers(received.mad, flight.mad)) return handle_loss(std::move(flight));
+  handle_reply(std::move(flight), received.mad);
 }
 
 void Pipeline::expire() {

@@ -45,10 +45,10 @@ class Pipeline {
       : transport_(transport), pacing_(pacing), window_(pacing.window) {}
 
   void add(Request request);
-  // Returns when every request is done or, if asked to stop, when those in flight are.
-  void run(const SweepControl& control, std::string_view stage);
 
  private:
+  friend struct Pipelines;
+
   struct Flight {
     Request request;
     Mad mad;
@@ -69,7 +69,9 @@ class Pipeline {
   void fill_window();
   void start(Request request);
   void send(Flight flight);
-  void receive();
+  bool is_done(bool stopping) const { return in_flight_.empty() && (stopping || to_repeat_.empty()); }
+  Duration longest_wait() const;
+  void take(const Transport::Received& received);
   void expire();
   void handle_loss(Flight flight);
   void handle_reply(Flight flight, const Mad& reply);
@@ -87,6 +89,15 @@ class Pipeline {
   std::deque<std::size_t> ready_;
   std::map<std::uint32_t, Flight> in_flight_;  // by transaction id, and so by deadline
   std::multimap<Duration, Flight> to_repeat_;  // by when
+};
+
+// SMPs and counter queries share a transport and run side by side, each in its own window.
+struct Pipelines {
+  Pipeline smps;
+  Pipeline counters;
+
+  // Returns when every request is done or, if asked to stop, when those in flight are.
+  void run(const SweepControl& control, std::string_view stage);
 };
 
 }  // namespace fabscope::infiniband

@@ -5,7 +5,6 @@
 #include <algorithm>
 
 #include "graph/error.h"
-#include "probes/infiniband/counter_sweep.h"
 #include "probes/infiniband/discovery.h"
 
 namespace fabscope::infiniband {
@@ -121,10 +120,11 @@ class Sweep {
   Pacing pacing(int window) const { return {window, options_.per_node, options_.timeout, options_.retries}; }
 
   void sweep_from(const LocalPort& port) {
-    const auto transport = local_.open(port, MadClass::directed_smp);
-    Pipeline smps(*transport, pacing(options_.smp_window));
+    const auto transport = local_.open(port, twin_of(port) ? *twin_of(port) : port);
+    Pipelines pipelines{{*transport, pacing(options_.smp_window)},
+                        {*transport, pacing(options_.counter_window)}};
     const int subnet = static_cast<int>(snapshot_.seen_from.size());
-    const Origin origin = discover(smps, survey_, subnet, options_.m_key, control_);
+    const Origin origin = discover(pipelines, survey_, subnet, options_.m_key, control_);
     const PortRef own{guid_id(origin.info.guid), std::to_string(origin.info.local_port)};
     switch (origin.result) {
       case Origin::Result::already_covered: return;
@@ -145,29 +145,11 @@ class Sweep {
         return;
       case Origin::Result::discovered: snapshot_.seen_from.push_back(own);
     }
-    if (count_from(port, origin.info, subnet)) confirm_lids(smps, survey_, subnet, options_.m_key, control_);
-  }
-
-  bool count_from(const LocalPort& port, const NodeInfo& origin, int subnet) {
-    const Node& node = *survey_.by_guid.at(origin.guid);
-    const std::size_t managing = node.managing_port(origin.local_port);
-    const auto info = managing < node.ports.size() ? node.ports[managing].info : std::nullopt;
-    try {
-      if (info && info->lid != 0 && (node.is_switch() || info->state == PortState::up)) {
-        const auto transport = local_.open(twin_of(port) ? *twin_of(port) : port, MadClass::performance);
-        Pipeline queries(*transport, pacing(options_.counter_window));
-        read_counters(queries, survey_, subnet, control_);
-        return true;
-      }
-      snapshot_.failures.push_back(
-          {"no_subnet_manager",
-           fmt::format("no subnet manager has activated our own port {}, so no counters could be read",
-                       port.name())});
-    } catch (const Error& error) {
-      snapshot_.failures.push_back({"cannot_open", error.what()});
-    }
-    mark_counters_unread(survey_, subnet);
-    return false;
+    if (origin.activated) return confirm_lids(pipelines, survey_, subnet, options_.m_key, control_);
+    snapshot_.failures.push_back(
+        {"no_subnet_manager",
+         fmt::format("no subnet manager has activated our own port {}, so no counters could be read",
+                     port.name())});
   }
 
   LocalPorts& local_;

@@ -36,6 +36,7 @@ struct Node {
   std::string description;
   std::vector<NodePort> ports;  // by number; 0 is a switch's own
   bool duplicate = false;
+  std::size_t ports_awaited = 0;  // of a switch, while they are read
 
   bool is_switch() const { return kind_of(info.type) == Kind::network_switch; }
   // The port whose PortInfo has the LID and the capabilities that hold for `port`.
@@ -44,6 +45,15 @@ struct Node {
   }
   const Route& route_to(std::size_t port) const { return is_switch() ? route : ports[port].route; }
   std::string name() const { return description.empty() ? guid_id(info.guid) : description; }
+
+  // For counters that were read under the LID of `managing`, and may be another node's.
+  void drop_counters(std::uint8_t managing) {
+    for (std::size_t number = 1; number < ports.size(); ++number) {
+      if (managing_port(number) != managing || ports[number].counters.empty()) continue;
+      ports[number].counters = {};
+      ports[number].counters_unread = true;
+    }
+  }
 };
 
 struct Survey {

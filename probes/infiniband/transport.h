@@ -11,7 +11,7 @@
 
 namespace fabscope::infiniband {
 
-// One local port, open for one class of datagrams.
+// One way into a subnet, for SMPs and for counter queries.
 class Transport {
  public:
   struct Received {
@@ -42,8 +42,8 @@ class LocalPorts {
  public:
   virtual ~LocalPorts() = default;
   virtual std::vector<LocalPort> list() = 0;
-  // Throws Error.
-  virtual std::unique_ptr<Transport> open(const LocalPort& port, MadClass mad_class) = 0;
+  // The two are one port, except on a multi-plane adapter. Throws Error.
+  virtual std::unique_ptr<Transport> open(const LocalPort& for_smps, const LocalPort& for_counters) = 0;
 };
 
 // The real ones, through libibumad.

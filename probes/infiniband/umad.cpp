@@ -1,6 +1,7 @@
 #include <endian.h>
 #include <fmt/core.h>
 #include <infiniband/umad.h>
+#include <poll.h>
 
 #include <algorithm>
 #include <cerrno>
@@ -28,43 +29,60 @@ Error cannot_open(const LocalPort& port, int error) {
       Error::Cause::unavailable);
 }
 
-class UmadTransport final : public Transport {
+// Closing the device also unregisters its agents.
+class OpenPort {
  public:
-  UmadTransport(const LocalPort& port, MadClass mad_class) {
+  explicit OpenPort(const LocalPort& port) : port_(port) {
     errno = 0;
     descriptor_ = umad_open_port(port.adapter.c_str(), port.number);
     // It returns EIO for any failure to open the device, and leaves the cause in errno.
     if (descriptor_ < 0) throw cannot_open(port, descriptor_ == -EIO && errno != 0 ? errno : -descriptor_);
-    agent_ = umad_register(descriptor_, static_cast<int>(mad_class), 1, 0, nullptr);
-    if (agent_ < 0) {
-      const int error = errno;
-      umad_close_port(descriptor_);
-      throw cannot_open(port, error);
-    }
-    // The header's size is only settled once a port is open.
-    buffer_.resize(umad_size() + sizeof(Mad));
   }
-  UmadTransport(const UmadTransport&) = delete;
-  UmadTransport& operator=(const UmadTransport&) = delete;
+  OpenPort(const OpenPort&) = delete;
+  OpenPort& operator=(const OpenPort&) = delete;
+  ~OpenPort() { umad_close_port(descriptor_); }
 
-  ~UmadTransport() override {
-    umad_unregister(descriptor_, agent_);
-    umad_close_port(descriptor_);
+  struct Agent {
+    int descriptor;
+    int id;
+  };
+  Agent add_agent(MadClass mad_class) const {
+    const int id = umad_register(descriptor_, static_cast<int>(mad_class), 1, 0, nullptr);
+    if (id < 0) throw cannot_open(port_, errno);
+    return {descriptor_, id};
   }
+
+ private:
+  LocalPort port_;
+  int descriptor_ = -1;
+};
+
+class UmadTransport final : public Transport {
+ public:
+  UmadTransport(const LocalPort& for_smps, const LocalPort& for_counters)
+      : port_(for_smps),
+        twin_(for_counters.name() != for_smps.name() ? std::make_unique<OpenPort>(for_counters) : nullptr),
+        smps_(port_.add_agent(MadClass::directed_smp)),
+        counters_((twin_ ? *twin_ : port_).add_agent(MadClass::performance)),
+        buffer_(umad_size() + sizeof(Mad)) {}  // the header's size is only settled once a port is open
 
   bool send(const Mad& request, const Address& address, Duration timeout) override {
     std::memset(buffer_.data(), 0, umad_size());
     umad_set_addr(buffer_.data(), address.lid, static_cast<int>(address.qp), address.service_level,
                   static_cast<int>(address.q_key));
     std::memcpy(umad_get_mad(buffer_.data()), request.data(), request.size());
-    return umad_send(descriptor_, agent_, buffer_.data(), sizeof(Mad), static_cast<int>(timeout.count()),
-                     0) == 0;
+    const OpenPort::Agent& agent = class_of(request) == MadClass::performance ? counters_ : smps_;
+    return umad_send(agent.descriptor, agent.id, buffer_.data(), sizeof(Mad),
+                     static_cast<int>(timeout.count()), 0) == 0;
   }
 
   std::optional<Received> receive(Duration wait) override {
+    const int milliseconds = std::max(1, static_cast<int>(wait.count()));
+    std::array<pollfd, 2> both{{{smps_.descriptor, POLLIN}, {counters_.descriptor, POLLIN}}};
+    if (twin_ && poll(both.data(), both.size(), milliseconds) <= 0) return std::nullopt;
+    const int descriptor = both[0].revents == 0 && both[1].revents != 0 ? both[1].fd : both[0].fd;
     int length = sizeof(Mad);
-    const int result =
-        umad_recv(descriptor_, buffer_.data(), &length, std::max(1, static_cast<int>(wait.count())));
+    const int result = umad_recv(descriptor, buffer_.data(), &length, milliseconds);
     if (result < 0) {
       if (result != -ETIMEDOUT) std::this_thread::sleep_for(Duration{1});  // a dead device fails at once
       return std::nullopt;
@@ -79,8 +97,10 @@ class UmadTransport final : public Transport {
   }
 
  private:
-  int descriptor_ = -1;
-  int agent_ = -1;
+  OpenPort port_;
+  std::unique_ptr<OpenPort> twin_;
+  OpenPort::Agent smps_;
+  OpenPort::Agent counters_;
   std::vector<std::uint8_t> buffer_;
 };
 
@@ -110,8 +130,8 @@ class UmadPorts final : public LocalPorts {
     return ports;
   }
 
-  std::unique_ptr<Transport> open(const LocalPort& port, MadClass mad_class) override {
-    return std::make_unique<UmadTransport>(port, mad_class);
+  std::unique_ptr<Transport> open(const LocalPort& for_smps, const LocalPort& for_counters) override {
+    return std::make_unique<UmadTransport>(for_smps, for_counters);
   }
 };
 

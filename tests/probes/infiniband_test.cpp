@@ -207,15 +207,22 @@ TEST_F(Scripted, ADuplicateGuidSpoilsOnlyTheTwoNodes) {
 }
 
 TEST_F(Scripted, CountersReadUnderALidThatMovedAreDropped) {
-  fabric->loses = [&, moved = false](const infiniband::Mad& mad) mutable {
-    if (mad[1] == IB_PERFORMANCE_CLASS && !std::exchange(moved, true))
-      std::swap(hosts[20]->lid, hosts[30]->lid);
+  fabric->loses = [&, queries = 0](const infiniband::Mad& mad) mutable {
+    if (mad[1] == IB_PERFORMANCE_CLASS && ++queries == 2 * 264) std::swap(hosts[20]->lid, hosts[30]->lid);
     return false;
   };
   sweep();
   EXPECT_EQ(ports_with_counters(), 262);
   EXPECT_TRUE(port(*hosts[20]).counters_unread);
   EXPECT_EQ(snapshot.failures.at(0).code, "lid_changed");
+}
+
+TEST_F(Scripted, CountersReadUnderASharedLidAreDropped) {
+  hosts[20]->lid = hosts[30]->lid;
+  sweep();
+  EXPECT_EQ(ports_with_counters(), 262);
+  EXPECT_TRUE(port(*hosts[30]).counters_unread);
+  EXPECT_EQ(snapshot.failures.at(0).code, "duplicate_lid");
 }
 
 TEST_F(Scripted, SendsTheMKey) {

@@ -162,11 +162,16 @@ class ScriptedFabric::Wire : public infiniband::Transport {
     Seen& seen = fabric_.seen;
     ++seen.requests;
     if (header(mad, IB_MAD_METHOD_F) != IB_MAD_METHOD_GET) ++seen.not_gets;
-    const auto there =
-        std::count_if(due_.begin(), due_.end(), [&](const auto& d) { return d.second.from == node; });
-    if (node) seen.most_at_a_node = std::max(seen.most_at_a_node, static_cast<int>(there) + 1);
+    int of_class = 1;
+    int at_node = 1;
+    for (const auto& [time, due] : due_) {
+      if (infiniband::class_of(due.received.mad) != infiniband::class_of(mad)) continue;
+      ++of_class;
+      if (due.from == node) ++at_node;
+    }
+    if (node) seen.most_at_a_node = std::max(seen.most_at_a_node, at_node);
     if (!smp) return;
-    seen.smps_in_flight.push_back(static_cast<int>(due_.size()) + 1);
+    seen.smps_in_flight.push_back(of_class);
     seen.most_smps = std::max(seen.most_smps, seen.smps_in_flight.back());
   }
 
@@ -193,7 +198,7 @@ infiniband::LocalPort& ScriptedFabric::attach(Node& node) {
 }
 
 std::unique_ptr<infiniband::Transport> ScriptedFabric::open(const infiniband::LocalPort& port,
-                                                            infiniband::MadClass) {
+                                                            const infiniband::LocalPort&) {
   return std::make_unique<Wire>(*this, *attached_.at(port.adapter));
 }
 

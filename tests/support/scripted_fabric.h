@@ -43,7 +43,7 @@ class ScriptedFabric : public infiniband::LocalPorts {
 
   std::vector<infiniband::LocalPort> list() override { return local_; }
   std::unique_ptr<infiniband::Transport> open(const infiniband::LocalPort& port,
-                                              infiniband::MadClass) override;
+                                              const infiniband::LocalPort&) override;
 
   std::uint64_t m_key = 0;
   std::function<bool(const infiniband::Mad&)> loses;  // sees every request
