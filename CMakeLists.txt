@@ -37,6 +37,7 @@ find_package(ZLIB REQUIRED)
 find_library(CCTZ cctz REQUIRED)
 find_library(CSV csv REQUIRED)
 find_library(IBUMAD ibumad REQUIRED)
+find_library(MIMALLOC mimalloc REQUIRED)
 find_library(ZSTD zstd REQUIRED)
 
 include(cmake/Layer.cmake)

@@ -10,6 +10,7 @@
 #include "probes/snapshot/json.h"
 #include "src/commands/commands.h"
 #include "src/ledger.h"
+#include "src/scheduling.h"
 #include "src/sources.h"
 #include "src/terminal.h"
 
@@ -51,6 +52,7 @@ int scan(const Options& options) {
   const bool as_snapshot = lower(options.format) == "snapshot";
   const query::Style style = as_snapshot ? query::Style{} : style_of(options);
   const Config config = load_config(options.config);
+  if (options.files.empty()) stay_on_this_processor();
   const Sources sources(options, config);
   // Every input is read before the database is touched.
   std::vector<Input> inputs = gather(options, sources);
