@@ -105,6 +105,21 @@ TEST(History, RetentionCountsFromTheNewestSnapshotAndKeepsWhatStillHolds) {
   EXPECT_TRUE(store.history().events({}, {}).empty());
 }
 
+TEST(Schema, AVersion1DatabaseOpensWhole) {
+  const Shell shell;
+  shell.run("sqlite3 h.db < $FIXTURES/history-v1.sql");
+  const std::string verdicts = " --db h.db --format json | jq -c '[.links[].reasons[].code] | sort'";
+  EXPECT_EQ(shell.out("fabscope status --at 2025-03-01T10:00:30Z" + verdicts), "[]");
+  EXPECT_EQ(shell.out("fabscope status" + verdicts), R"(["errors","width"])");
+  EXPECT_EQ(shell.out("fabscope events --db h.db --format json | jq -c '[.items[].kind]'"),
+            R"(["status","status","source"])");
+  // The third down is a flap only if the stored counter and the two downs before it are remembered.
+  shell.write("next.json", R"({"source": "lab", "time": "2025-03-01T10:02:00Z", "devices": [
+    {"id": "ib:0x0000000000000100", "kind": "switch", "ports": [
+      {"fabric": "infiniband", "port": "1", "state": "up", "counters": {"link_downs": 3}}]}]})");
+  EXPECT_EQ(shell.out("fabscope scan --from next.json" + verdicts), R"(["flaps","unseen","unseen"])");
+}
+
 TEST(Schema, MigratesStepByStepAndAllOrNothing) {
   SQLite::Database db(":memory:", SQLite::OPEN_READWRITE);
   const std::array steps{"CREATE TABLE t (a); INSERT INTO t VALUES (7)", "ALTER TABLE t ADD b DEFAULT 8",
