@@ -1,3 +1,3 @@
 add_layer(graph
-  builder.cpp connectivity.cpp counters.cpp identity.cpp rate.cpp snapshot.cpp text.cpp time.cpp
+  builder.cpp combine.cpp connectivity.cpp counters.cpp identity.cpp rate.cpp snapshot.cpp text.cpp time.cpp
   LINKS Boost::headers ${CCTZ})

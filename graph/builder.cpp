@@ -21,7 +21,15 @@ void clean(PortRef& ref) {
   clean(ref.port);
 }
 
+void clean(std::vector<Detail>& details) {
+  for (Detail& detail : details) {
+    clean(detail.name);
+    clean(detail.value);
+  }
+}
+
 void clean(Device& device) {
+  clean(device.details);
   for (std::string* text : {&device.id, &device.name, &device.host, &device.model, &device.vendor})
     clean(*text);
   for (std::string& alias : device.aliases) clean(alias);
@@ -30,6 +38,7 @@ void clean(Device& device) {
     for (std::string& flag : port.driver_flags) clean(flag);
     for (Gauge& gauge : port.gauges) clean(gauge.name);
     if (port.remote) clean(*port.remote);
+    clean(port.details);
   }
 }
 
@@ -60,6 +69,7 @@ void merge(Device& into, Device& other) {
     into.*field = std::max(into.*field, other.*field);
   }
   std::move(other.aliases.begin(), other.aliases.end(), std::back_inserter(into.aliases));
+  std::move(other.details.begin(), other.details.end(), std::back_inserter(into.details));
   std::move(other.ports.begin(), other.ports.end(), std::back_inserter(into.ports));
 }
 
@@ -100,7 +110,9 @@ void normalize(Snapshot& snapshot) {
     std::erase_if(device.aliases,
                   [&](const std::string& alias) { return alias.empty() || alias == device.id; });
     sort_unique(device.aliases);
+    sort_unique(device.details);
     sort_ports(device.ports);
+    for (Port& port : device.ports) sort_unique(port.details);
   }
   snapshot.devices = std::move(merged);
 }

@@ -10,7 +10,8 @@ std::uint64_t bit_of(Counter counter) { return std::uint64_t{1} << static_cast<u
 bool is_physical(Counter counter) {
   using enum Counter;
   return counter == symbol_errors || counter == link_recoveries || counter == rcv_errors ||
-         counter == link_integrity_errors || counter == replays || counter == crc_errors;
+         counter == link_integrity_errors || counter == replays || counter == crc_errors ||
+         counter == corrected_errors || counter == uncorrected_errors || counter == link_degrades;
 }
 
 bool is_error(Counter counter) {

@@ -36,6 +36,10 @@ enum class Counter : std::uint8_t {
   replays,
   crc_errors,
   cnp_packets,
+  corrected_errors,
+  uncorrected_errors,
+  link_degrades,
+  transport_errors,
 };
 
 constexpr auto names(Counter) {
@@ -63,7 +67,11 @@ constexpr auto names(Counter) {
                                           "rx_multicast_packets",
                                           "replays",
                                           "crc_errors",
-                                          "cnp_packets"});
+                                          "cnp_packets",
+                                          "corrected_errors",
+                                          "uncorrected_errors",
+                                          "link_degrades",
+                                          "transport_errors"});
 }
 
 // Damage on this link, as opposed to traffic, congestion, configuration or an earlier hop's echo.

@@ -30,4 +30,11 @@ Rate or_else(const Rate& rate, const Rate& fallback);
 std::optional<double> infiniband_lane_gbps(std::string_view speed);
 std::string_view infiniband_speed_name(double lane_gbps);
 
+// The data rate of a PCIe lane of generation 1 to 6, which is a little under its GT/s. Others give nothing.
+std::optional<double> pcie_lane_gbps(int generation);
+// The generation that runs at so many GT/s, or 0.
+int pcie_generation(double gigatransfers);
+// "Gen4"; empty for a rate that is no generation's.
+std::string pcie_speed_name(double lane_gbps);
+
 }  // namespace fabscope

@@ -24,6 +24,15 @@ void add(Hash& hash, const Port& port) {
 
 }  // namespace
 
+std::string host_of_source(std::string_view source) {
+  const std::size_t at = source.find('@');
+  return at == std::string_view::npos ? "" : std::string(source.substr(at + 1));
+}
+
+bool is_absent_hardware(const Snapshot& snapshot) {
+  return snapshot.devices.empty() && snapshot.failures.empty() && !host_of_source(snapshot.source).empty();
+}
+
 bool port_less(std::string_view a, std::string_view b) {
   return a.size() != b.size() ? a.size() < b.size() : a < b;
 }

@@ -38,6 +38,11 @@ constexpr auto names(Fabric) {
   return std::to_array<std::string_view>({"infiniband", "nvlink", "xelink", "xgmi", "pcie", "ethernet"});
 }
 
+inline bool joins_gpus(Fabric fabric) {
+  return fabric == Fabric::nvlink || fabric == Fabric::xelink || fabric == Fabric::xgmi;
+}
+inline bool is_inside_host(Fabric fabric) { return joins_gpus(fabric) || fabric == Fabric::pcie; }
+
 enum class PortState : std::uint8_t { unknown, up, init, down, disabled };
 constexpr auto names(PortState) {
   return std::to_array<std::string_view>({"unknown", "up", "init", "down", "disabled"});
@@ -63,6 +68,22 @@ struct Gauge {
   bool operator==(const Gauge&) const = default;
 };
 
+// A fact for people to read, such as a link's version or a device's NUMA node.
+struct Detail {
+  std::string name;
+  std::string value;
+
+  auto operator<=>(const Detail&) const = default;
+};
+// The one that the rules know: this port's error counters are those of its whole device.
+inline const Detail kSharedCounters{"counters_of", "device"};
+
+// A driver flag that starts so is about all of a host's GPUs, as when their fabric manager is dead.
+inline constexpr std::string_view kFabricFlag = "fabric ";
+
+// An id that starts so stands in for a device too broken to give its own. It is forgotten once unseen.
+inline constexpr std::string_view kStandIn = "lost:";
+
 struct Port {
   Fabric fabric = Fabric::infiniband;
   std::string port;
@@ -83,6 +104,7 @@ struct Port {
   std::vector<std::string> driver_flags;
   std::vector<Gauge> gauges;
   std::optional<Time> sampled_at;
+  std::vector<Detail> details;
 
   bool operator==(const Port&) const = default;
 };
@@ -96,6 +118,7 @@ struct Device {
   std::string vendor;  // stands in for the model where a format has none
   std::vector<std::string> aliases;
   std::vector<Port> ports;
+  std::vector<Detail> details;
 
   bool operator==(const Device&) const = default;
 };
@@ -127,6 +150,12 @@ struct Snapshot {
 
   bool operator==(const Snapshot&) const = default;
 };
+
+// The host of a source called PROBE@HOST; empty for any other.
+std::string host_of_source(std::string_view source);
+
+// Whether this is a host's probe saying that it has nothing to read.
+bool is_absent_hardware(const Snapshot& snapshot);
 
 // Port 2 sorts before port 10.
 bool port_less(std::string_view a, std::string_view b);

@@ -124,6 +124,7 @@ const View& Engine::view() const { return state_->view; }
 std::optional<Changes> Engine::apply(Snapshot snapshot) {
   State& state = *state_;
   normalize(snapshot);
+  if (is_absent_hardware(snapshot) && !state.view.sources.find(snapshot.source)) return std::nullopt;
   const std::uint64_t fingerprint = digest(snapshot);
   if (const Source* known = state.view.sources.find(snapshot.source); known && snapshot.time <= known->time) {
     if (snapshot.time == known->time && fingerprint == known->digest) return std::nullopt;

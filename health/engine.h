@@ -22,8 +22,8 @@ class Engine {
   Engine& operator=(Engine&&) noexcept;
   ~Engine();
 
-  // Returns nothing for a repeat of the source's latest snapshot. Throws Error, having changed nothing,
-  // for any other that is not newer.
+  // Returns nothing for a repeat of the source's latest snapshot, or for a host's probe that has never found
+  // hardware. Throws Error, having changed nothing, for any other that is not newer.
   std::optional<Changes> apply(Snapshot snapshot);
 
   // Takes a link's present rate as its normal one. Throws Error if it has none.

@@ -44,6 +44,7 @@ struct KnownDevice {
   std::string vendor;
   std::vector<std::string> aliases;
   bool seen = false;  // in some source's latest snapshot
+  std::vector<Detail> details;
 
   const std::string& display_name() const { return name.empty() ? id : name; }
   bool operator==(const KnownDevice&) const = default;

@@ -4,12 +4,12 @@
 
 build_packages=(
   ccache cmake g++ ninja-build pkg-config
-  libboost1.81-dev libboost-url1.81-dev libcctz-dev libcli11-dev libcsv-dev libcurl4-openssl-dev libfmt-dev
-  libibumad-dev libmimalloc-dev libprotozero-dev libpugixml-dev libspdlog-dev libsqlite3-dev libsqlitecpp-dev
-  libtomlplusplus-dev libutfcpp-dev libzstd-dev nlohmann-json3-dev zlib1g-dev
+  libarchive-dev libboost1.81-dev libboost-url1.81-dev libcctz-dev libcli11-dev libcsv-dev libcurl4-openssl-dev
+  libfmt-dev libibumad-dev libmimalloc-dev libprotozero-dev libpugixml-dev libspdlog-dev libsqlite3-dev
+  libsqlitecpp-dev libssl-dev libtomlplusplus-dev libutfcpp-dev libze-dev libzstd-dev nlohmann-json3-dev zlib1g-dev
 )
 test_packages=(
-  curl graphviz ibsim-utils infiniband-diags jq libumad2sim0 python3 sqlite3 time
+  curl graphviz ibsim-utils infiniband-diags iproute2 jq libumad2sim0 libze1 openssl python3 sqlite3 time
   libgmock-dev libgtest-dev libibmad-dev
   libopensm9 libosmcomp5 libosmvendor5 libwrap0 # what the unpacked OpenSM loads
 )

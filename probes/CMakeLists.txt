@@ -1,10 +1,4 @@
-add_layer(probes
-  demo/demo.cpp
-  dumps/db_csv.cpp dumps/draft.cpp dumps/iblinkinfo.cpp dumps/ibnetdiscover.cpp dumps/ibnetdiscover_ports.cpp
-  dumps/name_map.cpp
-  files/content.cpp files/reader.cpp
-  infiniband/counter_sweep.cpp infiniband/discovery.cpp infiniband/mad.cpp infiniband/nodes.cpp
-  infiniband/pipeline.cpp infiniband/probe.cpp infiniband/readings.cpp infiniband/umad.cpp
-  snapshot/read.cpp snapshot/write.cpp
+file(GLOB sources CONFIGURE_DEPENDS */*.cpp)
+add_layer(probes ${sources}
   USES graph
-  LINKS nlohmann_json::nlohmann_json ZLIB::ZLIB ${CSV} ${IBUMAD})
+  LINKS nlohmann_json::nlohmann_json pugixml::pugixml LibArchive::LibArchive ZLIB::ZLIB ${CSV} ${IBUMAD} ${CMAKE_DL_LIBS})

@@ -19,9 +19,10 @@ struct SweepControl {
 // A source that reads hardware.
 struct Probe {
   std::string name;
-  std::function<bool()> finds_hardware;
-  // Leaves the time to the caller. What could not be read is among the snapshot's failures; it throws
-  // Error only if it could not look at all.
+  std::string source;      // under which its snapshots are filed
+  bool by_default = true;  // whether it runs when no probe is named
+  // Leaves the time and the source to the caller. What could not be read is among the snapshot's failures; it
+  // throws Error only if it could not look at all.
   std::function<Snapshot(const SweepControl&)> collect;
 };
 

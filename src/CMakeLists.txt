@@ -1,5 +1,5 @@
 add_layer(src
-  client.cpp command_line.cpp config.cpp files.cpp ledger.cpp log.cpp monitor.cpp scheduling.cpp
+  client.cpp command_line.cpp config.cpp files.cpp host_probes.cpp ledger.cpp log.cpp monitor.cpp scheduling.cpp
   sources.cpp terminal.cpp
   commands/ask.cpp commands/scan.cpp commands/serve.cpp
   USES probes web

@@ -4,9 +4,11 @@
 #include <iostream>
 
 #include "graph/error.h"
+#include "graph/text.h"
 #include "probes/demo/demo.h"
 #include "query/questions.h"
 #include "src/commands/commands.h"
+#include "src/host_probes.h"
 #include "src/terminal.h"
 
 namespace fabscope {
@@ -14,6 +16,12 @@ namespace {
 
 // An empty value, as from an unset shell variable, must not pass for "not given".
 std::string require_text(const std::string& value) { return value.empty() ? "needs a value" : ""; }
+
+std::string require_host_name(const std::string& value) {
+  const bool valid =
+      value.size() <= 253 && value.find_first_of(" /@,[]") == std::string::npos && printable(value) == value;
+  return valid ? "" : in_quotes(value) + " is not the name of one host";
+}
 
 class CommandLine {
  public:
@@ -58,6 +66,11 @@ class CommandLine {
     add_history();
     add_config();
     add_format("table or json");
+
+    add(kReadInChild, "", read_in_child);
+    command_->group("");
+    option("--probe", options_.probes, "NAME", "")->required();
+    option("--host", options_.host, "NAME", "");
   }
 
   int run(int argc, const char* const* argv) {
@@ -93,10 +106,20 @@ class CommandLine {
   }
   void add_format(const char* formats) { option("--format", options_.format, "FORMAT", formats); }
 
-  void add_sources() {
-    option("--probe", options_.probes, "NAME", "infiniband, or none; by default each that finds hardware")
+  // In a question, --host is a filter.
+  void add_sources(bool with_host = true) {
+    option("--probe", options_.probes, "NAME",
+           "infiniband, nvml, level-zero, amdgpu, pcie, rdma, ethernet, or none; by default each that finds "
+           "hardware")
         ->allow_extra_args(false);
     option("--from", options_.files, "FILE", "A dump or a snapshot, plain or gzipped; - is standard input");
+    command_->add_flag("--local", options_.local, "Read this host alone, and send nothing into the fabric");
+    option("--sysroot", options_.sysroot, "PATH", "Read a copy of a host's /sys: a folder or a tar archive");
+    if (with_host)
+      option("--host", options_.host, "NAME", "The host's name; this machine's by default")
+          ->check(require_host_name);
+    option("--interface", options_.interfaces, "NAME", "Read this Ethernet interface only, physical or not")
+        ->allow_extra_args(false);
     option("--node-name-map", options_.name_map, "FILE", "Names for GUIDs, as infiniband-diags take them");
     option("--source", options_.source, "NAME", "File these readings under this name, to keep subnets apart");
     option("--time", options_.time, "TIME", "When the readings were taken, in place of a file's own time");
@@ -127,7 +150,7 @@ class CommandLine {
     }
     add_format(formats);
     add_history();
-    add_sources();
+    add_sources(command_->get_option_no_throw("--host") == nullptr);
   }
 
   Options options_;

@@ -175,14 +175,16 @@ toml::table parse_toml(std::string_view text) {
 Config parse_config(std::string_view text) {
   Config config;
   const std::map<std::string_view, Settings> sections{{"infiniband", settings_of(config.infiniband)},
+                                                      {"host", {{"deadline", &config.library_deadline}}},
                                                       {"history", {{"keep", &config.keep}}}};
   const toml::table document = parse_toml(text);
   for (const auto& [name, node] : document) {
     const auto section = sections.find(name.str());
     if (!node.is_table() || (section == sections.end() && name.str() != "thresholds")) {
-      throw error_at(name,
-                     fmt::format("unknown key {}; the sections are [thresholds], [infiniband] and [history]",
-                                 in_quotes(name.str())));
+      throw error_at(
+          name,
+          fmt::format("unknown key {}; the sections are [thresholds], [infiniband], [host] and [history]",
+                      in_quotes(name.str())));
     }
     if (section == sections.end()) {
       read_thresholds(*node.as_table(), config.thresholds);

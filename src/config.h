@@ -12,6 +12,7 @@ namespace fabscope {
 struct Config {
   Thresholds thresholds;
   infiniband::Options infiniband;
+  Duration library_deadline = std::chrono::seconds{15};
   Duration keep = std::chrono::days{400};
 };
 

@@ -44,10 +44,11 @@ bool has_counters(const Snapshot& snapshot) {
 }  // namespace
 
 std::vector<Input> read_files(const std::vector<std::string>& paths, const std::optional<Time>& time,
-                              const std::string& source, Time now) {
+                              const std::string& source, const std::string& host, Time now) {
   std::vector<File> files;
   for (const std::string& path : paths) {
-    File& file = files.emplace_back(File{file_label(path), parse_file(path, read_saved)});
+    const auto read = [&](std::string_view text) { return read_saved(text, host); };
+    File& file = files.emplace_back(File{file_label(path), parse_file(path, read)});
     if (!file.reading.has_time) file.reading.snapshot.time = now;
     if (!source.empty()) file.reading.snapshot.source = source;
   }

@@ -15,8 +15,9 @@ struct Input {
 };
 
 // Reads the files of --from, and returns them in time order. A `time` or a `source`, if given, replaces
-// the files' own; a file with no time is of `now`. Throws Error, naming the file.
+// the files' own; a file with no time is of `now`, and one that names no host is of `host`. Throws Error,
+// naming the file.
 std::vector<Input> read_files(const std::vector<std::string>& paths, const std::optional<Time>& time,
-                              const std::string& source, Time now);
+                              const std::string& source, const std::string& host, Time now);
 
 }  // namespace fabscope

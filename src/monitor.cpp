@@ -23,7 +23,7 @@ Snapshot collect(const Probe& probe, const std::stop_token& stop, bool first) {
   } catch (const Error& error) {
     if (first) throw;
     log_warning(error.what());
-    return {.source = probe.name, .complete = false, .failures = {{"probe_failed", error.what()}}};
+    return {.source = probe.source, .complete = false, .failures = {{"probe_failed", error.what()}}};
   }
 }
 

@@ -13,6 +13,10 @@ struct Options {
   std::vector<std::string> probes;
   std::vector<std::string> files;
   std::vector<std::string> ports;
+  bool local = false;
+  std::string sysroot;
+  std::string host;
+  std::vector<std::string> interfaces;
   std::string name_map;
   std::string source;
   std::string time;

@@ -7,14 +7,15 @@
 #include "graph/error.h"
 #include "graph/text.h"
 #include "probes/files/content.h"
+#include "probes/files/reader.h"
 #include "probes/infiniband/probe.h"
+#include "src/host_probes.h"
 #include "src/terminal.h"
 
 namespace fabscope {
 namespace {
 
-// The one list of probes.
-std::vector<Probe> all_probes(const Options& options, const Config& config) {
+Probe fabric_probe(const Options& options, const Config& config) {
   infiniband::Options fabric = config.infiniband;
   if (!options.ports.empty()) fabric.ports = options.ports;
   if (!options.m_key.empty()) {
@@ -22,18 +23,22 @@ std::vector<Probe> all_probes(const Options& options, const Config& config) {
     if (!key) throw Error("--m-key must be a 64-bit number, such as 0x1234");
     fabric.m_key = *key;
   }
-  return {infiniband::make_probe(infiniband::umad_ports(), std::move(fabric))};
+  const std::shared_ptr<infiniband::LocalPorts> ports = infiniband::umad_ports();
+  Probe probe = infiniband::make_probe(ports, std::move(fabric));
+  probe.by_default = !Sources::any_named(options) && infiniband::has_port(*ports);
+  return probe;
 }
 
 std::vector<Probe> choose_probes(const Options& options, const Config& config) {
-  std::vector<Probe> probes = all_probes(options, config);
-  if (!Sources::any_named(options)) {
-    std::erase_if(probes, [](const Probe& probe) { return !probe.finds_hardware(); });
-    if (!probes.empty()) return probes;
-    throw Error(
-        "no fabric found: this machine has no InfiniBand port. Read a dump with --from FILE, or try fabscope "
-        "demo");
+  std::vector<Probe> probes = host_probes(options, config);
+  const Probe fabric = fabric_probe(options, config);
+  if (!options.local) probes.insert(probes.begin(), fabric);
+  if (options.probes.empty() && (options.files.empty() || options.local || !options.sysroot.empty())) {
+    std::erase_if(probes, [](const Probe& probe) { return !probe.by_default; });
+    return probes;
   }
+  if (options.local && std::count(options.probes.begin(), options.probes.end(), fabric.name) != 0)
+    throw Error("--local sends nothing into the fabric, and --probe infiniband does: give one of them");
   std::string known;
   for (const Probe& probe : probes) known += probe.name + ", ";
   for (const std::string& name : options.probes) {
@@ -53,14 +58,16 @@ std::vector<Probe> choose_probes(const Options& options, const Config& config) {
 Sources::Sources(const Options& options, const Config& config)
     : files_(options.files),
       source_(printable(trim(options.source))),
+      host_(options.host.empty() ? kUnnamedHost : options.host),
       names_(std::make_shared<NameMap>(
           options.name_map.empty() ? NameMap{} : parse_file(options.name_map, read_name_map))),
       probes_(choose_probes(options, config)) {
   if (!options.time.empty()) time_ = parse_when(options.time, wall_clock());
   for (Probe& probe : probes_) {
-    if (!source_.empty())
-      probe.name = probes_.size() == 1 ? source_ : fmt::format("{}@{}", probe.name, source_);
-    probe.collect = [collect = probe.collect, name = probe.name,
+    // --source names the subnet; a host's probes keep their host's name, unless there is only one.
+    if (!source_.empty() && (probes_.size() == 1 || host_of_source(probe.source).empty()))
+      probe.source = source_;
+    probe.collect = [collect = probe.collect, name = probe.source,
                      names = names_](const SweepControl& control) {
       Snapshot snapshot = collect(control);
       snapshot.source = name;
@@ -71,7 +78,7 @@ Sources::Sources(const Options& options, const Config& config)
 }
 
 std::vector<Input> Sources::read_files() const {
-  std::vector<Input> inputs = fabscope::read_files(files_, time_, source_, wall_clock());
+  std::vector<Input> inputs = fabscope::read_files(files_, time_, source_, host_, wall_clock());
   for (Input& input : inputs) {
     apply_name_map(*names_, input.snapshot);
     const std::vector<Failure>& failures = input.snapshot.failures;

@@ -16,10 +16,12 @@ namespace fabscope {
 // The files and probes that a command was given, with the names that it asked for applied.
 class Sources {
  public:
-  // With neither files nor probes, takes every probe that finds hardware. Throws Error if there is none.
+  // With neither files nor probes, takes every probe that could find hardware. Throws Error.
   Sources(const Options& options, const Config& config);
 
-  static bool any_named(const Options& options) { return !options.files.empty() || !options.probes.empty(); }
+  static bool any_named(const Options& options) {
+    return !options.files.empty() || !options.probes.empty() || options.local || !options.sysroot.empty();
+  }
 
   // Each gives snapshots that are ready to apply, but for their time.
   const std::vector<Probe>& probes() const { return probes_; }
@@ -31,6 +33,7 @@ class Sources {
  private:
   std::vector<std::string> files_;
   std::string source_;
+  std::string host_;
   std::optional<Time> time_;
   std::shared_ptr<const NameMap> names_;
   std::vector<Probe> probes_;

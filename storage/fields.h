@@ -20,18 +20,20 @@ inline constexpr std::tuple kFields<PortRef>{&PortRef::device, &PortRef::port};
 template <>
 inline constexpr std::tuple kFields<Gauge>{&Gauge::name, &Gauge::value};
 template <>
+inline constexpr std::tuple kFields<Detail>{&Detail::name, &Detail::value};
+template <>
 inline constexpr std::tuple kFields<Failure>{&Failure::code, &Failure::text, &Failure::device,
                                              &Failure::port};
 template <>
 inline constexpr std::tuple kFields<Port>{
-    &Port::fabric,        &Port::port,         &Port::state,           &Port::remote,    &Port::label,
-    &Port::rate,          &Port::tx_rate,      &Port::enabled,         &Port::supported, &Port::speed,
-    &Port::counters,      &Port::recent_rises, &Port::counters_unread, &Port::expected,  &Port::idle,
-    &Port::driver_status, &Port::driver_flags, &Port::gauges,          &Port::sampled_at};
+    &Port::fabric,        &Port::port,         &Port::state,           &Port::remote,     &Port::label,
+    &Port::rate,          &Port::tx_rate,      &Port::enabled,         &Port::supported,  &Port::speed,
+    &Port::counters,      &Port::recent_rises, &Port::counters_unread, &Port::expected,   &Port::idle,
+    &Port::driver_status, &Port::driver_flags, &Port::gauges,          &Port::sampled_at, &Port::details};
 template <>
 inline constexpr std::tuple kFields<Device>{&Device::id,      &Device::kind,  &Device::name,
                                             &Device::host,    &Device::model, &Device::vendor,
-                                            &Device::aliases, &Device::ports};
+                                            &Device::aliases, &Device::ports, &Device::details};
 template <>
 inline constexpr std::tuple kFields<Snapshot>{
     &Snapshot::source,           &Snapshot::time,      &Snapshot::interval, &Snapshot::complete,
@@ -44,8 +46,9 @@ template <>
 inline constexpr std::tuple kFields<Finding>{&Finding::code, &Finding::text, &Finding::end};
 template <>
 inline constexpr std::tuple kFields<KnownDevice>{
-    &KnownDevice::id,    &KnownDevice::kind,   &KnownDevice::name,    &KnownDevice::host,
-    &KnownDevice::model, &KnownDevice::vendor, &KnownDevice::aliases, &KnownDevice::seen};
+    &KnownDevice::id,      &KnownDevice::kind,  &KnownDevice::name,
+    &KnownDevice::host,    &KnownDevice::model, &KnownDevice::vendor,
+    &KnownDevice::aliases, &KnownDevice::seen,  &KnownDevice::details};
 template <>
 inline constexpr std::tuple kFields<Link>{&Link::id,     &Link::wire,  &Link::labels,  &Link::sources,
                                           &Link::state,  &Link::rate,  &Link::speed,   &Link::expected_gbps,

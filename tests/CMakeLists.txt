@@ -15,4 +15,11 @@ target_compile_definitions(fabscope_tests PRIVATE
 target_include_directories(fabscope_tests PRIVATE .)
 target_link_libraries(fabscope_tests PRIVATE fabscope_src GTest::gtest_main SQLiteCpp SQLite::SQLite3 ${IBMAD})
 add_dependencies(fabscope_tests fabscope madmeter deny_umad)
+
+# Stand-ins for the vendors' libraries and drivers.
+file(GLOB doubles CONFIGURE_DEPENDS doubles/*/CMakeLists.txt)
+foreach(double ${doubles})
+  include(${double})
+endforeach()
+
 gtest_discover_tests(fabscope_tests PROPERTIES TIMEOUT 300 DISCOVERY_TIMEOUT 60)

@@ -6,6 +6,8 @@
 
 namespace fabscope {
 
+inline constexpr const char* kUnnamedHost = "localhost";
+
 struct Reading {
   Snapshot snapshot;
   bool has_time = false;    // else the caller supplies it
@@ -13,7 +15,7 @@ struct Reading {
 };
 
 // Recognises a dump or a snapshot by its content and reads it. Throws Error, with the line where there
-// is one; the caller adds the file's name.
-Reading read_saved(std::string_view text);
+// is one; the caller adds the file's name. `host` is whose output it is, for the formats that do not say.
+Reading read_saved(std::string_view text, const std::string& host = kUnnamedHost);
 
 }  // namespace fabscope

@@ -162,12 +162,13 @@ class Sweep {
 
 }  // namespace
 
+bool has_port(LocalPorts& local) {
+  const std::vector<LocalPort> ports = local.list();
+  return std::any_of(ports.begin(), ports.end(), [](const LocalPort& port) { return port.is_infiniband; });
+}
+
 Probe make_probe(std::shared_ptr<LocalPorts> local, Options options) {
-  Probe probe{.name = "infiniband"};
-  probe.finds_hardware = [local] {
-    const std::vector<LocalPort> ports = local->list();
-    return std::any_of(ports.begin(), ports.end(), [](const LocalPort& port) { return port.is_infiniband; });
-  };
+  Probe probe{.name = "infiniband", .source = "infiniband"};
   probe.collect = [local = std::move(local), options = std::move(options)](const SweepControl& control) {
     return Sweep(*local, options, control).run();
   };

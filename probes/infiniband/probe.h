@@ -21,6 +21,7 @@ struct Options {
 };
 
 // Sweeps each subnet that a local port reaches, once. It only ever sends Get.
+bool has_port(LocalPorts& local);
 Probe make_probe(std::shared_ptr<LocalPorts> local, Options options);
 
 }  // namespace fabscope::infiniband

@@ -153,6 +153,14 @@ Counters read_counters(const Value& port, const char* key) {
   return counters;
 }
 
+std::vector<Detail> read_details(const Value& owner) {
+  std::vector<Detail> details;
+  owner.each_member_of("details", [&](const std::string& name, const Value& value) {
+    details.push_back({name.substr(0, kMaxText), value.text()});
+  });
+  return details;
+}
+
 Port read_port(const Value& value) {
   Port port{.fabric = value.required("fabric").one_of<Fabric>(),
             .port = value.required("port").name(),
@@ -166,7 +174,8 @@ Port read_port(const Value& value) {
             .counters = read_counters(value, "counters"),
             .recent_rises = read_counters(value, "recent_rises"),
             .counters_unread = value.flag_at("counters_unread", false),
-            .expected = value.flag_at("expected", false)};
+            .expected = value.flag_at("expected", false),
+            .details = read_details(value)};
   if (const auto remote = value.find("remote")) port.remote = read_port_ref(*remote);
   if (const auto idle = value.find("idle")) port.idle = idle->flag();
   if (const auto status = value.find("driver_status")) port.driver_status = status->one_of<DriverStatus>();
@@ -189,7 +198,8 @@ Device read_device(const Value& value) {
                 .name = value.text_at("name"),
                 .host = value.text_at("host"),
                 .model = value.text_at("model"),
-                .vendor = value.text_at("vendor")};
+                .vendor = value.text_at("vendor"),
+                .details = read_details(value)};
   value.each_in("aliases", [&](const Value& alias) { device.aliases.push_back(alias.name()); });
   value.each_in("ports", [&](const Value& port) {
     if (device.ports.size() == kMaxPorts)

@@ -48,6 +48,7 @@ Json to_json(const Port& port) {
   if (!port.driver_flags.empty()) out["driver_flags"] = port.driver_flags;
   for (const Gauge& gauge : port.gauges) out["gauges"][gauge.name] = gauge.value;
   if (port.sampled_at) out["sampled_at"] = format_time(*port.sampled_at);
+  for (const Detail& detail : port.details) out["details"][detail.name] = detail.value;
   return out;
 }
 
@@ -58,6 +59,7 @@ Json to_json(const Device& device) {
   put(out, "model", device.model);
   put(out, "vendor", device.vendor);
   if (!device.aliases.empty()) out["aliases"] = device.aliases;
+  for (const Detail& detail : device.details) out["details"][detail.name] = detail.value;
   Json& ports = out["ports"] = Json::array();
   for (const Port& port : device.ports) ports.push_back(to_json(port));
   return out;

@@ -2,9 +2,11 @@
 
 #include <algorithm>
 #include <iostream>
+#include <map>
 #include <nlohmann/json.hpp>
 #include <thread>
 
+#include "graph/combine.h"
 #include "graph/error.h"
 #include "graph/text.h"
 #include "probes/snapshot/json.h"
@@ -41,9 +43,26 @@ std::vector<Input> gather(const Options& options, const Sources& sources) {
 void require_a_fabric(const std::vector<Input>& inputs, const View& known) {
   const auto has_devices = [](const Input& input) { return !input.snapshot.devices.empty(); };
   if (known.devices.size() > 0 || std::any_of(inputs.begin(), inputs.end(), has_devices)) return;
-  const std::vector<Failure>& failures = inputs.front().snapshot.failures;
-  throw Error("no fabric found: " + (failures.empty() ? "it has no devices" : failures.front().text))
-      .in(inputs.front().origin);
+  for (const Input& input : inputs) {
+    const std::vector<Failure>& failures = input.snapshot.failures;
+    if (is_absent_hardware(input.snapshot)) continue;
+    throw Error("no fabric found: " + (failures.empty() ? "it has no devices" : failures.front().text))
+        .in(input.origin);
+  }
+  throw Error(
+      "no fabric found: no probe finds an InfiniBand port, a GPU or an adapter. Read a dump with --from "
+      "FILE, or try fabscope demo");
+}
+
+// The latest of each source. Those of one host's probes can be saved as one.
+Snapshot as_one_snapshot(const std::vector<Input>& inputs) {
+  std::map<std::string, const Snapshot*> latest;
+  for (const Input& input : inputs) {
+    if (!is_absent_hardware(input.snapshot)) latest[input.snapshot.source] = &input.snapshot;
+  }
+  std::vector<const Snapshot*> parts;
+  for (const auto& entry : latest) parts.push_back(entry.second);
+  return parts.empty() ? Snapshot{} : combine(parts);
 }
 
 }  // namespace
@@ -52,16 +71,12 @@ int scan(const Options& options) {
   const bool as_snapshot = lower(options.format) == "snapshot";
   const query::Style style = as_snapshot ? query::Style{} : style_of(options);
   const Config config = load_config(options.config);
-  if (options.files.empty()) stay_on_this_processor();
+  if (options.files.empty() && !options.local) stay_on_this_processor();
   const Sources sources(options, config);
   // Every input is read before the database is touched.
   std::vector<Input> inputs = gather(options, sources);
-  const std::string source = printable(inputs.back().snapshot.source);
-  if (as_snapshot && std::any_of(inputs.begin(), inputs.end(), [&](const Input& input) {
-        return printable(input.snapshot.source) != source;
-      })) {
-    throw Error("a snapshot holds one source, and these are several: scan them one at a time");
-  }
+  const std::optional<Snapshot> readings =
+      as_snapshot ? std::optional(as_one_snapshot(inputs)) : std::nullopt;
 
   auto ledger =
       options.db.empty() ? std::make_unique<Ledger>(config) : std::make_unique<Ledger>(config, options.db);
@@ -72,7 +87,7 @@ int scan(const Options& options) {
       ledger->context(options.db.empty() || sources.probes().empty() ? Time{} : wall_clock());
   const query::Json answer = query::answer(context, topology_question(options, style));
   if (as_snapshot) {
-    write_snapshot_json(*context.view.sources.find(source)->latest, std::cout);
+    write_snapshot_json(*readings, std::cout);
     return exit_status(answer);
   }
   query::render_topology(answer, style, std::cout);

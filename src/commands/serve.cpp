@@ -139,8 +139,9 @@ int demo(const Options& options) {
   Service service{access_of(options), options.listen};
   const DemoCluster cluster(options.adapters, options.seed,
                             std::chrono::floor<std::chrono::seconds>(wall_clock()));
-  const Probe probe{.name = "demo",
-                    .collect = [&](const SweepControl&) { return cluster.snapshot(wall_clock()); }};
+  const Probe probe{.name = "demo", .source = "demo", .collect = [&](const SweepControl&) {
+                      return cluster.snapshot(wall_clock());
+                    }};
   service.monitor = {{probe}, interval_of(options, "5s"), wall_clock};
 
   Ledger ledger(load_config(options.config), options.db);

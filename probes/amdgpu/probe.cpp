@@ -1,0 +1,7 @@
+#include "probes/amdgpu/probe.h"
+
+namespace fabscope::amdgpu {
+
+Snapshot read(const Host&) { return {}; }
+
+}  // namespace fabscope::amdgpu

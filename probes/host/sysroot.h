@@ -1,0 +1,26 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace fabscope {
+
+// A host's files: this machine's, or a copy of another's. Paths are absolute, as on that host, and
+// symbolic links never lead outside the root. Any thread may call it.
+class Sysroot {
+ public:
+  virtual ~Sysroot() = default;
+  // The file's bytes; nothing if it is absent or cannot be read.
+  virtual std::optional<std::string> read(const std::string& path) const = 0;
+  // The names in a folder, sorted; none if it is absent.
+  virtual std::vector<std::string> list(const std::string& path) const = 0;
+  // The path with its symbolic links followed; nothing if it is absent.
+  virtual std::optional<std::string> resolve(const std::string& path) const = 0;
+};
+
+// "/" for this machine, another folder, or a tar archive, which may be compressed. Throws Error.
+std::shared_ptr<const Sysroot> open_sysroot(const std::string& path);
+
+}  // namespace fabscope

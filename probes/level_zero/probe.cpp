@@ -1,0 +1,7 @@
+#include "probes/level_zero/probe.h"
+
+namespace fabscope::level_zero {
+
+Snapshot read(const Host&) { return {}; }
+
+}  // namespace fabscope::level_zero

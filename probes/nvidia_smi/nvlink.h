@@ -1,0 +1,13 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "probes/files/reader.h"
+
+namespace fabscope::nvidia_smi {
+
+bool is_nvlink_output(std::string_view text);
+Reading read_nvlink_output(std::string_view text, const std::string& host);
+
+}  // namespace fabscope::nvidia_smi

@@ -1,0 +1,7 @@
+#include "probes/pcie/probe.h"
+
+namespace fabscope::pcie {
+
+Snapshot read(const Host&) { return {}; }
+
+}  // namespace fabscope::pcie

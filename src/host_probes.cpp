@@ -1,0 +1,134 @@
+#include "src/host_probes.h"
+
+#include <fmt/core.h>
+#include <sys/prctl.h>
+#include <unistd.h>
+
+#include <array>
+#include <csignal>
+#include <cstdio>
+#include <sstream>
+
+#include "graph/builder.h"
+#include "graph/error.h"
+#include "graph/text.h"
+#include "probes/amdgpu/probe.h"
+#include "probes/ethernet/probe.h"
+#include "probes/host/subprocess.h"
+#include "probes/level_zero/probe.h"
+#include "probes/nvml/probe.h"
+#include "probes/pcie/probe.h"
+#include "probes/rdma/probe.h"
+#include "probes/snapshot/json.h"
+
+namespace fabscope {
+namespace {
+
+struct HostProbe {
+  const char* name;
+  Snapshot (*read)(const Host&);
+  bool loads_library = false;  // a vendor's, which may hang or crash, and knows nothing of --sysroot
+};
+
+// The one list of them.
+constexpr std::array<HostProbe, 6> kHostProbes{{{"nvml", nvml::read, true},
+                                                {"level-zero", level_zero::read, true},
+                                                {"amdgpu", amdgpu::read},
+                                                {"pcie", pcie::read},
+                                                {"rdma", rdma::read},
+                                                {"ethernet", ethernet::read}}};
+
+// Without the domain, as in node descriptions and in Slurm.
+Host find_host(const Options& options) {
+  const bool live = options.sysroot.empty();
+  Host host{options.host, open_sysroot(live ? "/" : options.sysroot), live, options.interfaces};
+  if (!host.name.empty()) return host;
+  const auto name = host.root->read(live ? "/proc/sys/kernel/hostname" : "/etc/hostname").value_or("");
+  host.name = printable(trim(name.substr(0, name.find_first_of(".\n"))));
+  if (host.name.empty()) host.name = kUnnamedHost;
+  return host;
+}
+
+void add_boot(const Host& host, Snapshot& snapshot) {
+  snapshot.boot_id = trim(host.root->read("/proc/sys/kernel/random/boot_id").value_or(""));
+  const std::string uptime = host.root->read("/proc/uptime").value_or("");
+  if (const auto whole = parse_number(uptime.substr(0, uptime.find_first_of(". \n")));
+      whole && *whole < UINT32_MAX)
+    snapshot.uptime = std::chrono::seconds{*whole};
+}
+
+// Starting a process is most of an agent's work, so one that found nothing is not started every time.
+class ChildReader {
+ public:
+  ChildReader(const char* probe, const Host& host, Duration deadline)
+      : command_{"/proc/self/exe", kReadInChild, "--probe", probe, "--host=" + host.name},
+        deadline_(deadline) {}
+
+  Snapshot operator()(const SweepControl& control) {
+    constexpr std::chrono::minutes kLookAgainAfter{2};
+    const auto now = std::chrono::steady_clock::now();
+    if (now < absent_until_) return {};
+    Snapshot snapshot = read_snapshot_json(run_program(command_, deadline_, control.stop)).snapshot;
+    found_before_ |= !snapshot.devices.empty() || !snapshot.failures.empty();
+    if (!found_before_) absent_until_ = now + kLookAgainAfter;
+    return snapshot;
+  }
+
+ private:
+  std::vector<std::string> command_;
+  Duration deadline_;
+  bool found_before_ = false;
+  std::chrono::steady_clock::time_point absent_until_;
+};
+
+Probe make_probe(const HostProbe& kind, const Host& host, Duration deadline) {
+  std::function<Snapshot(const SweepControl&)> read = [&kind, host](const SweepControl&) {
+    return kind.read(host);
+  };
+  if (kind.loads_library) read = ChildReader(kind.name, host, deadline);
+  return {.name = kind.name,
+          .source = fmt::format("{}@{}", kind.name, host.name),
+          .collect = [&kind, host, read = std::move(read)](const SweepControl& control) {
+            Snapshot snapshot;
+            try {
+              snapshot = read(control);
+            } catch (const Error& error) {
+              snapshot.complete = false;
+              snapshot.failures.push_back(
+                  {"probe_failed", fmt::format("probe {} on {} {}", kind.name, host.name, error.what())});
+            }
+            add_boot(host, snapshot);
+            return snapshot;
+          }};
+}
+
+}  // namespace
+
+std::vector<Probe> host_probes(const Options& options, const Config& config) {
+  const Host host = find_host(options);
+  std::vector<Probe> probes;
+  for (const HostProbe& kind : kHostProbes) {
+    probes.push_back(make_probe(kind, host, config.library_deadline));
+    probes.back().by_default = host.live || !kind.loads_library;
+  }
+  return probes;
+}
+
+int read_in_child(const Options& options) {
+  prctl(PR_SET_PDEATHSIG, SIGKILL);
+  // Libraries print banners, which must not land in the snapshot.
+  const int result = dup(STDOUT_FILENO);
+  dup2(STDERR_FILENO, STDOUT_FILENO);
+  for (const HostProbe& kind : kHostProbes) {
+    if (options.probes.at(0) != kind.name) continue;
+    Snapshot snapshot = kind.read(find_host(options));
+    normalize(snapshot);
+    std::ostringstream text;
+    write_snapshot_json(snapshot, text);
+    dprintf(result, "%s", text.str().c_str());
+    _exit(0);  // a library's exit handlers may hang too
+  }
+  throw Error("no such probe");
+}
+
+}  // namespace fabscope

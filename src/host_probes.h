@@ -1,0 +1,21 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "probes/probe.h"
+#include "src/config.h"
+#include "src/options.h"
+
+namespace fabscope {
+
+// The probes of this machine or, with --sysroot, of that copy; each names its snapshots PROBE@HOST. One that
+// finds no hardware gives an empty snapshot, and one that fails a blind one. Throws Error for a bad
+// --sysroot.
+std::vector<Probe> host_probes(const Options& options, const Config& config);
+
+// The hidden command in which a probe that loads a vendor's library runs. It prints one snapshot.
+inline constexpr const char* kReadInChild = "read-in-child";
+int read_in_child(const Options& options);
+
+}  // namespace fabscope
