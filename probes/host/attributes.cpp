@@ -1,0 +1,29 @@
+#include "probes/host/attributes.h"
+
+#include <charconv>
+
+#include "graph/text.h"
+
+namespace fabscope {
+
+std::string read_line(const Sysroot& root, const std::string& path) {
+  using namespace std::string_view_literals;
+  const std::string bytes = root.read(path).value_or("");
+  // tar pads a sysfs file with zero bytes, up to the page that it claims to fill.
+  return printable(trim(std::string_view(bytes).substr(0, bytes.find_first_of("\n\0"sv))));
+}
+
+std::optional<std::uint64_t> read_number(const Sysroot& root, const std::string& path) {
+  return parse_number(read_line(root, path));
+}
+
+std::optional<double> leading_number(std::string_view line) {
+  if (line.empty() || line[0] < '0' || line[0] > '9') return std::nullopt;
+  double value = 0;
+  const auto result = std::from_chars(line.begin(), line.end(), value, std::chars_format::fixed);
+  return result.ec == std::errc{} ? std::optional(value) : std::nullopt;
+}
+
+std::string base_name(std::string_view path) { return std::string(path.substr(path.rfind('/') + 1)); }
+
+}  // namespace fabscope

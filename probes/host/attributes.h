@@ -1,0 +1,24 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "probes/host/sysroot.h"
+
+// Single values in sysfs. One that is absent, unreadable or of another kind is empty.
+
+namespace fabscope {
+
+// The first line, trimmed and printable.
+std::string read_line(const Sysroot& root, const std::string& path);
+// Decimal, or hexadecimal after "0x".
+std::optional<std::uint64_t> read_number(const Sysroot& root, const std::string& path);
+// The number that a line starts with, as in "4: ACTIVE" and "2.5 GT/s PCIe".
+std::optional<double> leading_number(std::string_view line);
+
+// The part of a path after its last slash.
+std::string base_name(std::string_view path);
+
+}  // namespace fabscope
