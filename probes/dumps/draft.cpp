@@ -28,6 +28,11 @@ Device& Draft::describe(const std::string& id, Kind kind, std::string_view descr
   return found.device;
 }
 
+bool Draft::is_described(const std::string& id) const {
+  const auto found = by_id_.find(id);
+  return found != by_id_.end() && found->second->described;
+}
+
 Device& Draft::mention(const std::string& id, Kind kind, std::string_view description) {
   return node(id, kind, description).device;
 }

@@ -19,6 +19,7 @@ class Draft {
  public:
   // References stay valid until `finish`.
   Device& describe(const std::string& id, Kind kind, std::string_view description);
+  bool is_described(const std::string& id) const;
   Device& mention(const std::string& id, Kind kind, std::string_view description);
   static Port& add_port(Device& device, std::uint64_t number, PortState state);
 

@@ -115,6 +115,7 @@ class Parser {
   void read_comment(std::string_view line) {
     Fields fields(line.substr(1));
     if (fields.take("Topology file: generated on")) {
+      ++headers_;
       draft_.set_time(parse_time(fields.rest(), "%a %b %d %H:%M:%S %Y"));
     } else if (fields.take("Running timestamp") && fields.take(":")) {
       draft_.set_time(parse_ibdiagnet_time(fields.rest()));
@@ -147,11 +148,20 @@ class Parser {
       discarded_ = {.kind = kind};
       node_ = &discarded_;
     } else {
+      if (draft_.is_described(name.id)) take_repeat(name.id, description);
       node_ = &draft_.describe(name.id, kind, description);
     }
     if (vendor_ && product_) node_->model = infiniband::model_name(*vendor_, *product_);
     infiniband::add_port_guid(*node_, switch_port_guid_.value_or(0));
     vendor_ = product_ = switch_port_guid_ = std::nullopt;
+  }
+
+  void take_repeat(const std::string& id, std::string_view description) {
+    if (headers_ > 1)
+      throw lines_.error(fmt::format(
+          "{} is here again, in a second dump: give each dump as a file of its own", in_quotes(description)));
+    draft_.set_incomplete(
+        {"duplicate_guid", fmt::format("two nodes have the GUID of {}", in_quotes(description)), id});
   }
 
   void read_port(Fields& fields) {
@@ -189,6 +199,7 @@ class Parser {
   std::optional<std::uint64_t> vendor_;
   std::optional<std::uint64_t> product_;
   std::optional<std::uint64_t> switch_port_guid_;
+  int headers_ = 0;
   bool saw_rate_ = false;
 };
 

@@ -95,6 +95,7 @@ class Discovery {
   }
 
   void report(Outcome outcome, const Node& node, std::size_t port, const char* what) {
+    survey_.complete = false;
     survey_.problems.push_back({std::string(outcome_code(outcome)), &node, port,
                                 fmt::format("could not read {}", what),
                                 fmt::format(": {}", outcome_text(outcome))});
@@ -132,13 +133,15 @@ class Discovery {
       if (outcome == Outcome::answered) {
         take_port_info(node, number, decode_port_info(reply));
       } else {
+        survey_.lossy_route |= outcome == Outcome::timeout;
         report(outcome, node, number, "the state of");
       }
       // Port 0 comes first, since it says how to read the others.
       for (std::size_t port = 1; number == 0 && port < node.ports.size(); ++port) {
         node.ports[port].subnet = subnet_;
         ++node.ports_awaited;
-        read_port(node, static_cast<std::uint8_t>(port));
+        read_port(node,
+                  static_cast<std::uint8_t>(survey_.highest_port_first ? node.ports.size() - port : port));
       }
       const bool last = !node.is_switch() || (number != 0 && --node.ports_awaited == 0);
       if (last && counters_) counters_->add(node, node.managing_port(number));
@@ -169,6 +172,7 @@ class Discovery {
   void look_behind(Node& node, std::uint8_t number, Route route) {
     if (node.ports[number].peer) return;
     if (route.size() >= kMaxHops) {
+      survey_.complete = false;
       survey_.problems.push_back({"too_far", &node, number, "the node behind", " is more than 63 hops away"});
       return;
     }
@@ -190,6 +194,7 @@ class Discovery {
 
   void meet(Node& node, std::uint8_t number, const NodeInfo& info, const Route& route) {
     if (info.guid == 0 || info.local_port == 0) {
+      survey_.complete = false;
       survey_.problems.push_back({"zero_guid", &node, number, "the node behind",
                                   info.guid == 0 ? " has a GUID of zero" : " gives no port number"});
       return;
@@ -209,6 +214,7 @@ class Discovery {
 
   void mark_duplicate(Node& node) {
     if (std::exchange(node.duplicate, true)) return;
+    survey_.complete = false;
     survey_.problems.push_back(
         {"duplicate_guid", &node, 0, "two nodes answer with the GUID of", "; neither is read"});
   }

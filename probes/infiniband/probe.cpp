@@ -49,10 +49,24 @@ Failure to_failure(const Survey::Problem& problem) {
           guid_id(problem.node->info.guid), port};
 }
 
+std::size_t ports_read(const Snapshot& snapshot) {
+  std::size_t count = 0;
+  for (const Device& device : snapshot.devices) {
+    for (const Port& port : device.ports) count += port.state != PortState::unknown ? 1 : 0;
+  }
+  return count;
+}
+
 class Sweep {
  public:
-  Sweep(LocalPorts& local, const Options& options, const SweepControl& control)
-      : local_(local), options_(options), control_(control), all_ports_(local.list()) {}
+  Sweep(LocalPorts& local, const Options& options, const SweepControl& control, bool highest_port_first)
+      : local_(local),
+        options_(options),
+        control_(control),
+        all_ports_(local.list()),
+        survey_{highest_port_first} {}
+
+  bool had_lossy_route() const { return survey_.lossy_route; }
 
   Snapshot run() {
     const std::vector<LocalPort> ports = choose_ports();
@@ -77,6 +91,7 @@ class Sweep {
     }
     finish_nodes(snapshot_.devices);
     snapshot_.source = "infiniband";
+    snapshot_.complete &= survey_.complete;
     return std::move(snapshot_);
   }
 
@@ -146,6 +161,7 @@ class Sweep {
       case Origin::Result::discovered: snapshot_.seen_from.push_back(own);
     }
     if (origin.activated) return confirm_lids(pipelines, survey_, subnet, options_.m_key, control_);
+    snapshot_.complete = false;
     snapshot_.failures.push_back(
         {"no_subnet_manager",
          fmt::format("no subnet manager has activated our own port {}, so no counters could be read",
@@ -170,7 +186,12 @@ bool has_port(LocalPorts& local) {
 Probe make_probe(std::shared_ptr<LocalPorts> local, Options options) {
   Probe probe{.name = "infiniband", .source = "infiniband"};
   probe.collect = [local = std::move(local), options = std::move(options)](const SweepControl& control) {
-    return Sweep(*local, options, control).run();
+    Sweep sweep(*local, options, control, /*highest_port_first=*/false);
+    Snapshot first = sweep.run();
+    if (!sweep.had_lossy_route() || control.stop.stop_requested()) return first;
+    // One bad cable must not hide all that was reached through it, where there are other ways.
+    Snapshot second = Sweep(*local, options, control, /*highest_port_first=*/true).run();
+    return ports_read(second) > ports_read(first) ? second : first;
   };
   return probe;
 }

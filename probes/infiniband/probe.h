@@ -20,8 +20,9 @@ struct Options {
   int retries = 3;
 };
 
-// Sweeps each subnet that a local port reaches, once. It only ever sends Get.
 bool has_port(LocalPorts& local);
+
+// Sweeps each subnet that a local port reaches, once. It only ever sends Get.
 Probe make_probe(std::shared_ptr<LocalPorts> local, Options options);
 
 }  // namespace fabscope::infiniband

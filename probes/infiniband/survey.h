@@ -66,6 +66,11 @@ struct Survey {
     std::string after_name;
   };
 
+  // A switch keeps the first route that reached it, so the order of the walk decides which cables carry it.
+  bool highest_port_first = false;
+  bool complete = true;      // else there are nodes or ports that it could not read
+  bool lossy_route = false;  // a node that had answered fell silent
+
   std::deque<Node> nodes;
   std::unordered_map<std::uint64_t, Node*> by_guid;
   std::vector<Problem> problems;

@@ -225,6 +225,25 @@ TEST_F(Scripted, CountersReadUnderASharedLidAreDropped) {
   EXPECT_EQ(snapshot.failures.at(0).code, "duplicate_lid");
 }
 
+TEST_F(Scripted, ALossyCableDoesNotHideWhatHasAnotherWay) {
+  fabric->cable(*leaves[0], 12, spine, 13);
+  // The first uplink lets the spine be found, and then loses all that crosses it.
+  fabric->loses = [](const infiniband::Mad& request) {
+    infiniband::Mad mad = request;
+    const bool crosses = mad[1] == IB_SMI_DIRECT_CLASS && mad[7] >= 2 && mad[128 + 2] == 11;
+    return crosses && mad_get_field(mad.data(), 0, IB_MAD_ATTRID_F) != IB_ATTR_NODE_INFO;
+  };
+  sweep();
+  EXPECT_EQ(join_ports(snapshot).size(), 133U);
+  EXPECT_TRUE(snapshot.complete);
+}
+
+TEST_F(Scripted, ASweepThatMissesANodeIsNotComplete) {
+  leaves[3]->silent = true;
+  sweep();
+  EXPECT_FALSE(snapshot.complete);
+}
+
 TEST_F(Scripted, SendsTheMKey) {
   fabric->m_key = 0xfeedfacecafebeef;
   sweep();
