@@ -43,6 +43,11 @@ inline bool joins_gpus(Fabric fabric) {
 }
 inline bool is_inside_host(Fabric fabric) { return joins_gpus(fabric) || fabric == Fabric::pcie; }
 
+// NVLink and Ethernet report a link's speed and no lanes, so their width of 1 is not worth showing.
+inline bool is_one_piece(Fabric fabric, int width) {
+  return width == 1 && (fabric == Fabric::nvlink || fabric == Fabric::ethernet);
+}
+
 enum class PortState : std::uint8_t { unknown, up, init, down, disabled };
 constexpr auto names(PortState) {
   return std::to_array<std::string_view>({"unknown", "up", "init", "down", "disabled"});

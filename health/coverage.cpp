@@ -33,6 +33,7 @@ bool saw_further(const Snapshot& previous, const Snapshot& snapshot) {
 
 bool is_blind(const Snapshot& snapshot, const Snapshot* previous, bool had_links) {
   if (snapshot.devices.empty()) return had_links || !snapshot.failures.empty();
+  if (!host_of_source(snapshot.source).empty()) return false;  // a host sees its own dead ports
   if (!had_links || !previous || !is_lone_host(snapshot)) return false;
   return previous->devices.empty() || saw_further(*previous, snapshot);
 }

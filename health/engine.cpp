@@ -19,6 +19,8 @@
 namespace fabscope {
 namespace {
 
+constexpr Duration kTick = std::chrono::seconds{10};
+
 void restore(State& state, Memory memory) {
   state.view.devices.for_each([&](const KnownDevice& info) {
     DeviceEntry& device = state.device(info.id);
@@ -41,7 +43,7 @@ void restore(State& state, Memory memory) {
     LinkEntry& entry = state.add(link, std::move(memory.links[link.id]));
     entry.published = state.view.links.share(link.id);
     entry.stored_memory = std::make_shared<const LinkMemory>(entry.memory);
-    if (link.status != Status::healthy && link.status != Status::disabled) state.troubled.insert(&entry);
+    if (entry.is_troubled()) state.troubled.insert(&entry);
     const bool in_grace = std::any_of(link.notes.begin(), link.notes.end(),
                                       [](const Finding& note) { return note.code == "rebooted"; });
     if (in_grace || entry.memory.is_timed()) state.timed.insert(&entry);
@@ -101,8 +103,13 @@ void rejudge(State& state, LinkEntry& entry) {
 
 Changes finish(State& state) {
   state.update_view();
-  update_incidents(state);
+  const Changes& changes = state.changes;
+  if (state.is_tick || state.trouble_changed || !changes.devices.empty() || !changes.units.empty() ||
+      !changes.coverage.empty())
+    update_incidents(state);
   state.reporting = nullptr;
+  state.disturbed.clear();
+  state.is_tick = state.trouble_changed = false;
   state.changes.view = state.view;
   return std::exchange(state.changes, {});
 }
@@ -136,6 +143,7 @@ std::optional<Changes> Engine::apply(Snapshot snapshot) {
   }
 
   // A late snapshot from another source takes effect now: the past is not rewritten.
+  state.is_tick = snapshot.time.time_since_epoch() / kTick > state.view.time.time_since_epoch() / kTick;
   state.view.time = std::max(state.view.time, snapshot.time);
   unify_devices(state, snapshot);
   SourceEntry& source = state.sources[snapshot.source];
@@ -150,9 +158,10 @@ std::optional<Changes> Engine::apply(Snapshot snapshot) {
   }
 
   const std::vector<Sample> samples = take_samples(state, source, previous.get());
-  explain_reboots(state, samples);
+  explain_reboots(state, samples, previous ? previous->time : source.info.time);
   compare_with_peers(state, samples);
-  for (LinkEntry* entry : LinkSet(state.timed)) {
+  if (state.is_tick) state.disturbed.insert(state.timed.begin(), state.timed.end());
+  for (LinkEntry* entry : state.disturbed) {
     if (!source.links.contains(entry)) rejudge(state, *entry);
   }
   for (const Sample& sample : samples) judge(state, *sample.entry, sample.evidence);

@@ -19,16 +19,29 @@ class ErrorRules {
 
   std::optional<std::string> first() const {
     const bool pcie = link_.entry.link.wire.fabric == Fabric::pcie;
-    for (auto text :
-         {pinned(), bit_errors(Counter::symbol_errors), bit_errors(Counter::rcv_errors),
-          at_least(Counter::link_recoveries, limits_.recoveries), integrity(),
-          pcie ? pcie_replays() : at_least(Counter::replays, limits_.replays), crc(), effective_ber()}) {
-      if (text) return text;
+    for (auto text : {pinned(), bit_errors(Counter::symbol_errors), bit_errors(Counter::rcv_errors),
+                      at_least(Counter::link_recoveries, limits_.recoveries),
+                      severe(Counter::link_integrity_errors, limits_.integrity_errors),
+                      severe(Counter::uncorrected_errors, limits_.uncorrected_errors),
+                      severe(Counter::link_degrades, limits_.uncorrected_errors),
+                      pcie ? pcie_retries(Counter::replays) : at_least(Counter::replays, limits_.replays),
+                      pcie ? pcie_retries(Counter::corrected_errors) : corrected(), crc(), effective_ber()}) {
+      if (text)
+        return shares_counters() ? *text + "; that counter is shared by all of the device's links" : text;
     }
     return std::nullopt;
   }
 
  private:
+  bool shares_counters() const {
+    const DeviceEntry* device = link_.entry.devices[end_];
+    return std::any_of(device->sightings.begin(), device->sightings.end(), [&](const Sighting& seen) {
+      const Port* port =
+          find_port(*seen.device, link_.entry.link.wire.fabric, link_.entry.link.end(end_)->port);
+      return port && std::count(port->details.begin(), port->details.end(), kSharedCounters) > 0;
+    });
+  }
+
   Growth grown(Counter counter, Duration window) const {
     return growth(link_.entry.memory, counter, link_.now - window, end_);
   }
@@ -63,8 +76,8 @@ class ErrorRules {
       const double ber = errors.within(window) / (*rate.gbps() * 1e9 * seconds(window));
       // The margin keeps a rate exactly at the limit under it.
       if (ber > limit * (1 + 1e-9)) {
-        return fmt::format("{}: {:.1e} a bit over {}, limit {:g}", describe(counter, errors), ber,
-                           format_duration(window), limit);
+        return fmt::format("{}: a bit error rate of {:.1e}, limit {:g}", describe(counter, errors), ber,
+                           limit);
       }
     }
     return std::nullopt;
@@ -78,10 +91,10 @@ class ErrorRules {
   }
 
   // Severe enough to count however long the gap between the samples.
-  std::optional<std::string> integrity() const {
-    const Growth errors = grown(Counter::link_integrity_errors, limits_.error_window);
-    if (errors.amount < static_cast<std::uint64_t>(limits_.integrity_errors)) return std::nullopt;
-    return describe(Counter::link_integrity_errors, errors);
+  std::optional<std::string> severe(Counter counter, int limit) const {
+    const Growth errors = grown(counter, limits_.error_window);
+    if (errors.amount < static_cast<std::uint64_t>(limit)) return std::nullopt;
+    return describe(counter, errors);
   }
 
   // The latest sample in the short window that rose faster than `limit` in `period`.
@@ -106,11 +119,16 @@ class ErrorRules {
     return std::nullopt;
   }
 
-  std::optional<std::string> pcie_replays() const {
+  std::optional<std::string> pcie_retries(Counter counter) const {
     const auto gbps = or_else(link_.entry.memory.best, link_.evidence.rate).gbps();
     if (!gbps) return std::nullopt;
     const std::chrono::minutes minute{1};
-    return burst(Counter::replays, std::ceil(*gbps * limits_.pcie_replays_per_gt) + 1, minute, minute);
+    return burst(counter, std::ceil(*gbps * limits_.pcie_replays_per_gt) + 1, minute, minute);
+  }
+
+  std::optional<std::string> corrected() const {
+    const std::chrono::minutes minute{1};
+    return burst(Counter::corrected_errors, limits_.corrected_per_minute, minute, minute);
   }
 
   std::optional<std::string> crc() const {

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "graph/combine.h"
+
 namespace fabscope {
 namespace {
 
@@ -11,6 +13,23 @@ bool is_missing_from(const Source& source, const LinkEntry& entry, End end) {
   const PortRef* far = entry.link.end(1 - end);
   return dump.complete && !dump.lists_down_ports && entry.reported_by(source.id) &&
          !(far && find_port(dump, entry.link.wire.fabric, *far));
+}
+
+// A host's agent does not know what its port has enabled, nor the PCIe probe whether a GPU is busy. Without
+// the others' part, a verdict would come and go as the sources take turns.
+void complete_from_others(const State& state, const LinkEntry& entry, End end, EndReading& reading) {
+  constexpr Duration kSameRound = std::chrono::minutes{1};
+  for (const Sighting& seen : entry.devices[end]->sightings) {
+    const Source& source = seen.source->info;
+    if (&source == reading.source || source.silent_at(state.now())) continue;
+    const Port* other = find_port(*seen.device, entry.link.wire.fabric, entry.link.end(end)->port);
+    if (!other) continue;
+    if (!reading.completed) reading.completed = std::make_shared<Port>(*reading.port);
+    const bool current = source.silent_after || reading.source->time - source.time <= kSameRound;
+    complete_port(*reading.completed,
+                  current ? *other : Port{.enabled = other->enabled, .supported = other->supported});
+    reading.port = reading.completed.get();
+  }
 }
 
 EndReading read_end(const State& state, const LinkEntry& entry, End end, const Source*& silent) {
@@ -32,6 +51,8 @@ EndReading read_end(const State& state, const LinkEntry& entry, End end, const S
       freshest = reading;
     }
   }
+  if (freshest.port && entry.devices[end]->sightings.size() > 1)
+    complete_from_others(state, entry, end, freshest);
   return freshest;
 }
 
@@ -69,8 +90,7 @@ Evidence gather_evidence(const State& state, const LinkEntry& entry) {
   if (a && b) {
     evidence.enabled = {std::min(a->enabled.width, b->enabled.width),
                         std::min(a->enabled.lane_gbps, b->enabled.lane_gbps)};
-  } else if (a && !entry.link.wire.b && entry.link.wire.fabric != Fabric::infiniband &&
-             entry.link.wire.fabric != Fabric::ethernet) {
+  } else if (a && !entry.link.wire.b && is_inside_host(entry.link.wire.fabric)) {
     evidence.enabled = a->enabled;  // inside a host, an anonymous far end is built to match
   }
   return evidence;

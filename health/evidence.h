@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <memory>
 #include <optional>
 
 #include "health/state.h"
@@ -12,6 +13,7 @@ struct EndReading {
   PortState state = PortState::unknown;
   const Port* port = nullptr;  // null if unread, or if it is down by its absence from a whole dump
   const Source* source = nullptr;
+  std::shared_ptr<Port> completed;  // what `port` points to, where other sources add to it
 };
 
 // What the sources' latest snapshots say of one link, with both ends taken together.

@@ -7,7 +7,9 @@
 
 #include "graph/connectivity.h"
 #include "graph/text.h"
+#include "health/incident_text.h"
 #include "health/reboots.h"
+#include "health/staleness.h"
 
 namespace fabscope {
 namespace {
@@ -70,6 +72,45 @@ void group_by_switch(const State& state, LinkSet& links, Causes& causes) {
   }
 }
 
+// The host whose GPU fabric as a whole is at fault for this link, if any.
+const std::string* host_of_fabric_fault(const LinkEntry& entry) {
+  if (!entry.link.has_reason("driver")) return nullptr;
+  const DeviceEntry& device = *entry.devices[entry.link.reasons.back().end.value_or(0)];
+  for (const Sighting& seen : device.sightings) {
+    const Port* port = find_port(*seen.device, entry.link.wire.fabric,
+                                 entry.link.end(entry.link.reasons.back().end.value_or(0))->port);
+    if (port && std::any_of(port->driver_flags.begin(), port->driver_flags.end(),
+                            [](const std::string& flag) { return flag.starts_with(kFabricFlag); }))
+      return &device.info.host;
+  }
+  return nullptr;
+}
+
+// All of a GPU's links to the others in trouble together is one fault: the GPU's.
+void group_by_gpu(LinkSet& links, Causes& causes) {
+  DeviceSet gpus;
+  std::erase_if(links, [&](LinkEntry* entry) {
+    if (!joins_gpus(entry->link.wire.fabric) || entry->link.status == Status::unknown) return false;
+    if (const std::string* host = host_of_fabric_fault(*entry))
+      return causes[{"gpu_fabric", *host}].insert(entry).second;
+    for (DeviceEntry* device : entry->devices) {
+      if (device && device->info.kind == Kind::gpu) gpus.insert(device);
+    }
+    return false;
+  });
+  for (const DeviceEntry* gpu : gpus) {
+    LinkSet own;
+    for (LinkEntry* entry : gpu->links) {
+      if (joins_gpus(entry->link.wire.fabric)) own.insert(entry);
+    }
+    if (own.size() < 2 ||
+        !std::all_of(own.begin(), own.end(), [&](LinkEntry* entry) { return links.contains(entry); }))
+      continue;
+    for (LinkEntry* entry : own) links.erase(entry);
+    causes[{"gpu", gpu->info.id}] = std::move(own);
+  }
+}
+
 std::optional<Key> blind_cause(const State& state, const LinkEntry& entry) {
   if (entry.link.state != PortState::unknown) return std::nullopt;
   for (const std::string& id : entry.link.sources) {
@@ -81,7 +122,8 @@ std::optional<Key> blind_cause(const State& state, const LinkEntry& entry) {
                  std::any_of(device->second.links.begin(), device->second.links.end(),
                              [](const LinkEntry* own) { return own->link.state == PortState::unknown; });
         });
-    if (coverage.blind || own_port_down || entry.link.has_reason("stale")) return Key{"monitor_blind", id};
+    if (coverage.blind || own_port_down) return Key{"monitor_blind", id};
+    if (entry.link.has_reason("stale")) return Key{"monitor_blind", reporter_of(id)};
   }
   return std::nullopt;
 }
@@ -103,7 +145,6 @@ Causes find_causes(const State& state) {
   for (const std::string& source : state.blind_sources) causes[{"monitor_blind", source}];
   LinkSet links;
   for (LinkEntry* entry : state.troubled) {
-    if (entry->link.has_reason("not_monitored")) continue;
     if (const auto key = blind_cause(state, *entry)) {
       causes[*key].insert(entry);
     } else {
@@ -111,6 +152,7 @@ Causes find_causes(const State& state) {
     }
   }
   group_by_switch(state, links, causes);
+  group_by_gpu(links, causes);
   for (LinkEntry* entry : links) causes[lone_cause(state, *entry)].insert(entry);
   for (const std::string& key : state.unsettled_units) {
     const Unit& unit = state.units.at(key);
@@ -118,60 +160,6 @@ Causes find_causes(const State& state) {
     causes[{"rebooting", state.devices.contains(key) ? key : host_of_unit(key)}] = links_of_unit(state, key);
   }
   return causes;
-}
-
-std::string link_action(const LinkEntry& entry) {
-  const Finding& reason = entry.link.reasons.front();
-  if (!entry.is_cable())
-    return "This link is inside the switch and has no cable: check the switch's SHARP settings and log.";
-  if (reason.code == "driver") return "Read the driver's log on that host.";
-  if (reason.code == "flaps")
-    return "Disable the port so that jobs route around it, then reseat or replace the cable.";
-  if (reason.code == "errors")
-    return "Clean and reseat the cable at both ends; replace it if the errors go on.";
-  if (entry.link.status == Status::failed)
-    return "Check that the far end has power, then reseat or replace the cable.";
-  return fmt::format("Reseat or replace the cable. If this rate is meant, run: fabscope accept {}",
-                     entry.link.id);
-}
-
-void describe(const State& state, const LinkSet& links, Incident& incident) {
-  const std::string& kind = incident.kind;
-  const auto device = state.devices.find(incident.subject);
-  const std::string name =
-      device != state.devices.end() ? device->second.info.display_name() : incident.subject;
-  const auto down = static_cast<std::size_t>(std::count_if(links.begin(), links.end(), is_down));
-  if (kind == "link") {
-    const LinkEntry& entry = **links.begin();
-    incident.summary = fmt::format("{} is {}: {}", entry.name(), name_of(entry.link.status),
-                                   entry.link.reasons.front().text);
-    incident.action = link_action(entry);
-  } else if (kind == "switch_down") {
-    incident.summary =
-        fmt::format("switch {} is down or cut off: {} down, {} unseen, {} touched", name,
-                    counted(down, "link"), links.size() - down, counted(incident.hosts.size(), "host"));
-    incident.action = "Check the switch's power and console before touching any cable.";
-  } else if (kind == "host_down") {
-    incident.summary =
-        fmt::format("host {} is down or rebooting: {} lost", name, counted(links.size(), "link"));
-    incident.action = "Check the host's power and console before touching any cable.";
-  } else if (kind == "rebooting") {
-    const Unit& unit = state.units.at(device != state.devices.end() ? incident.subject : host_unit(name));
-    incident.summary = fmt::format("{} keeps rebooting: {} since {}", name,
-                                   counted(unit.reboots.size(), "time"), format_time(unit.reboots.front()));
-    incident.action = "Read its log, and check its power and cooling.";
-  } else if (kind == "subnet_manager") {
-    incident.summary = fmt::format("{} with signal but not activated", counted(links.size(), "link"));
-    incident.action = "Check that a subnet manager is running (sminfo) and read its log.";
-  } else if (kind == "monitor_blind") {
-    incident.summary =
-        fmt::format("source {} cannot see its fabric: {} unknown", name, counted(links.size(), "link"));
-    incident.action = "Check the monitoring host's own port and cable; coverage has the cause.";
-  } else {
-    incident.summary = fmt::format("{} {} {} could not be read", counted(links.size(), "link"),
-                                   device != state.devices.end() ? "at or behind" : "of source", name);
-    incident.action = "See coverage for what did not answer.";
-  }
 }
 
 void fill(const State& state, const LinkSet& links, Incident& incident) {
@@ -188,7 +176,7 @@ void fill(const State& state, const LinkSet& links, Incident& incident) {
   }
   std::sort(incident.links.begin(), incident.links.end());
   incident.hosts.assign(hosts.begin(), hosts.end());
-  describe(state, links, incident);
+  describe_incident(state, links, incident);
 }
 
 void publish(State& state, Incident incident, const Incident* old) {
@@ -211,8 +199,8 @@ void publish(State& state, Incident incident, const Incident* old) {
 bool is_absorbed(const State& state, const Incident& incident) {
   return incident.state == IncidentState::open && !incident.links.empty() &&
          std::all_of(incident.links.begin(), incident.links.end(), [&](const std::string& id) {
-           const Link* link = state.view.links.find(id);
-           return link && link->status != Status::healthy && link->status != Status::disabled;
+           const auto link = state.links.find(id);
+           return link != state.links.end() && link->second.is_troubled();
          });
 }
 

@@ -14,11 +14,13 @@ using GroupKey = std::tuple<Fabric, bool /* by vendor */, Type, Type>;
 using Rates = std::map<Rate, std::size_t>;
 
 bool has_models(const LinkEntry& entry) {
-  return !entry.devices[0]->info.model.empty() && !entry.devices[1]->info.model.empty();
+  return !entry.devices[0]->info.model.empty() &&
+         (!entry.devices[1] || !entry.devices[1]->info.model.empty());
 }
 
 GroupKey group_of(const LinkEntry& entry, bool by_vendor) {
   const auto type = [&](const DeviceEntry* device) {
+    if (!device) return Type{Kind::unknown, ""};
     return Type{device->info.kind, by_vendor ? device->info.vendor : device->info.model};
   };
   const Type a = type(entry.devices[0]);
@@ -31,7 +33,7 @@ std::pair<const DeviceEntry*, const DeviceEntry*> pair_of(const LinkEntry& entry
 }
 
 const std::string& host_of(const LinkEntry& entry) {
-  return entry.devices[entry.devices[0]->info.host.empty() ? 1 : 0]->info.host;
+  return entry.devices[entry.devices[0]->info.host.empty() && entry.devices[1] ? 1 : 0]->info.host;
 }
 
 // "oss01" and "oss02" are of the class "oss".
@@ -118,8 +120,10 @@ class Peers {
   std::map<std::pair<GroupKey, std::string>, HostClass> classes_;
 };
 
+// A GPU's links to switches that do not name themselves are all alike.
 bool is_comparable(const Sample& sample) {
-  return sample.entry->devices[1] && sample.entry->is_cable() && sample.evidence.rate.gbps();
+  return (sample.entry->devices[1] || joins_gpus(sample.entry->link.wire.fabric)) &&
+         sample.entry->is_cable() && sample.evidence.rate.gbps();
 }
 
 }  // namespace

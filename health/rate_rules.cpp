@@ -8,8 +8,11 @@ namespace fabscope {
 namespace {
 
 std::string describe_speed(Fabric fabric, double lane_gbps) {
-  const std::string_view name = fabric == Fabric::infiniband ? infiniband_speed_name(lane_gbps) : "";
-  return name.empty() ? fmt::format("{:g} Gb/s", lane_gbps) : std::string(name);
+  if (fabric == Fabric::nvlink) return fmt::format("{:g} GB/s", lane_gbps / 8);  // as NVIDIA's tools say it
+  const std::string name = fabric == Fabric::infiniband ? std::string(infiniband_speed_name(lane_gbps))
+                           : fabric == Fabric::pcie     ? pcie_speed_name(lane_gbps)
+                                                        : "";
+  return name.empty() ? fmt::format("{:g} Gb/s", lane_gbps) : name;
 }
 
 // A GPU slows its PCIe link when it has no work, so there speed counts only if it is known to be busy.
@@ -47,10 +50,11 @@ std::optional<End> limiting_end(const Evidence& evidence) {
 
 Finding peers_reason(const Case& link, const PeerFinding& finding) {
   const Fabric fabric = link.entry.link.wire.fabric;
-  const std::string others = finding.parallel
-                                 ? "a parallel link between the same two devices runs"
-                                 : fmt::format("{:g}% or more of the links like it are faster, most at",
-                                               link.limits.peer_share * 100);
+  const std::string others =
+      finding.parallel ? (link.entry.link.wire.b ? "a parallel link between the same two devices runs"
+                                                 : "another link of the same GPU runs")
+                       : fmt::format("{:g}% or more of the links like it are faster, most at",
+                                     link.limits.peer_share * 100);
   return {
       "below_peers",
       fmt::format("runs {} ({:g} Gb/s); {} {} ({:g} Gb/s)", describe_rate(fabric, finding.rate),
@@ -61,7 +65,8 @@ Finding peers_reason(const Case& link, const PeerFinding& finding) {
 }  // namespace
 
 std::string describe_rate(Fabric fabric, const Rate& rate) {
-  const std::string width = rate.width ? fmt::format("{}x", *rate.width) : "";
+  const std::string width =
+      rate.width && !is_one_piece(fabric, *rate.width) ? fmt::format("{}x", *rate.width) : "";
   if (!rate.lane_gbps) return width;
   return fmt::format("{}{}{}", width, width.empty() ? "" : " ", describe_speed(fabric, *rate.lane_gbps));
 }

@@ -31,10 +31,22 @@ void excuse_since(LinkMemory& memory, Time from) {
   if (memory.flapping_since >= from) memory.flapping_since.reset();
 }
 
+bool went_down_since(const LinkMemory& memory, Time since) {
+  return std::any_of(memory.outages.begin(), memory.outages.end(),
+                     [&](const Outage& outage) { return outage.time >= since; }) ||
+         std::any_of(memory.rises.begin(), memory.rises.end(), [&](const Rise& rise) {
+           return rise.counter == Counter::link_downs && rise.time >= since;
+         });
+}
+
 class RebootFinder {
  public:
-  RebootFinder(State& state, const std::vector<Sample>& samples)
-      : state_(state), samples_(samples), snapshot_(*state.reporting->info.latest), time_(snapshot_.time) {}
+  RebootFinder(State& state, const std::vector<Sample>& samples, Time before)
+      : state_(state),
+        samples_(samples),
+        snapshot_(*state.reporting->info.latest),
+        time_(snapshot_.time),
+        before_(before) {}
 
   void run() {
     find_dropped_links();
@@ -59,12 +71,19 @@ class RebootFinder {
     return state_.units[key];
   }
 
+  // Between samples that lie far apart, it is unlikely to have come back just now.
+  Time time_of_return(const Unit& unit) const {
+    return time_ - before_ > state_.thresholds.of(unit.fabric).reboot_window ? before_ + Duration{1} : time_;
+  }
+
   // Several signs of one reboot arrive one after another, and count as one.
-  void saw_sign(const std::string& key, Unit::Sign sign, Time excuse_from, const char* evidence) {
+  void saw_sign(const std::string& key, Unit::Sign sign, Time excuse_from, const char* evidence,
+                bool still_starting = false) {
     Unit& unit = edit(key);
     const LinkSet links = links_of_unit(state_, key);
     if (!links.empty()) unit.fabric = (*links.begin())->link.wire.fabric;
-    const bool same_reboot = unit.away_since || (in_grace(state_, unit) && (unit.signs & sign) == 0);
+    const bool same_reboot =
+        unit.away_since || (in_grace(state_, unit) && (still_starting || (unit.signs & sign) == 0));
     if (!same_reboot) {
       unit.signs = 0;
       unit.reboots.push_back(time_);
@@ -74,18 +93,20 @@ class RebootFinder {
           device != state_.devices.end() ? device->second.info : KnownDevice{.host = host_of_unit(key)});
     }
     unit.signs |= sign;
-    if (!unit.away_since) unit.back_at = time_;
+    if (!unit.away_since) unit.back_at = time_of_return(unit);
     for (LinkEntry* entry : links) {
       excuse_since(entry->memory, excuse_from);
-      state_.timed.insert(entry);
+      state_.disturbed.insert(entry);
     }
   }
 
+  // A host that reports has not gone down, and says by its boot id whether it had.
   void find_dropped_links() {
+    if (!host_of_source(snapshot_.source).empty()) return;
     std::set<std::string> switches;
     std::set<std::string> others;
     for (const Sample& sample : samples_) {
-      if (!sample.lost_signal && !sample.counted_down) continue;
+      if (!sample.lost_signal && sample.counted_downs == 0) continue;
       for (const DeviceEntry* device : sample.entry->devices) {
         if (device)
           (device->is_switch() && device->info.host.empty() ? switches : others).insert(unit_of(*device));
@@ -105,6 +126,8 @@ class RebootFinder {
     std::vector<const LinkEntry*> dropped;
     std::set<std::string> neighbours;
     Time first_drop = time_;
+    std::size_t seen_dropping = 0;
+    bool was_up = false;
     bool signal = false;
     bool present = false;
     bool neighbour_present = false;
@@ -115,10 +138,15 @@ class RebootFinder {
       // A shutdown can straddle two sweeps.
       const bool just_before = memory.last_read == PortState::down && !memory.outages.empty() &&
                                time_ - memory.last_read_since <= state_.limits(*entry).reboot_spread;
-      if (!sample->lost_signal && !sample->counted_down && !sample->vanished && !just_before) {
+      const bool seen = sample->lost_signal || sample->counted_downs > 0 || just_before;
+      if ((!seen && !sample->vanished) || is_inside_host(entry->link.wire.fabric)) {
         if (has_signal(sample->evidence.state)) return;
         continue;
       }
+      // More than a boot makes is a cable's doing.
+      if (sample->counted_downs > static_cast<std::uint64_t>(state_.limits(*entry).reboot_downs)) return;
+      seen_dropping += seen ? 1 : 0;
+      was_up |= sample->was_up;
       dropped.push_back(entry);
       if (just_before) first_drop = std::min(first_drop, memory.last_read_since);
       signal |= has_signal(sample->evidence.state);
@@ -128,12 +156,14 @@ class RebootFinder {
         if (device && !own) neighbours.insert(unit_of(*device));
       }
     }
-    if (dropped.size() < 2) return;
+    // All that is behind a switch's only uplink vanishes with that one cable.
+    if ((is_switch ? seen_dropping : dropped.size()) < 2) return;
     // Still answering, while all its neighbours have gone, or with one neighbour only: it is they who left.
     if (present && !neighbours.empty() && (!neighbour_present || (is_switch && neighbours.size() == 1)))
       return;
 
-    saw_sign(key, Unit::links_dropped, first_drop, "all of its links dropped together");
+    saw_sign(key, Unit::links_dropped, first_drop, "all of its links dropped together",
+             /*still_starting=*/!was_up);
     if (Unit& unit = edit(key); !signal && !unit.away_since) unit.away_since = time_;
     if (is_switch) explained_.insert(dropped.begin(), dropped.end());
   }
@@ -145,7 +175,7 @@ class RebootFinder {
         for_each_unit(state_, device, [&](const std::string& key, const Unit& unit) {
           if (!unit.away_since) return;
           edit(key).away_since.reset();
-          edit(key).back_at = time_;
+          edit(key).back_at = time_of_return(unit);
         });
       }
     }
@@ -158,22 +188,28 @@ class RebootFinder {
     for (const Device& device : snapshot_.devices) {
       if (!device.host.empty()) hosts.insert(device.host);
     }
-    if (const auto at = snapshot_.source.find('@'); at != std::string::npos) {
-      if (std::string own = snapshot_.source.substr(at + 1); hosts.contains(own)) hosts = {std::move(own)};
-    }
+    if (std::string own = host_of_source(snapshot_.source); hosts.contains(own)) hosts = {std::move(own)};
     for (const std::string& host : hosts) {
       const std::string key = host_unit(host);
       const auto known = state_.units.find(key);
       const Unit old = known != state_.units.end() ? known->second : Unit{};
       const Limits& limits = state_.thresholds.of(old.fabric);
+      const bool reports_itself =
+          host == host_of_source(snapshot_.source) && old.away_since && *old.away_since < time_;
       if (!snapshot_.boot_id.empty() && snapshot_.boot_id != old.boot_id) {
         edit(key).boot_id = snapshot_.boot_id;
         if (!old.boot_id.empty()) {
           const Time booted = time_ - snapshot_.uptime.value_or(Duration{0});
-          saw_sign(key, Unit::new_boot, booted - limits.reboot_spread, "it has a new boot id");
+          // Its links went down as it shut down, which its last report may have shown.
+          const Time left = std::max(std::min(booted, before_), booted - limits.reboot_window);
+          saw_sign(key, Unit::new_boot, left - limits.reboot_spread, "it has a new boot id");
           edit(key).back_at = booted;
         }
+      } else if (reports_itself && !old.boot_id.empty() && !old.reboots.empty()) {
+        edit(key).reboots.pop_back();  // it was up all along: only its links dropped
+        edit(key).back_at.reset();
       }
+      if (reports_itself) edit(key).away_since.reset();
       if (snapshot_.uptime && *snapshot_.uptime < limits.reboot_grace) {
         if (!in_grace(state_, edit(key))) edit(key).back_at = time_ - *snapshot_.uptime;
         for (LinkEntry* entry : links_of_unit(state_, key)) excuse_since(entry->memory, time_);
@@ -182,15 +218,19 @@ class RebootFinder {
   }
 
   void find_reset_counters() {
-    DeviceSet suspects;
+    // An adapter's counters cannot be read while it is in Init, so their fall may come samples after the
+    // down.
+    std::map<DeviceEntry*, Time, InOrder> suspects;
     for (const Sample& sample : samples_) {
-      if (!sample.counted_down && !sample.returned) continue;
       for (const End end : kEnds) {
-        if (sample.traffic[end] < 0) suspects.insert(sample.entry->devices[end]);
+        if (sample.traffic[end] >= 0) continue;
+        const Time since = sample.counted_from[end] + Duration{1};
+        if (sample.returned || went_down_since(sample.entry->memory, since))
+          suspects.try_emplace(sample.entry->devices[end], since);
       }
     }
-    std::set<std::string> keys;
-    for (const DeviceEntry* device : suspects) {
+    std::map<std::string, Time> keys;
+    for (const auto& [device, since] : suspects) {
       int traffic = 0;
       for (const LinkEntry* entry : device->links) {
         if (const Sample* sample = sample_of(entry))
@@ -201,10 +241,10 @@ class RebootFinder {
       const auto unit = state_.units.find(whole);
       const bool with_host = device->info.host.empty() || state_.hosts.at(device->info.host).size() == 1 ||
                              (unit != state_.units.end() && in_grace(state_, unit->second));
-      keys.insert(with_host ? whole : device->info.id);
+      keys.try_emplace(with_host ? whole : device->info.id, since);
     }
-    for (const std::string& key : keys) {
-      saw_sign(key, Unit::counters_reset, time_, "a link went down and its data counters started again");
+    for (const auto& [key, since] : keys) {
+      saw_sign(key, Unit::counters_reset, since, "a link went down and its data counters started again");
     }
   }
 
@@ -214,6 +254,8 @@ class RebootFinder {
       for_each_unit(state_, device, [&](const std::string&, const Unit& unit) {
         if (unit.away_since) return excuse_since(memory, time_);
         const bool grace = in_grace(state_, unit);
+        if (grace && joins_gpus(entry.link.wire.fabric))
+          excuse_since(memory, time_);  // they retrain as they start
         // An end that could not be read at once brings the reboot's counts later.
         std::erase_if(memory.rises, [&](const Rise& rise) {
           return rise.time == time_ &&
@@ -226,7 +268,9 @@ class RebootFinder {
 
   // Forgets reboots that no longer matter, and hands the edited units to storage.
   void settle() {
-    for (const std::string& key : std::set(state_.unsettled_units)) {
+    std::set<std::string> keys = state_.is_tick ? state_.unsettled_units : std::set<std::string>{};
+    for (const auto& edited : state_.changes.units) keys.insert(edited.first);
+    for (const std::string& key : keys) {
       const Unit old = state_.units.at(key);
       Unit& unit = state_.units.at(key);
       const Limits& limits = state_.thresholds.of(unit.fabric);
@@ -248,12 +292,15 @@ class RebootFinder {
   const std::vector<Sample>& samples_;
   const Snapshot& snapshot_;
   Time time_;
+  Time before_;
   std::set<const LinkEntry*> explained_;  // by a switch's reboot
 };
 
 }  // namespace
 
-void explain_reboots(State& state, const std::vector<Sample>& samples) { RebootFinder(state, samples).run(); }
+void explain_reboots(State& state, const std::vector<Sample>& samples, Time before) {
+  RebootFinder(state, samples, before).run();
+}
 
 std::string host_unit(const std::string& host) { return std::string(kHostPrefix) + host; }
 

@@ -9,8 +9,8 @@
 namespace fabscope {
 
 // Looks for signs of reboots in the samples of the reporting source, and takes what they explain out of
-// the links' memory.
-void explain_reboots(State& state, const std::vector<Sample>& samples);
+// the links' memory. `before` is the time of that source's previous snapshot.
+void explain_reboots(State& state, const std::vector<Sample>& samples, Time before);
 
 // The key of a host in State::units. A device's is its id.
 std::string host_unit(const std::string& host);

@@ -78,6 +78,7 @@ std::vector<Finding> driver_reasons(const Case& link, DriverStatus status, const
     std::string text =
         fmt::format("the driver of {} says it is {}", link.entry.end_name(end), name_of(status));
     if (!port->driver_flags.empty()) text += fmt::format(" ({})", fmt::join(port->driver_flags, ", "));
+    if (status == DriverStatus::flapping) text += "; it stays so until the port is disabled and re-enabled";
     reasons.push_back({code, std::move(text), end});
   }
   return reasons;
@@ -117,6 +118,22 @@ Finding down_reason(const Case& link) {
   return {code, fmt::format("{}; {} is not seen", text, link.entry.devices[far]->info.display_name()), far};
 }
 
+// Whether a source says that it tried to read one of the ends, and could not.
+bool failed_to_read(const LinkEntry& entry) {
+  for (const End end : kEnds) {
+    if (!entry.devices[end]) continue;
+    for (const Sighting& seen : entry.devices[end]->sightings) {
+      for (const Failure& failure : seen.source->info.coverage.failures) {
+        const bool of_port = failure.port == entry.link.end(end)->port;
+        if (failure.device == seen.device->id &&
+            (of_port || (failure.port.empty() && failure.code == "timeout")))
+          return true;
+      }
+    }
+  }
+  return false;
+}
+
 Finding unknown_reason(const Case& link) {
   const LinkMemory& memory = link.entry.memory;
   if (const Source* silent = link.evidence.silent) {
@@ -129,8 +146,19 @@ Finding unknown_reason(const Case& link) {
     return {"unseen",
             fmt::format("neither end could be read; it was {} when last seen", name_of(memory.last_read))};
   }
-  if (!listed) return {"unseen", "neither end could be read"};
+  if (!listed || failed_to_read(link.entry)) return {"unseen", "neither end could be read"};
   return {"not_monitored", "its source gives the wiring but no state"};
+}
+
+// GPU links train, and their fabric manager starts, some time after the host is up.
+bool is_booting(const Case& link) { return link.rebooted && joins_gpus(link.entry.link.wire.fabric); }
+
+Finding booting_reason(const Case& link) {
+  return {"booting",
+          fmt::format("not up yet, and {} has just booted; a fault if it lasts {}",
+                      link.entry.devices[*link.rebooted]->info.display_name(),
+                      format_duration(link.limits.reboot_grace)),
+          link.rebooted};
 }
 
 std::vector<Finding> degraded_reasons(const Case& link) {
@@ -168,9 +196,17 @@ Verdict verdict_of(const Case& link) {
 
   std::vector<Finding> failures = driver_reasons(link, DriverStatus::failed, "driver");
   if (state == PortState::down) failures.insert(failures.begin(), down_reason(link));
+  if (is_booting(link) && (!failures.empty() || !driver_reasons(link, DriverStatus::degraded, "").empty()))
+    return {Status::unknown, {booting_reason(link)}};
   if (!failures.empty()) return {Status::failed, std::move(failures)};
 
-  if (state == PortState::unknown) return {Status::unknown, {unknown_reason(link)}};
+  if (state == PortState::unknown) {
+    // Where there is never a state, as on most xGMI links, counters can still show a fault.
+    Finding why = unknown_reason(link);
+    std::vector<Finding> errors = why.code == "not_monitored" ? error_reasons(link) : std::vector<Finding>{};
+    return errors.empty() ? Verdict{Status::unknown, {std::move(why)}}
+                          : Verdict{Status::degraded, std::move(errors)};
+  }
   std::vector<Finding> reasons = degraded_reasons(link);
   return {reasons.empty() ? Status::healthy : Status::degraded, std::move(reasons)};
 }
@@ -227,7 +263,8 @@ void judge(State& state, LinkEntry& entry, const Evidence& evidence) {
   // A link that has not been judged yet is unknown for no reason.
   const bool is_new = link.status == Status::unknown && link.reasons.empty();
   const bool changed = verdict.status != link.status || !same_codes(verdict.reasons, link.reasons);
-  if (is_new ? verdict.status != Status::healthy : changed) {
+  const bool no_news = verdict.status == Status::healthy || verdict.reasons.front().code == "not_monitored";
+  if (is_new ? !no_news : changed) {
     const std::string why =
         verdict.reasons.empty() ? fmt::format("was {}", name_of(link.status)) : verdict.reasons[0].text;
     state.record("status", fmt::format("{}: {}", name_of(verdict.status), why), entry);
@@ -242,7 +279,9 @@ void judge(State& state, LinkEntry& entry, const Evidence& evidence) {
   link.expected_gbps = expected_gbps(facts);
   copy_readings(link, evidence);
 
-  set_member(state.troubled, entry, link.status != Status::healthy && link.status != Status::disabled);
+  state.trouble_changed |= (entry.is_troubled() || state.troubled.contains(&entry)) &&
+                           (!entry.published || *entry.published != link);
+  set_member(state.troubled, entry, entry.is_troubled());
   set_member(state.timed, entry, facts.rebooted || memory.is_timed());
   state.publish(entry);
 }

@@ -54,6 +54,7 @@ class CounterReader {
     if (counter == Counter::tx_bytes || counter == Counter::rx_bytes) {
       int& traffic = sample_.traffic[witness_.end];
       traffic = fell || traffic < 0 ? -1 : 1;
+      sample_.counted_from[witness_.end] = from_;
     }
     if (fell && is_error(counter)) cleared_ = true;
     if (fell) unmark(memory_.first_totals, counter);
@@ -71,7 +72,7 @@ class CounterReader {
     if (is_error(counter)) state_.changes.rises.emplace_back(sample_.entry->link.id, rise);
     if (counter == Counter::link_downs) {
       rise.amount = unseen_downs(amount);
-      sample_.counted_down |= rise.amount > 0;
+      sample_.counted_downs = std::max(sample_.counted_downs, rise.amount);
     }
     if (rise.amount > 0 && (is_physical(counter) || counter == Counter::link_downs)) {
       memory_.rises.push_back(std::move(rise));
@@ -104,7 +105,7 @@ class CounterReader {
     const bool queued =
         (counter == Counter::xmit_wait || counter == Counter::cnp_packets) &&
         static_cast<double>(amount) >= limits_.congested_wait_per_second * seconds(time_ - from_);
-    const bool went_down = sample_.lost_signal || sample_.returned || sample_.counted_down;
+    const bool went_down = sample_.lost_signal || sample_.returned || sample_.counted_downs > 0;
     const bool dropped = counter == Counter::xmit_discards && !went_down &&
                          amount >= static_cast<std::uint64_t>(limits_.congested_discards);
     if (queued || dropped) {
@@ -175,6 +176,7 @@ void track_state(LinkEntry& entry, const Evidence& evidence, Sample* sample) {
   const bool lost_signal = has_signal(memory.last_read) && !has_signal(state) && state != PortState::unknown;
   if (sample) {
     sample->lost_signal = lost_signal && state == PortState::down;
+    sample->was_up = entry.link.state != PortState::init;
     sample->vanished = state == PortState::unknown && has_signal(entry.link.state);
     sample->returned = has_signal(state) && !has_signal(entry.link.state);
   }
@@ -203,7 +205,7 @@ std::vector<Sample> take_samples(State& state, SourceEntry& source, const Snapsh
       const Before before = find_before(source, previous, fabric, *ref);
       const Port* port = find_port(snapshot, fabric, *ref);
       if (port && read_counters(state, sample, {source.info.id, end}, before, *port, snapshot.time) &&
-          !sample.returned && !sample.counted_down) {
+          !sample.returned && sample.counted_downs == 0) {
         cleared.push_back(entry->end_name(end));
       }
       if (before.counters && !(port && port->counters.covers(*before.counters))) {

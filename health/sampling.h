@@ -13,10 +13,12 @@ struct Sample {
   LinkEntry* entry = nullptr;
   Evidence evidence;
   bool lost_signal = false;
-  bool counted_down = false;  // a down counter rose by more than sampling had seen
+  std::uint64_t counted_downs = 0;  // by how much more a down counter rose than sampling had seen
+  bool was_up = false;              // and not only in Init
   bool vanished = false;
   bool returned = false;
-  std::array<int, 2> traffic{};  // at each end: 1 if its data counters rose, -1 if they fell
+  std::array<int, 2> traffic{};        // at each end: 1 if its data counters rose, -1 if they fell
+  std::array<Time, 2> counted_from{};  // when they were read before
 };
 
 // Compares each of the source's links with `previous`, which may be null, and adds what it finds to the

@@ -45,20 +45,27 @@ Incident silence_incident(const View& view, const Source& source, std::vector<st
       if (device && !device->host.empty()) hosts.insert(device->host);
     }
   }
-  Incident incident{.id = incident_id("monitor_blind", source.id, *source.silent_after),
+  const std::string subject = reporter_of(source.id);
+  Incident incident{.id = incident_id("monitor_blind", subject, *source.silent_after),
                     .kind = "monitor_blind",
-                    .subject = source.id,
+                    .subject = subject,
                     .opened = *source.silent_after,
                     .fabric = view.links.find(links.front())->wire.fabric,
                     .hosts = {hosts.begin(), hosts.end()},
-                    .summary = fmt::format("source {} has not reported since {}: {} unknown", source.id,
+                    .summary = fmt::format("{} {} has not reported since {}: {} unknown",
+                                           subject == source.id ? "source" : "the agent on", subject,
                                            format_time(source.time), counted(links.size(), "link")),
-                    .action = "Check that the fabscope process behind this source is running."};
+                    .action = "Check that its host is up, and that fabscope is running there."};
   incident.links = std::move(links);
   return incident;
 }
 
 }  // namespace
+
+std::string reporter_of(const std::string& source) {
+  const std::string host = host_of_source(source);
+  return host.empty() ? source : host;
+}
 
 View aged(View view, Time now) {
   bool any_silent = false;
@@ -66,20 +73,35 @@ View aged(View view, Time now) {
   if (!any_silent) return view;
 
   const View before = view;
-  std::map<std::string, std::vector<std::string>> links_by_source;
+  struct Silence {
+    const Source* source = nullptr;
+    std::vector<std::string> links;
+  };
+  std::map<std::string, Silence> by_reporter;
   before.links.for_each([&](const Link& link) {
     const Source* source = last_to_fall_silent(before, link, now);
     if (!source || link.has_reason("not_monitored")) return;
     view.links.put(stale_link(link, *source));
-    links_by_source[source->id].push_back(link.id);
+    Silence& silence = by_reporter.try_emplace(reporter_of(source->id), Silence{source}).first->second;
+    silence.links.push_back(link.id);
   });
+  std::set<std::string> explained;
   before.incidents.for_each([&](const Incident& incident) {
-    if (incident.kind == "monitor_blind" && links_by_source.contains(incident.subject)) {
-      view.incidents.erase(incident.id);
-    }
+    const auto silence = by_reporter.find(reporter_of(incident.subject));
+    if (silence == by_reporter.end()) return;
+    if (incident.kind == "monitor_blind") view.incidents.erase(incident.id);
+    if (incident.kind != "host_down" || incident.state != IncidentState::open) return;
+    // A dead host's agent is silent too, and that is no second incident.
+    Incident whole = incident;
+    std::set<std::string> links(whole.links.begin(), whole.links.end());
+    links.insert(silence->second.links.begin(), silence->second.links.end());
+    whole.links.assign(links.begin(), links.end());
+    view.incidents.put(std::move(whole));
+    explained.insert(silence->first);
   });
-  for (auto& [source, links] : links_by_source) {
-    view.incidents.put(silence_incident(view, *view.sources.find(source), std::move(links)));
+  for (auto& [reporter, silence] : by_reporter) {
+    if (!explained.contains(reporter))
+      view.incidents.put(silence_incident(view, *silence.source, std::move(silence.links)));
   }
   return view;
 }

@@ -12,6 +12,11 @@ bool LinkEntry::is_cable() const {
   });
 }
 
+bool LinkEntry::is_troubled() const {
+  if (link.status == Status::unknown) return !link.has_reason("not_monitored") && !link.has_reason("booting");
+  return link.status != Status::healthy && link.status != Status::disabled;
+}
+
 bool LinkEntry::reported_by(const std::string& source) const {
   return std::binary_search(link.sources.begin(), link.sources.end(), source);
 }
@@ -112,7 +117,8 @@ void State::remove(LinkEntry& entry) {
   }
   for (const std::string& source : entry.link.sources) sources.at(source).links.erase(&entry);
   timed.erase(&entry);
-  troubled.erase(&entry);
+  disturbed.erase(&entry);
+  trouble_changed |= troubled.erase(&entry) > 0;
   link_updates.emplace_back(id, nullptr);
   changes.link_memory.emplace_back(id, nullptr);
   links.erase(id);

@@ -43,6 +43,8 @@ struct LinkEntry {
 
   // A SHARP aggregation node sits inside its switch.
   bool is_cable() const;
+  // Whether it belongs in an incident.
+  bool is_troubled() const;
   bool reported_by(const std::string& source) const;
   // "leaf0001/21"
   std::string end_name(End end) const;
@@ -81,13 +83,17 @@ struct State {
   std::set<std::string> unsettled_units;  // away, or rebooted lately
   std::set<std::string> blind_sources;
   LinkSet timed;     // whose verdict can change by time alone
-  LinkSet troubled;  // neither healthy nor disabled
+  LinkSet troubled;  // those for which `is_troubled` holds
   View view;
 
   // Of the step under way.
   Changes changes;
   std::vector<std::pair<std::string, std::shared_ptr<const Link>>> link_updates;  // null for a removal
   const SourceEntry* reporting = nullptr;
+  LinkSet disturbed;  // other sources' links that it has touched
+  bool trouble_changed = false;
+  // Thousands of agents report each second, so what only time changes is looked at in some steps only.
+  bool is_tick = false;
 
   Time now() const { return view.time; }
   const Limits& limits(const LinkEntry& entry) const { return thresholds.of(entry.link.wire.fabric); }

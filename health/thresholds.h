@@ -30,6 +30,8 @@ struct Limits {
   int replays = 1;
   double pcie_replays_per_gt = 0.06;
   double crc_per_second = 100;
+  double corrected_per_minute = 100;
+  int uncorrected_errors = 1;
   double effective_ber = 1e-12;
 
   Duration inactive_after = minutes{1};
@@ -42,6 +44,7 @@ struct Limits {
 
   Duration reboot_grace = minutes{5};
   Duration reboot_spread = std::chrono::seconds{60};
+  int reboot_downs = 4;
   int reboots = 3;
   Duration reboot_window = minutes{60};
 

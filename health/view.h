@@ -128,6 +128,10 @@ struct View {
   SharedMap<Source> sources;
 };
 
+inline constexpr auto kEventKinds =
+    std::to_array<std::string_view>({"status", "state", "link_added", "moved", "replaced", "renamed",
+                                     "reboot", "counters_cleared", "accepted", "incident", "source"});
+
 struct Event {
   Time time;
   std::string kind;

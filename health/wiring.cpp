@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <map>
 
 namespace fabscope {
 namespace {
@@ -23,6 +24,23 @@ void describe(State& state, DeviceEntry& entry, const Description& device) {
   if (!device.vendor.empty()) info.vendor = device.vendor;
   if (!device.host.empty() && device.host != info.host) state.set_host(entry, device.host);
   for (const std::string& alias : device.aliases) insert_sorted(info.aliases, alias);
+}
+
+// Sources may describe one device differently. The first in order decides, or it would change with every
+// report; but a host knows best what is in it.
+void describe_from_sightings(State& state, DeviceEntry& entry) {
+  std::map<std::string, std::string> details;
+  for (auto seen = entry.sightings.rbegin(); seen != entry.sightings.rend(); ++seen) {
+    describe(state, entry, *seen->device);
+    for (const Detail& detail : seen->device->details) details[detail.name] = detail.value;
+  }
+  for (const Sighting& seen : entry.sightings) {
+    const std::string& host = seen.device->host;
+    if (host != entry.info.host && !host.empty() && host == host_of_source(seen.source->info.id))
+      state.set_host(entry, host);
+  }
+  entry.info.details.clear();
+  for (const auto& [name, value] : details) entry.info.details.push_back({name, value});
 }
 
 // Points the devices at the new snapshot in place of the old. Returns the ids of both.
@@ -58,7 +76,7 @@ void move_links(State& state, DeviceEntry& from) {
     const Wire& wire = link.wire;
     if (state.link_at(wire.fabric, wire.a) || (wire.b && state.link_at(wire.fabric, *wire.b))) continue;
     link.id = link_id(wire);
-    state.timed.insert(&state.add(std::move(link), std::move(memory)));
+    state.disturbed.insert(&state.add(std::move(link), std::move(memory)));
   }
 }
 
@@ -129,12 +147,13 @@ void add_witness(LinkEntry& entry, SourceEntry& source) {
   source.links.insert(source.links.end(), &entry);
 }
 
-// A port without signal makes no wire, but speaks of the link that another source has seen there.
+// A port without signal, or with counters alone, makes no wire, but speaks of the link that another source
+// has seen there.
 void witness_dead_ports(State& state, SourceEntry& source) {
   if (state.sources.size() == 1) return;
   for (const Device& device : source.info.latest->devices) {
     for (const Port& port : device.ports) {
-      if (port.state != PortState::down && port.state != PortState::disabled) continue;
+      if (has_signal(port.state) || (port.state == PortState::unknown && port.counters.empty())) continue;
       if (LinkEntry* entry = state.link_at(port.fabric, {device.id, port.port})) add_witness(*entry, source);
     }
   }
@@ -143,6 +162,7 @@ void witness_dead_ports(State& state, SourceEntry& source) {
 // A replaced switch takes its aggregation node along, and that link's ports never get a new partner.
 void drop_if_gone(State& state, DeviceEntry& device) {
   if (!device.sightings.empty() || device.info.kind == Kind::aggregation_node) return;
+  while (device.info.id.starts_with(kStandIn) && !device.links.empty()) state.remove(*device.links.back());
   const auto is_inside = [](const LinkEntry* entry) {
     return !entry->is_cable() && entry->devices[1] && entry->devices[0]->sightings.empty() &&
            entry->devices[1]->sightings.empty();
@@ -195,18 +215,16 @@ void unify_devices(State& state, Snapshot& snapshot) {
 
 void rewire(State& state, SourceEntry& source, std::shared_ptr<const Snapshot> snapshot) {
   const bool announce = !source.links.empty();
+  const std::shared_ptr<const Snapshot> previous = source.info.latest;
   std::vector<std::string> touched = replace_sightings(state, source, std::move(snapshot));
 
   for (const Device& device : source.info.latest->devices) {
     DeviceEntry& entry = state.device(device.id);
     const std::string old_name = entry.info.name;
-    // Two sources may call one device by different names. The first in order names it, or it would be
-    // renamed by every report.
-    const auto namer = std::find_if(entry.sightings.begin(), entry.sightings.end(),
-                                    [](const Sighting& seen) { return !seen.device->name.empty(); });
-    describe(state, entry, device);
-    if (namer != entry.sightings.end()) describe(state, entry, *namer->device);
-    if (!old_name.empty() && old_name != entry.info.name) {
+    describe_from_sightings(state, entry);
+    // A further source's word for it is no rename.
+    if (!old_name.empty() && old_name != entry.info.name &&
+        (entry.sightings.size() == 1 || (previous && find_device(*previous, device.id)))) {
       state.record("renamed", fmt::format("{} is now called {}", old_name, entry.info.name), entry.info);
     }
   }

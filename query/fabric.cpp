@@ -52,9 +52,30 @@ Json counts_json(const Selection& selection) {
   return counts;
 }
 
+// Whether a probe could not see all of its fabric. A dump that is only a part of one is no such matter.
+bool misses_links(const View& view, const Selection& selection) {
+  std::set<std::string> hosts;
+  if (!selection.filter().empty()) {
+    view.devices.for_each([&](const KnownDevice& device) {
+      if (selection.touches(device)) hosts.insert(device.host);
+    });
+  }
+  bool misses = false;
+  view.sources.for_each([&](const Source& source) {
+    if (source.coverage.complete) return;
+    const std::string host = host_of_source(source.id);
+    misses |= selection.filter().empty()
+                  ? !host.empty() || !source.coverage.seen_from.empty() || source.coverage.blind
+                  : !host.empty() && hosts.contains(host);
+  });
+  return misses;
+}
+
 // As a monitoring plugin would say it.
-const char* overall(const Selection& selection) {
-  const char* verdict = selection.device_count() == 0 ? "none" : "ok";
+const char* overall(const View& view, const Selection& selection) {
+  const char* verdict = selection.device_count() == 0   ? "none"
+                        : misses_links(view, selection) ? "warning"
+                                                        : "ok";
   for (const Link* link : selection.links()) {
     if (link->status == Status::failed || link->status == Status::flapping) return "critical";
     if (link->status == Status::degraded ||
@@ -69,7 +90,7 @@ Json head_json(const View& view, const Selection& selection) {
   bool simulated = false;
   view.sources.for_each([&](const Source& source) { simulated |= source.coverage.simulated; });
   return {{"time", view.sources.size() > 0 ? Json(format_time(view.time)) : Json()},
-          {"verdict", overall(selection)},
+          {"verdict", overall(view, selection)},
           {"simulated", simulated}};
 }
 
@@ -255,9 +276,11 @@ Json incidents(const Parameters& asked) {
 }
 
 Json coverage(const Parameters& asked) {
+  const auto wanted = sources_admitted(asked);
   Page page(asked);
   asked.view().sources.for_each_after(page.after(), [&](const Source& source) {
-    return page.add(source.id, [&] { return source_json(source, asked.moment()); });
+    return (wanted && !wanted->contains(source.id)) ||
+           page.add(source.id, [&] { return source_json(source, asked.moment()); });
   });
   Json result = page.take();
   result["complete"] = covers_everything(asked.view(), asked.moment());

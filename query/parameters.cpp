@@ -73,9 +73,9 @@ Filter::Filter(const Parameters& asked)
   const auto admit = [&](const KnownDevice& device) {
     if (hosts.empty() || hosts.contains(lower(device.host))) devices->insert(device.id);
   };
-  if (const std::string name = asked.text("device"); !name.empty()) {
+  if (!asked.text("device").empty()) {
     devices.emplace();
-    for (const KnownDevice* device : devices_called(asked.view(), name)) admit(*device);
+    for (const KnownDevice* device : devices_asked_for(asked, asked.view())) admit(*device);
   } else if (!hosts.empty()) {
     devices.emplace();
     asked.view().devices.for_each(admit);
@@ -87,6 +87,29 @@ bool Filter::admits(const Link& link) const {
   return (statuses.empty() || statuses.contains(link.status)) &&
          (fabrics.empty() || fabrics.contains(wire.fabric)) &&
          (!devices || devices->contains(wire.a.device) || (wire.b && devices->contains(wire.b->device)));
+}
+
+std::vector<const KnownDevice*> devices_asked_for(const Parameters& asked, const View& view) {
+  std::vector<const KnownDevice*> devices = devices_called(view, asked.text("device"));
+  if (!devices.empty()) return devices;
+  constexpr std::size_t kMostNames = 100;
+  const std::vector<std::string> names = asked.list("device");
+  if (names.size() > kMostNames)
+    Parameters::reject("device", asked.text("device"), fmt::format("a list of at most {} names", kMostNames));
+  for (const std::string& name : names) {
+    for (const KnownDevice* device : devices_called(view, name)) devices.push_back(device);
+  }
+  return devices;
+}
+
+std::optional<std::set<std::string>> sources_admitted(const Parameters& asked) {
+  const Filter filter(asked);
+  if (filter.empty()) return std::nullopt;
+  std::set<std::string> sources;
+  asked.view().links.for_each([&](const Link& link) {
+    if (filter.admits(link)) sources.insert(link.sources.begin(), link.sources.end());
+  });
+  return sources;
 }
 
 }  // namespace fabscope::query

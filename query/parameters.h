@@ -61,4 +61,11 @@ struct Filter {
   std::optional<std::set<std::string>> devices;  // those that both host and device allow
 };
 
+// The devices that the parameter `device` names: as a whole, since a name may hold a comma, or else as a
+// list.
+std::vector<const KnownDevice*> devices_asked_for(const Parameters& asked, const View& view);
+
+// The sources that report a link which passes the filters; nothing if there is no filter.
+std::optional<std::set<std::string>> sources_admitted(const Parameters& asked);
+
 }  // namespace fabscope::query

@@ -1,4 +1,4 @@
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <nlohmann/json.hpp>
@@ -67,11 +67,16 @@ Json events(const Parameters& asked) {
                               .fabrics = checked_names<Fabric>(asked, "fabric"),
                               .statuses = checked_names<Status>(asked, "status"),
                               .hosts = expand_host_list(asked.text("host"))};
+  for (std::string& host : filter.hosts) host = lower(host);
+  for (const std::string& kind : filter.kinds) {
+    if (std::count(kEventKinds.begin(), kEventKinds.end(), kind) == 0)
+      Parameters::reject("kind", kind, fmt::format("one of: {}", fmt::join(kEventKinds, ", ")));
+  }
   if (const std::string link = asked.text("link"); !link.empty())
     filter.links = {past_or_present_link(asked, link).id};
   if (const std::string name = asked.text("device"); !name.empty()) {
     filter.devices = {name};  // the id of one that is gone
-    for (const KnownDevice* device : devices_called(view, name)) filter.devices.push_back(device->id);
+    for (const KnownDevice* device : devices_asked_for(asked, view)) filter.devices.push_back(device->id);
   }
   return page_of(asked, asked.history().events(window_of(asked), filter), event_json, kBySeq);
 }
@@ -86,7 +91,10 @@ Json snapshots(const Parameters& asked) {
                 {"devices", report.devices},
                 {"failure_count", report.failures}};
   };
-  return page_of(asked, asked.history().reports(window_of(asked), asked.text("source")), shape, kBySeq);
+  auto sources = sources_admitted(asked);
+  if (const std::string named = asked.text("source"); !named.empty())
+    sources = !sources || sources->contains(named) ? std::set{named} : std::set<std::string>{};
+  return page_of(asked, asked.history().reports(window_of(asked), sources), shape, kBySeq);
 }
 
 Json link_history(const Parameters& asked) {

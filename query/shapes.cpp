@@ -67,6 +67,12 @@ Json failures_json(const std::vector<Failure>& failures) {
   return list;
 }
 
+Json details_json(const std::vector<Detail>& details) {
+  Json object = Json::object();
+  for (const Detail& detail : details) object[detail.name] = detail.value;
+  return object;
+}
+
 Json present(const std::array<std::string, 2>& pair) {
   Json list = Json::array();
   if (!pair[0].empty()) list.push_back(pair[0]);
@@ -77,7 +83,7 @@ Json present(const std::array<std::string, 2>& pair) {
 }  // namespace
 
 Json device_json(const KnownDevice& device) {
-  return Object(7)
+  return Object(8)
       .add("id", device.id)
       .add("kind", name_of(device.kind))
       .add("name", device.display_name())
@@ -85,6 +91,7 @@ Json device_json(const KnownDevice& device) {
       .add("model", or_null(device.model))
       .add("aliases", device.aliases)
       .add("seen", device.seen)
+      .add("details", details_json(device.details))
       .take();
 }
 
@@ -182,6 +189,8 @@ Json reading_json(const Source& source, const Port& port) {
     counters[std::string(name_of(counter))] = count.value;
     if (count.saturated) saturated.push_back(name_of(counter));
   });
+  Json gauges = Json::object();
+  for (const Gauge& gauge : port.gauges) gauges[gauge.name] = gauge.value;
   return {{"source", source.id},
           {"time", format_time(port.sampled_at.value_or(source.time))},
           {"state", name_of(port.state)},
@@ -190,7 +199,13 @@ Json reading_json(const Source& source, const Port& port) {
           {"max_width", or_null(port.enabled.width)},
           {"max_lane_gbps", or_null(port.enabled.lane_gbps)},
           {"counters", std::move(counters)},
-          {"saturated", std::move(saturated)}};
+          {"saturated", std::move(saturated)},
+          {"gauges", std::move(gauges)},
+          {"idle", port.idle ? Json(*port.idle) : Json()},
+          {"driver_status",
+           port.driver_status != DriverStatus::unknown ? Json(name_of(port.driver_status)) : Json()},
+          {"driver_flags", port.driver_flags},
+          {"details", details_json(port.details)}};
 }
 
 Json page_json(Json items, const std::string& next) {

@@ -28,6 +28,8 @@ class Ledger {
   };
   // Applies all of the inputs or, throwing Error, none.
   Applied apply(std::vector<Input> inputs);
+  // Throws Error if an input's time lies so far ahead of `now` that this history would suffer.
+  void refuse_future(const std::vector<Input>& inputs, Time now) const;
   void accept(const std::string& link_id);
 
   // Valid for as long as the ledger is.

@@ -126,7 +126,7 @@ std::vector<Numbered<Event>> History::events(const Window& window, const EventFi
   require(filter.fabrics, {"fabric"});
   require(filter.statuses, {"status"});
   require(filter.devices, {"device_a", "device_b"});
-  require(filter.hosts, {"host_a", "host_b"});
+  require(filter.hosts, {"lower(host_a)", "lower(host_b)"});
 
   return connection_->transact([&](Database& db) {
     Statement rows(db, sql + " ORDER BY seq DESC LIMIT ?4");
@@ -148,15 +148,18 @@ std::vector<Numbered<Event>> History::events(const Window& window, const EventFi
   });
 }
 
-std::vector<Numbered<Report>> History::reports(const Window& window, const std::string& source) const {
+std::vector<Numbered<Report>> History::reports(const Window& window,
+                                               const std::optional<std::set<std::string>>& sources) const {
   return connection_->transact([&](Database& db) {
-    Statement rows(db, fmt::format("SELECT {} FROM snapshots WHERE time BETWEEN ?1 AND ?2 AND seq < ?3 "
-                                   "AND ?5 IN ('', source) ORDER BY seq DESC LIMIT ?4",
-                                   kReportColumns));
+    Statement rows(
+        db,
+        fmt::format("SELECT {} FROM snapshots WHERE time BETWEEN ?1 AND ?2 AND seq < ?3 ORDER BY seq DESC",
+                    kReportColumns));
     std::vector<Numbered<Report>> reports;
-    for (with(rows, window.since, window.until, window.before_seq, limit_of(window), source);
-         rows.executeStep();) {
-      reports.push_back(report_at(rows));
+    for (with(rows, window.since, window.until, window.before_seq);
+         reports.size() < window.limit && rows.executeStep();) {
+      auto report = report_at(rows);
+      if (!sources || sources->contains(report.value.source)) reports.push_back(std::move(report));
     }
     return reports;
   });

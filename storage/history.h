@@ -5,6 +5,7 @@
 #include <limits>
 #include <memory>
 #include <optional>
+#include <set>
 #include <string>
 #include <variant>
 #include <vector>
@@ -60,7 +61,9 @@ class History {
   View at(Time time) const;
 
   std::vector<Numbered<Event>> events(const Window& window, const EventFilter& filter) const;
-  std::vector<Numbered<Report>> reports(const Window& window, const std::string& source) const;
+  // Of these sources, or of all.
+  std::vector<Numbered<Report>> reports(const Window& window,
+                                        const std::optional<std::set<std::string>>& sources) const;
   // Here before_seq applies only to the records at `until` itself.
   std::vector<LinkRecord> link_records(const std::string& id, const Window& window) const;
   // Also finds a link that has been retired.

@@ -7,6 +7,7 @@
 #include <nlohmann/json.hpp>
 #include <ostream>
 
+#include "graph/snapshot.h"
 #include "graph/text.h"
 #include "query/render/exports.h"
 #include "query/render/table.h"
@@ -37,7 +38,9 @@ std::string rate_text(const Json& link) {
   std::string speed = text_at(link, "speed");
   if (speed.empty() && !text_at(link, "lane_gbps").empty()) speed = text_at(link, "lane_gbps") + "G";
   const std::string width = text_at(link, "width");
-  if (width.empty()) return speed.empty() ? "-" : speed;
+  const auto fabric = from_name<Fabric>(text_at(link, "fabric"));
+  if (width.empty() || (fabric && is_one_piece(*fabric, link.at("width").get<int>())))
+    return speed.empty() ? "-" : speed;
   return std::string(trim(fmt::format("{}x {}", width, speed)));
 }
 
@@ -76,7 +79,9 @@ void write_incidents(const Json& incidents, bool with_single_links, std::ostream
     const bool open = incident.at("state") == "open";
     if ((open && incident.at("kind") == "link" && !with_single_links) || ++count > 2 * kMostListed) continue;
     if (count == 1) out << '\n';
-    out << fmt::format("{}: {}\n", open ? "Incident" : "Recovering", text_at(incident, "summary"));
+    const std::string lead =
+        open ? "Incident" : fmt::format("Over since {}, and was", text_at(incident, "recovered"));
+    out << fmt::format("{}: {}\n", lead, text_at(incident, "summary"));
     if (open) out << fmt::format("  {}\n", text_at(incident, "action"));
   }
   if (count > 2 * kMostListed) out << fmt::format("... and {} more incidents\n", count - 2 * kMostListed);
@@ -93,7 +98,7 @@ std::vector<std::string> blind_spots(const Json& answer) {
     unlisted += source.at("failure_count").get<std::uint64_t>();
     for (const Json& failure : source.at("failures")) {
       if (lines.size() >= kMostListed) break;
-      lines.push_back("Not read: " + text_at(failure, "text"));
+      lines.push_back("Coverage: " + text_at(failure, "text"));
       --unlisted;
     }
   }
@@ -101,16 +106,21 @@ std::vector<std::string> blind_spots(const Json& answer) {
   return lines;
 }
 
+// Of the object `group` in any of the readings, in the order of their first appearance.
+std::vector<std::string> keys_in(const Json& readings, const char* group) {
+  std::vector<std::string> keys;
+  for (const Json& reading : readings) {
+    for (const auto& member : reading.at(group).items()) {
+      if (std::count(keys.begin(), keys.end(), member.key()) == 0) keys.push_back(member.key());
+    }
+  }
+  return keys;
+}
+
 void write_readings(const Json& readings, const Style& style, std::ostream& out) {
   if (readings.empty()) return;
   std::vector<std::string> headings{"READING"};
-  std::vector<std::string> counters;
-  for (const Json& reading : readings) {
-    headings.push_back(end_text(reading.at("end")));
-    for (const auto& counter : reading.at("counters").items()) {
-      if (std::count(counters.begin(), counters.end(), counter.key()) == 0) counters.push_back(counter.key());
-    }
-  }
+  for (const Json& reading : readings) headings.push_back(end_text(reading.at("end")));
   Table table(std::move(headings));
   const auto add_row = [&](const std::string& name, const auto& cell) {
     std::vector<std::string> row{printable(name)};
@@ -121,7 +131,11 @@ void write_readings(const Json& readings, const Style& style, std::ostream& out)
   for (const char* key : {"source", "state", "width", "max_width", "lane_gbps", "max_lane_gbps"}) {
     add_row(key, [&](const Json& reading) { return text_at(reading, key); });
   }
-  for (const std::string& counter : counters) {
+  for (const char* group : {"details", "gauges"}) {
+    for (const std::string& key : keys_in(readings, group))
+      add_row(key, [&](const Json& reading) { return text_at(reading.at(group), key.c_str()); });
+  }
+  for (const std::string& counter : keys_in(readings, "counters")) {
     add_row(counter, [&](const Json& reading) {
       const Json& pinned = reading.at("saturated");
       return text_at(reading.at("counters"), counter.c_str()) +
@@ -225,6 +239,9 @@ void write_device_text(const Json& answer, const Style& style, std::ostream& out
     for (const char* key : {"model", "host"}) {
       if (!text_at(answer, key).empty()) out << fmt::format(", {} {}", key, text_at(answer, key));
     }
+    for (const auto& detail : answer.at("details").items())
+      out << fmt::format(", {} {}", printable(detail.key()),
+                         text_at(answer.at("details"), detail.key().c_str()));
     out << (answer.at("seen") == true ? "\n" : ", not seen in the latest snapshot\n");
   }
   write_incidents(answer.at("incidents"), false, out);

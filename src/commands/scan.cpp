@@ -81,12 +81,14 @@ int scan(const Options& options) {
   auto ledger =
       options.db.empty() ? std::make_unique<Ledger>(config) : std::make_unique<Ledger>(config, options.db);
   require_a_fabric(inputs, ledger->context({}).view);
+  ledger->refuse_future(inputs, wall_clock());
   ledger->apply(std::move(inputs));
   // What was just read is judged as of its own time, however long ago that was.
   const query::Context context =
       ledger->context(options.db.empty() || sources.probes().empty() ? Time{} : wall_clock());
   const query::Json answer = query::answer(context, topology_question(options, style));
   if (as_snapshot) {
+    if (!options.watch.empty()) warn("a snapshot is one sample, so this one alone does not show what rose");
     write_snapshot_json(*readings, std::cout);
     return exit_status(answer);
   }

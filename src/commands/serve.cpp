@@ -24,7 +24,7 @@ namespace fabscope {
 namespace {
 
 // Rules count back from the newest snapshot, so one from next year would age everything at once.
-constexpr Duration kFurthestAhead = std::chrono::hours{24};
+constexpr Duration kFurthestAhead = std::chrono::hours{12};
 
 web::Access access_of(const Options& options) {
   web::Access access{read_token(options), web::is_loopback_address(options.listen), options.allowed_hosts};
@@ -53,6 +53,7 @@ web::Posted take_posted(Ledger& ledger, const NameMap& names, std::string body, 
   web::Posted posted{printable(snapshot.source), snapshot.time};
   std::vector<Input> inputs;
   inputs.push_back({"the body", std::move(snapshot)});
+  ledger.refuse_future(inputs, wall_clock());
   const Ledger::Applied applied = ledger.apply(std::move(inputs));
   log_events(applied.events);
   posted.applied = applied.snapshots > 0;
@@ -129,6 +130,7 @@ int serve(const Options& options) {
   service.monitor = {sources.probes(), interval, wall_clock};
 
   Ledger ledger(config, options.db);
+  ledger.refuse_future(files, wall_clock());
   log_events(ledger.apply(std::move(files)).events);
   if (options.db.empty()) log_warning("no --db: the history is kept in memory, and lost on exit");
   return run_service(std::move(service), ledger, signals);

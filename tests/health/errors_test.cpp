@@ -38,8 +38,8 @@ TEST(Errors, TheReasonPointsAtTheEndThatCountsThemAndClearsWithTheLongWindow) {
   const Link link = lab.link("leaf1/1");
   EXPECT_EQ(*link.end(link.reasons.at(0).end.value()), port_ref("leaf1/1"));
   EXPECT_EQ(link.reasons[0].text,
-            "symbol_errors at leaf1/1 rose by 500 in the 30 s to 2025-03-01T10:01:00Z: 3.5e-12 a bit over "
-            "12 min, limit 1e-14");
+            "symbol_errors at leaf1/1 rose by 500 in the 30 s to 2025-03-01T10:01:00Z: a bit error rate of "
+            "3.5e-12, limit 1e-14");
   lab.wait(124min);
   EXPECT_EQ(lab.verdict("leaf1/1"), "degraded errors");
   lab.wait(2min);

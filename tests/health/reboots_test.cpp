@@ -1,5 +1,7 @@
 #include <gtest/gtest.h>
 
+#include <utility>
+
 #include "support/lab.h"
 
 namespace fabscope::test {
@@ -108,6 +110,78 @@ TEST(Reboots, ANewBootIdExplainsTheDowns) {
   lab.bounce("leaf1/1", 3);
   lab.sweep();
   EXPECT_EQ(lab.verdict("leaf1/1"), "healthy");
+}
+
+TEST(Reboots, AreNotInferredFromASwitchsOnlyUplinkFlapping) {
+  WatchedLab lab;
+  lab.add("edge", Kind::network_switch);
+  lab.add("store", Kind::adapter, "store");
+  lab.cable("edge/1", "spine1/50");
+  lab.cable("edge/2", "store/1");
+  lab.sweep();
+  for (int i = 0; i < 3; ++i) {
+    lab.set_state("edge/1", PortState::down);
+    lab.now += 30s;
+    Snapshot cut_off = lab.snapshot();
+    std::erase_if(cut_off.devices, [](const Device& d) { return d.name == "edge" || d.name == "store"; });
+    lab.apply(cut_off);
+    lab.set_state("edge/1", PortState::up);
+    lab.sweep();
+  }
+  EXPECT_EQ(lab.verdict("edge/1"), "flapping flaps");
+}
+
+TEST(Reboots, DoNotExcuseMoreDownsThanABootMakes) {
+  WatchedLab lab;
+  lab.sweep();
+  lab.bounce("leaf1/1", 50);
+  lab.bounce("leaf2/1", 1);
+  lab.sweep(50min);
+  EXPECT_EQ(lab.verdict("leaf1/1"), "flapping flaps");
+}
+
+TEST(Reboots, GiveNoGraceAfterAGapOfDays) {
+  WatchedLab lab;
+  lab.sweep();
+  lab.power("gpu1", false);
+  lab.sweep(24h);
+  lab.power("gpu1", true);
+  lab.set_rate("leaf1/1", {1, 50});
+  lab.sweep(72h);
+  EXPECT_EQ(lab.verdict("leaf1/1"), "degraded width");
+}
+
+TEST(Reboots, AreKnownThoughASweepMeetsThePortInInitWithItsCountersUnread) {
+  WatchedLab lab;
+  lab.add("login", Kind::adapter, "login");
+  lab.cable("login/1", "leaf1/50");
+  for (int boot = 0; boot < 3; ++boot) {
+    lab.count("login/1", Counter::tx_bytes, 5000);
+    lab.wait(10min);
+    lab.power("login", false);
+    lab.sweep();
+    lab.power("login", true);
+    lab.set_state("login/1", PortState::init);
+    const Counters restarted = std::exchange(lab.port("login/1").counters, {});
+    lab.count("leaf1/50", Counter::symbol_errors, 200);
+    lab.sweep();
+    lab.set_state("login/1", PortState::up);
+    lab.port("login/1").counters = restarted;
+    lab.sweep();
+    EXPECT_EQ(lab.verdict("login/1"), "healthy") << boot;
+  }
+}
+
+TEST(Reboots, LinksThatRetrainDuringOneBootAreOneReboot) {
+  WatchedLab lab;
+  lab.sweep();
+  for (const PortState state :
+       {PortState::down, PortState::init, PortState::down, PortState::init, PortState::down, PortState::up}) {
+    lab.set_state("leaf1/1", state);
+    lab.set_state("leaf2/1", state);
+    lab.sweep();
+  }
+  EXPECT_EQ(lab.incidents(), Strings{"recovering host_down gpu1"});
 }
 
 TEST(Reboots, DoNotHideACableThatFlapsLater) {

@@ -114,6 +114,15 @@ TEST(Sources, WiringWithoutStateIsNotMonitoredAndNoIncident) {
   EXPECT_EQ(lab.incidents(), Strings{});
 }
 
+TEST(Sources, APortThatTimedOutIsUnseenAndNotJustUnmonitored) {
+  WatchedLab lab;
+  lab.apply({.source = "lab",
+             .time = kStart,
+             .failures = {{"timeout", "no answer", "ib:x", "1"}},
+             .devices = {{.id = "ib:x", .ports = {{.port = "1", .remote = port_ref("y/1")}}}}});
+  EXPECT_EQ(lab.verdict("x/1"), "unknown unseen");
+}
+
 TEST(Sources, ARepeatChangesNothingAndAnOlderSnapshotIsRefused) {
   WatchedLab lab;
   lab.sweep();
