@@ -1,7 +1,180 @@
 #include "probes/nvml/probe.h"
 
-namespace fabscope::nvml {
+#include <fmt/core.h>
 
-Snapshot read(const Host&) { return {}; }
+#include <algorithm>
+#include <thread>
+
+#include "graph/text.h"
+#include "probes/nvml/expectations.h"
+#include "probes/nvml/fabric.h"
+#include "probes/nvml/links.h"
+
+namespace fabscope::nvml {
+namespace {
+
+// Light work does not make a GPU raise its PCIe speed.
+constexpr unsigned kBusyPercent = 25;
+constexpr Duration kTimeToSpeedUp{50};
+
+// The GPUs that sysfs shows, less those given to another driver, such as vfio-pci.
+std::vector<std::string> gpus_on_the_bus(const Sysroot& root) {
+  std::vector<std::string> addresses;
+  for (const std::string& address : root.list("/sys/bus/pci/devices")) {
+    const std::string folder = "/sys/bus/pci/devices/" + address;
+    if (trim(root.read(folder + "/vendor").value_or("")) != "0x10de") continue;
+    if (!root.read(folder + "/class").value_or("").starts_with("0x03")) continue;
+    const auto driver = root.resolve(folder + "/driver");
+    if (!driver || driver->ends_with("/nvidia")) addresses.push_back(address);
+  }
+  return addresses;
+}
+
+Rate pcie_rate(std::optional<unsigned> generation, std::optional<unsigned> width) {
+  return {width > 0U && width <= 32U ? std::optional<int>(*width) : std::nullopt,
+          pcie_lane_gbps(static_cast<int>(generation.value_or(0)))};
+}
+
+std::optional<bool> is_idle(Queries& ask) {
+  Utilization load{};
+  if (ask.call(kGetUtilization, &load) != kSuccess || load.gpu > 100) return std::nullopt;
+  return load.gpu < kBusyPercent;
+}
+
+std::optional<Port> read_pcie(Queries& ask, const Board& board) {
+  const auto current = [&] { return pcie_rate(ask.number(kGetPcieGeneration), ask.number(kGetPcieWidth)); };
+  Port port{.fabric = Fabric::pcie, .port = kPcieUplink, .state = PortState::up};
+  port.enabled = pcie_rate(ask.number(kGetMaxPcieGeneration), ask.number(kGetMaxPcieWidth));
+  port.idle = is_idle(ask);
+  port.rate = current();
+  // Work may have just started or ended. A low speed counts only if it lasts, with load before and after.
+  if (port.idle == false && port.rate.lane_gbps && port.rate.lane_gbps < port.enabled.lane_gbps) {
+    std::this_thread::sleep_for(kTimeToSpeedUp);
+    port.rate = highest(port.rate, current());
+    port.idle = is_idle(ask);
+  }
+  if (board.superchip && port.rate.width == 1) port.enabled.width.reset();
+  if (port.rate.lane_gbps) port.speed = pcie_speed_name(*port.rate.lane_gbps);
+
+  std::optional<std::uint64_t> replays = ask.number(kGetPcieReplays);
+  if (!replays) replays = ask.fields(std::array{kPcieReplays})[kPcieReplays];
+  if (replays && *replays != UINT32_MAX) port.counters.set(Counter::replays, {*replays});
+  if (port.rate == Rate{} && port.counters.empty()) return std::nullopt;
+  return port;
+}
+
+class Survey {
+ public:
+  Survey(Library& library, const Host& host) : library_(library), host_(host) {}
+
+  Snapshot run() {
+    Result result = library_.call(kInit);
+    unsigned count = 0;
+    if (result == kSuccess) {
+      result = library_.call(kGetCount, &count);
+      if (result == kSuccess) read_gpus(count);
+      library_.call(kShutdown);
+    }
+    if (result != kSuccess || count == 0) explain_no_gpus(result == kSuccess ? kGpuNotFound : result);
+    return std::move(snapshot_);
+  }
+
+ private:
+  void fail(const char* code, std::string text, std::string device = "") {
+    snapshot_.complete = false;
+    snapshot_.failures.push_back({code, std::move(text), std::move(device)});
+  }
+
+  // One image often serves hosts with and without GPUs, so the library alone promises none.
+  void explain_no_gpus(Result result) {
+    if (result != kDriverNotLoaded && result != kLibraryNotFound && result != kGpuNotFound) {
+      fail(result == kDriverMismatch ? "driver_mismatch" : "nvml_failed",
+           fmt::format("NVML on {} does not start: {}", host_.name, describe(result)));
+    } else if (const std::size_t count = gpus_on_the_bus(*host_.root).size()) {
+      fail("no_driver",
+           fmt::format("{} has {}, but {}", host_.name, counted(count, "NVIDIA GPU"), describe(result)));
+    }
+  }
+
+  void read_gpus(unsigned count) {
+    if (count > kMaxGpus)
+      return fail("nvml_failed", fmt::format("NVML counts {} GPUs; the limit is {}", count, kMaxGpus));
+    std::array<char, kTextSize + 1> driver{};
+    const bool has_version = library_.call(kGetDriverVersion, driver.data(), kTextSize) == kSuccess;
+    for (unsigned index = 0; index < count; ++index) {
+      Gpu gpu{.index = index};
+      if (has_version) gpu.details.push_back({"driver", driver.data()});
+      Handle handle = nullptr;
+      const Result result = library_.call(kGetHandle, index, &handle);
+      if (result == kSuccess) {
+        read_gpu(Queries(library_, handle), gpu, count == 1);
+      } else if (result == kNoPermission || result == kBlockedBySystem || result == kTimeout ||
+                 is_unsupported(result)) {
+        fail("gpu_unread", fmt::format("{} cannot be opened: {}", gpu.name(host_.name), describe(result)));
+        continue;
+      } else {
+        gpu.lost = describe(result);
+      }
+      gpus_.push_back(std::move(gpu));
+    }
+    find_lost_addresses();
+    add_gpus(std::move(gpus_), host_.name, snapshot_);
+  }
+
+  void read_gpu(Queries ask, Gpu& gpu, bool alone) {
+    gpu.uuid = ask.text(kGetUuid);
+    gpu.model = ask.text(kGetName);
+    if (PciInfo pci{}; ask.call(kGetPci, &pci) == kSuccess) gpu.address = address_in(pci);
+    if (const auto module = ask.number(kGetModuleId); module > 0U)
+      gpu.details.push_back({"module", std::to_string(*module)});
+    const std::optional<Result> error = read_links(ask, gpu);
+
+    unsigned mig = 0;
+    unsigned pending = 0;
+    const auto virtualization = ask.number(kGetVirtualization);
+    // A virtual machine with one GPU of a board is cut off from the others.
+    const bool cut_off =
+        virtualization == kVirtualGpu || (virtualization == kPassthrough && alone && gpu.links_up() == 0);
+    const bool partitioned = ask.call(kGetMigMode, &mig, &pending) == kSuccess && mig == kMigEnabled;
+    gpu.links_off = partitioned || cut_off;
+    if (gpu.links_off) gpu.details.push_back({"mode", partitioned ? "MIG" : "virtual machine"});
+
+    read_fabric(ask, gpu);
+    gpu.pcie = read_pcie(ask, board_of(gpu.model));
+    if (ask.loss()) {
+      gpu.lost = describe(*ask.loss());
+    } else if (error) {
+      fail("links_unread",
+           fmt::format("{}: the state of an NVLink cannot be read: {}", gpu.name(host_.name),
+                       describe(*error)),
+           gpu.id(host_.name));
+    }
+  }
+
+  // NVML numbers GPUs in the order of their addresses, and the kernel still lists one that is lost.
+  void find_lost_addresses() {
+    std::vector<Gpu*> nameless;
+    for (Gpu& gpu : gpus_) {
+      if (!gpu.lost.empty() && gpu.address.empty()) nameless.push_back(&gpu);
+    }
+    if (nameless.empty()) return;
+    std::vector<std::string> spare = gpus_on_the_bus(*host_.root);
+    for (const Gpu& gpu : gpus_) std::erase(spare, gpu.address);
+    if (spare.size() != nameless.size()) return;
+    for (std::size_t i = 0; i < spare.size(); ++i) nameless[i]->address = spare[i];
+  }
+
+  Library& library_;
+  const Host& host_;
+  std::vector<Gpu> gpus_;
+  Snapshot snapshot_;
+};
+
+}  // namespace
+
+Snapshot read(const Host& host) {
+  Library library;
+  return library.found() ? Survey(library, host).run() : Snapshot{};
+}
 
 }  // namespace fabscope::nvml

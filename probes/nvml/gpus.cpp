@@ -1,0 +1,100 @@
+#include "probes/nvml/gpus.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "probes/host/host.h"
+#include "probes/nvml/expectations.h"
+#include "probes/nvml/wiring.h"
+
+namespace fabscope::nvml {
+namespace {
+
+void mark_lost(Gpu& gpu) {
+  gpu.links.clear();
+  // Under a stand-in's id, NVLinks would be shown beside the same ones under the real id.
+  gpu.all_inactive = !gpu.anonymous();
+  gpu.links_off = false;
+  gpu.pcie = Port{.fabric = Fabric::pcie,
+                  .port = kPcieUplink,
+                  .state = PortState::down,
+                  .expected = true,
+                  .driver_status = DriverStatus::failed,
+                  .driver_flags = {gpu.lost}};
+}
+
+Device device_of(Gpu& gpu, const std::string& host) {
+  Device device{.id = gpu.id(host),
+                .kind = Kind::gpu,
+                .name = gpu.name(host),
+                .host = host,
+                .model = gpu.model,
+                .details = std::move(gpu.details)};
+  if (!gpu.address.empty()) device.aliases.push_back(pci_id(host, gpu.address));
+  for (auto& [number, link] : gpu.links) {
+    link.port.port = std::to_string(number);
+    if (!link.port.remote && !link.peer_address.empty())
+      link.port.details.push_back({"peer_address", link.peer_address});
+    device.ports.push_back(std::move(link.port));
+  }
+  if (gpu.pcie) device.ports.push_back(std::move(*gpu.pcie));
+  return device;
+}
+
+}  // namespace
+
+std::string Gpu::id(const std::string& host) const {
+  if (!uuid.empty()) return "gpu:" + uuid;
+  if (!address.empty()) return pci_id(host, address);
+  return fmt::format("{}{}/gpu{}", lost.empty() ? "" : kStandIn, host, index);
+}
+
+std::string Gpu::name(const std::string& host) const { return fmt::format("{} gpu{}", host, index); }
+
+unsigned Gpu::links_up() const {
+  return std::count_if(links.begin(), links.end(), [](const auto& entry) { return entry.second.up(); });
+}
+
+bool Gpu::reaches(Peer peer) const {
+  return std::any_of(links.begin(), links.end(),
+                     [&](const auto& entry) { return entry.second.peer == peer; });
+}
+
+std::string real_address(std::string_view text) {
+  const std::string address = pci_address(text).value_or("");
+  return address == "0000:00:00.0" ? "" : address;
+}
+
+void set_speed(Port& port, std::uint64_t megabytes_per_second) {
+  if (megabytes_per_second == 0) return;
+  const double gigabytes = static_cast<double>(megabytes_per_second) / 1000;
+  port.rate = {1, gigabytes * 8};
+  port.speed = fmt::format("{:g} GB/s", gigabytes);
+}
+
+void add_count(Port& port, Counter counter, std::uint64_t value) {
+  if (!is_measurement(value)) return;
+  const std::uint64_t before = port.counters.get(counter).value_or(Count{}).value;
+  // The count of all recoveries includes that of the successful ones.
+  port.counters.set(counter,
+                    {counter == Counter::link_recoveries ? std::max(before, value) : before + value});
+}
+
+void add_gpus(std::vector<Gpu> gpus, const std::string& host, Snapshot& snapshot) {
+  for (Gpu& gpu : gpus) {
+    if (!gpu.lost.empty()) gpu.links.clear();
+  }
+  identify_peers(gpus);
+  for (Gpu& gpu : gpus) {
+    if (gpu.lost.empty()) continue;
+    mark_lost(gpu);
+    snapshot.failures.push_back({"gpu_lost", fmt::format("{}: {}", gpu.name(host), gpu.lost), gpu.id(host)});
+  }
+  expect_links(gpus, host, snapshot);
+  join_gpus(gpus, host);
+  for (Device& device : join_switches(gpus, host)) snapshot.devices.push_back(std::move(device));
+  for (Gpu& gpu : gpus) snapshot.devices.push_back(device_of(gpu, host));
+}
+
+}  // namespace fabscope::nvml

@@ -1,0 +1,60 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "graph/snapshot.h"
+
+// A host's NVIDIA GPUs as NVML describes them, whether to the probe or through nvidia-smi.
+
+namespace fabscope::nvml {
+
+inline constexpr unsigned kMaxGpus = 256;
+inline constexpr unsigned kMaxLinks = 64;
+
+enum class Peer { unknown, gpu, nvswitch, cpu };
+
+struct Nvlink {
+  Port port{.fabric = Fabric::nvlink};
+  Peer peer = Peer::unknown;
+  std::string peer_address;
+  std::optional<unsigned> peer_link;
+
+  bool up() const { return port.state == PortState::up; }
+};
+
+struct Gpu {
+  unsigned index = 0;
+  std::string uuid;
+  std::string model;
+  std::string address;
+  std::map<unsigned, Nvlink> links;  // by number
+  std::optional<Port> pcie;
+  std::vector<Detail> details;
+  std::string lost;            // the driver's words, if it cannot reach the GPU
+  bool all_inactive = false;   // said in place of a list of links
+  bool links_off = false;      // out of use on purpose, as under MIG
+  bool states_unread = false;  // the source does not say which links are down
+
+  std::string id(const std::string& host) const;
+  std::string name(const std::string& host) const;
+  bool anonymous() const { return uuid.empty() && address.empty(); }
+  unsigned links_up() const;
+  bool reaches(Peer peer) const;
+};
+
+// A PCI address as sysfs has it; empty for the placeholders of all ones and all zeros.
+std::string real_address(std::string_view text);
+// "Not supported" can come as a number: one of the last 16 below 2^63, or a negative one.
+inline bool is_measurement(std::uint64_t value) { return value < 0x7ffffffffffffff0; }
+void set_speed(Port& port, std::uint64_t megabytes_per_second);
+// Several of the driver's counters may feed one of ours.
+void add_count(Port& port, Counter counter, std::uint64_t value);
+
+// Joins the GPUs' links, marks those that are expected, and adds the devices to the snapshot.
+void add_gpus(std::vector<Gpu> gpus, const std::string& host, Snapshot& snapshot);
+
+}  // namespace fabscope::nvml
