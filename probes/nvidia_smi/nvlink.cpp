@@ -1,8 +1,161 @@
 #include "probes/nvidia_smi/nvlink.h"
 
-namespace fabscope::nvidia_smi {
+#include <fmt/core.h>
 
-bool is_nvlink_output(std::string_view) { return false; }
-Reading read_nvlink_output(std::string_view, const std::string&) { return {}; }
+#include <algorithm>
+
+#include "graph/error.h"
+#include "graph/text.h"
+#include "probes/nvidia_smi/peers.h"
+#include "probes/nvidia_smi/sections.h"
+#include "probes/nvml/expectations.h"
+
+namespace fabscope::nvidia_smi {
+namespace {
+
+using nvml::Gpu;
+using Gpus = std::map<unsigned, Gpu>;
+
+// The latest that the sections of one kind say of each GPU.
+Gpus latest(const std::vector<Section>& sections, bool Section::*kind) {
+  Gpus gpus;
+  for (const Section& section : sections) {
+    if (!(section.*kind)) continue;
+    for (const Gpu& gpu : section.gpus) gpus[gpu.index] = gpu;
+  }
+  return gpus;
+}
+
+void require_one_host(const std::vector<Section>& sections) {
+  std::map<unsigned, std::string> uuids;
+  for (const Section& section : sections) {
+    for (const Gpu& gpu : section.gpus) {
+      if (gpu.uuid.empty() || uuids.try_emplace(gpu.index, gpu.uuid).first->second == gpu.uuid) continue;
+      throw Error(fmt::format("GPU {} is both {} and {}: a file must hold the output of one host", gpu.index,
+                              in_quotes(uuids[gpu.index]), in_quotes(gpu.uuid)));
+    }
+  }
+}
+
+// Without a status, a GPU whose links cannot be numbered is left without any.
+void add_wiring(Gpus& gpus, const Gpus& listed, const std::string& host, Snapshot& snapshot) {
+  std::vector<Gpu> wired;
+  for (const auto& [index, gpu] : listed) wired.push_back(gpu);
+  infer_addresses(wired);
+  for (Gpu& gpu : wired) {
+    const auto status = gpus.find(gpu.index);
+    const bool numbered = restore_numbers(gpu, wired, status != gpus.end() ? &status->second : nullptr);
+    if (status == gpus.end()) {
+      Gpu& added = gpus[gpu.index] = gpu;
+      if (numbered) continue;
+      added.links.clear();
+      added.states_unread = true;
+      snapshot.complete = false;
+      snapshot.failures.push_back(
+          {"links_renumbered",
+           fmt::format("{}: -R lists {} and does not say which they are; save -s in the same file",
+                       gpu.name(host), counted(gpu.links.size(), "active link")),
+           gpu.id(host)});
+      continue;
+    }
+    if (!gpu.address.empty()) status->second.address = gpu.address;
+    for (const auto& [number, link] : gpu.links) {
+      const auto known = status->second.links.find(number);
+      if (!numbered || known == status->second.links.end()) continue;
+      known->second.peer_address = link.peer_address;
+      known->second.peer_link = link.peer_link;
+    }
+  }
+}
+
+// Counters say nothing of state. They make a link only where it cannot be one that is unused.
+void keep_counters_alone(Gpu& gpu) {
+  const nvml::Board board = nvml::board_of(gpu.model);
+  gpu.states_unread = !gpu.all_inactive;
+  for (auto& [number, link] : gpu.links) {
+    Port& port = link.port;
+    port.expected = board.links > 0 && !board.fewer_than_chip;
+    port.counters.for_each([&](Counter, Count count) { port.expected |= count.value > 0; });
+  }
+}
+
+void add_counters(Gpus& gpus, const Gpus& counted) {
+  for (const auto& [index, gpu] : counted) {
+    const auto [known, is_new] = gpus.try_emplace(index, gpu);
+    if (is_new) keep_counters_alone(known->second);
+    for (const auto& [number, link] : gpu.links) {
+      const auto same = known->second.links.find(number);
+      if (same == known->second.links.end()) continue;
+      same->second.port.counters = link.port.counters;
+      same->second.port.gauges = link.port.gauges;
+    }
+  }
+}
+
+// `nvidia-smi -L` shows MIG, and any command a lost GPU.
+void add_other_commands(Gpus& gpus, const std::vector<Section>& sections) {
+  for (const Section& section : sections) {
+    for (const Gpu& gpu : section.gpus) {
+      const auto same_place = [&](const auto& entry) {
+        return !gpu.address.empty() && entry.second.address == gpu.address;
+      };
+      if (!gpu.lost.empty() && std::none_of(gpus.begin(), gpus.end(), same_place))
+        gpus.try_emplace(gpu.index, gpu);
+      const auto known = gpus.find(gpu.index);
+      if (known == gpus.end()) continue;
+      known->second.links_off |= gpu.links_off;
+      if (known->second.uuid.empty()) known->second.uuid = gpu.uuid;
+    }
+  }
+}
+
+// People mask UUIDs before they share a file, and equal ones would make all the GPUs one.
+std::vector<Gpu> without_masks(const Gpus& gpus) {
+  std::vector<Gpu> result;
+  for (const auto& entry : gpus) {
+    Gpu& gpu = result.emplace_back(entry.second);
+    const auto same = [&](const auto& other) { return other.second.uuid == gpu.uuid; };
+    if (!gpu.uuid.starts_with("GPU-") || std::count_if(gpus.begin(), gpus.end(), same) > 1) gpu.uuid.clear();
+  }
+  return result;
+}
+
+void report_unread(const Gpus& status, const std::string& host, Snapshot& snapshot) {
+  for (const auto& [index, gpu] : status) {
+    for (const auto& [number, link] : gpu.links) {
+      if (link.port.state != PortState::unknown) continue;
+      snapshot.complete = false;
+      snapshot.failures.push_back(
+          {"links_unread", fmt::format("{}: link {} has no state", gpu.name(host), number)});
+    }
+  }
+}
+
+}  // namespace
+
+bool is_nvlink_output(std::string_view text) { return has_section(text); }
+
+Reading read_nvlink_output(std::string_view text, const std::string& host) {
+  const std::vector<Section> sections = read_sections(text);
+  require_one_host(sections);
+  Gpus gpus = latest(sections, &Section::status);
+  const Gpus wiring = latest(sections, &Section::wiring);
+  const Gpus errors = latest(sections, &Section::errors);
+  if (gpus.empty() && wiring.empty() && errors.empty())
+    throw Error("is the output of nvidia-smi nvlink, but not of -s, -R or -e, which are those that are read");
+
+  Reading reading;
+  Snapshot& snapshot = reading.snapshot;
+  // Files of one moment are applied in the order of these names, and the first has the say on state.
+  snapshot.source = !gpus.empty()     ? "nvidia-smi-status"
+                    : !wiring.empty() ? "nvidia-smi-wiring"
+                                      : "nvidia-smi-totals";
+  report_unread(gpus, host, snapshot);
+  add_wiring(gpus, wiring, host, snapshot);
+  add_counters(gpus, errors);
+  add_other_commands(gpus, sections);
+  nvml::add_gpus(without_masks(gpus), host, snapshot);
+  return reading;
+}
 
 }  // namespace fabscope::nvidia_smi

@@ -1,0 +1,276 @@
+#include "probes/nvidia_smi/sections.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <charconv>
+#include <cmath>
+
+#include "probes/dumps/lines.h"
+#include "probes/host/host.h"
+#include "probes/nvml/expectations.h"
+
+namespace fabscope::nvidia_smi {
+namespace {
+
+using dumps::Fields;
+using nvml::Gpu;
+using nvml::Nvlink;
+
+constexpr std::size_t kMaxHeadings = 100'000;
+constexpr std::string_view kUuid = "(UUID:";
+constexpr std::string_view kNoHandle = "Unable to determine the device handle for ";
+
+constexpr std::array<std::pair<std::string_view, Counter>, 21> kCounters{
+    {{"replay errors", Counter::replays},
+     {"recovery errors", Counter::link_recoveries},
+     {"crc errors", Counter::crc_errors},
+     {"crc flit errors", Counter::crc_errors},
+     {"crc data errors", Counter::crc_errors},
+     {"ecc errors", Counter::corrected_errors},
+     {"tx packets", Counter::tx_packets},
+     {"tx bytes", Counter::tx_bytes},
+     {"rx packets", Counter::rx_packets},
+     {"rx bytes", Counter::rx_bytes},
+     {"malformed packet errors", Counter::uncorrected_errors},
+     {"rx general errors", Counter::uncorrected_errors},
+     {"buffer overrun errors", Counter::buffer_overruns},
+     {"rx errors", Counter::rcv_errors},
+     {"rx remote errors", Counter::rcv_remote_errors},
+     {"local link integrity errors", Counter::link_integrity_errors},
+     {"tx discards", Counter::xmit_discards},
+     {"link recovery successful events", Counter::link_recoveries},
+     {"total link recovery events", Counter::link_recoveries},
+     {"link recovery failed events", Counter::link_downs},
+     {"symbol errors", Counter::symbol_errors}}};
+
+bool contains(std::string_view text, std::string_view part) {
+  return text.find(part) != std::string_view::npos;
+}
+
+std::optional<double> parse_real(std::string_view text) {
+  double value = 0;
+  const auto [end, error] = std::from_chars(text.begin(), text.end(), value);
+  return error == std::errc{} && end == text.end() && value >= 0 && value < 1e6 ? std::optional(value)
+                                                                                : std::nullopt;
+}
+
+// "GPU 0: NVIDIA H100 PCIe (UUID: GPU-6968dfc2-...)"
+std::optional<Gpu> parse_heading(std::string_view line) {
+  Fields fields(line);
+  const auto index = fields.take("GPU") ? fields.number() : std::nullopt;
+  if (!index || !fields.take(":")) return std::nullopt;
+  const std::string_view rest = fields.rest();
+  const std::size_t open = rest.find(kUuid);
+  const std::size_t close = rest.find(')', open);
+  if (close == std::string_view::npos) return std::nullopt;
+  return Gpu{.index = static_cast<unsigned>(std::min<std::uint64_t>(*index, nvml::kMaxGpus)),
+             .uuid = std::string(trim(rest.substr(open + kUuid.size(), close - open - kUuid.size()))),
+             .model = std::string(trim(rest.substr(0, open)))};
+}
+
+// What stands in place of a GPU's links.
+bool is_sentence(std::string_view line) {
+  return line.starts_with("NVML:") || line.starts_with("Device does not have or support");
+}
+
+bool is_no_value(const std::string& value) {
+  return contains(value, "n/a") || contains(value, "unknown") || contains(value, "not supported");
+}
+
+class Parser {
+ public:
+  explicit Parser(std::string_view text) : lines_(text) {}
+
+  std::vector<Section> run() {
+    while (lines_.next()) {
+      if (!lines_.text().empty()) take(lines_.text());
+    }
+    check_last_gpu();
+    return std::move(sections_);
+  }
+
+ private:
+  Section& section() { return sections_.back(); }
+  Gpu& gpu() { return section().gpus.back(); }
+
+  void take(std::string_view line) {
+    Fields fields(line);
+    if (auto heading = parse_heading(line)) {
+      add(std::move(*heading));
+    } else if (fields.take(kNoHandle)) {
+      take_lost(fields);
+    } else if (contains(line, "nvidia-smi")) {
+      open_ = false;
+    } else if (!open_) {
+      return;
+    } else if (fields.take("Link")) {
+      take_link(fields);
+    } else if (is_sentence(line)) {
+      take_sentence(lower(line));
+    } else if (line.starts_with("MIG ")) {
+      gpu().links_off = true;
+    } else if (lines_.unfinished() && starts_a_line(line)) {
+      throw lines_.cut_short();
+    } else if (fields.take("GPU") && fields.number() && fields.take(":") && contains(line, "UUID")) {
+      throw lines_.malformed("'GPU N: MODEL (UUID: ...)'");
+    } else {
+      ends_in_links_ = false;
+    }
+  }
+
+  static bool starts_a_line(std::string_view line) {
+    constexpr std::array<std::string_view, 3> kStarts{"GPU ", "Link", "NVML:"};
+    return std::any_of(kStarts.begin(), kStarts.end(), [&](std::string_view start) {
+      return start.starts_with(line.substr(0, start.size()));
+    });
+  }
+
+  void add(Gpu next) {
+    if (next.index >= nvml::kMaxGpus)
+      throw lines_.error(fmt::format("a GPU's number must be under {}", nvml::kMaxGpus));
+    if (++headings_ > kMaxHeadings)
+      throw lines_.error(fmt::format("more than {} GPUs are listed", kMaxHeadings));
+    if (!open_ || next.index <= gpu().index) sections_.emplace_back();
+    section().gpus.push_back(std::move(next));
+    open_ = ends_in_links_ = true;
+  }
+
+  // It goes on with "GPU1: 0000:2A:00.0: CAUSE", "GPU 0000:2A:00.0: CAUSE" or "GPU1: CAUSE".
+  void take_lost(Fields fields) {
+    if (!fields.take("GPU") && !fields.take("gpu")) return;
+    Gpu lost{.index = open_ ? gpu().index + 1 : 0};
+    for (int i = 0; i < 2; ++i) {
+      Fields ahead = fields;
+      std::string_view word = ahead.word();
+      if (!word.ends_with(':')) break;
+      word.remove_suffix(1);
+      if (const auto index = parse_number(word)) lost.index = std::min<std::uint64_t>(*index, nvml::kMaxGpus);
+      lost.address = nvml::real_address(word);
+      fields = ahead;
+    }
+    lost.lost = fmt::format("nvidia-smi cannot reach the GPU: {}", fields.rest());
+    add(std::move(lost));
+  }
+
+  void take_sentence(const std::string& sentence) {
+    gpu().all_inactive = contains(sentence, "inactive");
+    if (!gpu().all_inactive && lines_.unfinished() && sentence.starts_with("nvml:")) throw lines_.cut_short();
+    if (contains(sentence, "is lost")) gpu().lost = lines_.text();
+    ends_in_links_ = false;
+    if (!gpu().all_inactive) gpu().details.push_back({"nvlink", std::string(lines_.text())});
+    // Each option prints the same sentences, so they count as status until a link's line says otherwise.
+    section().status |= !section().wiring && !section().errors;
+  }
+
+  void take_link(Fields fields) {
+    const auto number = fields.number();
+    if (!number || !fields.take(":")) {
+      if (lines_.unfinished() && !contains(lines_.text(), ":")) throw lines_.cut_short();
+      return;  // "Link 0, P2P is supported: true", or another tool's "Link Width"
+    }
+    if (*number >= nvml::kMaxLinks)
+      throw lines_.error(fmt::format("a link's number must be under {}", nvml::kMaxLinks));
+    const std::string_view rest = fields.rest();
+    const std::size_t colon = rest.rfind(':');
+    if (fields.take("Remote Device")) {
+      take_peer(link(*number, &Section::wiring), fields.rest());
+    } else if (colon != std::string_view::npos) {
+      take_counter(*number, lower(trim(rest.substr(0, colon))), lower(trim(rest.substr(colon + 1))));
+    } else {
+      take_state(*number, lower(rest));
+    }
+  }
+
+  Nvlink& link(unsigned number, bool Section::*kind) {
+    const auto has_links = [](const Gpu& other) { return !other.links.empty(); };
+    if (std::none_of(section().gpus.begin(), section().gpus.end(), has_links)) section().status = false;
+    section().*kind = true;
+    return gpu().links[number];
+  }
+
+  void take_state(unsigned number, const std::string& value) {
+    const auto speed = value.ends_with("gb/s")
+                           ? parse_real(trim(std::string_view(value).substr(0, value.size() - 4)))
+                           : std::nullopt;
+    const bool inactive = value == "<inactive>" || value == "inactive";
+    const bool asleep = contains(value, "sleep");
+    if (!speed && !inactive && !asleep) {
+      if (!is_no_value(value)) throw lines_.malformed("a speed in GB/s, or <inactive>");
+      gpu().links[number];
+      return;
+    }
+    // The other options mark an inactive link the same way.
+    const bool other_option = inactive && (section().wiring || section().errors);
+    Port& port = (other_option ? gpu().links[number] : link(number, &Section::status)).port;
+    port.state = inactive ? PortState::down : PortState::up;
+    if (speed) nvml::set_speed(port, std::llround(*speed * 1000));
+  }
+
+  // "00000000:D5:00.0: Link 6"
+  void take_peer(Nvlink& link, std::string_view text) {
+    const std::size_t end = text.find(": Link");
+    const auto number =
+        end != std::string_view::npos ? parse_number(trim(text.substr(end + 6))) : std::nullopt;
+    if (!number || *number > UINT32_MAX) throw lines_.malformed("'Remote Device ADDRESS: Link N'");
+    link.port.state = PortState::up;
+    link.peer_address = nvml::real_address(text.substr(0, end));
+    link.peer_link = *number;
+  }
+
+  void take_counter(unsigned number, const std::string& name, const std::string& value) {
+    const auto known = std::find_if(kCounters.begin(), kCounters.end(),
+                                    [&](const auto& entry) { return entry.first == name; });
+    const bool is_rate = name == "effective ber" || name == "symbol ber";
+    if (known == kCounters.end() && !is_rate) return;
+    Port& port = link(number, &Section::errors).port;
+    if (is_no_value(value)) return;
+    if (is_rate) {
+      const auto rate = parse_real(value);
+      if (!rate) throw lines_.malformed("an error rate");
+      // 15e-255 stands for no errors.
+      port.gauges.push_back(
+          {name == "symbol ber" ? "symbol_ber" : "effective_ber", *rate < 1e-250 ? 0 : *rate});
+      return;
+    }
+    const auto count = parse_number(value);
+    if (!count) throw lines_.malformed("a count");
+    nvml::add_count(port, known->second, *count);
+  }
+
+  // A file cut between two lines would show a GPU that has lost its last links.
+  void check_last_gpu() {
+    if (!open_ || !ends_in_links_ || !section().status || !gpu().lost.empty()) return;
+    const Gpu& last = gpu();
+    for (const Gpu& other : section().gpus) {
+      if (other.model != last.model || other.links.size() <= last.links.size()) continue;
+      if (last.links.empty() && nvml::board_of(last.model).card) continue;
+      throw lines_.error(fmt::format("the file is cut short: GPU {} has {}, and GPU {} has {}", last.index,
+                                     counted(last.links.size(), "link"), other.index, other.links.size()));
+    }
+  }
+
+  dumps::Lines lines_;
+  std::vector<Section> sections_;
+  std::size_t headings_ = 0;
+  bool open_ = false;           // a link's line would be of the last GPU
+  bool ends_in_links_ = false;  // nothing else has followed its heading
+};
+
+}  // namespace
+
+bool has_section(std::string_view text) {
+  if (!contains(text, kUuid)) return false;
+  bool after_heading = false;
+  for (dumps::Lines lines(text); lines.next();) {
+    const std::string_view line = lines.text();
+    if (after_heading && (line.starts_with("Link ") || is_sentence(line))) return true;
+    if (!line.empty()) after_heading = parse_heading(line).has_value();
+  }
+  return false;
+}
+
+std::vector<Section> read_sections(std::string_view text) { return Parser(text).run(); }
+
+}  // namespace fabscope::nvidia_smi
