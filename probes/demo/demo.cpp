@@ -3,10 +3,12 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <map>
 #include <random>
 #include <set>
 
 #include "graph/hash.h"
+#include "probes/demo/gpu_hosts.h"
 #include "probes/infiniband/nodes.h"
 
 namespace fabscope {
@@ -19,16 +21,22 @@ constexpr int kRails = 8;
 constexpr int kHalfRadix = 20;
 constexpr Rate kHdr{4, 50};
 
+const std::vector kCableCounters{Counter::symbol_errors, Counter::link_recoveries, Counter::link_downs,
+                                 Counter::rcv_errors,    Counter::xmit_discards,   Counter::xmit_wait};
+const std::vector kInsideCounters{Counter::link_recoveries, Counter::replays};
+
 void add_to(Port& port, Counter counter, std::uint64_t amount) {
   port.counters.set(counter, {port.counters.get(counter).value_or(Count{}).value + amount});
 }
 
-void take_down(Port& port) { port = {.port = port.port, .state = PortState::down}; }
+void take_down(Port& port) { port = {.fabric = port.fabric, .port = port.port, .state = PortState::down}; }
 
 }  // namespace
 
-DemoCluster::DemoCluster(int adapters, std::uint64_t seed, Time start) : origin_(start - kDay) {
+DemoCluster::DemoCluster(int adapters, int gpu_hosts, std::uint64_t seed, Time start)
+    : origin_(start - kDay) {
   wire(adapters);
+  add_gpu_hosts(adapters, gpu_hosts);
   write_script(adapters, seed);
 }
 
@@ -87,13 +95,36 @@ void DemoCluster::wire(int adapters) {
     add_cable(first_spine + up / kHalfRadix, first_core + up % (spines / 2));
 }
 
+void DemoCluster::add_gpu_hosts(int adapters, int hosts) {
+  constexpr std::array kFabrics{Fabric::nvlink, Fabric::xgmi, Fabric::xelink};
+  first_inside_ = cables_.size();
+  for (int host = 0; host < hosts && host * kRails < adapters; ++host) {
+    std::vector<Device*> own;
+    for (int i = host * kRails; i < std::min(adapters, (host + 1) * kRails); ++i) own.push_back(&devices_[i]);
+    for (Device& device : make_gpu_host(own.front()->host, kFabrics[host % kFabrics.size()], own))
+      devices_.push_back(std::move(device));
+  }
+  std::map<std::pair<Fabric, PortRef>, PortAt> seen;
+  for (std::size_t device = 0; device < devices_.size(); ++device) {
+    for (std::size_t index = 0; index < devices_[device].ports.size(); ++index) {
+      const Port& port = devices_[device].ports[index];
+      if (!is_inside_host(port.fabric)) continue;
+      if (const auto far = seen.extract({port.fabric, *port.remote})) {
+        cables_.push_back({far.mapped(), {device, index}});
+      } else {
+        seen[{port.fabric, {devices_[device].id, port.port}}] = {device, index};
+      }
+    }
+  }
+}
+
 void DemoCluster::write_script(int adapters, std::uint64_t seed) {
   std::mt19937_64 random(seed);
   std::set<std::size_t> used;
   const auto add = [&](Trouble trouble, bool at_host, Duration from, Duration length) {
     std::size_t cable = 0;
     do {
-      cable = at_host ? random() % adapters : adapters + random() % (cables_.size() - adapters);
+      cable = at_host ? random() % adapters : adapters + random() % (first_inside_ - adapters);
     } while (!used.insert(cable).second);
     script_.push_back({trouble, cable, from, length});
   };
@@ -107,6 +138,19 @@ void DemoCluster::write_script(int adapters, std::uint64_t seed) {
   add(Trouble::flaps, false, 23h + 20min, 6h);
   add(Trouble::congestion, false, 23h + 30min, 3h);
   add(Trouble::pulled, false, 23h + 45min, 5h);
+  const auto add_inside = [&](Trouble trouble, Fabric fabric, Duration from, Duration length) {
+    std::vector<std::size_t> candidates;
+    for (std::size_t i = first_inside_; i < cables_.size(); ++i) {
+      if (devices_[cables_[i].lower.device].ports[cables_[i].lower.port].fabric == fabric)
+        candidates.push_back(i);
+    }
+    if (!candidates.empty())
+      script_.push_back({trouble, candidates[random() % candidates.size()], from, length});
+  };
+  add_inside(Trouble::pulled, Fabric::xgmi, 23h + 45min, 5h);
+  add_inside(Trouble::errors, Fabric::nvlink, 22h, 8h);
+  add_inside(Trouble::driver, Fabric::xelink, 22h, 8h);
+  add_inside(Trouble::narrow, Fabric::pcie, 18h, 12h);
   // For whoever is watching.
   add(Trouble::pulled, true, kDay + 1min, 3min);
   add(Trouble::host_reboot, true, kDay + 5min, 2min);
@@ -143,9 +187,17 @@ void DemoCluster::apply(const Fault& fault, Duration elapsed, Snapshot& snapshot
       take_down(upper);
       break;
     case Trouble::narrow:
-      if (active) lower.rate.width = upper.rate.width = 1;
+      if (active) lower.rate.width = upper.rate.width = *upper.rate.width / 4;
       break;
-    case Trouble::errors: add_to(upper, Counter::symbol_errors, so_far / 15s); break;
+    case Trouble::errors:
+      if (lower.fabric == Fabric::nvlink) add_to(lower, Counter::replays, so_far / 5min);
+      if (lower.fabric == Fabric::infiniband) add_to(upper, Counter::symbol_errors, so_far / 15s);
+      break;
+    case Trouble::driver:
+      if (!active) break;
+      lower.driver_status = DriverStatus::degraded;
+      lower.driver_flags = {"link errors"};
+      break;
     case Trouble::flaps:
       add_to(lower, Counter::link_downs, so_far / 8min);
       add_to(upper, Counter::link_downs, so_far / 8min);
@@ -169,10 +221,8 @@ Snapshot DemoCluster::snapshot(Time time) const {
   for (std::size_t i = 0; i < cables_.size(); ++i) {
     const std::uint64_t bytes = (1'000'000 + Hash().add(i).value() % 15'000'000) * elapsed.count();
     for (Port* port : {&port_at(cables_[i].lower), &port_at(cables_[i].upper)}) {
-      for (const Counter counter : {Counter::symbol_errors, Counter::link_recoveries, Counter::link_downs,
-                                    Counter::rcv_errors, Counter::xmit_discards, Counter::xmit_wait}) {
+      for (const Counter counter : i < first_inside_ ? kCableCounters : kInsideCounters)
         port->counters.set(counter, {0});
-      }
       port->counters.set(Counter::tx_bytes, {bytes});
       port->counters.set(Counter::rx_bytes, {bytes});
     }
@@ -185,11 +235,12 @@ Snapshot DemoCluster::snapshot(Time time) const {
     take_down(port_at(cable.lower));
     take_down(port_at(cable.upper));
   }
-  // A sweep cannot reach an adapter whose one link is down.
+  // A sweep cannot reach an adapter whose one link is down, though its host still sees it.
   std::vector<Device> seen;
   for (std::size_t i = 0; i < devices_.size(); ++i) {
     Device& device = snapshot.devices[i];
-    const bool cut_off = device.kind == Kind::adapter && device.ports[0].state == PortState::down;
+    const bool cut_off =
+        device.kind == Kind::adapter && device.ports.size() == 1 && device.ports[0].state == PortState::down;
     if (!gone[i] && !cut_off) seen.push_back(std::move(device));
   }
   snapshot.devices = std::move(seen);

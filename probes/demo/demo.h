@@ -15,7 +15,8 @@ class DemoCluster {
   static constexpr int kFewestAdapters = 16;
   static constexpr int kMostAdapters = 32000;
 
-  DemoCluster(int adapters, std::uint64_t seed, Time start);
+  // The first `gpu_hosts` hosts show their insides too, with GPUs of each vendor in turn.
+  DemoCluster(int adapters, int gpu_hosts, std::uint64_t seed, Time start);
 
   // The times in the day before the start at which snapshots tell the whole story.
   std::vector<Time> history() const;
@@ -30,7 +31,7 @@ class DemoCluster {
     PortAt lower;
     PortAt upper;
   };
-  enum class Trouble { pulled, narrow, errors, flaps, congestion, host_reboot, switch_outage };
+  enum class Trouble { pulled, narrow, errors, flaps, congestion, driver, host_reboot, switch_outage };
   struct Fault {
     Trouble trouble;
     std::size_t cable;
@@ -41,12 +42,14 @@ class DemoCluster {
   std::size_t add_device(Kind kind, std::uint64_t guid, std::string name, std::string host = {});
   void add_cable(std::size_t lower, std::size_t upper);
   void wire(int adapters);
+  void add_gpu_hosts(int adapters, int hosts);
   void write_script(int adapters, std::uint64_t seed);
   void apply(const Fault& fault, Duration elapsed, Snapshot& snapshot, std::vector<bool>& gone) const;
 
   Time origin_;  // a day before the start
   std::vector<Device> devices_;
-  std::vector<Cable> cables_;
+  std::vector<Cable> cables_;  // InfiniBand's, then the links inside hosts
+  std::size_t first_inside_ = 0;
   std::vector<Fault> script_;
 };
 

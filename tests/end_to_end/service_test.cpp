@@ -159,8 +159,11 @@ TEST_F(Service, ASecondWriterIsPointedToTheServer) {
 TEST_F(Service, TheDemoIsLabelledAndHasLiveFaultsAndADayOfHistory) {
   Daemon server(shell, "fabscope demo --adapters 320 --seed 7");
   ASSERT_EQ(shell.await("curl -s $URL/readyz | jq -r .status", "ok"), "ok");
-  EXPECT_EQ(get("summary", "[.simulated, .links, .degraded, .flapping, .failed]"), "[true,640,2,1,1]");
-  EXPECT_EQ(get("summary?at=23h", ".healthy"), "640");
+  EXPECT_EQ(get("summary?fabric=infiniband", "[.simulated, .links, .degraded, .flapping, .failed]"),
+            "[true,640,2,1,1]");
+  EXPECT_EQ(get("summary?at=23h", ".links - .healthy"), "0");
+  EXPECT_EQ(get("links?status=degraded,failed", "[.items[].fabric] | unique"),
+            R"(["infiniband","nvlink","pcie","xelink","xgmi"])");
   EXPECT_EQ(get("incidents?state=closed", "[.items[].kind] | sort"), R"(["host_down","link","switch_down"])");
   EXPECT_EQ(server.stop(SIGINT), 0);
 }
