@@ -26,7 +26,9 @@ void add(Hash& hash, const Port& port) {
 
 std::string host_of_source(std::string_view source) {
   const std::size_t at = source.find('@');
-  return at == std::string_view::npos ? "" : std::string(source.substr(at + 1));
+  return at == std::string_view::npos || source.starts_with("infiniband@")
+             ? ""
+             : std::string(source.substr(at + 1));
 }
 
 bool is_absent_hardware(const Snapshot& snapshot) {

@@ -156,7 +156,8 @@ struct Snapshot {
   bool operator==(const Snapshot&) const = default;
 };
 
-// The host of a source called PROBE@HOST; empty for any other.
+// The host that a source called PROBE@HOST is about. Empty for any other, and for an agent's sweep of a
+// subnet.
 std::string host_of_source(std::string_view source);
 
 // Whether this is a host's probe saying that it has nothing to read.

@@ -8,12 +8,13 @@
 #include <nlohmann/json.hpp>
 
 #include "graph/error.h"
+#include "src/terminal.h"
 
 namespace fabscope {
 namespace {
 
 constexpr long kConnectSeconds = 10;
-constexpr long kAnswerSeconds = 120;
+constexpr std::chrono::seconds kAnswerTime{120};
 
 std::string escape(CURL* curl, const std::string& text) {
   const std::unique_ptr<char, decltype(&curl_free)> escaped(
@@ -21,8 +22,8 @@ std::string escape(CURL* curl, const std::string& text) {
   return escaped.get();
 }
 
-std::string url_of(CURL* curl, const std::string& server, const query::Question& question) {
-  std::string url = server.substr(0, server.find_last_not_of('/') + 1) + "/api/v1";
+std::string target_of(CURL* curl, const query::Question& question) {
+  std::string url = "/api/v1";
   for (const std::string& segment : question.path) url += "/" + escape(curl, segment);
   char separator = '?';
   for (const auto& [name, value] : question.parameters) {
@@ -36,42 +37,91 @@ std::size_t append(char* data, std::size_t size, std::size_t count, void* body) 
   return size * count;
 }
 
+int should_abort(void* stop, curl_off_t, curl_off_t, curl_off_t, curl_off_t) {
+  return static_cast<const std::stop_token*>(stop)->stop_requested() ? 1 : 0;
+}
+
+std::optional<Time> date_of(CURL* curl) {
+  curl_header* date = nullptr;
+  if (curl_easy_header(curl, "Date", 0, CURLH_HEADER, -1, &date) != CURLHE_OK) return std::nullopt;
+  const std::time_t seconds = curl_getdate(date->value, nullptr);
+  return seconds > 0 ? std::optional(Time(std::chrono::seconds{seconds})) : std::nullopt;
+}
+
 }  // namespace
 
-query::Json ask_server(const std::string& url, const std::string& token, const query::Question& question,
-                       bool post) {
-  const std::unique_ptr<CURL, decltype(&curl_easy_cleanup)> handle(curl_easy_init(), curl_easy_cleanup);
-  CURL* curl = handle.get();
-  if (!curl) throw Error("could not start the HTTP client");
-  std::string body;
+Client::Client(const Options& options)
+    : url_(options.server.substr(0, options.server.find_last_not_of('/') + 1)),
+      token_(read_token(options.token_file)),
+      ca_file_(options.ca_file),
+      curl_(curl_easy_init(), curl_easy_cleanup) {
+  if (!curl_) throw Error("could not start the HTTP client");
+}
+
+Client::Answer Client::request(const std::string& target, const std::string* body, Duration limit,
+                               const std::stop_token& stop) {
+  CURL* curl = curl_.get();
+  curl_easy_reset(curl);  // keeps the connection
+  Answer answer;
   std::array<char, CURL_ERROR_SIZE> cause{};
-  curl_easy_setopt(curl, CURLOPT_URL, url_of(curl, url, question).c_str());
+  curl_easy_setopt(curl, CURLOPT_URL, (url_ + target).c_str());
   curl_easy_setopt(curl, CURLOPT_PROTOCOLS_STR, "http,https");
   curl_easy_setopt(curl, CURLOPT_ACCEPT_ENCODING, "gzip");
+  curl_easy_setopt(curl, CURLOPT_NOSIGNAL, 1L);
   curl_easy_setopt(curl, CURLOPT_CONNECTTIMEOUT, kConnectSeconds);
-  curl_easy_setopt(curl, CURLOPT_TIMEOUT, kAnswerSeconds);
+  curl_easy_setopt(curl, CURLOPT_TIMEOUT_MS, static_cast<long>(limit.count()));
   curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, append);
-  curl_easy_setopt(curl, CURLOPT_WRITEDATA, &body);
+  curl_easy_setopt(curl, CURLOPT_WRITEDATA, &answer.body);
+  curl_easy_setopt(curl, CURLOPT_XFERINFOFUNCTION, should_abort);
+  curl_easy_setopt(curl, CURLOPT_XFERINFODATA, &stop);
+  curl_easy_setopt(curl, CURLOPT_NOPROGRESS, 0L);
   curl_easy_setopt(curl, CURLOPT_ERRORBUFFER, cause.data());
-  if (post) curl_easy_setopt(curl, CURLOPT_POSTFIELDS, "");
-  if (!token.empty()) {
-    curl_easy_setopt(curl, CURLOPT_HTTPAUTH, CURLAUTH_BEARER);
-    curl_easy_setopt(curl, CURLOPT_XOAUTH2_BEARER, token.c_str());
+  if (!ca_file_.empty()) {
+    curl_easy_setopt(curl, CURLOPT_CAINFO, ca_file_.c_str());
+    curl_easy_setopt(curl, CURLOPT_CAPATH, nullptr);
   }
-  if (const CURLcode code = curl_easy_perform(curl); code != CURLE_OK) {
-    throw Error(cause[0] != '\0' ? cause.data() : curl_easy_strerror(code), Error::Cause::unavailable)
-        .in(url);
+  if (!token_.empty()) {
+    curl_easy_setopt(curl, CURLOPT_HTTPAUTH, CURLAUTH_BEARER);
+    curl_easy_setopt(curl, CURLOPT_XOAUTH2_BEARER, token_.c_str());
+  }
+  const std::unique_ptr<curl_slist, decltype(&curl_slist_free_all)> packed(
+      curl_slist_append(curl_slist_append(nullptr, "Content-Type: application/json"),
+                        "Content-Encoding: gzip"),
+      curl_slist_free_all);
+  if (body) {
+    curl_easy_setopt(curl, CURLOPT_POSTFIELDSIZE_LARGE, static_cast<curl_off_t>(body->size()));
+    curl_easy_setopt(curl, CURLOPT_POSTFIELDS, body->data());
+    if (!body->empty()) curl_easy_setopt(curl, CURLOPT_HTTPHEADER, packed.get());
   }
 
-  long status = 0;
-  curl_easy_getinfo(curl, CURLINFO_RESPONSE_CODE, &status);
-  query::Json answer = query::Json::parse(body, nullptr, /*allow_exceptions=*/false);
-  if (status == 200 && answer.is_object()) return answer;
-  if (status == 401)
-    throw Error(token.empty() ? "needs a token: give --token-file" : "the token is wrong").in(url);
-  if (answer.is_object() && answer["detail"].is_string())
-    throw Error(answer["detail"].get<std::string>()).in(url);
-  throw Error(fmt::format("answered {}, and not as a fabscope server does", status)).in(url);
+  const CURLcode code = curl_easy_perform(curl);
+  curl_easy_getinfo(curl, CURLINFO_RESPONSE_CODE, &answer.status);
+  if (code == CURLE_OK) answer.date = date_of(curl);
+  curl_easy_reset(curl);  // it points at this call's variables
+  if (code == CURLE_OK) return answer;
+  const bool our_mistake = code == CURLE_URL_MALFORMAT || code == CURLE_UNSUPPORTED_PROTOCOL ||
+                           code == CURLE_PEER_FAILED_VERIFICATION || code == CURLE_SSL_CACERT_BADFILE;
+  throw Error(fmt::format("{}{}", cause[0] != '\0' ? cause.data() : curl_easy_strerror(code),
+                          code == CURLE_PEER_FAILED_VERIFICATION ? "; see --ca-file" : ""),
+              our_mistake ? Error::Cause::bad_input : Error::Cause::unavailable)
+      .in(url_);
+}
+
+std::string Client::explain(const Answer& answer) const {
+  query::Json problem = query::Json::parse(answer.body, nullptr, /*allow_exceptions=*/false);
+  std::string cause = fmt::format("answered {}, and not as a fabscope server does", answer.status);
+  if (problem.is_object() && problem["detail"].is_string()) cause = problem["detail"].get<std::string>();
+  if (answer.status == 401)
+    cause = token_.empty() ? "needs a token: give --token-file" : "the token is wrong";
+  return url_ + ": " + cause;
+}
+
+query::Json Client::ask(const query::Question& question, bool post) {
+  const std::string no_body;
+  const Answer answer = request(target_of(curl_.get(), question), post ? &no_body : nullptr, kAnswerTime);
+  query::Json document = query::Json::parse(answer.body, nullptr, /*allow_exceptions=*/false);
+  if (answer.status != 200 || !document.is_object()) throw Error(explain(answer));
+  return document;
 }
 
 }  // namespace fabscope

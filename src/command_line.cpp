@@ -42,9 +42,20 @@ class CommandLine {
     add_sources();
     add_service("30s");
 
+    add("agent", "Send this host's readings to a server, for ever", agent);
+    option("--server", options_.server, "URL", "A running fabscope serve")->required();
+    add_credentials();
+    option("--interval", options_.interval, "DURATION", "Between readings; 10s by default");
+    command_->add_flag("--once", options_.once, "Send one reading and exit");
+    add_probes(/*with_host=*/true);
+
     add("demo", "Serve a simulated cluster with a day of history and live faults", demo);
     command_->add_option("--adapters", options_.adapters, "The cluster's size; 160 by default")
         ->check(CLI::Range(DemoCluster::kFewestAdapters, DemoCluster::kMostAdapters));
+    command_
+        ->add_option("--gpu-hosts", options_.gpu_hosts,
+                     "How many of its hosts show their GPUs; 20 by default")
+        ->check(CLI::Range(0, DemoCluster::kMostAdapters));
     command_->add_option("--seed", options_.seed, "Chooses the cables that go bad");
     add_config();
     add_service("5s");
@@ -106,27 +117,31 @@ class CommandLine {
   }
   void add_format(const char* formats) { option("--format", options_.format, "FORMAT", formats); }
 
-  // In a question, --host is a filter.
-  void add_sources(bool with_host = true) {
+  void add_probes(bool with_host) {
     option("--probe", options_.probes, "NAME",
            "infiniband, nvml, level-zero, amdgpu, pcie, rdma, ethernet, or none; by default each that finds "
            "hardware")
         ->allow_extra_args(false);
-    option("--from", options_.files, "FILE", "A dump or a snapshot, plain or gzipped; - is standard input");
-    command_->add_flag("--local", options_.local, "Read this host alone, and send nothing into the fabric");
     option("--sysroot", options_.sysroot, "PATH", "Read a copy of a host's /sys: a folder or a tar archive");
     if (with_host)
       option("--host", options_.host, "NAME", "The host's name; this machine's by default")
           ->check(require_host_name);
     option("--interface", options_.interfaces, "NAME", "Read this Ethernet interface only, physical or not")
         ->allow_extra_args(false);
-    option("--node-name-map", options_.name_map, "FILE", "Names for GUIDs, as infiniband-diags take them");
     option("--source", options_.source, "NAME", "File these readings under this name, to keep subnets apart");
-    option("--time", options_.time, "TIME", "When the readings were taken, in place of a file's own time");
     option("--ib-port", options_.ports, "NAME", "Sweep from this local port only, such as mlx5_0/1")
         ->allow_extra_args(false);
     option("--m-key", options_.m_key, "KEY", "The subnet's M_Key; safer in the configuration file");
     add_config();
+  }
+
+  // In a question, --host is a filter.
+  void add_sources() {
+    add_probes(/*with_host=*/command_->get_option_no_throw("--host") == nullptr);
+    command_->add_flag("--local", options_.local, "Read this host alone, and send nothing into the fabric");
+    option("--from", options_.files, "FILE", "A dump or a snapshot, plain or gzipped; - is standard input");
+    option("--node-name-map", options_.name_map, "FILE", "Names for GUIDs, as infiniband-diags take them");
+    option("--time", options_.time, "TIME", "When the readings were taken, in place of a file's own time");
   }
 
   void add_service(const std::string& interval) {
@@ -135,13 +150,25 @@ class CommandLine {
     option("--db", options_.db, "FILE", "Keep the history here, and not only in memory");
     option("--interval", options_.interval, "DURATION", "Between sweeps; " + interval + " by default");
     option("--token-file", options_.token_file, "FILE", "Holds the token that clients must send");
+    option("--agent-token-file", options_.agent_token_file, "FILE",
+           "Holds a second token, which can only post snapshots");
+    CLI::Option* certificate = option("--tls-cert", options_.tls_certificate, "FILE",
+                                      "Speak HTTPS, with this certificate chain in PEM");
+    certificate->needs(
+        option("--tls-key", options_.tls_key, "FILE", "The certificate's private key")->needs(certificate));
     option("--allow-host", options_.allowed_hosts, "NAME", "The name of a proxy in front of this server");
+  }
+
+  void add_credentials() {
+    option("--token-file", options_.token_file, "FILE", "Holds the token to send to the server");
+    option("--ca-file", options_.ca_file, "FILE",
+           "The certificates to trust, in PEM; the system's by default");
   }
 
   void add_history() {
     option("--db", options_.db, "FILE", "The history, as scan or serve keeps it");
     option("--server", options_.server, "URL", "A running fabscope serve")->excludes("--db");
-    option("--token-file", options_.token_file, "FILE", "Holds the server's token");
+    add_credentials();
   }
 
   void add_question(std::initializer_list<const char*> parameters, const char* formats) {
@@ -150,7 +177,7 @@ class CommandLine {
     }
     add_format(formats);
     add_history();
-    add_sources(command_->get_option_no_throw("--host") == nullptr);
+    add_sources();
   }
 
   Options options_;

@@ -114,6 +114,8 @@ std::vector<Probe> host_probes(const Options& options, const Config& config) {
   return probes;
 }
 
+std::string host_name(const Options& options) { return find_host(options).name; }
+
 int read_in_child(const Options& options) {
   prctl(PR_SET_PDEATHSIG, SIGKILL);
   // Libraries print banners, which must not land in the snapshot.

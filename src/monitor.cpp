@@ -1,10 +1,9 @@
 #include "src/monitor.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <condition_variable>
 #include <mutex>
+#include <random>
 
 #include "graph/error.h"
 #include "src/log.h"
@@ -29,8 +28,8 @@ Snapshot collect(const Probe& probe, const std::stop_token& stop, bool first) {
 
 }  // namespace
 
-void run_monitor(const Monitor& monitor, Ledger& ledger, const std::stop_token& stop) {
-  bool ready = false;
+void run_monitor(const Monitor& monitor, const std::stop_token& stop) {
+  std::minstd_rand random(std::random_device{}());
   Duration last_round{0};
   for (bool first = true; !stop.stop_requested(); first = false) {
     const auto started = Steady::now();
@@ -44,26 +43,17 @@ void run_monitor(const Monitor& monitor, Ledger& ledger, const std::stop_token& 
     // A sweep that takes longer than the interval sets the pace at which reports are due.
     for (Input& input : inputs)
       input.snapshot.interval = std::max({monitor.interval, last_round, elapsed(), kShortestPromise});
-    try {
-      log_events(ledger.apply(std::move(inputs)).events);
-      if (!std::exchange(ready, true)) monitor.on_first_sweep();
-    } catch (const Error& error) {
-      log_warning(fmt::format("a sweep was not recorded: {}", error.what()));
-    }
+    monitor.deliver(std::move(inputs));
     last_round = elapsed();
 
+    // The first wait spreads them over the whole interval, and the later ones keep them apart.
+    const double spread = !monitor.jitter ? 0 : first ? 0.5 : 0.1;
+    const double share = std::uniform_real_distribution(1 - spread, 1 + spread)(random);
     std::mutex mutex;
     std::unique_lock lock(mutex);
-    std::condition_variable_any().wait_until(lock, stop, started + monitor.interval, [] { return false; });
+    std::condition_variable_any().wait_until(
+        lock, stop, started + std::chrono::ceil<Duration>(monitor.interval * share), [] { return false; });
   }
-}
-
-void log_events(const std::vector<Event>& events) {
-  constexpr std::size_t kMostLogged = 10;
-  // Incidents come last, and say the most.
-  const std::size_t skipped = events.size() - std::min(events.size(), kMostLogged);
-  if (skipped > 0) log_info(fmt::format("{} events are not logged here; see fabscope events", skipped));
-  for (std::size_t i = skipped; i < events.size(); ++i) log_info(events[i].text);
 }
 
 }  // namespace fabscope

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "probes/probe.h"
-#include "src/ledger.h"
+#include "src/files.h"
 
 namespace fabscope {
 
@@ -13,14 +13,12 @@ struct Monitor {
   std::vector<Probe> probes;
   Duration interval;
   std::function<Time()> clock;
-  std::function<void()> on_first_sweep;
+  std::function<void(std::vector<Input>)> deliver;
+  bool jitter = false;  // for the many that were started at once
 };
 
 // Sweeps once in each interval, never twice at a time, until it is stopped. A probe that fails in the
 // first sweep throws Error, since that is a mistake in the set-up. Later, a failure is a blind snapshot.
-void run_monitor(const Monitor& monitor, Ledger& ledger, const std::stop_token& stop);
-
-// Writes what a step changed to the log, briefly.
-void log_events(const std::vector<Event>& events);
+void run_monitor(const Monitor& monitor, const std::stop_token& stop);
 
 }  // namespace fabscope

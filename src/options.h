@@ -28,6 +28,7 @@ struct Options {
   std::string db;
   std::string server;
   std::string token_file;
+  std::string ca_file;
 
   // What to ask, and how to print it.
   std::string thing;
@@ -39,6 +40,11 @@ struct Options {
   std::string listen = "127.0.0.1:9780";
   std::string interval;
   std::vector<std::string> allowed_hosts;
+  std::string agent_token_file;
+  std::string tls_certificate;
+  std::string tls_key;
+  bool once = false;
+  int gpu_hosts = 20;
   int adapters = 160;
   std::uint64_t seed = 1;
 };

@@ -99,4 +99,13 @@ std::vector<Input> Sources::sweep(const SweepControl& control, Duration after) c
   return inputs;
 }
 
+void require_hardware(const std::vector<Input>& inputs) {
+  const auto is_absent = [](const Input& input) { return is_absent_hardware(input.snapshot); };
+  if (inputs.empty() || !std::all_of(inputs.begin(), inputs.end(), is_absent)) return;
+  throw Error(
+      "no fabric found: no probe finds an InfiniBand port, a GPU or an adapter. Read a dump with --from "
+      "FILE, "
+      "serve agents alone with --probe none, or try fabscope demo");
+}
+
 }  // namespace fabscope

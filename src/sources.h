@@ -39,4 +39,7 @@ class Sources {
   std::vector<Probe> probes_;
 };
 
+// Throws Error if these are of probes, and none found anything to read.
+void require_hardware(const std::vector<Input>& inputs);
+
 }  // namespace fabscope

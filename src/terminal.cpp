@@ -39,8 +39,8 @@ Duration duration_option(const char* flag, const std::string& value) {
   return *duration;
 }
 
-std::string read_token(const Options& options) {
-  if (options.token_file.empty()) return "";
+std::string read_token(const std::string& path) {
+  if (path.empty()) return "";
   constexpr std::size_t kMaxBytes = 1 << 20;
   const auto first_line = [](const std::string& text) {
     const std::string_view lines = trim(text);
@@ -49,7 +49,7 @@ std::string read_token(const Options& options) {
     if (printable(token) != token) throw Error("must hold a token in plain text");
     return token;
   };
-  return parse_file(options.token_file, first_line, kMaxBytes);
+  return parse_file(path, first_line, kMaxBytes);
 }
 
 Progress::~Progress() {

@@ -25,8 +25,8 @@ query::Style style_of(const Options& options);
 // A duration above zero, given to `flag`. Throws Error.
 Duration duration_option(const char* flag, const std::string& value);
 
-// The first line of --token-file, or nothing without it. Throws Error if the file is empty.
-std::string read_token(const Options& options);
+// The first line of a file, or nothing for no path. Throws Error if the file is empty.
+std::string read_token(const std::string& path);
 
 // Shows how far a long sweep has come, where standard error is a terminal, and wipes that at the end.
 class Progress {

@@ -25,6 +25,12 @@ bool same_secret(std::string_view given, std::string_view secret) {
   return difference == 0;
 }
 
+bool bears(std::string_view authorization, const std::string& token) {
+  constexpr std::string_view kScheme = "bearer ";
+  return !token.empty() && lower(authorization).starts_with(kScheme) &&
+         same_secret(trim(authorization.substr(kScheme.size())), token);
+}
+
 bool is_other_host(const Access& access, const std::string& authority) {
   return std::any_of(access.other_hosts.begin(), access.other_hosts.end(),
                      [&](const std::string& name) { return lower(name) == without_port(authority); });
@@ -56,13 +62,16 @@ std::optional<Response> refuse(const Access& access, const Request& request) {
     return problem(403, "requests from a page of another site are refused");
 
   const std::string path = request.target.substr(0, request.target.find('?'));
-  if (access.token.empty() || path == "/healthz" || path == "/readyz") return std::nullopt;
+  if (path == "/healthz" || path == "/readyz") return std::nullopt;
   const std::string authorization = request.header("authorization");
-  constexpr std::string_view kScheme = "bearer ";
-  if (lower(authorization).starts_with(kScheme) &&
-      same_secret(trim(std::string_view(authorization).substr(kScheme.size())), access.token)) {
-    return std::nullopt;
+  const bool posts_snapshot = request.method == "POST" && path == "/api/v1/snapshots";
+  if (bears(authorization, access.token)) return std::nullopt;
+  if (bears(authorization, access.agent_token)) {
+    return posts_snapshot
+               ? std::nullopt
+               : std::optional(problem(403, "an agent's token can post snapshots and do nothing else"));
   }
+  if (access.token.empty() && (access.agent_token.empty() || !posts_snapshot)) return std::nullopt;
   Response response = problem(401, authorization.empty() ? "a token is needed, as Authorization: Bearer TOKEN"
                                                          : "the token is wrong");
   response.headers["WWW-Authenticate"] = "Bearer";

@@ -9,7 +9,8 @@
 namespace fabscope::web {
 
 struct Access {
-  std::string token;  // none is needed if empty
+  std::string token;        // none is needed if empty
+  std::string agent_token;  // may post snapshots and do nothing else
   bool loopback = true;
   std::vector<std::string> other_hosts;  // names that a proxy in front of a loopback server is reached by
 };

@@ -35,21 +35,6 @@ bool takes_gzip(const Request& request) {
   return !item.starts_with("gzip;q=") || item.find_first_of("123456789") != std::string::npos;
 }
 
-std::string gzip(std::string& text) {
-  constexpr int kGzipWindow = 16 + MAX_WBITS;
-  z_stream stream{.next_in = reinterpret_cast<Bytef*>(text.data()),
-                  .avail_in = static_cast<uInt>(text.size())};
-  if (deflateInit2(&stream, Z_BEST_SPEED, Z_DEFLATED, kGzipWindow, 8, Z_DEFAULT_STRATEGY) != Z_OK)
-    throw std::bad_alloc();
-  std::string packed(deflateBound(&stream, text.size()), '\0');
-  stream.next_out = reinterpret_cast<Bytef*>(packed.data());
-  stream.avail_out = static_cast<uInt>(packed.size());
-  deflate(&stream, Z_FINISH);
-  packed.resize(stream.total_out);
-  deflateEnd(&stream);
-  return packed;
-}
-
 }  // namespace
 
 std::string Request::header(const std::string& name) const {
@@ -65,11 +50,26 @@ Response problem(unsigned status, std::string_view detail) {
   return {status, "application/problem+json", body.dump() + '\n'};
 }
 
+std::string gzip(std::string text) {
+  constexpr int kGzipWindow = 16 + MAX_WBITS;
+  z_stream stream{.next_in = reinterpret_cast<Bytef*>(text.data()),
+                  .avail_in = static_cast<uInt>(text.size())};
+  if (deflateInit2(&stream, Z_BEST_SPEED, Z_DEFLATED, kGzipWindow, 8, Z_DEFAULT_STRATEGY) != Z_OK)
+    throw std::bad_alloc();
+  std::string packed(deflateBound(&stream, text.size()), '\0');
+  stream.next_out = reinterpret_cast<Bytef*>(packed.data());
+  stream.avail_out = static_cast<uInt>(packed.size());
+  deflate(&stream, Z_FINISH);
+  packed.resize(stream.total_out);
+  deflateEnd(&stream);
+  return packed;
+}
+
 void compress_for(const Request& request, Response& response) {
   constexpr std::size_t kSmallest = 512;
   response.headers["Vary"] = "Accept-Encoding";
   if (response.body.size() < kSmallest || !takes_gzip(request)) return;
-  response.body = gzip(response.body);
+  response.body = gzip(std::move(response.body));
   response.headers["Content-Encoding"] = "gzip";
 }
 

@@ -28,6 +28,8 @@ struct Response {
 // An error as application/problem+json.
 Response problem(unsigned status, std::string_view detail);
 
+std::string gzip(std::string text);
+
 // Compresses the body if it is worth it and the client takes gzip.
 void compress_for(const Request& request, Response& response);
 

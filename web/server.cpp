@@ -1,12 +1,13 @@
 #include "web/server.h"
 
-#include <fmt/core.h>
+#include <fmt/chrono.h>
 
 #include <boost/asio/as_tuple.hpp>
 #include <boost/asio/co_spawn.hpp>
 #include <boost/asio/detached.hpp>
 #include <boost/asio/io_context.hpp>
 #include <boost/asio/ip/tcp.hpp>
+#include <boost/asio/ssl.hpp>
 #include <boost/asio/steady_timer.hpp>
 #include <boost/asio/thread_pool.hpp>
 #include <boost/asio/use_awaitable.hpp>
@@ -14,6 +15,7 @@
 #include <boost/beast/core/flat_buffer.hpp>
 #include <boost/beast/core/tcp_stream.hpp>
 #include <boost/beast/http.hpp>
+#include <boost/beast/ssl/ssl_stream.hpp>
 #include <map>
 #include <thread>
 
@@ -79,24 +81,47 @@ std::optional<Response> refusal_for(const beast::error_code& error) {
   return problem(400, "not a valid HTTP request: " + error.message());
 }
 
-awaitable<void> send(beast::tcp_stream& stream, Response response, bool head_only, bool keep_alive) {
+std::optional<asio::ssl::context> tls_context(const Tls& tls) {
+  if (tls.certificate_chain.empty()) return std::nullopt;
+  asio::ssl::context context(asio::ssl::context::tls_server);
+  SSL_CTX_set_min_proto_version(context.native_handle(), TLS1_2_VERSION);
+  context.set_password_callback([](std::size_t, auto) { return ""; });  // a service has no one to ask
+  const auto refuse = [](const std::string& path, const char* what, const beast::error_code& error) {
+    throw Error(fmt::format("cannot be used as {} in PEM: {}", what, error.message())).in(path);
+  };
+  beast::error_code error;
+  context.use_certificate_chain_file(tls.certificate_chain, error);
+  if (error) refuse(tls.certificate_chain, "a certificate", error);
+  context.use_private_key_file(tls.private_key, asio::ssl::context::pem, error);
+  if (error) refuse(tls.private_key, "the certificate's unencrypted key", error);
+  if (SSL_CTX_check_private_key(context.native_handle()) != 1)
+    throw Error("is not the certificate's key").in(tls.private_key);
+  return context;
+}
+
+template <class Stream>
+awaitable<void> send(Stream& stream, Response response, bool head_only, bool keep_alive) {
   http::response<http::string_body> message;
   message.result(response.status);
   message.set(http::field::content_type, response.content_type);
   message.set(http::field::cache_control, "no-store");
+  message.set(http::field::date,
+              fmt::format("{:%a, %d %b %Y %H:%M:%S} GMT", fmt::gmtime(std::time(nullptr))));
   message.set("X-Content-Type-Options", "nosniff");
   message.set("Cross-Origin-Resource-Policy", "same-origin");
   for (const auto& header : response.headers) message.set(header.first, header.second);
   message.keep_alive(keep_alive);
   message.content_length(response.body.size());
   if (!head_only) message.body() = std::move(response.body);
-  stream.expires_after(kTransferTime);
+  beast::get_lowest_layer(stream).expires_after(kTransferTime);
   co_await http::async_write(stream, message, use_awaitable);
 }
 
 // Closing with unread data resets the connection, and the client would lose the reason for the refusal.
-awaitable<void> send_and_close(beast::tcp_stream& stream, Response response, bool head_only) {
-  co_await send(stream, std::move(response), head_only, false);
+template <class Stream>
+awaitable<void> send_and_close(Stream& outer, Response response, bool head_only) {
+  co_await send(outer, std::move(response), head_only, false);
+  beast::tcp_stream& stream = beast::get_lowest_layer(outer);
   stream.socket().shutdown(tcp::socket::shutdown_send);
   stream.expires_after(kLingerTime);
   std::vector<char> discarded(1 << 16);
@@ -107,7 +132,8 @@ awaitable<void> send_and_close(beast::tcp_stream& stream, Response response, boo
 
 class Server::Impl {
  public:
-  Impl(const std::string& address, Handlers handlers) : handlers_(std::move(handlers)) {
+  Impl(const std::string& address, const Tls& tls, Handlers handlers)
+      : handlers_(std::move(handlers)), tls_(tls_context(tls)) {
     try {
       acceptor_ = tcp::acceptor(io_, parse_address(address));
     } catch (const boost::system::system_error& error) {
@@ -128,6 +154,7 @@ class Server::Impl {
   }
 
   const tcp::endpoint& endpoint() const { return endpoint_; }
+  bool has_tls() const { return tls_.has_value(); }
 
  private:
   awaitable<void> pause() {
@@ -171,8 +198,15 @@ class Server::Impl {
   awaitable<void> converse(beast::tcp_stream stream) {
     const auto entry = connections_.emplace(++accepted_, Connection{&stream}).first;
     try {
-      beast::flat_buffer buffer;
-      for (bool more = true; more && acceptor_.is_open();) more = co_await exchange(entry->second, buffer);
+      stream.socket().set_option(tcp::no_delay(true));
+      if (tls_) {
+        beast::ssl_stream<beast::tcp_stream&> secure(stream, *tls_);
+        stream.expires_after(kHeaderTime);
+        co_await secure.async_handshake(asio::ssl::stream_base::server, use_awaitable);
+        co_await exchange_all(secure, entry->second);
+      } else {
+        co_await exchange_all(stream, entry->second);
+      }
     } catch (const std::exception&) {
       // The client left, or ran out of time.
     }
@@ -186,14 +220,20 @@ class Server::Impl {
 
   awaitable<Response> work(Request request) { co_return handlers_.respond(std::move(request)); }
 
+  template <class Stream>
+  awaitable<void> exchange_all(Stream& stream, Connection& connection) {
+    beast::flat_buffer buffer;
+    for (bool more = true; more && acceptor_.is_open();) more = co_await exchange(stream, connection, buffer);
+  }
+
   // One request and its response. Returns whether the connection goes on.
-  awaitable<bool> exchange(Connection& connection, beast::flat_buffer& buffer) {
-    beast::tcp_stream& stream = *connection.stream;
+  template <class Stream>
+  awaitable<bool> exchange(Stream& stream, Connection& connection, beast::flat_buffer& buffer) {
     http::request_parser<http::string_body> parser;
     parser.header_limit(kMaxHeaderBytes);
     parser.body_limit(kMaxBodyBytes);
     connection.idle = true;
-    stream.expires_after(kHeaderTime);
+    connection.stream->expires_after(kHeaderTime);
     beast::error_code error =
         std::get<0>(co_await http::async_read_header(stream, buffer, parser, asio::as_tuple(use_awaitable)));
     connection.idle = false;
@@ -202,7 +242,7 @@ class Server::Impl {
     const bool head_only = request.method == "HEAD";
     std::optional<Response> refusal = error ? refusal_for(error) : handlers_.screen(request);
     if (!error && !refusal) {
-      stream.expires_after(kTransferTime);
+      connection.stream->expires_after(kTransferTime);
       if (lower(request.header("expect")) == "100-continue") {
         constexpr std::string_view kContinue = "HTTP/1.1 100 Continue\r\n\r\n";
         co_await asio::async_write(stream, asio::buffer(kContinue), use_awaitable);
@@ -222,6 +262,7 @@ class Server::Impl {
   }
 
   Handlers handlers_;
+  std::optional<asio::ssl::context> tls_;
   asio::io_context io_;
   asio::thread_pool workers_{kWorkers};
   tcp::acceptor acceptor_{io_};
@@ -236,15 +277,16 @@ bool is_loopback_address(const std::string& address) {
   return parse_address(address).address().is_loopback();
 }
 
-Server::Server(const std::string& address, Handlers handlers)
-    : impl_(std::make_unique<Impl>(address, std::move(handlers))) {}
+Server::Server(const std::string& address, const Tls& tls, Handlers handlers)
+    : impl_(std::make_unique<Impl>(address, tls, std::move(handlers))) {}
 
 Server::~Server() = default;
 
 std::string Server::url() const {
   const tcp::endpoint& endpoint = impl_->endpoint();
   const std::string host = endpoint.address().to_string();
-  return fmt::format("http://{}:{}", endpoint.address().is_v6() ? "[" + host + "]" : host, endpoint.port());
+  return fmt::format("{}://{}:{}", impl_->has_tls() ? "https" : "http",
+                     endpoint.address().is_v6() ? "[" + host + "]" : host, endpoint.port());
 }
 
 }  // namespace fabscope::web

@@ -23,11 +23,17 @@ struct Handlers {
 // no address.
 bool is_loopback_address(const std::string& address);
 
+// Files in PEM. Without them the server speaks plain HTTP.
+struct Tls {
+  std::string certificate_chain;
+  std::string private_key;
+};
+
 // An HTTP/1.1 server on threads of its own.
 class Server {
  public:
   // Listens at once; throws Error if it cannot.
-  Server(const std::string& address, Handlers handlers);
+  Server(const std::string& address, const Tls& tls, Handlers handlers);
   // Stops listening, and lets the requests under way finish.
   ~Server();
 

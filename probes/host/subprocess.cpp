@@ -58,9 +58,16 @@ pid_t spawn(const Command& command, Pipe& out, Pipe& err) {
   posix_spawn_file_actions_adddup2(&actions, err.ends[1], STDERR_FILENO);
   // A stuck child must not hold the server's port or the database's lock.
   posix_spawn_file_actions_addclosefrom_np(&actions, STDERR_FILENO + 1);
+  posix_spawnattr_t attributes;
+  posix_spawnattr_init(&attributes);
+  sigset_t none;
+  sigemptyset(&none);
+  posix_spawnattr_setsigmask(&attributes, &none);  // ours holds SIGTERM back
+  posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK);
   pid_t pid = 0;
-  const int error = posix_spawnp(&pid, arguments[0], &actions, nullptr, arguments.data(), environ);
+  const int error = posix_spawnp(&pid, arguments[0], &actions, &attributes, arguments.data(), environ);
   posix_spawn_file_actions_destroy(&actions);
+  posix_spawnattr_destroy(&attributes);
   for (Pipe* pipe : {&out, &err}) close(std::exchange(pipe->ends[1], -1));
   if (error == 0) return pid;
   throw Error("could not start: " + std::generic_category().message(error),

@@ -30,7 +30,7 @@ query::Json ask(const Options& options, const query::Question& question) {
     throw Error(
         "give either --db, --server, or --from and --probe; to add readings to a database, use scan --db");
   }
-  if (!options.server.empty()) return ask_server(options.server, read_token(options), question);
+  if (!options.server.empty()) return Client(options).ask(question);
   const Config config = load_config(options.config);
   if (!options.db.empty()) {
     const storage::History history(options.db);
@@ -89,7 +89,7 @@ int events(const Options& options) {
 int accept(const Options& options) {
   style_of(options);  // a bad format must fail before the change, not after
   if (!options.server.empty()) {
-    ask_server(options.server, read_token(options), {{"links", options.thing, "accept"}}, /*post=*/true);
+    Client(options).ask({{"links", options.thing, "accept"}}, /*post=*/true);
   } else if (options.db.empty()) {
     throw Error("accept needs --db FILE or --server URL, to remember it in");
   } else if (!std::filesystem::exists(options.db)) {

@@ -12,6 +12,7 @@ int scan(const Options& options);
 
 int serve(const Options& options);
 int demo(const Options& options);
+int agent(const Options& options);
 
 int status(const Options& options);
 int show(const Options& options);

@@ -49,9 +49,7 @@ void require_a_fabric(const std::vector<Input>& inputs, const View& known) {
     throw Error("no fabric found: " + (failures.empty() ? "it has no devices" : failures.front().text))
         .in(input.origin);
   }
-  throw Error(
-      "no fabric found: no probe finds an InfiniBand port, a GPU or an adapter. Read a dump with --from "
-      "FILE, or try fabscope demo");
+  require_hardware(inputs);
 }
 
 // The latest of each source. Those of one host's probes can be saved as one.

@@ -1,10 +1,7 @@
 #include <fmt/core.h>
-#include <pthread.h>
-#include <unistd.h>
 
+#include <algorithm>
 #include <atomic>
-#include <csignal>
-#include <future>
 
 #include "graph/error.h"
 #include "graph/text.h"
@@ -12,8 +9,10 @@
 #include "probes/files/content.h"
 #include "probes/files/reader.h"
 #include "src/commands/commands.h"
+#include "src/ledger.h"
 #include "src/log.h"
 #include "src/monitor.h"
+#include "src/signals.h"
 #include "src/sources.h"
 #include "src/terminal.h"
 #include "web/api.h"
@@ -27,11 +26,25 @@ namespace {
 constexpr Duration kFurthestAhead = std::chrono::hours{12};
 
 web::Access access_of(const Options& options) {
-  web::Access access{read_token(options), web::is_loopback_address(options.listen), options.allowed_hosts};
+  web::Access access{read_token(options.token_file), read_token(options.agent_token_file),
+                     web::is_loopback_address(options.listen), options.allowed_hosts};
   if (!access.loopback && access.token.empty()) {
     throw Error(fmt::format("other machines can reach {}, so it needs --token-file FILE", options.listen));
   }
+  if (!access.token.empty() && access.token == access.agent_token)
+    throw Error("--agent-token-file must hold another token than --token-file");
+  if (!access.loopback && options.tls_certificate.empty())
+    log_warning("no --tls-cert: tokens cross the network in the clear");
   return access;
+}
+
+// Writes what a step changed to the log, briefly.
+void log_events(const std::vector<Event>& events) {
+  constexpr std::size_t kMostLogged = 10;
+  // Incidents come last, and say the most.
+  const std::size_t skipped = events.size() - std::min(events.size(), kMostLogged);
+  if (skipped > 0) log_info(fmt::format("{} events are not logged here; see fabscope events", skipped));
+  for (std::size_t i = skipped; i < events.size(); ++i) log_info(events[i].text);
 }
 
 web::Posted take_posted(Ledger& ledger, const NameMap& names, std::string body, const std::string& source) {
@@ -60,29 +73,27 @@ web::Posted take_posted(Ledger& ledger, const NameMap& names, std::string body, 
   return posted;
 }
 
-// Must come before any thread starts, so that all inherit it and only sigwait sees these signals.
-sigset_t hold_signals() {
-  sigset_t signals;
-  sigemptyset(&signals);
-  sigaddset(&signals, SIGTERM);
-  sigaddset(&signals, SIGINT);
-  pthread_sigmask(SIG_BLOCK, &signals, nullptr);
-  std::signal(SIGPIPE, SIG_IGN);
-  return signals;
-}
-
 struct Service {
   web::Access access;
   std::string listen;
+  web::Tls tls;
   NameMap names;
   Monitor monitor;
   std::function<void(const std::stop_token&)> before_first_sweep;
 };
 
 // Serves, and sweeps on another thread, until a signal comes or the sweeps cannot start.
-int run_service(Service service, Ledger& ledger, const sigset_t& signals) {
+int run_service(Service service, Ledger& ledger) {
   std::atomic<bool> ready = service.monitor.probes.empty();
-  service.monitor.on_first_sweep = [&] { ready = true; };
+  service.monitor.deliver = [&](std::vector<Input> inputs) {
+    if (!ready && ledger.context({}).view.sources.size() == 0) require_hardware(inputs);
+    try {
+      log_events(ledger.apply(std::move(inputs)).events);
+      ready = true;
+    } catch (const Error& error) {
+      log_warning(fmt::format("a sweep was not recorded: {}", error.what()));
+    }
+  };
   const web::Backend backend{.context = [&] { return ledger.context(wall_clock()); },
                              .ready = [&] { return ready.load(); },
                              .post_snapshot =
@@ -90,25 +101,15 @@ int run_service(Service service, Ledger& ledger, const sigset_t& signals) {
                                    return take_posted(ledger, service.names, std::move(body), source);
                                  },
                              .accept = [&](const std::string& link) { ledger.accept(link); }};
-  const web::Server server(service.listen,
+  const web::Server server(service.listen, service.tls,
                            {[&](const web::Request& request) { return web::refuse(service.access, request); },
                             [&](web::Request request) { return web::respond(backend, std::move(request)); }});
   log_info(fmt::format("listening on {0}; try: fabscope status --server {0}", server.url()));
 
-  std::stop_source stop;
-  std::future<void> sweeps = std::async(std::launch::async, [&] {
-    try {
-      if (service.before_first_sweep) service.before_first_sweep(stop.get_token());
-      run_monitor(service.monitor, ledger, stop.get_token());
-    } catch (...) {
-      kill(getpid(), SIGTERM);  // ends the wait below
-      throw;
-    }
+  run_until_signal([&](const std::stop_token& stop) {
+    if (service.before_first_sweep) service.before_first_sweep(stop);
+    run_monitor(service.monitor, stop);
   });
-  int signal = 0;
-  sigwait(&signals, &signal);
-  stop.request_stop();
-  sweeps.get();
   log_info("stopped");
   return 0;
 }
@@ -120,8 +121,8 @@ Duration interval_of(const Options& options, const char* otherwise) {
 }  // namespace
 
 int serve(const Options& options) {
-  const sigset_t signals = hold_signals();
-  Service service{access_of(options), options.listen};
+  hold_signals();
+  Service service{access_of(options), options.listen, {options.tls_certificate, options.tls_key}};
   const Config config = load_config(options.config);
   const Duration interval = interval_of(options, "30s");
   const Sources sources(options, config);
@@ -133,13 +134,13 @@ int serve(const Options& options) {
   ledger.refuse_future(files, wall_clock());
   log_events(ledger.apply(std::move(files)).events);
   if (options.db.empty()) log_warning("no --db: the history is kept in memory, and lost on exit");
-  return run_service(std::move(service), ledger, signals);
+  return run_service(std::move(service), ledger);
 }
 
 int demo(const Options& options) {
-  const sigset_t signals = hold_signals();
-  Service service{access_of(options), options.listen};
-  const DemoCluster cluster(options.adapters, options.seed,
+  hold_signals();
+  Service service{access_of(options), options.listen, {options.tls_certificate, options.tls_key}};
+  const DemoCluster cluster(options.adapters, options.gpu_hosts, options.seed,
                             std::chrono::floor<std::chrono::seconds>(wall_clock()));
   const Probe probe{.name = "demo", .source = "demo", .collect = [&](const SweepControl&) {
                       return cluster.snapshot(wall_clock());
@@ -157,7 +158,7 @@ int demo(const Options& options) {
       if (!stop.stop_requested()) ledger.apply({{"the demo", cluster.snapshot(time)}});
     }
   };
-  return run_service(std::move(service), ledger, signals);
+  return run_service(std::move(service), ledger);
 }
 
 }  // namespace fabscope

@@ -1,0 +1,68 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "graph/error.h"
+#include "src/commands/commands.h"
+#include "src/courier.h"
+#include "src/host_probes.h"
+#include "src/log.h"
+#include "src/monitor.h"
+#include "src/signals.h"
+#include "src/sources.h"
+#include "src/terminal.h"
+
+namespace fabscope {
+namespace {
+
+// Thousands of hosts sweeping the subnet would harm it, so that takes --probe infiniband.
+Sources sources_of(Options options, const Config& config) {
+  options.local = options.probes.empty();
+  if (options.source.empty() && std::count(options.probes.begin(), options.probes.end(), "infiniband") != 0)
+    options.source = "infiniband@" + host_name(options);
+  Sources sources(options, config);
+  if (sources.probes().empty()) throw Error("an agent needs a probe");
+  return sources;
+}
+
+void log_findings(const std::vector<Input>& inputs, const std::string& server) {
+  std::vector<std::string> found;
+  for (const Input& input : inputs) {
+    if (!is_absent_hardware(input.snapshot)) found.push_back(input.snapshot.source);
+  }
+  if (found.empty()) return log_warning("no probe finds any hardware yet");
+  log_info(fmt::format("reporting {} to {}", fmt::join(found, ", "), server));
+}
+
+}  // namespace
+
+int agent(const Options& options) {
+  hold_signals();
+  const Duration interval =
+      duration_option("--interval", options.interval.empty() ? "10s" : options.interval);
+  const Sources sources = sources_of(options, load_config(options.config));
+  Courier courier{Client(options)};
+  bool delivered = false;
+
+  run_until_signal([&](const std::stop_token& signalled) {
+    std::stop_source stop;
+    const std::stop_callback forward(signalled, [&] { stop.request_stop(); });
+    bool first = true;
+    const auto deliver = [&](std::vector<Input> inputs) {
+      if (std::exchange(first, false)) log_findings(inputs, options.server);
+      for (Input& input : inputs) {
+        if (options.once && options.interval.empty()) input.snapshot.interval.reset();
+        courier.add(std::move(input.snapshot));
+      }
+      delivered = courier.deliver(stop.get_token());
+      if (options.once) stop.request_stop();
+    };
+    courier.greet(signalled);
+    run_monitor({sources.probes(), interval, [&] { return courier.now(); }, deliver, /*jitter=*/true},
+                stop.get_token());
+  });
+  if (options.once && !delivered) throw Error("the server did not take every snapshot");
+  return 0;
+}
+
+}  // namespace fabscope

@@ -1,0 +1,121 @@
+#include "src/courier.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+#include <sstream>
+#include <utility>
+
+#include "graph/builder.h"
+#include "graph/error.h"
+#include "graph/text.h"
+#include "probes/snapshot/json.h"
+#include "src/log.h"
+#include "src/terminal.h"
+#include "web/http.h"
+
+namespace fabscope {
+namespace {
+
+constexpr Duration kAnswerTime = std::chrono::seconds{30};
+constexpr Duration kToleratedSkew = std::chrono::seconds{3};
+
+// The server will never take this snapshot, but may take the next.
+bool is_final(long status) { return status == 400 || status == 409 || status == 413; }
+
+bool was_applied(const Client::Answer& answer) {
+  const auto document = query::Json::parse(answer.body, nullptr, /*allow_exceptions=*/false);
+  return !document.contains("applied") || document["applied"] != false;
+}
+
+}  // namespace
+
+Time Courier::now() { return latest_ = std::max(wall_clock() + offset_, latest_ + Duration{1}); }
+
+void Courier::set_clock(Time server_time, Time asked) {
+  const Time answered = wall_clock();
+  if (server_time > asked + offset_ - kToleratedSkew && server_time < answered + offset_ + kToleratedSkew)
+    return;
+  offset_ = server_time - answered;
+  latest_ = {};
+  log_warning(fmt::format("this host's clock is {} {} the server's, whose time is used instead",
+                          format_duration(std::chrono::abs(offset_)),
+                          offset_ < Duration{0} ? "ahead of" : "behind"));
+  while (!parcels_.empty()) drop_oldest();  // their times are wrong
+}
+
+std::optional<Client::Answer> Courier::request(const char* target, const std::string* body,
+                                               const std::stop_token& stop) {
+  try {
+    const Time asked = wall_clock();
+    Client::Answer answer = client_.request(target, body, kAnswerTime, stop);
+    if (answer.date) set_clock(*answer.date, asked);
+    return answer;
+  } catch (const Error& error) {
+    if (error.cause() == Error::Cause::bad_input && !accepted_before_) throw;
+    if (!stop.stop_requested()) report_trouble(error.what());
+    return std::nullopt;
+  }
+}
+
+void Courier::greet(const std::stop_token& stop) { request("/healthz", nullptr, stop); }
+
+void Courier::report_trouble(const std::string& cause) {
+  if (std::exchange(trouble_, cause).empty())
+    log_warning(cause + "; snapshots are kept, and sent when it answers");
+}
+
+void Courier::drop_oldest() {
+  bytes_ -= parcels_.front().body.size();
+  parcels_.pop_front();
+  ++dropped_;
+}
+
+void Courier::add(Snapshot snapshot) {
+  const bool is_empty = is_absent_hardware(snapshot);
+  const auto is_same = [&](const Parcel& parcel) {
+    return parcel.is_empty && parcel.source == snapshot.source;
+  };
+  if (is_empty &&
+      (unwanted_.contains(snapshot.source) || std::any_of(parcels_.begin(), parcels_.end(), is_same)))
+    return;
+  unwanted_.erase(snapshot.source);
+  normalize(snapshot);
+  std::ostringstream json;
+  write_snapshot_json(snapshot, json);
+  parcels_.push_back({snapshot.source, is_empty, web::gzip(std::move(json).str())});
+  parcels_.back().body.shrink_to_fit();
+  bytes_ += parcels_.back().body.size();
+  while (parcels_.size() > kMostKept || (bytes_ > kMostBytes && parcels_.size() > 1)) drop_oldest();
+}
+
+bool Courier::deliver(const std::stop_token& stop) {
+  if (!trouble_.empty()) greet(stop);  // the kept snapshots may be of a wrong clock
+  bool all_taken = true;
+  while (!parcels_.empty()) {
+    const Parcel parcel = parcels_.front();
+    const std::optional<Client::Answer> answer = request("/api/v1/snapshots", &parcel.body, stop);
+    if (!answer) return false;
+    if (answer->status != 200 && !is_final(answer->status)) {
+      if (answer->status < 500 && answer->status != 429 && !accepted_before_)
+        throw Error(client_.explain(*answer));
+      report_trouble(client_.explain(*answer));
+      return false;
+    }
+    if (answer->status != 200)
+      log_warning(fmt::format("a snapshot of {} was refused: {}", parcel.source, client_.explain(*answer)));
+    all_taken &= answer->status == 200;
+    accepted_before_ |= answer->status == 200;
+    if (parcel.is_empty && !was_applied(*answer)) unwanted_.insert(parcel.source);
+    if (parcels_.empty()) break;  // the clock was set
+    bytes_ -= parcel.body.size();
+    parcels_.pop_front();
+  }
+  if (!std::exchange(trouble_, "").empty()) log_info("the server answers again");
+  if (dropped_ > 0)
+    log_warning(fmt::format("{} could not be kept", counted(std::exchange(dropped_, 0), "snapshot")));
+  return all_taken;
+}
+
+}  // namespace fabscope

@@ -1,0 +1,59 @@
+#pragma once
+
+#include <cstddef>
+#include <deque>
+#include <set>
+#include <stop_token>
+#include <string>
+
+#include "graph/snapshot.h"
+#include "src/client.h"
+
+namespace fabscope {
+
+// Carries an agent's snapshots to the server in order, and keeps the newest while the server is away.
+// A snapshot is sent again exactly as it was, so the server counts it once.
+class Courier {
+ public:
+  static constexpr std::size_t kMostKept = 256;
+  static constexpr std::size_t kMostBytes = std::size_t{4} << 20;
+
+  explicit Courier(Client client) : client_(std::move(client)) {}
+
+  // The time by the server's clock, as far as it is known; it never goes back. One host whose clock is ahead
+  // would make all others look silent.
+  Time now();
+
+  // Asks the server for the time. Like `deliver`, it throws Error for a mistake in the set-up.
+  void greet(const std::stop_token& stop);
+  void add(Snapshot snapshot);
+  // Returns whether the server took all. Until it has taken one, a refusal of the token or of its
+  // certificate throws Error; later those are waited out.
+  bool deliver(const std::stop_token& stop);
+
+ private:
+  struct Parcel {
+    std::string source;
+    bool is_empty = false;
+    std::string body;
+  };
+
+  // Nothing if the server is away.
+  std::optional<Client::Answer> request(const char* target, const std::string* body,
+                                        const std::stop_token& stop);
+  void set_clock(Time server_time, Time asked);
+  void report_trouble(const std::string& cause);
+  void drop_oldest();
+
+  Client client_;
+  std::deque<Parcel> parcels_;
+  std::size_t bytes_ = 0;
+  std::size_t dropped_ = 0;
+  std::set<std::string> unwanted_;  // sources without hardware, of which the server knows nothing either
+  Duration offset_{0};
+  Time latest_;
+  bool accepted_before_ = false;
+  std::string trouble_;  // logged once, not in every round
+};
+
+}  // namespace fabscope
