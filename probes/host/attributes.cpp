@@ -6,11 +6,14 @@
 
 namespace fabscope {
 
-std::string read_line(const Sysroot& root, const std::string& path) {
+std::string first_line(std::string_view bytes) {
   using namespace std::string_view_literals;
-  const std::string bytes = root.read(path).value_or("");
   // tar pads a sysfs file with zero bytes, up to the page that it claims to fill.
-  return printable(trim(std::string_view(bytes).substr(0, bytes.find_first_of("\n\0"sv))));
+  return printable(trim(bytes.substr(0, bytes.find_first_of("\n\0"sv))));
+}
+
+std::string read_line(const Sysroot& root, const std::string& path) {
+  return first_line(root.read(path).value_or(""));
 }
 
 std::optional<std::uint64_t> read_number(const Sysroot& root, const std::string& path) {

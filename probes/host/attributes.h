@@ -11,7 +11,8 @@
 
 namespace fabscope {
 
-// The first line, trimmed and printable.
+// Trimmed and printable.
+std::string first_line(std::string_view bytes);
 std::string read_line(const Sysroot& root, const std::string& path);
 // Decimal, or hexadecimal after "0x".
 std::optional<std::uint64_t> read_number(const Sysroot& root, const std::string& path);

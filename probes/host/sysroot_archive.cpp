@@ -152,11 +152,8 @@ class Loader {
       throw Error(fmt::format("the path {} leads outside the archive", in_quotes(name)));
     const std::int64_t size = std::max<std::int64_t>(archive_entry_size(entry), 0);
     count_bytes(size);
-    if (parts.empty()) {
-      make(parts);
-      return;
-    }
     Node& node = make(parts);
+    if (parts.empty()) return;
     node.bytes = nullptr;
     node.target = text_of(archive_entry_symlink(entry));
     if (const std::string twin = text_of(archive_entry_hardlink(entry)); !twin.empty()) {

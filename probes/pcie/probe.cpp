@@ -1,7 +1,138 @@
 #include "probes/pcie/probe.h"
 
-namespace fabscope::pcie {
+#include <fmt/core.h>
 
-Snapshot read(const Host&) { return {}; }
+#include <map>
+
+#include "probes/host/adapters.h"
+#include "probes/host/attributes.h"
+#include "probes/host/pci.h"
+#include "probes/pcie/link.h"
+#include "probes/pcie/tree.h"
+
+namespace fabscope::pcie {
+namespace {
+
+class Mapper {
+ public:
+  Mapper(const Host& host, const std::vector<Branch>& branches)
+      : host_(host), root_(*host.root), adapters_(host) {
+    for (const Branch& branch : branches) {
+      for (const Hop& hop : branch.hops) ++branches_through_[hop.lower.address];
+    }
+    for (const Branch& branch : branches) add(branch);
+  }
+
+  Snapshot take() {
+    for (auto& entry : devices_) snapshot_.devices.push_back(std::move(entry.second));
+    return std::move(snapshot_);
+  }
+
+ private:
+  void add(const Branch& branch) {
+    const Function& end = branch.hops.back().lower;
+    const bool was_idle = branch.kind == Kind::gpu && is_idle(end).value_or(false);
+    Device* above = &processor(branch);
+    std::vector<std::pair<const Hop*, Device*>> own;  // the hops that lead nowhere else
+    for (const Hop& hop : branch.hops) {
+      const bool is_new = !devices_.contains(pci_id(host_.name, hop.lower.address));
+      Device& device = is_new ? describe(hop.lower, &hop.lower == &end ? branch.kind : Kind::bridge)
+                              : devices_.at(pci_id(host_.name, hop.lower.address));
+      if (is_new) connect(*above, device, hop);
+      if (branches_through_.at(hop.lower.address) == 1) own.emplace_back(&hop, &device);
+      above = &device;
+    }
+    if (branch.kind != Kind::gpu) return;
+
+    // Busy before and after, or the speed may have been read in a pause.
+    const std::optional<bool> idle = was_idle ? true : is_idle(end);
+    const auto gpu_speed = above->ports.front().rate.lane_gbps;
+    for (const auto& [hop, device] : own) {
+      Port& uplink = device->ports.front();
+      if (uplink.idle) continue;
+      uplink.idle = idle;
+      // The engine spares a GPU's own link where load is unknown, and knows of no others that slow with it.
+      if (!idle && device != above &&
+          (have_one_maker(root_, hop->lower, end) || uplink.rate.lane_gbps == gpu_speed))
+        uplink.idle = true;
+    }
+  }
+
+  std::optional<bool> is_idle(const Function& gpu) const {
+    constexpr std::uint64_t kBusyPercent = 50;  // under a light load the driver keeps the link slow
+    if (read_line(root_, gpu.folder + "/power/runtime_status") == "suspended") return true;
+    const auto percent = read_number(root_, gpu.folder + "/gpu_busy_percent");
+    return percent && *percent <= 100 ? std::optional(*percent < kBusyPercent) : std::nullopt;
+  }
+
+  std::optional<std::uint64_t> numa_node(const Function& function) const {
+    return read_number(root_, function.folder + "/numa_node");
+  }
+
+  // A host of one node gives -1.
+  Device& processor(const Branch& branch) {
+    const Hop& top = branch.hops.front();
+    auto node = numa_node(top.upper.value_or(top.lower));
+    if (!node) node = numa_node(branch.hops.back().lower);
+    const std::string name = fmt::format("cpu{}", node.value_or(0));
+    Device device{.id = fmt::format("{}/{}", host_.name, name),
+                  .kind = Kind::cpu,
+                  .name = fmt::format("{} {}", host_.name, name),
+                  .host = host_.name};
+    if (node) device.details.push_back({"numa_node", std::to_string(*node)});
+    return devices_.try_emplace(device.id, device).first->second;
+  }
+
+  Device& describe(const Function& function, Kind kind) {
+    Device device;
+    if (kind == Kind::adapter) {
+      const std::vector<std::string> interfaces = root_.list(function.folder + "/net");
+      device = adapters_.describe(function.address, interfaces.empty() ? function.address : interfaces[0]);
+    } else {
+      const std::string name = kind == Kind::gpu ? fmt::format("gpu{}", gpus_++) : function.address;
+      device = {.id = pci_id(host_.name, function.address),
+                .kind = kind,
+                .name = fmt::format("{} {}", host_.name, name),
+                .host = host_.name,
+                .model = pci_model(root_, function.folder)};
+    }
+    if (const auto node = numa_node(function)) device.details.push_back({"numa_node", std::to_string(*node)});
+    return devices_.try_emplace(device.id, device).first->second;
+  }
+
+  // The uplink is a device's first port.
+  void connect(Device& above, Device& device, const Hop& hop) {
+    Link link = read_link(root_, hop);
+    link.lower.port = kPcieUplink;
+    link.upper.port = hop.upper.value_or(hop.lower).address;
+    link.lower.remote = {above.id, link.upper.port};
+    link.upper.remote = {device.id, kPcieUplink};
+    if (link.all_ones) {
+      snapshot_.complete &= link.lower.state != PortState::unknown;
+      snapshot_.failures.push_back(
+          {"device_lost",
+           fmt::format("{} reads as all ones, as a device does that has fallen off the bus", device.name),
+           device.id, kPcieUplink});
+    } else if (link.lower.state == PortState::unknown) {
+      snapshot_.failures.push_back(
+          {"link_unread", fmt::format("neither end gives the rate of the PCIe link of {}", device.name),
+           device.id, kPcieUplink});
+    }
+    device.ports.push_back(std::move(link.lower));
+    above.ports.push_back(std::move(link.upper));
+  }
+
+  const Host& host_;
+  const Sysroot& root_;
+  Adapters adapters_;
+  std::map<std::string, int> branches_through_;  // by address
+  std::map<std::string, Device> devices_;        // by id
+  int gpus_ = 0;
+  Snapshot snapshot_;
+};
+
+}  // namespace
+
+Snapshot read(const Host& host) { return Mapper(host, find_branches(*host.root)).take(); }
 
 }  // namespace fabscope::pcie

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "probes/host/sysroot.h"
+
+// What a PCI function's folder in sysfs says about it.
+
+namespace fabscope {
+
+inline constexpr const char* kPciDevices = "/sys/bus/pci/devices";
+
+// Of a device's folder, or a link to it. Nothing if it is on another bus.
+std::optional<std::string> pci_address_of(const Sysroot& root, const std::string& folder);
+// "0x15b3:0x1021", or empty.
+std::string pci_model(const Sysroot& root, const std::string& folder);
+// Made up by a hypervisor, along with whatever it says of its link.
+bool is_emulated(const Sysroot& root, const std::string& folder);
+// An SR-IOV function, as its host sees it. The links that it shows are its physical function's.
+bool is_virtual_function(const Sysroot& root, const std::string& folder);
+// The value of a line KEY=VALUE in the folder's `uevent`, which outlives the links that a capture drops.
+std::string uevent_value(const Sysroot& root, const std::string& folder, const std::string& key);
+
+}  // namespace fabscope
