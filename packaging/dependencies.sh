@@ -12,11 +12,12 @@ test_packages=(
   curl graphviz ibsim-utils infiniband-diags iproute2 jq libumad2sim0 libze1 openssl python3 sqlite3 time
   libgmock-dev libgtest-dev libibmad-dev
   libopensm9 libosmcomp5 libosmvendor5 libwrap0 # what the unpacked OpenSM loads
+  libbsd0 libcap2 libevent-2.1-7 libreadline8 libsnmp40 libxml2 mount # and what the unpacked lldpd needs
 )
 lint_packages=(clang-format clang-tidy git shellcheck)
 
-# Installing these would start them, and a second subnet manager harms a real fabric.
-server_packages=(opensm)
+# Installing these would start them. A second subnet manager harms a real fabric, and lldpd speaks on every port.
+server_packages=(lldpd opensm)
 
 as_root() {
   if ((EUID == 0)); then "$@"; else sudo "$@"; fi

@@ -1,0 +1,145 @@
+#include "probes/ethernet/lldp.h"
+
+#include <fmt/core.h>
+#include <utf8.h>
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+#include <sstream>
+
+#include "graph/error.h"
+#include "graph/text.h"
+
+// `-f json0` wraps every element in an array and every text in {"value": ...}. `-f json` leaves out both
+// where it can, and turns a name into a key.
+
+namespace fabscope::ethernet {
+namespace {
+
+using Json = nlohmann::json;
+
+constexpr std::size_t kMaxBytes = std::size_t{16} << 20;
+constexpr std::size_t kMaxText = 255;  // of an LLDP field
+
+std::vector<const Json*> elements(const Json& node) {
+  if (!node.is_array()) return node.is_null() ? std::vector<const Json*>{} : std::vector{&node};
+  std::vector<const Json*> all;
+  for (const Json& element : node) all.push_back(&element);
+  return all;
+}
+
+const Json& first(const Json& node) { return node.is_array() && !node.empty() ? node.front() : node; }
+
+// Null if absent.
+const Json& member(const Json& node, const char* key) {
+  static const Json kNull;
+  const auto found = first(node).find(key);
+  return found != first(node).end() ? *found : kNull;
+}
+
+std::string clean(std::string_view text) { return printable(trim(text.substr(0, kMaxText))); }
+
+std::string text_of(const Json& node) {
+  const Json& value = first(node).is_object() ? member(node, "value") : first(node);
+  return value.is_string()   ? clean(value.get_ref<const std::string&>())
+         : value.is_number() ? value.dump()
+                             : "";
+}
+
+bool is_mac(const Json& id) { return text_of(member(id, "type")) == "mac"; }
+std::string id_of(const Json& id) { return is_mac(id) ? lower(text_of(id)) : text_of(id); }
+
+bool is_station(const Json& chassis) {
+  const auto capabilities = elements(member(chassis, "capability"));
+  return std::any_of(capabilities.begin(), capabilities.end(), [](const Json* capability) {
+    const Json& enabled = member(*capability, "enabled");
+    return text_of(member(*capability, "type")) == "Station" && (enabled == true || enabled == "on");
+  });
+}
+
+Neighbour neighbour_of(const std::string& interface, const Json& entry) {
+  const Json* chassis = &first(member(entry, "chassis"));
+  std::string name = text_of(member(*chassis, "name"));
+  if (text_of(member(*chassis, "id")).empty() && chassis->is_object() && chassis->size() == 1) {
+    name = clean(chassis->begin().key());
+    chassis = &chassis->front();
+  }
+  const Json& port = member(entry, "port");
+  Neighbour neighbour{.interface = interface,
+                      .protocol = text_of(member(entry, "via")),
+                      .chassis_id = id_of(member(*chassis, "id")),
+                      .name = name,
+                      .description = text_of(member(*chassis, "descr")),
+                      .port_id = id_of(member(port, "id")),
+                      .port_id_is_mac = is_mac(member(port, "id")),
+                      .port_description = text_of(member(port, "descr"))};
+  // A host that runs containers calls itself a bridge and a router, but lldpd still gives its kernel's
+  // version.
+  neighbour.is_station = is_station(*chassis) || (neighbour.port_id_is_mac &&
+                                                  neighbour.description.find(" SMP ") != std::string::npos);
+  return neighbour;
+}
+
+Json parse(std::string_view text) {
+  if (text.size() > kMaxBytes)
+    throw Error(fmt::format("larger than the limit of {} MiB for lldpctl's output", kMaxBytes >> 20),
+                Error::Cause::too_large);
+  const std::size_t start = find_lldp_json(text);
+  if (start == std::string_view::npos) throw Error("is not the JSON of lldpctl");
+  const std::string valid = utf8::replace_invalid(text.substr(start));
+  const auto line_at = [&](std::size_t offset) {
+    const std::string_view before = std::string_view(valid).substr(0, offset);
+    return 1 + std::count(text.begin(), text.begin() + start, '\n') +
+           std::count(before.begin(), before.end(), '\n');
+  };
+  std::istringstream stream(valid);
+  Json document;
+  try {
+    stream >> document;  // which stops before a prompt that follows
+  } catch (const Json::parse_error& error) {
+    throw Error(fmt::format("line {}: lldpctl's JSON is {}", line_at(error.byte - 1),
+                            error.byte > trim(valid).size() ? "cut short" : "malformed"));
+  } catch (const Json::exception&) {
+    throw Error("lldpctl's JSON has a number out of range");
+  }
+  if (const std::size_t second = valid.find("\"lldp\"", stream.tellg()); second != std::string::npos)
+    throw Error(fmt::format("line {}: a second output of lldpctl; a file holds one host's", line_at(second)));
+  return document;
+}
+
+}  // namespace
+
+std::size_t find_lldp_json(std::string_view text) {
+  constexpr std::size_t kLongestPreamble = 4096;
+  const std::string_view head = text.substr(0, kLongestPreamble);
+  const std::size_t key = head.find("\"lldp\"");
+  const std::size_t brace = key == std::string_view::npos ? key : head.rfind('{', key);
+  if (brace == std::string_view::npos || !trim(head.substr(brace + 1, key - brace - 1)).empty())
+    return std::string_view::npos;
+  // Not a part of some other document.
+  const std::string_view before = trim(head.substr(0, brace));
+  return before.starts_with('{') ? std::string_view::npos : brace;
+}
+
+std::vector<Neighbour> parse_lldp(std::string_view text) {
+  const Json document = parse(text);
+  const Json& lldp = member(document, "lldp");
+  if (!lldp.is_structured()) throw Error("'lldp' must be an object or an array");
+  std::vector<Neighbour> neighbours;
+  const auto add = [&](const std::string& interface, const Json& entry) {
+    if (interface.empty() || !entry.is_object())
+      throw Error(
+          fmt::format("interface {} of lldpctl's JSON has no name or no fields", neighbours.size() + 1));
+    neighbours.push_back(neighbour_of(interface, entry));
+  };
+  for (const Json* entry : elements(member(lldp, "interface"))) {
+    if (!entry->is_object() || entry->contains("via") || member(*entry, "name").is_string()) {
+      add(text_of(member(*entry, "name")), *entry);
+      continue;
+    }
+    for (const auto& named : entry->items()) add(clean(named.key()), named.value());
+  }
+  return neighbours;
+}
+
+}  // namespace fabscope::ethernet
