@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <boost/algorithm/string/replace.hpp>
 
 #include "graph/error.h"
 #include "graph/text.h"
@@ -15,6 +16,17 @@ namespace {
 
 using nvml::Gpu;
 using Gpus = std::map<unsigned, Gpu>;
+
+// Without a terminal's colour codes, or the non-breaking spaces of a ticket that it was pasted into.
+std::string plain(std::string_view text) {
+  std::string result;
+  for (std::size_t code = 0; (code = text.find("\x1b[")) != std::string_view::npos;) {
+    result += text.substr(0, code);
+    text.remove_prefix(std::min(text.find_first_not_of("0123456789;?", code + 2), text.size() - 1) + 1);
+  }
+  result += text;
+  return boost::replace_all_copy(result, "\xc2\xa0", " ");
+}
 
 // The latest that the sections of one kind say of each GPU.
 Gpus latest(const std::vector<Section>& sections, bool Section::*kind) {
@@ -133,10 +145,12 @@ void report_unread(const Gpus& status, const std::string& host, Snapshot& snapsh
 
 }  // namespace
 
-bool is_nvlink_output(std::string_view text) { return has_section(text); }
+bool is_nvlink_output(std::string_view text) {
+  return text.find("(UUID:") != std::string_view::npos && has_section(plain(text));
+}
 
 Reading read_nvlink_output(std::string_view text, const std::string& host) {
-  const std::vector<Section> sections = read_sections(text);
+  const std::vector<Section> sections = read_sections(plain(text));
   require_one_host(sections);
   Gpus gpus = latest(sections, &Section::status);
   const Gpus wiring = latest(sections, &Section::wiring);

@@ -104,7 +104,8 @@ class Parser {
     } else if (contains(line, "nvidia-smi")) {
       open_ = false;
     } else if (!open_) {
-      return;
+      if (sections_.empty() && fields.take("Link") && fields.number() && fields.take(":"))
+        throw lines_.error("a link comes before any GPU: the start of the file is missing");
     } else if (fields.take("Link")) {
       take_link(fields);
     } else if (is_sentence(line)) {
@@ -204,6 +205,8 @@ class Parser {
     // The other options mark an inactive link the same way.
     const bool other_option = inactive && (section().wiring || section().errors);
     Port& port = (other_option ? gpu().links[number] : link(number, &Section::status)).port;
+    if (port.state != PortState::unknown)
+      throw lines_.error("a link is listed twice: a GPU's line is missing");
     port.state = inactive ? PortState::down : PortState::up;
     if (speed) nvml::set_speed(port, std::llround(*speed * 1000));
   }
@@ -261,7 +264,6 @@ class Parser {
 }  // namespace
 
 bool has_section(std::string_view text) {
-  if (!contains(text, kUuid)) return false;
   bool after_heading = false;
   for (dumps::Lines lines(text); lines.next();) {
     const std::string_view line = lines.text();

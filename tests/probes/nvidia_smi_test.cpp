@@ -182,6 +182,11 @@ TEST_F(NvidiaSmi, MaskedUuidsDoNotMergeGpus) {
   EXPECT_EQ(judge({"GPU 0" + rest + "GPU 1" + rest}), "0: 36 healthy");
 }
 
+TEST_F(NvidiaSmi, ColoursAndNonBreakingSpacesChangeNothing) {
+  const std::string first = "\x1b[1;32mGPU\u00a00\x1b[0m" + status(0, kH100, kAllUp).substr(5);
+  EXPECT_EQ(judge({first + status(1, kH100, kAllUp)}), "0: 36 healthy");
+}
+
 TEST_F(NvidiaSmi, RefusesWhatIsCutShortOrMalformed) {
   const std::string first = status(0, kH100, kAllUp);
   EXPECT_THAT(refusal(first + status(1, kH100, "+++")), HasSubstr("line 23: the file is cut short"));
@@ -192,6 +197,8 @@ TEST_F(NvidiaSmi, RefusesWhatIsCutShortOrMalformed) {
   EXPECT_THAT(refusal(first + " Link 4000000000: 1 GB/s\n"), HasSubstr("must be under 64"));
   EXPECT_THAT(refusal(first + "GPU 0: NVIDIA H200 (UUID: GPU-other)\n"), HasSubstr("one host"));
   EXPECT_THAT(refusal(heading(0, kH100) + " Link 0: Data Tx: 5 KiB\n"), HasSubstr("not of -s, -R or -e"));
+  EXPECT_THAT(refusal(" Link 17: <inactive>\n" + first), HasSubstr("the start of the file is missing"));
+  EXPECT_THAT(refusal(first + " Link 0: <inactive>\n"), HasSubstr("listed twice"));
   EXPECT_EQ(judge({status(0, kH100, "+++")}), "1: 3 healthy");
 }
 
