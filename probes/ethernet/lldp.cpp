@@ -37,7 +37,13 @@ const Json& member(const Json& node, const char* key) {
   return found != first(node).end() ? *found : kNull;
 }
 
-std::string clean(std::string_view text) { return printable(trim(text.substr(0, kMaxText))); }
+// Switches describe themselves in several lines, and some pad their fields with zero bytes.
+std::string clean(std::string_view text) {
+  std::string line(text.substr(0, kMaxText));
+  const auto is_gap = [](char c) { return c == '\0' || c == '\t' || c == '\r' || c == '\n'; };
+  std::replace_if(line.begin(), line.end(), is_gap, ' ');
+  return printable(trim(line));
+}
 
 std::string text_of(const Json& node) {
   const Json& value = first(node).is_object() ? member(node, "value") : first(node);

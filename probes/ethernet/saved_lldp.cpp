@@ -26,7 +26,6 @@ Reading read_lldp_output(std::string_view text, const std::string& host) {
   const std::map<std::string, Neighbour> heard = nearest(neighbours);
   Reading reading{.snapshot = {.source = "lldp"}};
   if (neighbours.empty())
-    reading.snapshot.failures.push_back({"no_neighbours", "lldpctl lists no neighbour"});
   std::set<std::string> listed;
   for (const Neighbour& neighbour : neighbours) {
     const std::string& name = neighbour.interface;
