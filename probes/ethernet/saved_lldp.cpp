@@ -25,7 +25,6 @@ Reading read_lldp_output(std::string_view text, const std::string& host) {
   const std::vector<Neighbour> neighbours = parse_lldp(text);
   const std::map<std::string, Neighbour> heard = nearest(neighbours);
   Reading reading{.snapshot = {.source = "lldp"}};
-  if (neighbours.empty())
   std::set<std::string> listed;
   for (const Neighbour& neighbour : neighbours) {
     const std::string& name = neighbour.interface;
