@@ -1,7 +1,129 @@
 #include "probes/amdgpu/probe.h"
 
-namespace fabscope::amdgpu {
+#include <fmt/format.h>
 
-Snapshot read(const Host&) { return {}; }
+#include <algorithm>
+
+#include "graph/text.h"
+#include "probes/amdgpu/states.h"
+#include "probes/amdgpu/wiring.h"
+#include "probes/host/attributes.h"
+
+// `xgmi_error` is never opened: reading it clears it, and so takes the count from every other monitor.
+
+namespace fabscope::amdgpu {
+namespace {
+
+// PCI device ids, of the MI300 and MI350 series. A guest has no other sign of one.
+constexpr std::uint64_t kVirtualFunctions[] = {0x74b4, 0x74b5, 0x74b6, 0x74b9, 0x74bd, 0x75b0, 0x75b3};
+
+Device describe(const Host& host, const std::vector<KfdGpu>& gpus, std::size_t index) {
+  const KfdGpu& gpu = gpus[index];
+  const auto is_unique = [&](auto field) {
+    const auto same = [&](const KfdGpu& other) { return other.*field == gpu.*field; };
+    return gpu.*field != KfdGpu{}.*field && std::count_if(gpus.begin(), gpus.end(), same) == 1;
+  };
+  Device device{.id = fmt::format("{}/gpu{}", host.name, index),
+                .kind = Kind::gpu,
+                .name = fmt::format("{} gpu{}", host.name, index),
+                .host = host.name};
+  if (is_unique(&KfdGpu::address)) device.aliases = {device.id = pci_id(host.name, gpu.address)};
+  if (is_unique(&KfdGpu::unique_id))
+    device.id = fmt::format("gpu:GPU-{:016x}", gpu.unique_id);  // as rocminfo
+  if (gpu.product != 0) device.model = fmt::format("0x1002:{:#x}", gpu.product);
+  if (gpu.hive != 0) device.details.push_back({"hive", fmt::format("{:#018x}", gpu.hive)});
+  if (gpu.partitions > 1) device.details.push_back({"partitions", std::to_string(gpu.partitions)});
+  for (const char* name : {"product_name", "current_compute_partition", "current_memory_partition"}) {
+    if (std::string value = read_line(*host.root, pci_folder(gpu.address) + "/" + name); !value.empty())
+      device.details.push_back({name, std::move(value)});
+  }
+  return device;
+}
+
+Metrics read_metrics(const Sysroot& root, const KfdGpu& gpu) {
+  const std::string folder = pci_folder(gpu.address);
+  // Reading would wake it.
+  if (read_line(root, folder + "/power/runtime_status") == "suspended") return {};
+  const auto bytes = root.read(folder + "/gpu_metrics");
+  return bytes ? decode_metrics(*bytes) : Metrics{};
+}
+
+bool is_virtual(const Sysroot& root, const KfdGpu& gpu) {
+  return std::count(std::begin(kVirtualFunctions), std::end(kVirtualFunctions), gpu.product) != 0 ||
+         is_virtual_function(root, pci_folder(gpu.address));
+}
+
+// A virtual function reads every link as down. So does one that we do not know for one, on every GPU alike;
+// and it is given away by having no rate, or by the same word in all eight slots, spare ones included.
+void drop_false_downs(const Sysroot& root, const std::vector<KfdGpu>& gpus, std::vector<Metrics>& all) {
+  const bool none_up =
+      std::all_of(all.begin(), all.end(), [](const Metrics& one) { return one.count(PortState::up) == 0; });
+  for (std::size_t i = 0; i < gpus.size(); ++i) {
+    Metrics& metrics = all[i];
+    const int down = metrics.count(PortState::down);
+    if (down == 0 || metrics.count(PortState::up) > 0) continue;
+    const bool unfilled = !metrics.rate.gbps() || down == std::ssize(metrics.slots);
+    if (!(none_up && unfilled) && !is_virtual(root, gpus[i])) continue;
+    for (Slot& slot : metrics.slots) slot.state = PortState::unknown;
+    metrics.problem = "reads every link as down, as on a virtual function, where link state is not supported";
+  }
+}
+
+bool is_link(const Port& port) { return port.remote || port.expected || port.state == PortState::up; }
+
+// False if the GPU has no such counts.
+bool add_errors(const Sysroot& root, const KfdGpu& gpu, Device& device) {
+  for (const char* file : {"/ras/xgmi_wafl_err_count", "/ras/aca_xgmi_wafl"}) {
+    const Properties counts(root, pci_folder(gpu.address) + file);
+    bool found = false;
+    for (const auto& [name, counter] :
+         {std::pair("ue:", Counter::uncorrected_errors), std::pair("ce:", Counter::corrected_errors)}) {
+      const std::uint64_t count = counts.get(name).value_or(UINT64_MAX);
+      if (count == UINT64_MAX) continue;
+      found = true;
+      for (Port& port : device.ports) {
+        if (is_link(port)) port.counters.set(counter, {count});
+      }
+    }
+    if (!found) continue;
+    for (Port& port : device.ports) {
+      if (is_link(port)) port.details.push_back(kSharedCounters);
+    }
+    return true;
+  }
+  return false;
+}
+
+}  // namespace
+
+Snapshot read(const Host& host) {
+  const Sysroot& root = *host.root;
+  Snapshot snapshot;
+  const std::vector<KfdGpu> gpus = read_kfd(host, snapshot);
+  std::vector<Metrics> metrics;
+  for (std::size_t i = 0; i < gpus.size(); ++i) {
+    snapshot.devices.push_back(describe(host, gpus, i));
+    metrics.push_back(read_metrics(root, gpus[i]));
+  }
+  add_wiring(root, gpus, snapshot.devices);
+  drop_false_downs(root, gpus, metrics);
+  apply_metrics(snapshot.devices, metrics);
+
+  std::size_t without_counts = 0;
+  for (std::size_t i = 0; i < gpus.size(); ++i) {
+    Device& device = snapshot.devices[i];
+    if (std::none_of(device.ports.begin(), device.ports.end(), is_link)) continue;
+    if (!add_errors(root, gpus[i], device)) ++without_counts;
+    if (metrics[i].problem.empty()) continue;
+    snapshot.failures.push_back(
+        {"metrics_unread", fmt::format("gpu_metrics of {} {}", device.name, metrics[i].problem), device.id});
+  }
+  if (without_counts > 0) {
+    snapshot.failures.push_back(
+        {"errors_not_monitored", fmt::format("xGMI errors are not monitored on {} of {}: no RAS counts",
+                                             counted(without_counts, "GPU"), host.name)});
+  }
+  return snapshot;
+}
 
 }  // namespace fabscope::amdgpu
