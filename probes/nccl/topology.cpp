@@ -1,8 +1,182 @@
 #include "probes/nccl/topology.h"
 
-namespace fabscope::nccl {
+#include <fmt/format.h>
 
-bool is_topology_output(std::string_view) { return false; }
-Reading read_topology_output(std::string_view, const std::string&) { return {}; }
+#include <algorithm>
+#include <map>
+#include <tuple>
+
+#include "graph/text.h"
+#include "probes/host/attributes.h"
+#include "probes/host/host.h"
+#include "probes/host/unnumbered.h"
+#include "probes/nccl/document.h"
+
+namespace fabscope::nccl {
+namespace {
+
+constexpr int kMaxDepth = 32;
+constexpr std::size_t kMaxDevices = 1024;
+constexpr std::uint64_t kMaxGpuLinks = 128;  // of one GPU
+constexpr std::uint64_t kNvSwitchClass = 0x068000;
+constexpr std::uint64_t kCpuClass = 0x068001;  // NCCL's own, for the NVLink unit of a POWER9
+
+std::string_view text_of(pugi::xml_node node, const char* name) { return trim(node.attribute(name).value()); }
+
+Kind kind_of_class(std::uint64_t code) {
+  if (code >> 16 == 0x03 || code >> 16 == 0x12) return Kind::gpu;
+  if (code >> 16 == 0x02 || code >> 8 == 0x0c06) return Kind::adapter;
+  if (code >> 8 == 0x0604) return Kind::bridge;
+  return code == kNvSwitchClass ? Kind::gpu_switch : Kind::unknown;
+}
+
+// A cloud's hint file has no <gpu> or <nic>, only classes.
+Kind kind_of(pugi::xml_node pci) {
+  if (pci.child("gpu")) return Kind::gpu;
+  if (pci.child("nic")) return Kind::adapter;
+  return pci.child("pci") ? Kind::bridge : kind_of_class(parse_hex(text_of(pci, "class")).value_or(0));
+}
+
+// NCCL records the most that the slot and the card allow, not what the link ran at.
+Rate best_rate(pugi::xml_node pci) {
+  Rate rate{.lane_gbps =
+                pcie_lane_gbps(pcie_generation(leading_number(text_of(pci, "link_speed")).value_or(0)))};
+  if (const auto width = parse_number(text_of(pci, "link_width")); width > 0U && width <= 32U)
+    rate.width = static_cast<int>(*width);
+  return rate;
+}
+
+class Reader {
+ public:
+  Reader(const Document& document, const std::string& host) : document_(document), host_(host) {}
+
+  std::vector<Device> read() {
+    const pugi::xml_node first = document_.system().child("cpu");
+    if (!first) throw document_.error(document_.system(), "the topology has no <cpu>");
+    for (const pugi::xml_node cpu : document_.system().children("cpu")) {
+      if (cpu.attribute("host_hash") && first.attribute("host_hash") &&
+          text_of(cpu, "host_hash") != text_of(first, "host_hash"))
+        throw document_.error(cpu, "a second host; give each host's topology in a file of its own");
+      // A host without NUMA has the node -1.
+      const std::string name = fmt::format("cpu{}", parse_number(text_of(cpu, "numaid")).value_or(0));
+      add(cpu, name, Kind::cpu).id = fmt::format("{}/{}", host_, name);
+      for (const pugi::xml_node pci : cpu.children("pci")) add_pci(pci, name, name, 1);
+    }
+    for (const Gpu& gpu : gpus_) count_gpu_links(gpu);
+    for (const auto& [ends, count] : links_) {
+      const auto& [fabric, a, b] = ends;
+      join_unnumbered(fabric, devices_.at(a), a, devices_.at(b), b, count);
+    }
+    std::vector<Device> devices;
+    for (auto& [place, device] : devices_) devices.push_back(std::move(device));
+    return devices;
+  }
+
+ private:
+  struct Gpu {
+    pugi::xml_node node;
+    std::string address;
+    std::string cpu;
+  };
+
+  Device& add(pugi::xml_node where, const std::string& place, Kind kind) {
+    Device& device = devices_[place];
+    if (devices_.size() > kMaxDevices)
+      throw document_.error(where, fmt::format("over {} devices, the limit for a host", kMaxDevices));
+    if (device.id.empty())
+      device = {.id = pci_id(host_, place), .kind = kind, .name = host_ + " " + place, .host = host_};
+    return device;
+  }
+
+  void add_pci(pugi::xml_node pci, const std::string& parent, const std::string& cpu, int depth) {
+    if (depth > kMaxDepth)
+      throw document_.error(pci, fmt::format("<pci> is nested over {} deep, the limit", kMaxDepth));
+    const auto address = pci_address(text_of(pci, "busid"));
+    if (!address)
+      throw document_.error(pci,
+                            "expected a PCI address as busid, found " + in_quotes(text_of(pci, "busid")));
+    const Kind kind = kind_of(pci);
+    if (kind == Kind::unknown) return;
+    if (!devices_.contains(*address)) {
+      Device& device = add(pci, *address, kind);
+      describe(pci, device);
+      Device& above =
+          devices_.at(parent);  // its downstream port is not in the file, so has no name of its own
+      device.ports.push_back({.fabric = Fabric::pcie,
+                              .port = kPcieUplink,
+                              .remote = PortRef{above.id, *address},
+                              .enabled = best_rate(pci)});
+      above.ports.push_back(
+          {.fabric = Fabric::pcie, .port = *address, .remote = PortRef{device.id, kPcieUplink}});
+    }
+    for (const pugi::xml_node gpu : pci.children("gpu")) gpus_.push_back({gpu, *address, cpu});
+    for (const pugi::xml_node below : pci.children("pci")) add_pci(below, *address, cpu, depth + 1);
+  }
+
+  void describe(pugi::xml_node pci, Device& device) const {
+    const std::uint64_t vendor = parse_hex(text_of(pci, "vendor")).value_or(0);
+    if (const auto product = parse_hex(text_of(pci, "device")); product && vendor > 0 && vendor < 0xffff)
+      device.model = fmt::format("{:#x}:{:#x}", vendor, *product);
+    if (const auto index = parse_number(text_of(pci.child("gpu"), "dev")))
+      device.name = fmt::format("{} gpu{}", host_, *index);
+    // The GUID of a <net> is no id: a vendor's file has those of the one machine that it was taken from.
+    const std::string_view name = text_of(pci.child("nic").child("net"), "name");
+    if (!name.empty()) device.name = fmt::format("{} {}", host_, name.substr(0, 64));
+  }
+
+  void count_gpu_links(const Gpu& gpu) {
+    std::map<std::pair<Fabric, std::string>, int> counts;
+    std::uint64_t total = 0;
+    for (const pugi::xml_node link : gpu.node.children()) {
+      const std::string_view element = link.name();
+      if (element != "nvlink" && element != "xgmi") continue;
+      const Fabric fabric = element == "xgmi" ? Fabric::xgmi : Fabric::nvlink;
+      const auto count = link.attribute("count") ? parse_number(text_of(link, "count")) : 1;
+      if (!count)
+        throw document_.error(link, "expected a number as count, found " + in_quotes(text_of(link, "count")));
+      if (*count > kMaxGpuLinks - total)
+        throw document_.error(link, fmt::format("over {} links, the limit for a GPU", kMaxGpuLinks));
+      total += *count;
+      if (*count > 0) counts[{fabric, peer_of(link, gpu)}] += static_cast<int>(*count);
+    }
+    for (const auto& [key, count] : counts) {
+      const auto& [fabric, peer] = key;
+      if (peer.empty()) {
+        for (int i = 0; i < count; ++i) {
+          devices_.at(gpu.address)
+              .ports.push_back({.fabric = fabric, .port = port_towards("unknown", i), .expected = true});
+        }
+      } else {  // both ends list it, if both are in the file
+        int& known = links_[{fabric, std::min(gpu.address, peer), std::max(gpu.address, peer)}];
+        known = std::max(known, count);
+      }
+    }
+  }
+
+  // Empty where a virtual machine hides it: the target is then a placeholder, or the GPU itself.
+  std::string peer_of(pugi::xml_node link, const Gpu& gpu) {
+    const std::uint64_t code = parse_hex(text_of(link, "tclass")).value_or(0);
+    if (code == kCpuClass) return gpu.cpu;
+    const auto target = pci_address(text_of(link, "target"));
+    if (!target || target == gpu.address) return {};
+    add(link, *target, kind_of_class(code));
+    return *target;
+  }
+
+  const Document& document_;
+  const std::string& host_;
+  std::map<std::string, Device> devices_;  // by PCI address, or "cpu0"
+  std::vector<Gpu> gpus_;
+  std::map<std::tuple<Fabric, std::string, std::string>, int> links_;
+};
+
+}  // namespace
+
+bool is_topology_output(std::string_view text) { return find_system(text) != std::string_view::npos; }
+
+Reading read_topology_output(std::string_view text, const std::string& host) {
+  const Document document(text);
+  return {.snapshot = {.source = "nccl", .devices = Reader(document, host).read()}};
+}
 
 }  // namespace fabscope::nccl
