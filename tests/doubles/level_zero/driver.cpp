@@ -89,7 +89,12 @@ ze_result_t drivers(std::uint32_t* count, ze_driver_handle_t* handles) {
   return list(&driver, 1, count, handles);
 }
 
-// Newer loaders ask these two after zeInit.
+// Newer loaders call these three within zeInit, without checking that they exist.
+ze_result_t core_properties(ze_device_handle_t, ze_device_properties_t* properties) {
+  properties->type = ZE_DEVICE_TYPE_GPU;
+  return ZE_RESULT_SUCCESS;
+}
+
 ze_result_t driver_properties(ze_driver_handle_t, ze_driver_properties_t*) { return ZE_RESULT_SUCCESS; }
 
 ze_result_t extensions(ze_driver_handle_t, std::uint32_t* count, ze_driver_extension_properties_t*) {
@@ -219,6 +224,7 @@ ze_result_t zeGetDriverProcAddrTable(ze_api_version_t, ze_driver_dditable_t* tab
 
 ze_result_t zeGetDeviceProcAddrTable(ze_api_version_t, ze_device_dditable_t* table) {
   table->pfnGet = devices;
+  table->pfnGetProperties = core_properties;
   return ZE_RESULT_SUCCESS;
 }
 
