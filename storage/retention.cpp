@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <vector>
+
 #include "storage/connection.h"
 
 namespace fabscope::storage {
@@ -22,6 +24,35 @@ void forget_before(SQLite::Database& db, Time cutoff) {
   if (removed > 0) run("UPDATE clock SET horizon = max(horizon, ?1)");
   for (const char* table : {"events", "rises", "closed_incidents"})
     run(fmt::format("DELETE FROM {} WHERE time < ?1", table));
+}
+
+void thin_reports(SQLite::Database& db, const std::string& source, Time newest) {
+  struct Row {
+    std::int64_t seq;
+    Time time;
+    Time applied;
+    Time silent_after;  // 1970 if it gave no interval
+  };
+  constexpr std::chrono::minutes kKeptWhole{15};
+  SQLite::Statement query(db,
+                          "SELECT seq, time, applied, silent_after FROM snapshots WHERE source = ? AND time "
+                          "< ? ORDER BY time DESC LIMIT 3");
+  std::vector<Row> rows;
+  for (with(query, source, newest - kKeptWhole); query.executeStep();)
+    rows.push_back({query.getColumn(0).getInt64(), time_at(query, 1), time_at(query, 2), time_at(query, 3)});
+  if (rows.size() < 3) return;
+  const Row& after = rows[0];
+  const Row& folded = rows[1];
+  const Row& before = rows[2];
+  using std::chrono::hours;
+  if (std::chrono::floor<hours>(before.time) != std::chrono::floor<hours>(folded.time) ||
+      before.silent_after < folded.applied || folded.silent_after < after.applied)
+    return;
+  SQLite::Statement remove(
+      db, "DELETE FROM snapshots WHERE seq = ? AND NOT EXISTS (SELECT 1 FROM events WHERE time = ?)");
+  if (with(remove, folded.seq, folded.applied).exec() == 0) return;
+  SQLite::Statement extend(db, "UPDATE snapshots SET silent_after = ? WHERE seq = ?");
+  with(extend, folded.silent_after, before.seq).exec();
 }
 
 }  // namespace fabscope::storage

@@ -59,6 +59,7 @@ void write_logs(Database& db, const Changes& changes) {
          as_signed(report->digest), as_signed(report->devices), as_signed(report->failures),
          as_signed(report->complete ? 1 : 0))
         .exec();
+    if (!host_of_source(report->source).empty()) thin_reports(db, report->source, report->time);
   }
   Statement event_row(db, "INSERT INTO events VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)");
   for (const Event& event : changes.events) {

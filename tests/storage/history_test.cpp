@@ -105,6 +105,23 @@ TEST(History, RetentionCountsFromTheNewestSnapshotAndKeepsWhatStillHolds) {
   EXPECT_TRUE(store.history().events({}, {}).empty());
 }
 
+TEST(History, AnAgentsOldSnapshotsAreThinnedAndItsSilencesKept) {
+  WatchedLab lab(1);
+  lab.header = {.source = "rdma@gpu1", .interval = 10s};
+  storage::Store store("", kYear);
+  for (int step = 0; step < 600; ++step) {
+    lab.now += step == 100 ? 5min : 10s;
+    const Changes changes = lab.engine.apply(lab.snapshot()).value();
+    store.write({&changes, 1});
+  }
+  EXPECT_LT(store.history().reports({.limit = 1000}, std::nullopt).size(), 100U);
+  for (Time time = kStart + 10s; time < lab.now; time += 7s) {
+    const bool silent = time > kStart + 1030s && time < kStart + 1300s;
+    ASSERT_EQ(store.history().at(time).sources.find("rdma@gpu1")->silent_at(time), silent)
+        << format_time(time);
+  }
+}
+
 TEST(Schema, AVersion1DatabaseOpensWhole) {
   const Shell shell;
   shell.run("sqlite3 h.db < $FIXTURES/history-v1.sql");
