@@ -1,5 +1,7 @@
 #include "graph/identity.h"
 
+#include <algorithm>
+
 #include "graph/builder.h"
 
 namespace fabscope {
@@ -22,9 +24,8 @@ std::vector<std::string> Identities::learn(const std::string& id, const std::vec
     const bool known = owner_.contains(alias);
     const std::string other = resolve(alias);
     if (other == mine) continue;
-    // Another GUID in the same PCI slot is a replaced card, not the same one.
-    const bool swapped_card = strength(alias) == Strength::slot && strength(mine) == Strength::burnt_in &&
-                              strength(other) == Strength::burnt_in;
+    // Another GUID in the same PCI slot, or under the same interface name, is another card.
+    const bool swapped_card = strength(alias) < std::min(strength(mine), strength(other));
     if (swapped_card || (!known && strength(alias) <= strength(mine))) {
       owner_[alias] = mine;
       continue;

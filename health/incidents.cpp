@@ -112,9 +112,16 @@ void group_by_gpu(LinkSet& links, Causes& causes) {
 }
 
 std::optional<Key> blind_cause(const State& state, const LinkEntry& entry) {
-  if (entry.link.state != PortState::unknown) return std::nullopt;
   for (const std::string& id : entry.link.sources) {
     const Coverage& coverage = state.sources.at(id).info.coverage;
+    // An agent on the monitoring host sees the very link whose loss blinds the sweep.
+    const auto is_own_port = [&](const Failure& failure) {
+      const PortRef port{failure.device, failure.port};
+      return failure.code == kOwnPortDown && (entry.link.wire.a == port || entry.link.wire.b == port);
+    };
+    if (coverage.blind && std::any_of(coverage.failures.begin(), coverage.failures.end(), is_own_port))
+      return Key{"monitor_blind", id};
+    if (entry.link.state != PortState::unknown) continue;
     const bool own_port_down =
         std::any_of(coverage.failures.begin(), coverage.failures.end(), [&](const Failure& f) {
           const auto device = state.devices.find(f.device);

@@ -49,6 +49,7 @@ void note_unread_end(const Case& link, End end, std::vector<Finding>& notes) {
   const DeviceEntry* device = link.entry.devices[end];
   if (!has_signal(link.evidence.state) || link.evidence.ends[end].port) return;
   if (!device) {
+    if (is_inside_host(link.entry.link.wire.fabric)) return;  // NVSwitches often never do
     notes.push_back({"far_end_unread", "the far end did not say who it is"});
   } else if (device->sightings.empty()) {
     notes.push_back(

@@ -126,6 +126,24 @@ bool is_comparable(const Sample& sample) {
          sample.entry->is_cable() && sample.evidence.rate.gbps();
 }
 
+// sysfs does not say what a port could do, and a host may well have cards of one model on a slower fabric.
+// But no one builds with one lane or with SDR beside faster ones: those are what a bad cable falls back to.
+std::optional<PeerFinding> compare_within_host(const Sample& sample, const std::vector<Sample>& samples) {
+  const Rate& rate = sample.evidence.rate;
+  const KnownDevice& own = sample.entry->devices[0]->info;
+  if ((rate.width != 1 && rate.lane_gbps != infiniband_lane_gbps("SDR")) || own.model.empty())
+    return std::nullopt;
+  for (const Sample& other : samples) {
+    const KnownDevice& sibling = other.entry->devices[0]->info;
+    const Rate& faster = other.evidence.rate;
+    const bool does_better = rate.width == 1 ? faster.width > 1 : faster.lane_gbps > rate.lane_gbps;
+    if (sibling.host == own.host && sibling.model == own.model &&
+        other.entry->link.wire.fabric == Fabric::infiniband && does_better && faster.gbps() > rate.gbps())
+      return PeerFinding{.rate = rate, .usual = faster, .parallel = true};
+  }
+  return std::nullopt;
+}
+
 }  // namespace
 
 void compare_with_peers(const State& state, const std::vector<Sample>& samples) {
@@ -136,10 +154,14 @@ void compare_with_peers(const State& state, const std::vector<Sample>& samples) 
   const std::string& source = state.reporting->info.id;
   for (const Sample& sample : samples) {
     std::optional<PeerFinding>& kept = sample.entry->memory.below_peers;
-    if (!is_comparable(sample)) continue;
+    const bool is_lone_end = sample.entry->link.wire.fabric == Fabric::infiniband &&
+                             !sample.entry->devices[1] && sample.evidence.rate.gbps() &&
+                             !host_of_source(source).empty();
+    if (!is_comparable(sample) && !is_lone_end) continue;
     // A host's agent sees too few links to overrule the sweep of a whole subnet.
     if (kept && kept->source != source && kept->rate == sample.evidence.rate) continue;
-    kept = peers.compare(sample, state.limits(*sample.entry));
+    kept = is_lone_end ? compare_within_host(sample, samples)
+                       : peers.compare(sample, state.limits(*sample.entry));
     if (kept) kept->source = source;
   }
 }

@@ -50,11 +50,13 @@ std::optional<End> limiting_end(const Evidence& evidence) {
 
 Finding peers_reason(const Case& link, const PeerFinding& finding) {
   const Fabric fabric = link.entry.link.wire.fabric;
-  const std::string others =
-      finding.parallel ? (link.entry.link.wire.b ? "a parallel link between the same two devices runs"
-                                                 : "another link of the same GPU runs")
-                       : fmt::format("{:g}% or more of the links like it are faster, most at",
-                                     link.limits.peer_share * 100);
+  const char* sibling = link.entry.link.wire.b ? "a parallel link between the same two devices runs"
+                        : joins_gpus(fabric)   ? "another link of the same GPU runs"
+                                               : "another adapter of the same model in its host runs";
+  const std::string others = finding.parallel
+                                 ? sibling
+                                 : fmt::format("{:g}% or more of the links like it are faster, most at",
+                                               link.limits.peer_share * 100);
   return {
       "below_peers",
       fmt::format("runs {} ({:g} Gb/s); {} {} ({:g} Gb/s)", describe_rate(fabric, finding.rate),

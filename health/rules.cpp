@@ -124,9 +124,11 @@ bool failed_to_read(const LinkEntry& entry) {
     if (!entry.devices[end]) continue;
     for (const Sighting& seen : entry.devices[end]->sightings) {
       for (const Failure& failure : seen.source->info.coverage.failures) {
+        // A dump that only names a device does not claim to have tried.
+        const bool is_of_state = failure.code == "timeout" ||
+                                 (!seen.source->info.coverage.complete && failure.code != "undescribed");
         const bool of_port = failure.port == entry.link.end(end)->port;
-        if (failure.device == seen.device->id &&
-            (of_port || (failure.port.empty() && failure.code == "timeout")))
+        if (failure.device == seen.device->id && (of_port || (failure.port.empty() && is_of_state)))
           return true;
       }
     }

@@ -30,9 +30,12 @@ void describe(State& state, DeviceEntry& entry, const Description& device) {
 // report; but a host knows best what is in it.
 void describe_from_sightings(State& state, DeviceEntry& entry) {
   std::map<std::string, std::string> details;
-  for (auto seen = entry.sightings.rbegin(); seen != entry.sightings.rend(); ++seen) {
-    describe(state, entry, *seen->device);
-    for (const Detail& detail : seen->device->details) details[detail.name] = detail.value;
+  for (const bool has_ports : {false, true}) {  // one that only heard of it knows least
+    for (auto seen = entry.sightings.rbegin(); seen != entry.sightings.rend(); ++seen) {
+      if (seen->device->ports.empty() == has_ports) continue;
+      describe(state, entry, *seen->device);
+      for (const Detail& detail : seen->device->details) details[detail.name] = detail.value;
+    }
   }
   for (const Sighting& seen : entry.sightings) {
     const std::string& host = seen.device->host;
@@ -126,6 +129,7 @@ LinkEntry& connect(State& state, const Wire& wire, bool announce, std::vector<st
     if (!old) continue;
     if (!old->link.wire.b) {  // the same cable, whose far end now has a name
       memory = old->memory;
+      memory.below_peers.reset();
       const End end = port == &wire.a ? 0 : 1;
       for (Rise& rise : memory.rises) rise.end = end;
       for (CounterMark& mark : memory.pinned) mark.witness.end = end;

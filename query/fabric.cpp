@@ -191,7 +191,7 @@ Json topology(const Parameters& asked) {
   Json links = Json::array();
   std::unordered_set<std::string_view> troubled;
   for (const Link* link : selection.links()) {
-    if (only_problems && link->status == Status::healthy) continue;
+    if (only_problems && (link->status == Status::healthy || link->has_reason("not_monitored"))) continue;
     links.push_back(link_json(view, *link));
     if (only_problems) troubled.insert({link->wire.a.device, link->end(link->wire.b ? 1 : 0)->device});
   }
@@ -217,6 +217,8 @@ Json topology(const Parameters& asked) {
 
   Json result = head_json(view, selection);
   result["summary"] = counts_json(selection);
+  result["not_monitored"] = std::count_if(selection.links().begin(), selection.links().end(),
+                                          [](const Link* link) { return link->has_reason("not_monitored"); });
   result["notes"] = note_counts_json(selection);
   // All keys first: an object that grows copies its members.
   for (const char* key : {"devices", "links", "incidents", "coverage"}) result[key];

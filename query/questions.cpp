@@ -74,7 +74,7 @@ std::string_view describe_parameter(std::string_view name) {
       {"kind", "Kinds, separated by commas"},
       {"state", "open, recovering or closed, separated by commas"},
       {"source", "A source's name"},
-      {"only", "problems: leave out healthy links, and devices that have no others"},
+      {"only", "problems: leave out healthy and not_monitored links, and devices that have no others"},
       {"thing", "A link's id, a port such as leaf0001/21, a device's id, GUID or name, or a host"},
       {"limit", "The most items to return, from 1 to 100000; 1000 by default"},
       {"cursor", "The value of next in the previous page"},

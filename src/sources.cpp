@@ -29,12 +29,30 @@ Probe fabric_probe(const Options& options, const Config& config) {
   return probe;
 }
 
+// The sweep reads this machine's own InfiniBand ports too, and knows that losing one is no link's fault.
+// `rdma` is left with RoCE, and with saying where on the PCIe tree an adapter is.
+void leave_ports_to_the_sweep(std::vector<Probe>& probes) {
+  for (Probe& probe : probes) {
+    if (probe.name != "rdma") continue;
+    probe.collect = [collect = probe.collect](const SweepControl& control) {
+      Snapshot snapshot = collect(control);
+      for (Device& device : snapshot.devices)
+        std::erase_if(device.ports, [](const Port& port) { return port.fabric == Fabric::infiniband; });
+      std::erase_if(snapshot.devices,
+                    [](const Device& device) { return device.ports.empty() && device.aliases.empty(); });
+      return snapshot.devices.empty() ? Snapshot{} : snapshot;
+    };
+  }
+}
+
 std::vector<Probe> choose_probes(const Options& options, const Config& config) {
   std::vector<Probe> probes = host_probes(options, config);
   const Probe fabric = fabric_probe(options, config);
   if (!options.local) probes.insert(probes.begin(), fabric);
   if (options.probes.empty() && (options.files.empty() || options.local || !options.sysroot.empty())) {
     std::erase_if(probes, [](const Probe& probe) { return !probe.by_default; });
+    if (fabric.by_default && options.ports.empty() && config.infiniband.ports.empty())
+      leave_ports_to_the_sweep(probes);
     return probes;
   }
   if (options.local && std::count(options.probes.begin(), options.probes.end(), fabric.name) != 0)
@@ -104,8 +122,7 @@ void require_hardware(const std::vector<Input>& inputs) {
   if (inputs.empty() || !std::all_of(inputs.begin(), inputs.end(), is_absent)) return;
   throw Error(
       "no fabric found: no probe finds an InfiniBand port, a GPU or an adapter. Read a dump with --from "
-      "FILE, "
-      "serve agents alone with --probe none, or try fabscope demo");
+      "FILE, serve agents alone with --probe none, or try fabscope demo");
 }
 
 }  // namespace fabscope

@@ -51,10 +51,16 @@ std::string why_text(const Json& link) {
 
 void write_links(const std::vector<const Json*>& links, const NameCounts& names, const Style& style,
                  std::ostream& out) {
-  Table table({"STATUS", "END A", "END B", "RATE", "WHY"});
+  const bool with_fabric = std::any_of(links.begin(), links.end(),
+                                       [](const Json* link) { return link->at("fabric") != "infiniband"; });
+  const auto row = [&](std::vector<std::string> cells) {
+    if (!with_fabric) cells.erase(cells.begin() + 1);
+    return cells;
+  };
+  Table table(row({"STATUS", "FABRIC", "END A", "END B", "RATE", "WHY"}));
   for (const Json* link : links) {
-    table.add({text_at(*link, "status"), end_text(link->at("a"), names), end_text(link->at("b"), names),
-               rate_text(*link), why_text(*link)});
+    table.add(row({text_at(*link, "status"), text_at(*link, "fabric"), end_text(link->at("a"), names),
+                   end_text(link->at("b"), names), rate_text(*link), why_text(*link)}));
   }
   table.write(style.colour, out);
 }
@@ -188,6 +194,8 @@ void write_topology_text(const Json& answer, const Style& style, std::ostream& o
   if (left_out > 0) out << fmt::format("... and {} more; --all lists every link\n", left_out);
 
   std::vector<std::string> footer = blind_spots(answer);
+  if (const auto count = answer.at("not_monitored").get<std::uint64_t>(); count > 0)
+    footer.push_back(fmt::format("Not monitored: {} with wiring and no state", counted(count, "link")));
   std::vector<std::string> notes;
   for (const auto& note : answer.at("notes").items()) {
     notes.push_back(

@@ -182,6 +182,28 @@ TEST_F(AgentOnHost, AnAdapterSeenFromBothSidesHasOneLinkAndOneSteadyVerdict) {
   EXPECT_EQ(events("renamed"), 0);
 }
 
+TEST_F(AgentOnHost, AnAdapterThatFellBackToOneLaneIsDegradedButASlowerFabricIsNot) {
+  for (const auto& [rate, verdict] : {std::pair(kEdr, "healthy"), std::pair(Rate{2, 50}, "healthy"),
+                                      std::pair(Rate{1, 50}, "degraded below_peers")}) {
+    lab = WatchedLab();
+    lab.set_rate("gpu1a/1", rate);
+    std::vector<Device> adapters{adapter("gpu1a"), adapter("gpu1b")};
+    adapters[0].model = adapters[1].model = "MT_0000000838";
+    report("rdma", adapters);
+    EXPECT_EQ(lab.verdict("gpu1a/1"), verdict);
+  }
+}
+
+TEST_F(AgentOnHost, OnTheMonitoringHostDoesNotTurnALostOwnCableIntoADeadSwitch) {
+  lab.sweep();
+  lab.set_state("gpu1a/1", PortState::down);
+  lab.apply({.source = "lab",
+             .time = lab.now += 30s,
+             .failures = {{std::string(kOwnPortDown), "", "ib:gpu1a", "1"}}});
+  report("rdma", {adapter("gpu1a")});
+  EXPECT_EQ(lab.incidents(), Strings{"open monitor_blind lab"});
+}
+
 TEST_F(AgentOnHost, ACounterThatBothSidesReadCountsOnce) {
   const auto both_read = [&] {
     lab.sweep();
