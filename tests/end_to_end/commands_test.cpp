@@ -107,6 +107,7 @@ TEST_F(Commands, BadInputExitsThreeNamingFileLineAndCauseAndLeavesTheDatabaseAlo
     : >empty; head -c 4096 $BUILD/fabscope >binary; echo 'Dear support,' >letter; mkdir folder
     head -c 700 tuesday.net >cut; gzip <tuesday.net | head -c 300 >cut.gz; head -n 11 $FIXTURES/small.db_csv >cut.csv
     printf '{"devices": [\n{"id": "x",' >cut.json; truncate -s 513M huge
+    cat $FIXTURES/small.net{,} >two.net; sed s/2025/2925/ monday.net >typo.net
     python3 -c "print('{\"x\":' + '[' * 100000)" >deep; echo '{"schema": 2, "devices": []}' >future)sh");
   const std::pair<const char*, const char*> cases[] = {
       {"empty", "is empty"},
@@ -121,6 +122,8 @@ TEST_F(Commands, BadInputExitsThreeNamingFileLineAndCauseAndLeavesTheDatabaseAlo
       {"huge", "larger than the limit of 512 MiB"},
       {"deep", "is nested deeper than the limit of 32"},
       {"future", "schema is 2"},
+      {"two.net", "line 64: 'gpu1 mlx5_0' is here again, in a second dump"},
+      {"typo.net", "its time, 2925-"},
       {"sunday.net", "this snapshot of 2025-02-28T10:00:00Z is older"}};
   for (const auto& [file, cause] : cases) {
     const Ran ran = shell.run(fmt::format("fabscope scan --db h.db --from tuesday.net {}", file));
@@ -128,6 +131,13 @@ TEST_F(Commands, BadInputExitsThreeNamingFileLineAndCauseAndLeavesTheDatabaseAlo
     EXPECT_TRUE(ran.err.starts_with(fmt::format("fabscope: {}: {}", file, cause))) << ran.err;
     EXPECT_EQ(ran.out + shell.out("cmp h.db before.db"), "") << file;
   }
+}
+
+TEST_F(Commands, TwoNodesWithOneGuidInADumpAreReported) {
+  EXPECT_EQ(shell.out("sed s/0000000000000a30/0000000000000a10/ $FIXTURES/small.net | fabscope scan --from - "
+                      "--format json |"
+                      "jq -c '.coverage | [.complete, .items[].failures[].code]'"),
+            R"([false,"duplicate_guid"])");
 }
 
 TEST_F(Commands, ADatabaseThatIsNotOursToWriteIsLeftAlone) {

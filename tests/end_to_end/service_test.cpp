@@ -72,7 +72,9 @@ TEST_F(Service, FiltersAndPagesEveryList) {
        {std::pair("links?host=gpu[1-2]", 4), std::pair("links?host=gpu[2-4]&status=degraded", 1),
         std::pair("links?device=spine1", 2), std::pair("links?fabric=nvlink", 0),
         std::pair("links?since=2025-03-01T10:01:30Z", 2), std::pair("devices?kind=switch", 4),
-        std::pair("devices?host=gpu1", 2), std::pair("events?host=gpu2", 1)}) {
+        std::pair("devices?host=gpu1", 2), std::pair("events?host=GPU2", 1),
+        std::pair("links?device=spine1,spine2", 4), std::pair("coverage?host=gpu1", 1),
+        std::pair("snapshots?fabric=nvlink", 0)}) {
     EXPECT_EQ(get(route, ".items | length"), std::to_string(count)) << route;
   }
   for (const char* list : {"links", "devices", "events", "incidents", "snapshots"}) {
@@ -113,9 +115,9 @@ TEST_F(Service, RefusesBadRequestsAsProblemsAndStoresNothing) {
         std::pair("snapshots --data-binary @older", "409"), std::pair("snapshots -X POST -T huge", "413"),
         std::pair("snapshots --data-binary @bomb", "413"), std::pair("links?status=broken", "400"),
         std::pair("links?staus=failed", "400"), std::pair("links?limit=0", "400"),
-        std::pair("links?cursor=z", "400"), std::pair("links/none", "404"),
-        std::pair("summary?at=2001-01-01", "404"), std::pair("nothing", "404"),
-        std::pair("links -X DELETE", "405")}) {
+        std::pair("events?kind=stauts", "400"), std::pair("links?cursor=z", "400"),
+        std::pair("links/none", "404"), std::pair("summary?at=2001-01-01", "404"),
+        std::pair("nothing", "404"), std::pair("links -X DELETE", "405")}) {
     EXPECT_EQ(shell.out(fmt::format("curl -s -o body -w '%{{content_type}} ' $URL/api/v1/{}; jq .status body",
                                     request)),
               fmt::format("application/problem+json {}", status))

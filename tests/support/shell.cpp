@@ -21,6 +21,11 @@ int wait_for(pid_t pid) {
   return WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
 }
 
+std::string logged_afresh(const Shell& shell, const std::string& command) {
+  shell.write("server.log", "");
+  return command + " >>server.log 2>&1";
+}
+
 }  // namespace
 
 Shell::Shell() {
@@ -75,21 +80,18 @@ std::string Shell::read_file(const std::string& path) {
   return content.str();
 }
 
-Daemon::Daemon(const Shell& shell, const std::string& command) {
-  shell.write("server.log", "");
-  pid_ = shell.start(fmt::format("exec {} --listen 127.0.0.1:0 </dev/null >>server.log 2>&1", command));
+Daemon::Daemon(const Shell& shell, const std::string& command)
+    : Background(shell, logged_afresh(shell, command + " --listen 127.0.0.1:0")) {
   shell.await("grep -cE -m1 'listening on|^fabscope:' server.log", "1");
-  if (shell.run("grep -oP 'listening on \\Khttp://[0-9.:]+' server.log >.url").status != 0) {
-    stop(SIGKILL);
+  if (shell.run("grep -oP 'listening on \\Khttps?://[0-9.:]+' server.log >.url").status != 0)
     throw std::runtime_error("the server did not start: " + shell.read("server.log"));
-  }
 }
 
-Daemon::~Daemon() {
+Background::~Background() {
   if (pid_ > 0) stop(SIGKILL);
 }
 
-int Daemon::stop(int signal) {
+int Background::stop(int signal) {
   kill(pid_, signal);
   return wait_for(std::exchange(pid_, 0));
 }

@@ -38,19 +38,26 @@ class Shell {
   std::filesystem::path folder_;
 };
 
-// `fabscope serve` or `demo` on a free loopback port. In the shell, $URL is its address.
-class Daemon {
+// One program that runs until it is stopped, or until this goes out of scope.
+class Background {
  public:
-  Daemon(const Shell& shell, const std::string& command);
-  Daemon(const Daemon&) = delete;
-  Daemon& operator=(const Daemon&) = delete;
-  ~Daemon();
+  Background(const Shell& shell, const std::string& command)
+      : pid_(shell.start("exec </dev/null " + command)) {}
+  Background(const Background&) = delete;
+  Background& operator=(const Background&) = delete;
+  ~Background();
 
   // Returns the exit status, or 128 and the number of the signal that killed it.
   int stop(int signal);
 
  private:
   pid_t pid_;
+};
+
+// `fabscope serve` or `demo` on a free loopback port. In the shell, $URL is its address.
+class Daemon : public Background {
+ public:
+  Daemon(const Shell& shell, const std::string& command);
 };
 
 }  // namespace fabscope::test
