@@ -8,7 +8,6 @@
 #include "probes/demo/demo.h"
 #include "query/questions.h"
 #include "src/commands/commands.h"
-#include "src/host_probes.h"
 #include "src/terminal.h"
 
 namespace fabscope {
@@ -77,11 +76,6 @@ class CommandLine {
     add_history();
     add_config();
     add_format("table or json");
-
-    add(kReadInChild, "", read_in_child);
-    command_->group("");
-    option("--probe", options_.probes, "NAME", "")->required();
-    option("--host", options_.host, "NAME", "");
   }
 
   int run(int argc, const char* const* argv) {

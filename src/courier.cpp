@@ -4,10 +4,8 @@
 
 #include <algorithm>
 #include <nlohmann/json.hpp>
-#include <sstream>
 #include <utility>
 
-#include "graph/builder.h"
 #include "graph/error.h"
 #include "graph/text.h"
 #include "probes/snapshot/json.h"
@@ -81,10 +79,8 @@ void Courier::add(Snapshot snapshot) {
       (unwanted_.contains(snapshot.source) || std::any_of(parcels_.begin(), parcels_.end(), is_same)))
     return;
   unwanted_.erase(snapshot.source);
-  normalize(snapshot);
-  std::ostringstream json;
-  write_snapshot_json(snapshot, json);
-  parcels_.push_back({snapshot.source, is_empty, web::gzip(std::move(json).str())});
+  std::string source = snapshot.source;
+  parcels_.push_back({std::move(source), is_empty, web::gzip(to_snapshot_json(std::move(snapshot)))});
   parcels_.back().body.shrink_to_fit();
   bytes_ += parcels_.back().body.size();
   while (parcels_.size() > kMostKept || (bytes_ > kMostBytes && parcels_.size() > 1)) drop_oldest();

@@ -1,15 +1,9 @@
 #include "src/host_probes.h"
 
 #include <fmt/core.h>
-#include <sys/prctl.h>
-#include <unistd.h>
 
 #include <array>
-#include <csignal>
-#include <cstdio>
-#include <sstream>
 
-#include "graph/builder.h"
 #include "graph/error.h"
 #include "graph/text.h"
 #include "probes/amdgpu/probe.h"
@@ -57,25 +51,26 @@ void add_boot(const Host& host, Snapshot& snapshot) {
     snapshot.uptime = std::chrono::seconds{*whole};
 }
 
-// Starting a process is most of an agent's work, so one that found nothing is not started every time.
+// Loading a vendor's library is costly, so one that found nothing is not loaded every time.
 class ChildReader {
  public:
-  ChildReader(const char* probe, const Host& host, Duration deadline)
-      : command_{"/proc/self/exe", kReadInChild, "--probe", probe, "--host=" + host.name},
-        deadline_(deadline) {}
+  ChildReader(const HostProbe& kind, Host host, Duration deadline)
+      : kind_(kind), host_(std::move(host)), deadline_(deadline) {}
 
   Snapshot operator()(const SweepControl& control) {
     constexpr std::chrono::minutes kLookAgainAfter{2};
     const auto now = std::chrono::steady_clock::now();
     if (now < absent_until_) return {};
-    Snapshot snapshot = read_snapshot_json(run_program(command_, deadline_, control.stop)).snapshot;
+    const auto work = [&] { return to_snapshot_json(kind_.read(host_)); };
+    Snapshot snapshot = read_snapshot_json(run_in_child(kind_.name, work, deadline_, control.stop)).snapshot;
     found_before_ |= !snapshot.devices.empty() || !snapshot.failures.empty();
     if (!found_before_) absent_until_ = now + kLookAgainAfter;
     return snapshot;
   }
 
  private:
-  std::vector<std::string> command_;
+  const HostProbe& kind_;
+  Host host_;
   Duration deadline_;
   bool found_before_ = false;
   std::chrono::steady_clock::time_point absent_until_;
@@ -85,7 +80,7 @@ Probe make_probe(const HostProbe& kind, const Host& host, Duration deadline) {
   std::function<Snapshot(const SweepControl&)> read = [&kind, host](const SweepControl&) {
     return kind.read(host);
   };
-  if (kind.loads_library) read = ChildReader(kind.name, host, deadline);
+  if (kind.loads_library) read = ChildReader(kind, host, deadline);
   return {.name = kind.name,
           .source = fmt::format("{}@{}", kind.name, host.name),
           .collect = [&kind, host, read = std::move(read)](const SweepControl& control) {
@@ -115,22 +110,5 @@ std::vector<Probe> host_probes(const Options& options, const Config& config) {
 }
 
 std::string host_name(const Options& options) { return find_host(options).name; }
-
-int read_in_child(const Options& options) {
-  prctl(PR_SET_PDEATHSIG, SIGKILL);
-  // Libraries print banners, which must not land in the snapshot.
-  const int result = dup(STDOUT_FILENO);
-  dup2(STDERR_FILENO, STDOUT_FILENO);
-  for (const HostProbe& kind : kHostProbes) {
-    if (options.probes.at(0) != kind.name) continue;
-    Snapshot snapshot = kind.read(find_host(options));
-    normalize(snapshot);
-    std::ostringstream text;
-    write_snapshot_json(snapshot, text);
-    dprintf(result, "%s", text.str().c_str());
-    _exit(0);  // a library's exit handlers may hang too
-  }
-  throw Error("no such probe");
-}
 
 }  // namespace fabscope

@@ -17,8 +17,4 @@ std::vector<Probe> host_probes(const Options& options, const Config& config);
 // Of this machine or of --sysroot, unless --host says otherwise.
 std::string host_name(const Options& options);
 
-// The hidden command in which a probe that loads a vendor's library runs. It prints one snapshot.
-inline constexpr const char* kReadInChild = "read-in-child";
-int read_in_child(const Options& options);
-
 }  // namespace fabscope

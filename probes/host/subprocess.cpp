@@ -3,12 +3,13 @@
 #include <fcntl.h>
 #include <fmt/core.h>
 #include <poll.h>
-#include <spawn.h>
+#include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include <array>
 #include <csignal>
+#include <cstdio>
 #include <cstring>
 #include <map>
 #include <mutex>
@@ -23,10 +24,10 @@
 namespace fabscope {
 namespace {
 
-using Command = std::vector<std::string>;
 using Steady = std::chrono::steady_clock;
 
 constexpr std::size_t kMaxOutputBytes = std::size_t{64} << 20;
+constexpr int kNoSuchProgram = 127;
 constexpr Duration kStopLatency{100};
 constexpr Duration kTimeToDie{1000};
 
@@ -47,31 +48,25 @@ struct Pipe {
   std::string text;
 };
 
-pid_t spawn(const Command& command, Pipe& out, Pipe& err) {
-  std::vector<char*> arguments;
-  for (const std::string& word : command) arguments.push_back(const_cast<char*>(word.c_str()));
-  arguments.push_back(nullptr);
-  posix_spawn_file_actions_t actions;
-  posix_spawn_file_actions_init(&actions);
-  posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
-  posix_spawn_file_actions_adddup2(&actions, out.ends[1], STDOUT_FILENO);
-  posix_spawn_file_actions_adddup2(&actions, err.ends[1], STDERR_FILENO);
-  // A stuck child must not hold the server's port or the database's lock.
-  posix_spawn_file_actions_addclosefrom_np(&actions, STDERR_FILENO + 1);
-  posix_spawnattr_t attributes;
-  posix_spawnattr_init(&attributes);
-  sigset_t none;
-  sigemptyset(&none);
-  posix_spawnattr_setsigmask(&attributes, &none);  // ours holds SIGTERM back
-  posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK);
-  pid_t pid = 0;
-  const int error = posix_spawnp(&pid, arguments[0], &actions, &attributes, arguments.data(), environ);
-  posix_spawn_file_actions_destroy(&actions);
-  posix_spawnattr_destroy(&attributes);
-  for (Pipe* pipe : {&out, &err}) close(std::exchange(pipe->ends[1], -1));
-  if (error == 0) return pid;
-  throw Error("could not start: " + std::generic_category().message(error),
-              error == ENOENT ? Error::Cause::not_found : Error::Cause::unavailable);
+// In the child, `body` has the pipes as its standard output and error, and returns the exit status.
+pid_t start(const std::function<int()>& body, Pipe& out, Pipe& err) {
+  const pid_t pid = fork();
+  if (pid < 0) throw failure("could not start: " + std::generic_category().message(errno));
+  if (pid > 0) {
+    for (Pipe* pipe : {&out, &err}) close(std::exchange(pipe->ends[1], -1));
+    return pid;
+  }
+  prctl(PR_SET_PDEATHSIG, SIGKILL);
+  dup2(open("/dev/null", O_RDONLY), STDIN_FILENO);
+  dup2(out.ends[1], STDOUT_FILENO);
+  dup2(err.ends[1], STDERR_FILENO);
+  closefrom(STDERR_FILENO + 1);  // a stuck child must not hold the server's port or the database's lock
+  try {
+    _exit(body());  // and not exit: a library's exit handlers may hang too
+  } catch (const std::exception& error) {
+    dprintf(STDERR_FILENO, "\n%s\n", error.what());
+  }
+  _exit(1);
 }
 
 // Returns whether both pipes came to their end in time.
@@ -106,14 +101,14 @@ std::optional<int> wait_until(pid_t pid, Steady::time_point until) {
 // A call into a sick driver may not end even on SIGKILL. More such processes would only pile up.
 class Undying {
  public:
-  void add(const Command& command, pid_t pid) {
+  void add(const std::string& name, pid_t pid) {
     const std::lock_guard lock(mutex_);
-    pids_[command] = pid;
+    pids_[name] = pid;
   }
 
-  void refuse_another(const Command& command) {
+  void refuse_another(const std::string& name) {
     const std::lock_guard lock(mutex_);
-    const auto found = pids_.find(command);
+    const auto found = pids_.find(name);
     if (found == pids_.end()) return;
     if (!wait_until(found->second, {}))
       throw failure(fmt::format("is still stuck in the kernel, as process {}", found->second));
@@ -122,22 +117,21 @@ class Undying {
 
  private:
   std::mutex mutex_;
-  std::map<Command, pid_t> pids_;
+  std::map<std::string, pid_t> pids_;
 };
 
-}  // namespace
-
-std::string run_program(const Command& command, Duration deadline, const std::stop_token& stop) {
+std::string supervise(const std::string& name, const std::function<int()>& body, Duration deadline,
+                      const std::stop_token& stop) {
   static Undying undying;
-  undying.refuse_another(command);
+  undying.refuse_another(name);
   const Steady::time_point until = Steady::now() + deadline;
   Pipe out;
   Pipe err;
-  const pid_t pid = spawn(command, out, err);
+  const pid_t pid = start(body, out, err);
   const std::optional<int> status = drain(out, err, until, stop) ? wait_until(pid, until) : std::nullopt;
   if (!status) {
     kill(pid, SIGKILL);
-    if (!wait_until(pid, Steady::now() + kTimeToDie)) undying.add(command, pid);
+    if (!wait_until(pid, Steady::now() + kTimeToDie)) undying.add(name, pid);
     if (out.text.size() + err.text.size() > kMaxOutputBytes)
       throw failure(fmt::format("printed more than the limit of {} MiB", kMaxOutputBytes >> 20));
     throw failure(
@@ -145,9 +139,34 @@ std::string run_program(const Command& command, Duration deadline, const std::st
   }
   if (WIFSIGNALED(*status)) throw failure(fmt::format("crashed: {}", strsignal(WTERMSIG(*status))));
   if (WEXITSTATUS(*status) == 0) return std::move(out.text);
+  if (WEXITSTATUS(*status) == kNoSuchProgram) throw Error("could not start", Error::Cause::not_found);
   const std::string_view lines = trim(err.text);
   throw failure(fmt::format("exited with status {}: {}", WEXITSTATUS(*status),
                             printable(lines.substr(lines.rfind('\n') + 1, 300))));
+}
+
+}  // namespace
+
+std::string run_in_child(const std::string& name, const std::function<std::string()>& work, Duration deadline,
+                         const std::stop_token& stop) {
+  const auto body = [&] {
+    // Libraries print banners, which must not land in the result.
+    const int result = dup(STDOUT_FILENO);
+    dup2(STDERR_FILENO, STDOUT_FILENO);
+    return dprintf(result, "%s", work().c_str()) < 0 ? 1 : 0;
+  };
+  return supervise(name, body, deadline, stop);
+}
+
+std::string run_program(const std::vector<std::string>& command, Duration deadline) {
+  std::vector<char*> arguments(command.size() + 1);
+  for (std::size_t i = 0; i < command.size(); ++i) arguments[i] = const_cast<char*>(command[i].c_str());
+  const auto body = [&] {
+    execvp(arguments[0], arguments.data());
+    if (errno != ENOENT) throw std::system_error(errno, std::generic_category());
+    return kNoSuchProgram;
+  };
+  return supervise(command.front(), body, deadline, {});
 }
 
 }  // namespace fabscope

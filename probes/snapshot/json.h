@@ -16,5 +16,7 @@ Reading read_snapshot_json(std::string_view text);
 
 // Writes a normalized snapshot, one device to a line.
 void write_snapshot_json(const Snapshot& snapshot, std::ostream& out);
+// The same of any snapshot.
+std::string to_snapshot_json(Snapshot snapshot);
 
 }  // namespace fabscope

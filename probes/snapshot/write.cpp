@@ -1,6 +1,7 @@
 #include <nlohmann/json.hpp>
-#include <ostream>
+#include <sstream>
 
+#include "graph/builder.h"
 #include "probes/snapshot/json.h"
 
 namespace fabscope {
@@ -97,6 +98,13 @@ void write_snapshot_json(const Snapshot& snapshot, std::ostream& out) {
     separator = ",\n";
   }
   out << "]}\n";
+}
+
+std::string to_snapshot_json(Snapshot snapshot) {
+  normalize(snapshot);
+  std::ostringstream json;
+  write_snapshot_json(snapshot, json);
+  return std::move(json).str();
 }
 
 }  // namespace fabscope

@@ -16,7 +16,8 @@ class Veth : public testing::Test {
   std::string run(const std::string& script) const {
     shell.write("links.jq", kLinkLines);
     shell.write("script", R"(scan() {
-      on $1 fabscope scan --probe ethernet --interface ${1}0 --db h.db --format json | jq -rf links.jq
+      on $1 fabscope scan --probe ethernet --interface ${1}0 --db h.db --config $FIXTURES/no-grace.toml \
+        --format json | jq -rf links.jq
     }
     )" + script);
     const Ran ran = shell.run("lldp-pair run '. ./script'");

@@ -4,7 +4,6 @@
 #include <csignal>
 #include <sstream>
 
-#include "graph/builder.h"
 #include "probes/snapshot/json.h"
 #include "support/lab.h"
 #include "support/shell.h"
@@ -26,11 +25,7 @@ class Service : public testing::Test {
 
   void post_sweep() {
     lab.now += 30s;
-    Snapshot snapshot = lab.snapshot();
-    normalize(snapshot);
-    std::ostringstream json;
-    write_snapshot_json(snapshot, json);
-    shell.write("sweep.json", json.str());
+    shell.write("sweep.json", to_snapshot_json(lab.snapshot()));
     ASSERT_EQ(status_of("--data-binary @sweep.json $URL/api/v1/snapshots"), "200") << shell.read("body");
   }
 

@@ -41,11 +41,12 @@ class LevelZero : public testing::Test {
   }
 
   Ran scan(const std::string& more, const std::string& filter) const {
-    return shell.run(fmt::format(
-        "export FAKE_ZE=$PWD/host ZE_ENABLE_ALT_DRIVERS=$BUILD/tests/libfake_ze_driver.so "
-        "ZE_AFFINITY_MASK=0\n"
-        "fabscope scan --probe level-zero {} {} >result; status=$?; jq -cr '{}' result; exit $status",
-        more.find("--host") == std::string::npos ? "--host n1" : "", more, filter));
+    return shell.run(
+        fmt::format("export FAKE_ZE=$PWD/host ZE_ENABLE_ALT_DRIVERS=$BUILD/tests/libfake_ze_driver.so "
+                    "ZE_AFFINITY_MASK=0\n"
+                    "fabscope scan --probe level-zero --config $FIXTURES/no-grace.toml {} {} >result\n"
+                    "status=$?; jq -cr '{}' result; exit $status",
+                    more.find("--host") == std::string::npos ? "--host n1" : "", more, filter));
   }
   std::string verdicts(const std::string& filter = kTroubled, const std::string& more = "") const {
     const Ran ran = scan("--format json " + more, filter);
@@ -182,10 +183,9 @@ TEST_F(LevelZero, NoticesACardWithoutItsPortsAndSkipsOtherAccelerators) {
 
 TEST_F(LevelZero, FindsNothingWithoutADriver) {
   play({{"driver", "init=0x78000001 zes_init=0x78000001"}});
-  const Ran ran = shell.run(
-      "FAKE_ZE=$PWD/host ZE_ENABLE_ALT_DRIVERS=$BUILD/tests/libfake_ze_driver.so "
-      "fabscope read-in-child --probe level-zero | jq -c '[.devices[]?, .failures[]?, .complete != false]'");
-  EXPECT_EQ(ran.out, "[true]");
+  const Ran ran = scan("", ".");
+  EXPECT_EQ(ran.status, 3);
+  EXPECT_TRUE(ran.err.starts_with("fabscope: no fabric found: no probe finds")) << ran.err;
 }
 
 }  // namespace
