@@ -73,7 +73,9 @@ void receive(State& state, SourceEntry& source, Snapshot& snapshot, std::uint64_
   if (blind) {
     snapshot.devices.clear();
     snapshot.complete = false;
-    if (snapshot.failures.empty()) snapshot.failures.push_back({"no_fabric", "the sweep reached no switch"});
+    const std::string cause = host_of_source(info.id).empty() ? "the sweep reached no switch"
+                                                              : info.id + " no longer finds any hardware";
+    if (snapshot.failures.empty()) snapshot.failures.push_back({"no_fabric", cause});
     state.blind_sources.insert(snapshot.source);
   } else {
     state.blind_sources.erase(snapshot.source);
@@ -97,6 +99,8 @@ void receive(State& state, SourceEntry& source, Snapshot& snapshot, std::uint64_
 
 void rejudge(State& state, LinkEntry& entry) {
   const Evidence evidence = gather_evidence(state, entry);
+  // Silence is shown when someone asks, and is not stored: the source may yet send what it kept.
+  if (evidence.silent && evidence.state == PortState::unknown && entry.published) return;
   track_state(entry, evidence);
   judge(state, entry, evidence);
 }

@@ -7,6 +7,13 @@
 namespace fabscope {
 namespace {
 
+// An agent's backlog is read as of its own time, when the host's other probes had just reported too.
+bool is_silent(const State& state, const Source& source) {
+  const SourceEntry* reporting = state.reporting;
+  if (!source.silent_at(state.now()) || (reporting && &reporting->info == &source)) return false;
+  return !reporting || source.silent_at(reporting->info.time);
+}
+
 // A whole dump of live links that has this end's device, and neither port.
 bool is_missing_from(const Source& source, const LinkEntry& entry, End end) {
   const Snapshot& dump = *source.latest;
@@ -18,10 +25,9 @@ bool is_missing_from(const Source& source, const LinkEntry& entry, End end) {
 // A host's agent does not know what its port has enabled, nor the PCIe probe whether a GPU is busy. Without
 // the others' part, a verdict would come and go as the sources take turns.
 void complete_from_others(const State& state, const LinkEntry& entry, End end, EndReading& reading) {
-  constexpr Duration kSameRound = std::chrono::minutes{1};
   for (const Sighting& seen : entry.devices[end]->sightings) {
     const Source& source = seen.source->info;
-    if (&source == reading.source || source.silent_at(state.now())) continue;
+    if (&source == reading.source || is_silent(state, source)) continue;
     const Port* other = find_port(*seen.device, entry.link.wire.fabric, entry.link.end(end)->port);
     if (!other) continue;
     if (!reading.completed) reading.completed = std::make_shared<Port>(*reading.port);
@@ -32,7 +38,16 @@ void complete_from_others(const State& state, const LinkEntry& entry, End end, E
   }
 }
 
-EndReading read_end(const State& state, const LinkEntry& entry, End end, const Source*& silent) {
+bool is_superseded(const State& state, const LinkEntry& entry, const Source& source) {
+  const std::vector<std::string>& others = entry.link.sources;
+  return !source.silent_after && others.size() > 1 &&
+         std::any_of(others.begin(), others.end(), [&](const std::string& id) {
+           return source.is_superseded_by(state.sources.at(id).info);
+         });
+}
+
+EndReading read_end(const State& state, const LinkEntry& entry, End end, bool superseded_too,
+                    const Source*& silent) {
   EndReading freshest;
   if (!entry.devices[end]) return freshest;
   for (const Sighting& seen : entry.devices[end]->sightings) {
@@ -44,8 +59,9 @@ EndReading read_end(const State& state, const LinkEntry& entry, End end, const S
     } else if (is_missing_from(source, entry, end)) {
       reading.state = PortState::down;
     }
-    if (reading.state == PortState::unknown) continue;
-    if (seen.source != state.reporting && source.silent_at(state.now())) {
+    if (reading.state == PortState::unknown || (!superseded_too && is_superseded(state, entry, source)))
+      continue;
+    if (is_silent(state, source)) {
       silent = &source;
     } else if (!freshest.source || source.time > freshest.source->time) {
       freshest = reading;
@@ -66,13 +82,19 @@ std::optional<End> Evidence::only_end(PortState wanted) const {
 Evidence gather_evidence(const State& state, const LinkEntry& entry) {
   Evidence evidence;
   for (const End end : kEnds) {
-    const EndReading& reading = evidence.ends[end] = read_end(state, entry, end, evidence.silent);
+    const EndReading& reading = evidence.ends[end] = read_end(state, entry, end, false, evidence.silent);
     // The states are declared in the order in which one end overrules the other.
     evidence.state = std::max(evidence.state, reading.state);
     if (reading.source) evidence.time = std::max(evidence.time, reading.source->time);
   }
   if (!has_signal(evidence.state)) return evidence;
 
+  // With the link known to be up, an old reading of the far end still says what that end can do.
+  for (const End end : kEnds) {
+    if (evidence.ends[end].source || entry.link.sources.size() < 2) continue;
+    if (EndReading old = read_end(state, entry, end, true, evidence.silent); has_signal(old.state))
+      evidence.ends[end] = std::move(old);
+  }
   for (const EndReading& reading : evidence.ends) {
     if (!reading.port) continue;
     const Port& port = *reading.port;

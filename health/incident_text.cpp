@@ -79,9 +79,14 @@ void describe_incident(const State& state, const LinkSet& links, Incident& incid
   } else if (kind == "monitor_blind") {
     incident.summary =
         fmt::format("source {} cannot see its fabric: {} unknown", name, counted(links.size(), "link"));
-    incident.action = host_of_source(name).empty()
+    incident.action = !state.sources.contains(name)
+                          ? "Check that the host is up, and that its agent is running."
+                      : host_of_source(name).empty()
                           ? "Check the monitoring host's own port and cable; coverage has the cause."
                           : "Check the driver and the kernel log on that host; coverage has the cause.";
+  } else if (device != state.devices.end() && !device->second.is_switch()) {
+    incident.summary = fmt::format("{} is no longer seen: {} unknown", name, counted(links.size(), "link"));
+    incident.action = "Check that it is still on the host's PCIe bus, and read the kernel log.";
   } else {
     incident.summary = fmt::format("{} {} {} could not be read", counted(links.size(), "link"),
                                    device != state.devices.end() ? "at or behind" : "of source", name);

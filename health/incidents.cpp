@@ -74,14 +74,14 @@ void group_by_switch(const State& state, LinkSet& links, Causes& causes) {
 
 // The host whose GPU fabric as a whole is at fault for this link, if any.
 const std::string* host_of_fabric_fault(const LinkEntry& entry) {
-  if (!entry.link.has_reason("driver")) return nullptr;
-  const DeviceEntry& device = *entry.devices[entry.link.reasons.back().end.value_or(0)];
-  for (const Sighting& seen : device.sightings) {
-    const Port* port = find_port(*seen.device, entry.link.wire.fabric,
-                                 entry.link.end(entry.link.reasons.back().end.value_or(0))->port);
-    if (port && std::any_of(port->driver_flags.begin(), port->driver_flags.end(),
-                            [](const std::string& flag) { return flag.starts_with(kFabricFlag); }))
-      return &device.info.host;
+  const auto is_of_fabric = [](const std::string& flag) { return flag.starts_with(kFabricFlag); };
+  for (const End end : kEnds) {
+    if (!entry.devices[end] || !entry.link.has_reason("driver")) continue;
+    for (const Sighting& seen : entry.devices[end]->sightings) {
+      const Port* port = find_port(*seen.device, entry.link.wire.fabric, entry.link.end(end)->port);
+      if (port && std::any_of(port->driver_flags.begin(), port->driver_flags.end(), is_of_fabric))
+        return &entry.devices[end]->info.host;
+    }
   }
   return nullptr;
 }
@@ -142,14 +142,25 @@ Key lone_cause(const State& state, const LinkEntry& entry) {
     const auto own = state.units.find(device->info.id);
     if (own != state.units.end() && own->second.away_since) return {"host_down", device->info.id};
   }
-  if (entry.link.status == Status::unknown) return {"unseen", entry.link.sources.front()};
+  if (entry.link.status == Status::unknown) {
+    const bool from_host = !host_of_source(entry.link.sources.front()).empty();
+    for (const DeviceEntry* device : entry.devices) {
+      if (from_host && device && !device->info.host.empty() && !device->info.seen)
+        return {"unseen", device->info.id};
+    }
+    return {"unseen", entry.link.sources.front()};
+  }
   if (entry.link.reasons.front().code == "inactive") return {"subnet_manager", entry.link.sources.front()};
   return {"link", entry.link.id};
 }
 
 Causes find_causes(const State& state) {
   Causes causes;
-  for (const std::string& source : state.blind_sources) causes[{"monitor_blind", source}];
+  for (const std::string& source : state.blind_sources) {
+    // Its driver may load after the agent starts.
+    const auto host = state.units.find(host_unit(host_of_source(source)));
+    if (host == state.units.end() || !in_grace(state, host->second)) causes[{"monitor_blind", source}];
+  }
   LinkSet links;
   for (LinkEntry* entry : state.troubled) {
     if (const auto key = blind_cause(state, *entry)) {

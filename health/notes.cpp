@@ -60,6 +60,11 @@ void note_unread_end(const Case& link, End end, std::vector<Finding>& notes) {
 
 }  // namespace
 
+const std::string& rebooted_name(const Case& link) {
+  const KnownDevice& device = link.entry.devices[*link.rebooted]->info;
+  return device.host.empty() ? device.display_name() : device.host;
+}
+
 std::vector<Finding> notes_on(const Case& link) {
   const LinkMemory& memory = link.entry.memory;
   std::vector<Finding> notes;
@@ -72,8 +77,7 @@ std::vector<Finding> notes_on(const Case& link) {
   if (link.rebooted) {
     notes.push_back({"rebooted",
                      fmt::format("{} has just rebooted: errors, a low rate and Init are excused for {}",
-                                 link.entry.devices[*link.rebooted]->info.display_name(),
-                                 format_duration(link.limits.reboot_grace)),
+                                 rebooted_name(link), format_duration(link.limits.reboot_grace)),
                      link.rebooted});
   }
   if (link.evidence.state == PortState::init &&

@@ -78,12 +78,12 @@ class RebootFinder {
 
   // Several signs of one reboot arrive one after another, and count as one.
   void saw_sign(const std::string& key, Unit::Sign sign, Time excuse_from, const char* evidence,
-                bool still_starting = false) {
+                bool is_counted = false) {
     Unit& unit = edit(key);
     const LinkSet links = links_of_unit(state_, key);
     if (!links.empty()) unit.fabric = (*links.begin())->link.wire.fabric;
     const bool same_reboot =
-        unit.away_since || (in_grace(state_, unit) && (still_starting || (unit.signs & sign) == 0));
+        unit.away_since || is_counted || (in_grace(state_, unit) && (unit.signs & sign) == 0);
     if (!same_reboot) {
       unit.signs = 0;
       unit.reboots.push_back(time_);
@@ -119,6 +119,21 @@ class RebootFinder {
       if (device == state_.devices.end() || device->second.info.kind == Kind::adapter)
         check_dropped_together(key);
     }
+  }
+
+  // Whether it is a host with a live agent, whose boot id is better evidence.
+  bool tells_its_boots(const std::string& key) const {
+    const auto host = state_.hosts.find(host_of_unit(key));
+    if (host == state_.hosts.end()) return false;
+    for (const DeviceEntry* device : host->second) {
+      for (const Sighting& seen : device->sightings) {
+        const Source& source = seen.source->info;
+        if (host_of_source(source.id) == host->first && source.silent_after >= time_ &&
+            !source.latest->boot_id.empty())
+          return true;
+      }
+    }
+    return false;
   }
 
   void check_dropped_together(const std::string& key) {
@@ -158,12 +173,13 @@ class RebootFinder {
     }
     // All that is behind a switch's only uplink vanishes with that one cable.
     if ((is_switch ? seen_dropping : dropped.size()) < 2) return;
+    if (signal && tells_its_boots(key)) return;
     // Still answering, while all its neighbours have gone, or with one neighbour only: it is they who left.
     if (present && !neighbours.empty() && (!neighbour_present || (is_switch && neighbours.size() == 1)))
       return;
 
     saw_sign(key, Unit::links_dropped, first_drop, "all of its links dropped together",
-             /*still_starting=*/!was_up);
+             /*is_counted=*/!was_up && in_grace(state_, edit(key)));
     if (Unit& unit = edit(key); !signal && !unit.away_since) unit.away_since = time_;
     if (is_switch) explained_.insert(dropped.begin(), dropped.end());
   }
@@ -188,7 +204,9 @@ class RebootFinder {
     for (const Device& device : snapshot_.devices) {
       if (!device.host.empty()) hosts.insert(device.host);
     }
-    if (std::string own = host_of_source(snapshot_.source); hosts.contains(own)) hosts = {std::move(own)};
+    if (std::string own = host_of_source(snapshot_.source);
+        hosts.contains(own) || (hosts.empty() && !own.empty()))
+      hosts = {std::move(own)};
     for (const std::string& host : hosts) {
       const std::string key = host_unit(host);
       const auto known = state_.units.find(key);
@@ -202,12 +220,17 @@ class RebootFinder {
           const Time booted = time_ - snapshot_.uptime.value_or(Duration{0});
           // Its links went down as it shut down, which its last report may have shown.
           const Time left = std::max(std::min(booted, before_), booted - limits.reboot_window);
-          saw_sign(key, Unit::new_boot, left - limits.reboot_spread, "it has a new boot id");
+          const bool seen_by_sweep = (old.signs & Unit::new_boot) == 0 && old.back_at >= booted;
+          saw_sign(key, Unit::new_boot, left - limits.reboot_spread, "it has a new boot id", seen_by_sweep);
           edit(key).back_at = booted;
         }
       } else if (reports_itself && !old.boot_id.empty() && !old.reboots.empty()) {
         edit(key).reboots.pop_back();  // it was up all along: only its links dropped
         edit(key).back_at.reset();
+        for (LinkEntry* entry : links_of_unit(state_, key)) {
+          for (Outage& outage : entry->memory.outages) outage.excused &= outage.time < *old.away_since;
+          state_.disturbed.insert(entry);
+        }
       }
       if (reports_itself) edit(key).away_since.reset();
       if (snapshot_.uptime && *snapshot_.uptime < limits.reboot_grace) {

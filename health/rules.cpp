@@ -157,14 +157,17 @@ bool is_booting(const Case& link) { return link.rebooted && joins_gpus(link.entr
 
 Finding booting_reason(const Case& link) {
   return {"booting",
-          fmt::format("not up yet, and {} has just booted; a fault if it lasts {}",
-                      link.entry.devices[*link.rebooted]->info.display_name(),
+          fmt::format("not up yet, and {} has just booted; a fault if it lasts {}", rebooted_name(link),
                       format_duration(link.limits.reboot_grace)),
           link.rebooted};
 }
 
 std::vector<Finding> degraded_reasons(const Case& link) {
-  std::vector<Finding> reasons = link.rebooted ? std::vector<Finding>{} : rate_reasons(link);
+  std::vector<Finding> reasons = rate_reasons(link);
+  // Inside a host, lanes that did not train at boot never will.
+  const bool keeps_width = is_inside_host(link.entry.link.wire.fabric);
+  if (link.rebooted)
+    std::erase_if(reasons, [&](const Finding& reason) { return !keeps_width || reason.code != "width"; });
   for (Finding& reason : error_reasons(link)) reasons.push_back(std::move(reason));
   const Time since = link.entry.memory.last_read_since;
   if (link.evidence.state == PortState::init && !link.rebooted &&
@@ -200,11 +203,17 @@ Verdict verdict_of(const Case& link) {
   if (state == PortState::down) failures.insert(failures.begin(), down_reason(link));
   if (is_booting(link) && (!failures.empty() || !driver_reasons(link, DriverStatus::degraded, "").empty()))
     return {Status::unknown, {booting_reason(link)}};
-  if (!failures.empty()) return {Status::failed, std::move(failures)};
+  if (!failures.empty()) {
+    for (Finding& reason : driver_reasons(link, DriverStatus::degraded, "driver"))
+      failures.push_back(std::move(reason));
+    return {Status::failed, std::move(failures)};
+  }
 
   if (state == PortState::unknown) {
     // Where there is never a state, as on most xGMI links, counters can still show a fault.
     Finding why = unknown_reason(link);
+    if (why.code == "unseen" && link.rebooted && !host_of_source(link.entry.link.sources.front()).empty())
+      why = booting_reason(link);
     std::vector<Finding> errors = why.code == "not_monitored" ? error_reasons(link) : std::vector<Finding>{};
     return errors.empty() ? Verdict{Status::unknown, {std::move(why)}}
                           : Verdict{Status::degraded, std::move(errors)};
@@ -266,12 +275,15 @@ void judge(State& state, LinkEntry& entry, const Evidence& evidence) {
   const bool is_new = link.status == Status::unknown && link.reasons.empty();
   const bool changed = verdict.status != link.status || !same_codes(verdict.reasons, link.reasons);
   const bool no_news = verdict.status == Status::healthy || verdict.reasons.front().code == "not_monitored";
-  if (is_new ? !no_news : changed) {
+  // A boot is one event, not two for each of its hundreds of links.
+  const bool is_of_boot =
+      verdict.reasons.empty() ? link.has_reason("booting") : verdict.reasons.front().code == "booting";
+  if (!is_of_boot && (is_new ? !no_news : changed)) {
     const std::string why =
         verdict.reasons.empty() ? fmt::format("was {}", name_of(link.status)) : verdict.reasons[0].text;
     state.record("status", fmt::format("{}: {}", name_of(verdict.status), why), entry);
     state.changes.events.back().status = verdict.status;
-  } else if (!is_new && evidence.state != link.state) {
+  } else if (!is_of_boot && !is_new && evidence.state != link.state) {
     state.record("state", fmt::format("{}, was {}", name_of(evidence.state), name_of(link.state)), entry);
   }
   if (is_new || verdict.status != link.status) link.since = facts.now;

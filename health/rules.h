@@ -27,6 +27,9 @@ std::optional<double> expected_gbps(const Case& link);
 std::vector<Finding> error_reasons(const Case& link);
 std::vector<Finding> notes_on(const Case& link);
 
+// The host, or else the device, that is in its grace period.
+const std::string& rebooted_name(const Case& link);
+
 // "4x HDR", or "16x 32 Gb/s" where the speed has no name.
 std::string describe_rate(Fabric fabric, const Rate& rate);
 

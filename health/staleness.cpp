@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <map>
 #include <set>
 
@@ -15,10 +16,14 @@ const Source* last_to_fall_silent(const View& view, const Link& link, Time now) 
   const Source* last = nullptr;
   for (const std::string& id : link.sources) {
     const Source* source = view.sources.find(id);
-    if (!source || !source->silent_at(now)) return nullptr;
-    if (!last || source->silent_after > last->silent_after) last = source;
+    if (source && source->silent_at(now) && (!last || source->silent_after > last->silent_after))
+      last = source;
   }
-  return last;
+  const auto is_gone = [&](const std::string& id) {
+    const Source* source = view.sources.find(id);
+    return source && (source->silent_at(now) || source->is_superseded_by(*last));
+  };
+  return last && std::all_of(link.sources.begin(), link.sources.end(), is_gone) ? last : nullptr;
 }
 
 Link stale_link(Link link, const Source& source) {

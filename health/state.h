@@ -90,7 +90,8 @@ struct State {
   Changes changes;
   std::vector<std::pair<std::string, std::shared_ptr<const Link>>> link_updates;  // null for a removal
   const SourceEntry* reporting = nullptr;
-  LinkSet disturbed;  // other sources' links that it has touched
+  LinkSet disturbed;                   // other sources' links that it has touched
+  std::vector<std::string> displaced;  // devices whose PCI slot it shows with another card
   bool trouble_changed = false;
   // Thousands of agents report each second, so what only time changes is looked at in some steps only.
   bool is_tick = false;

@@ -53,7 +53,11 @@ struct Limits {
 };
 
 struct Thresholds {
-  Thresholds() { of(Fabric::nvlink).recoveries = 1; }
+  Thresholds() {
+    of(Fabric::nvlink).recoveries = 1;
+    // One GPU of eight may have a quarter of its host's links.
+    for (const Fabric fabric : {Fabric::nvlink, Fabric::xelink, Fabric::xgmi}) of(fabric).peer_share = 0.7;
+  }
 
   Limits& of(Fabric fabric) { return by_fabric.at(static_cast<std::size_t>(fabric)); }
   const Limits& of(Fabric fabric) const { return by_fabric.at(static_cast<std::size_t>(fabric)); }

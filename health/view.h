@@ -109,6 +109,9 @@ struct Coverage {
   bool operator==(const Coverage&) const = default;
 };
 
+// Snapshots this close in time are of one look at the fabric.
+inline constexpr Duration kSameRound = std::chrono::minutes{1};
+
 struct Source {
   std::string id;
   Time time;                         // of its latest snapshot
@@ -118,6 +121,10 @@ struct Source {
   std::shared_ptr<const Snapshot> latest;  // null in a view of the past
 
   bool silent_at(Time now) const { return silent_after && now > *silent_after; }
+  // A dump never turns stale by itself, but it does not stand in for a monitor that came after it.
+  bool is_superseded_by(const Source& other) const {
+    return !silent_after && other.time - time > kSameRound && (other.silent_after || other.coverage.blind);
+  }
 };
 
 struct View {

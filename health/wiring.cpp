@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <map>
+#include <utility>
 
 namespace fabscope {
 namespace {
@@ -116,6 +117,22 @@ std::vector<std::string> retire(State& state, LinkEntry& old, const Wire& succes
   return devices;
 }
 
+// So that naming a far end makes no second event and no second incident.
+void hand_over_verdict(State& state, const LinkEntry& old, Link& link) {
+  link.state = old.link.state;
+  link.status = old.link.status;
+  link.since = old.link.since;
+  link.reasons = old.link.reasons;
+  if (!old.is_troubled()) return;
+  SharedMap(state.view.incidents).for_each([&](const Incident& incident) {
+    if (incident.subject != old.link.id) return;
+    Incident moved = incident;
+    moved.subject = link.id;
+    state.changes.incidents.insert(moved.id);
+    state.view.incidents.put(std::move(moved));
+  });
+}
+
 LinkEntry& connect(State& state, const Wire& wire, bool announce, std::vector<std::string>& touched) {
   LinkEntry* known = state.link_at(wire.fabric, wire.a);
   // A far end that did not answer this time is not a new partner.
@@ -124,12 +141,14 @@ LinkEntry& connect(State& state, const Wire& wire, bool announce, std::vector<st
   if (known && known->link.id == id) return *known;
 
   LinkMemory memory;
+  Link link{.id = std::move(id), .wire = wire};
   for (const PortRef* port : {&wire.a, wire.b ? &*wire.b : nullptr}) {
     LinkEntry* old = port ? state.link_at(wire.fabric, *port) : nullptr;
     if (!old) continue;
     if (!old->link.wire.b) {  // the same cable, whose far end now has a name
       memory = old->memory;
       memory.below_peers.reset();
+      hand_over_verdict(state, *old, link);
       const End end = port == &wire.a ? 0 : 1;
       for (Rise& rise : memory.rises) rise.end = end;
       for (CounterMark& mark : memory.pinned) mark.witness.end = end;
@@ -137,7 +156,7 @@ LinkEntry& connect(State& state, const Wire& wire, bool announce, std::vector<st
     }
     for (std::string& device : retire(state, *old, wire)) touched.push_back(std::move(device));
   }
-  LinkEntry& entry = state.add({.id = std::move(id), .wire = wire}, std::move(memory));
+  LinkEntry& entry = state.add(std::move(link), std::move(memory));
   for (const DeviceEntry* device : entry.devices) {
     if (device && device->sightings.empty()) touched.push_back(device->info.id);
   }
@@ -159,6 +178,54 @@ void witness_dead_ports(State& state, SourceEntry& source) {
     for (const Port& port : device.ports) {
       if (has_signal(port.state) || (port.state == PortState::unknown && port.counters.empty())) continue;
       if (LinkEntry* entry = state.link_at(port.fabric, {device.id, port.port})) add_witness(*entry, source);
+    }
+  }
+}
+
+// A link with an anonymous far end never gets a new partner. So when another card takes the slot of one
+// that is gone, such links pass to it: what the old card had, the new one is expected to have.
+void pass_to_successor(State& state, DeviceEntry& device) {
+  if (!device.sightings.empty()) return;
+  const auto& aliases = device.info.aliases;
+  const auto slot = std::find_if(aliases.begin(), aliases.end(), [&](const std::string& alias) {
+    return alias.starts_with("pci:") && state.identities.resolve(alias) != device.info.id &&
+           state.devices.contains(state.identities.resolve(alias));
+  });
+  if (slot == aliases.end()) return;
+  const std::string successor = state.identities.resolve(*slot);
+  bool passed = false;
+  for (LinkEntry* entry : std::vector(device.links)) {
+    if (entry->link.wire.b) continue;
+    Link link{.wire = {entry->link.wire.fabric, {successor, entry->link.wire.a.port}},
+              .sources = entry->link.sources};
+    link.id = link_id(link.wire);
+    state.remove(*entry);
+    passed = true;
+    if (!state.link_at(link.wire.fabric, link.wire.a))
+      state.disturbed.insert(&state.add(std::move(link), {}));
+  }
+  if (passed)
+    state.record("replaced",
+                 fmt::format("{} is a new device, {}, in place of {}", device.info.display_name(), successor,
+                             device.info.id),
+                 device.info);
+}
+
+// A host lists all of a device's ports. One that has gone just as another of its fabric came was renamed.
+void retire_renamed_ports(State& state, const SourceEntry& source, const Snapshot& previous) {
+  const Snapshot& snapshot = *source.info.latest;
+  if (host_of_source(snapshot.source).empty() || !snapshot.complete || !snapshot.lists_down_ports) return;
+  for (const Device& old : previous.devices) {
+    const Device* device = find_device(snapshot, old.id);
+    for (const Port& port : old.ports) {
+      if (!device || find_port(*device, port.fabric, port.port) || port.fabric == Fabric::pcie) continue;
+      const auto is_new = [&](const Port& other) {
+        return other.fabric == port.fabric && !find_port(old, other.fabric, other.port);
+      };
+      LinkEntry* entry = state.link_at(port.fabric, {old.id, port.port});
+      if (!entry || std::none_of(device->ports.begin(), device->ports.end(), is_new)) continue;
+      state.record("renamed", "its port has a new name, and this link is retired", *entry);
+      state.remove(*entry);
     }
   }
 }
@@ -188,6 +255,8 @@ void unify_devices(State& state, Snapshot& snapshot) {
     for (const std::string& alias : device.aliases) {
       // Known only as a far end so far, and now found to be this device.
       if (state.devices.contains(alias)) state.identities.learn(alias, {});
+      const std::string& owner = state.identities.resolve(alias);
+      if (alias.starts_with("pci:") && owner != device.id) state.displaced.push_back(owner);
     }
     for (std::string& id : state.identities.learn(device.id, device.aliases))
       replaced.push_back(std::move(id));
@@ -233,15 +302,18 @@ void rewire(State& state, SourceEntry& source, std::shared_ptr<const Snapshot> s
     }
   }
 
+  if (previous) retire_renamed_ports(state, source, *previous);
   const std::vector<Wire> wires = join_ports(*source.info.latest);
   if (state.links.empty()) state.links.reserve(wires.size());
   for (const Wire& wire : wires) add_witness(connect(state, wire, announce, touched), source);
   witness_dead_ports(state, source);
 
+  for (std::string& id : std::exchange(state.displaced, {})) touched.push_back(std::move(id));
   for (const std::string& id : touched) {
     const auto found = state.devices.find(id);
     if (found == state.devices.end()) continue;
     DeviceEntry& device = found->second;
+    pass_to_successor(state, device);
     drop_if_gone(state, device);
     device.info.seen = !device.sightings.empty();
     if (device.info.seen || !device.links.empty()) {

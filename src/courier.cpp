@@ -60,7 +60,10 @@ std::optional<Client::Answer> Courier::request(const char* target, const std::st
 void Courier::greet(const std::stop_token& stop) { request("/healthz", nullptr, stop); }
 
 void Courier::report_trouble(const std::string& cause) {
-  if (std::exchange(trouble_, cause).empty())
+  // Its numbers, such as how long it waited, differ each time.
+  std::string kind = cause;
+  std::erase_if(kind, [](char c) { return c >= '0' && c <= '9'; });
+  if (std::exchange(trouble_, kind) != kind)
     log_warning(cause + "; snapshots are kept, and sent when it answers");
 }
 

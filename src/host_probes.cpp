@@ -24,12 +24,12 @@ struct HostProbe {
   bool loads_library = false;  // a vendor's, which may hang or crash, and knows nothing of --sysroot
 };
 
-// The one list of them.
+// The one list of them. Those that know a card by its UUID or GUID go before those that know only its slot.
 constexpr std::array<HostProbe, 6> kHostProbes{{{"nvml", nvml::read, true},
                                                 {"level-zero", level_zero::read, true},
                                                 {"amdgpu", amdgpu::read},
-                                                {"pcie", pcie::read},
                                                 {"rdma", rdma::read},
+                                                {"pcie", pcie::read},
                                                 {"ethernet", ethernet::read}}};
 
 // Without the domain, as in node descriptions and in Slurm.

@@ -9,8 +9,8 @@ namespace fabscope {
 
 Ledger::Ledger(const Config& config) : thresholds_(config.thresholds), engine_(std::in_place, thresholds_) {}
 
-Ledger::Ledger(const Config& config, const std::string& db)
-    : thresholds_(config.thresholds), store_(std::in_place, db, config.keep) {
+Ledger::Ledger(const Config& config, const std::string& db, storage::Writer writer)
+    : thresholds_(config.thresholds), store_(std::in_place, db, config.keep, writer) {
   load();
   view_ = engine_->view();
 }

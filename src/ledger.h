@@ -20,7 +20,7 @@ class Ledger {
   // Keeps no history at all.
   explicit Ledger(const Config& config);
   // Goes on from the database, or with an empty path keeps the history in memory. Throws Error.
-  Ledger(const Config& config, const std::string& db);
+  Ledger(const Config& config, const std::string& db, storage::Writer writer = storage::Writer::lasting);
 
   struct Applied {
     std::size_t snapshots = 0;  // not counting repeats

@@ -36,8 +36,10 @@ void run_monitor(const Monitor& monitor, const std::stop_token& stop) {
     const auto elapsed = [&] { return std::chrono::ceil<Duration>(Steady::now() - started); };
     std::vector<Input> inputs;
     for (const Probe& probe : monitor.probes) {
+      // Dated when it began, or a long sweep would overrule what an agent saw meanwhile.
+      const Time time = monitor.clock();
       inputs.push_back({"probe " + probe.name, collect(probe, stop, first)});
-      inputs.back().snapshot.time = monitor.clock();
+      inputs.back().snapshot.time = time;
     }
     if (stop.stop_requested()) return;  // half a sweep is not a smaller fabric
     // A sweep that takes longer than the interval sets the pace at which reports are due.

@@ -7,6 +7,7 @@
 #include <cerrno>
 #include <filesystem>
 #include <system_error>
+#include <thread>
 
 #include "storage/schema.h"
 
@@ -17,6 +18,16 @@ constexpr int kBusyTimeoutMs = 5000;
 
 // SQLite gives some names a meaning of their own, such as ":memory:" and "file:...".
 std::string plain_file(const std::string& path) { return path.starts_with('/') ? path : "./" + path; }
+
+// Brief writers queue for the file's first byte, which SQLite never locks. A server does not take it, so a
+// scan waits for another scan, as Slurm's prologs need, and not for a server.
+void wait_for_turn(int file) {
+  const struct flock first_byte { .l_type = F_WRLCK, .l_whence = SEEK_SET, .l_len = 1 };
+  const auto until = std::chrono::steady_clock::now() + std::chrono::minutes{1};
+  while (fcntl(file, F_OFD_SETLK, &first_byte) != 0 && errno == EAGAIN &&
+         std::chrono::steady_clock::now() < until)
+    std::this_thread::sleep_for(Duration{10});
+}
 
 }  // namespace
 
@@ -34,10 +45,11 @@ void Connection::open(int flags, Prepare prepare) {
 }
 
 // flock is independent of SQLite's own locks, and the kernel drops it however the process ends.
-void Connection::lock_out_other_writers() {
+void Connection::lock_out_other_writers(Writer writer) {
   lock_ = ::open(path_.c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0644);
   if (lock_ < 0)
     throw Error("cannot be opened for writing: " + std::generic_category().message(errno)).in(path_);
+  if (writer == Writer::brief) wait_for_turn(lock_);
   if (flock(lock_, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
     throw Error("another fabscope is writing to it; if that is a server, use --server URL",
                 Error::Cause::conflict)
@@ -45,9 +57,9 @@ void Connection::lock_out_other_writers() {
   }
 }
 
-std::shared_ptr<Connection> Connection::for_writing(const std::string& path) {
+std::shared_ptr<Connection> Connection::for_writing(const std::string& path, Writer writer) {
   std::shared_ptr<Connection> connection(new Connection(path));
-  if (!path.empty()) connection->lock_out_other_writers();
+  if (!path.empty()) connection->lock_out_other_writers(writer);
   connection->open(SQLite::OPEN_READWRITE | SQLite::OPEN_CREATE, [](SQLite::Database& db) {
     schema_version(db);  // before anything is written to a file that may not be ours
     db.exec("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL");
@@ -71,7 +83,7 @@ std::shared_ptr<Connection> Connection::for_reading(const std::string& path) {
   });
   if (version == std::ssize(migrations())) return connection;
   connection.reset();
-  for_writing(path);  // brings it up to date
+  for_writing(path, Writer::brief);  // brings it up to date
   return for_reading(path);
 }
 

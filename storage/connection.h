@@ -10,6 +10,7 @@
 
 #include "graph/error.h"
 #include "graph/time.h"
+#include "storage/store.h"
 
 // An open database and the helpers around its statements. Private to this folder.
 
@@ -18,7 +19,7 @@ namespace fabscope::storage {
 class Connection {
  public:
   // These throw Error, naming the file. An empty path is a database in memory.
-  static std::shared_ptr<Connection> for_writing(const std::string& path);
+  static std::shared_ptr<Connection> for_writing(const std::string& path, Writer writer);
   static std::shared_ptr<Connection> for_reading(const std::string& path);
 
   Connection(const Connection&) = delete;
@@ -46,7 +47,7 @@ class Connection {
  private:
   explicit Connection(std::string path) : path_(std::move(path)) {}
   std::string name() const { return path_.empty() ? "the history in memory" : path_; }
-  void lock_out_other_writers();
+  void lock_out_other_writers(Writer writer);
   template <class Prepare>
   void open(int flags, Prepare prepare);
 

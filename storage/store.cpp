@@ -87,8 +87,8 @@ void write_memory(Database& db, const Changes& changes) {
 
 }  // namespace
 
-Store::Store(const std::string& path, Duration keep)
-    : connection_(Connection::for_writing(path)),
+Store::Store(const std::string& path, Duration keep, Writer writer)
+    : connection_(Connection::for_writing(path, writer)),
       history_(path.empty() ? History(connection_) : History(path)),
       keep_(keep) {}
 

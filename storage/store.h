@@ -9,12 +9,15 @@
 
 namespace fabscope::storage {
 
+// A brief writer waits for other brief ones. Any other rival is refused at once.
+enum class Writer { brief, lasting };
+
 // The one writer of a database. Failures are Error, naming the file.
 class Store {
  public:
   // Creates or migrates the file; an empty path keeps the history in memory. Fails if another process is
   // writing to it. History older than `keep`, counted from the newest snapshot, is deleted.
-  Store(const std::string& path, Duration keep);
+  Store(const std::string& path, Duration keep, Writer writer = Writer::lasting);
 
   // All of the steps are written, or none.
   void write(std::span<const Changes> steps);

@@ -1,6 +1,7 @@
 #include "web/server.h"
 
 #include <fmt/chrono.h>
+#include <sys/resource.h>
 
 #include <boost/asio/as_tuple.hpp>
 #include <boost/asio/co_spawn.hpp>
@@ -33,13 +34,22 @@ using asio::use_awaitable;
 using asio::ip::tcp;
 using namespace std::chrono_literals;
 
-constexpr std::size_t kMaxConnections = 512;
+constexpr std::size_t kMaxConnections = 4096;  // each agent keeps one
 constexpr std::size_t kMaxHeaderBytes = 64 << 10;
 constexpr std::size_t kWorkers = 4;
 constexpr auto kHeaderTime = 30s;
 constexpr auto kTransferTime = 120s;
 constexpr auto kLingerTime = 3s;
 constexpr auto kDrainTime = 3s;
+
+// Raises the limit of open files, which is often 1,024, and returns how many connections fit.
+std::size_t make_room_for_connections() {
+  rlimit files{};
+  getrlimit(RLIMIT_NOFILE, &files);
+  files.rlim_cur = std::max(files.rlim_cur, std::min<rlim_t>(files.rlim_max, 2 * kMaxConnections));
+  setrlimit(RLIMIT_NOFILE, &files);
+  return std::min<rlim_t>(kMaxConnections, files.rlim_cur / 2);
+}
 
 tcp::endpoint parse_address(const std::string& address) {
   const std::size_t colon = address.rfind(':');
@@ -170,7 +180,7 @@ class Server::Impl {
         continue;
       }
       // At the limit, a connection that is only waiting makes room for one that may have something to ask.
-      if (connections_.size() >= kMaxConnections && !close_idle(1)) continue;
+      if (connections_.size() >= most_connections_ && !close_idle(1)) continue;
       asio::co_spawn(io_, converse(beast::tcp_stream(std::move(socket))), asio::detached);
     }
   }
@@ -261,6 +271,7 @@ class Server::Impl {
     co_return keep_alive;
   }
 
+  const std::size_t most_connections_ = make_room_for_connections();
   Handlers handlers_;
   std::optional<asio::ssl::context> tls_;
   asio::io_context io_;

@@ -69,11 +69,11 @@ pid_t start(const std::function<int()>& body, Pipe& out, Pipe& err) {
   _exit(1);
 }
 
-// Returns whether both pipes came to their end in time.
+// Returns whether the output came to its end in time. A daemon that a library started may keep `err` open.
 bool drain(Pipe& out, Pipe& err, Steady::time_point until, const std::stop_token& stop) {
   std::array<pollfd, 2> open{{{out.ends[0], POLLIN}, {err.ends[0], POLLIN}}};
   std::array<char, 1 << 16> chunk;
-  while (open[0].fd >= 0 || open[1].fd >= 0) {
+  while (open[0].fd >= 0) {
     const auto left = std::chrono::ceil<Duration>(until - Steady::now());
     if (left <= Duration{0} || stop.stop_requested() || out.text.size() + err.text.size() > kMaxOutputBytes)
       return false;
@@ -151,7 +151,7 @@ std::string run_in_child(const std::string& name, const std::function<std::strin
                          const std::stop_token& stop) {
   const auto body = [&] {
     // Libraries print banners, which must not land in the result.
-    const int result = dup(STDOUT_FILENO);
+    const int result = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0);
     dup2(STDERR_FILENO, STDOUT_FILENO);
     return dprintf(result, "%s", work().c_str()) < 0 ? 1 : 0;
   };

@@ -95,7 +95,7 @@ int accept(const Options& options) {
   } else if (!std::filesystem::exists(options.db)) {
     throw Error("no such database").in(options.db);
   } else {
-    Ledger ledger(load_config(options.config), options.db);
+    Ledger ledger(load_config(options.config), options.db, storage::Writer::brief);
     ledger.accept(query::the_link(ledger.context({}).view, options.thing).id);
   }
   return show(options);

@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <filesystem>
 #include <iostream>
 #include <map>
 #include <nlohmann/json.hpp>
@@ -71,13 +72,19 @@ int scan(const Options& options) {
   const Config config = load_config(options.config);
   if (options.files.empty() && !options.local) stay_on_this_processor();
   const Sources sources(options, config);
-  // Every input is read before the database is touched.
+  const auto open_ledger = [&] {
+    return options.db.empty() ? std::make_unique<Ledger>(config)
+                              : std::make_unique<Ledger>(config, options.db, storage::Writer::brief);
+  };
+  // Scans that queue for one database must read in the order in which they write. Otherwise every input
+  // is read before the database is touched.
+  std::unique_ptr<Ledger> ledger;
+  if (!sources.probes().empty() && std::filesystem::exists(options.db)) ledger = open_ledger();
   std::vector<Input> inputs = gather(options, sources);
   const std::optional<Snapshot> readings =
       as_snapshot ? std::optional(as_one_snapshot(inputs)) : std::nullopt;
 
-  auto ledger =
-      options.db.empty() ? std::make_unique<Ledger>(config) : std::make_unique<Ledger>(config, options.db);
+  if (!ledger) ledger = open_ledger();
   require_a_fabric(inputs, ledger->context({}).view);
   ledger->refuse_future(inputs, wall_clock());
   ledger->apply(std::move(inputs));

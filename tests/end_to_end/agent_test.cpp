@@ -160,6 +160,14 @@ TEST_F(Agents, KeepOnlyTheNewestOfALongAbsence) {
   EXPECT_EQ(shell.await("grep -c 'snapshots could not be kept' agent.log", "1"), "1");
 }
 
+TEST_F(Agents, AreNotNeededForPrologsThatShareOneDatabase) {
+  EXPECT_EQ(
+      shell.out(
+          R"(scan() { LD_LIBRARY_PATH=$BUILD/tests/nvml fabscope scan --probe nvml --db h.db >/dev/null; echo -n $?; }
+                         scan; for job in 1 2 3 4; do scan & done; wait)"),
+      "00000");
+}
+
 TEST_F(Agents, GoByTheServersClock) {
   const Daemon server(shell, kServe);
   start_relay("hour-behind");

@@ -247,6 +247,128 @@ TEST_F(AgentOnHost, ASilentAgentIsOneIncidentAndOnlyItsOwnLinksTurnUnknown) {
   EXPECT_EQ(incidents_later(), Strings{"host_down gpu1 10"});
 }
 
+TEST_F(AgentOnHost, AnOldDumpDoesNotSpeakForAnAgentThatIsBlindOrSilent) {
+  lab.apply({.source = "dump", .time = lab.now, .devices = nvml});
+  nvml[0].ports[3].state = PortState::down;
+  report("nvml", nvml, 24h);
+  EXPECT_EQ(verdict_of(link_at(aged(lab.engine.view(), lab.now + 1h), "g0/1")), "unknown stale");
+  report("nvml", {});
+  EXPECT_EQ(lab.verdict("g0/3"), "unknown unseen");
+}
+
+TEST_F(AgentOnHost, ASweepFromCronStillSaysWhatBothEndsHaveEnabled) {
+  lab.set_rate("gpu1a/1", {1, 50});
+  lab.sweep();
+  report("rdma", {adapter("gpu1a")}, 30min);
+  EXPECT_EQ(lab.verdict("gpu1a/1"), "degraded width");
+}
+
+TEST_F(AgentOnHost, LostLanesInsideAHostAreNotExcusedByItsBoot) {
+  reboot(0s);
+  nvml[0].ports = {{.fabric = Fabric::pcie,
+                    .port = "pcie",
+                    .state = PortState::up,
+                    .rate = {4, kGen5.lane_gbps},
+                    .enabled = kGen5}};
+  report("nvml", nvml);
+  EXPECT_EQ(lab.verdict("g0/pcie"), "degraded width");
+  // Naming its far end makes it no second fault.
+  Device cpu{.id = "ib:cpu0", .kind = Kind::cpu, .host = "gpu1", .ports = nvml[0].ports};
+  cpu.ports[0].remote = port_ref("g0/pcie");
+  report("pcie", {cpu}, 5ms);
+  EXPECT_EQ(lab.incidents(), Strings{"open link"});
+  EXPECT_EQ(events("status"), 1);
+}
+
+TEST_F(AgentOnHost, ADriverThatLoadsAfterTheAgentIsNoIncidentWithinTheGrace) {
+  report("nvml", nvml);
+  reboot(8min);
+  report("nvml", {});
+  EXPECT_EQ(lab.verdict("g0/1"), "unknown booting");
+  EXPECT_EQ(lab.incidents(), Strings{});
+  EXPECT_EQ(events("status"), 0);
+  report("nvml", {}, 5min);
+  EXPECT_EQ(lab.incidents(), Strings{"open monitor_blind nvml@gpu1"});
+}
+
+TEST_F(AgentOnHost, AReplacedGpuTakesOverWhatTheOldOneWasExpectedToHave) {
+  nvml[0].aliases = {"pci:gpu1/0000:1a:00.0"};
+  report("nvml", nvml);
+  report("nvml", {nvml[1]});
+  nvml[0].id = "ib:spare";
+  nvml[0].ports[3].state = PortState::down;
+  report("nvml", nvml);
+  EXPECT_EQ(lab.links_with(Status::healthy), 7U);
+  EXPECT_EQ(lab.verdict("spare/3"), "failed down");
+  EXPECT_EQ(lab.engine.view().links.size(), 8U);
+  EXPECT_EQ(events("replaced"), 1);
+}
+
+// Field case 12.
+TEST_F(AgentOnHost, ARenamedInterfaceLeavesNoLinkBehind) {
+  for (const char* name : {"eth0", "ens1np0"}) {
+    report("ethernet", {{.id = "ib:nic",
+                         .kind = Kind::adapter,
+                         .host = "gpu1",
+                         .ports = {{Fabric::ethernet, name, PortState::up}}}});
+    EXPECT_TRUE(lab.all_healthy());
+  }
+}
+
+TEST_F(AgentOnHost, AGpuThatVanishesIsNamed) {
+  report("nvml", nvml);
+  report("nvml", {nvml[0]});
+  EXPECT_EQ(lab.incidents(), Strings{"open unseen ib:g1"});
+}
+
+TEST_F(AgentOnHost, AWholeGpuAtHalfSpeedIsSlowerThanTheOthers) {
+  for (int i = 2; i < 8; ++i) nvml.emplace_back(Device(nvml[1])).id = fmt::format("ib:g{}", i);
+  for (Port& port : nvml[0].ports) port.rate.lane_gbps = 100;
+  report("nvml", nvml);
+  EXPECT_EQ(lab.incidents(), Strings{"open gpu ib:g0"});
+}
+
+TEST_F(AgentOnHost, CablesThatBounceTogetherUnderOneBootIdAreFlapping) {
+  for (const bool seen_down : {false, true}) {
+    lab = WatchedLab();
+    lab.sweep();
+    for (int i = 0; i < 3; ++i) {
+      report("nvml", nvml);
+      for (const PortState state : {seen_down ? PortState::down : PortState::up, PortState::up}) {
+        for (const char* port : {"gpu1a/1", "gpu1b/1"}) {
+          lab.set_state(port, state);
+          if (!seen_down) lab.bounce(port);
+        }
+        lab.sweep();
+        report("nvml", nvml);
+      }
+    }
+    EXPECT_EQ(lab.verdict("gpu1a/1"), "flapping flaps") << seen_down;
+  }
+}
+
+TEST_F(AgentOnHost, ThatStartsLateDoesNotCountARebootAgain) {
+  lab.sweep();
+  report("nvml", nvml);
+  lab.power("gpu1", false);
+  lab.sweep();
+  reboot(3min);
+  lab.power("gpu1", true);
+  lab.wait(7min);
+  report("nvml", nvml);
+  EXPECT_EQ(events("reboot"), 1);
+}
+
+TEST_F(AgentOnHost, AnotherSourcesReportDoesNotWriteItsSilenceIntoTheHistory) {
+  nvml[0].ports[0].counters.set(Counter::replays, {0});
+  report("nvml", nvml);
+  nvml[0].ports[0].counters.set(Counter::replays, {5});
+  report("nvml", nvml);
+  lab.sweep(40min);
+  EXPECT_EQ(lab.verdict("g0/0"), "degraded errors");
+  EXPECT_EQ(lab.incidents(), Strings{"open link"});
+}
+
 TEST_F(AgentOnHost, AStandInForALostGpuIsForgottenWhenTheGpuIsBack) {
   const Port lost{.fabric = Fabric::pcie, .port = "pcie", .state = PortState::down, .expected = true};
   report("nvml", {nvml[0], {.id = "lost:gpu1/gpu1", .kind = Kind::gpu, .host = "gpu1", .ports = {lost}}});
