@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 #include <tuple>
 
 #include "graph/text.h"
@@ -46,17 +47,43 @@ Rate best_rate(pugi::xml_node pci) {
   return rate;
 }
 
+// With NVLink between hosts, NCCL joins the trees of all the hosts of a clique, and names each only by a
+// hash. Rank 0 writes the file, so its host is the one that the file came from. Returns that one's <cpu>s.
+std::vector<pugi::xml_node> own_cpus(const Document& document, Snapshot& snapshot) {
+  std::vector<pugi::xml_node> cpus;
+  std::set<std::string_view> hosts;
+  std::set<std::string_view> writers;
+  for (const pugi::xml_node cpu : document.system().children("cpu")) {
+    cpus.push_back(cpu);
+    const std::string_view hash = text_of(cpu, "host_hash");
+    if (hash.empty()) continue;
+    hosts.insert(hash);
+    if (cpu.find_node([](pugi::xml_node node) {
+          return std::string_view(node.name()) == "gpu" && text_of(node, "rank") == "0";
+        }))
+      writers.insert(hash);
+  }
+  if (cpus.empty()) throw document.error(document.system(), "the topology has no <cpu>");
+  if (hosts.size() <= 1) return cpus;
+  if (writers.size() != 1) {
+    throw document.error(
+        document.system(),
+        fmt::format("the topology has {} hosts, and not just one has rank 0, so which wrote it is not known",
+                    hosts.size()));
+  }
+  std::erase_if(cpus, [&](pugi::xml_node cpu) { return !writers.contains(text_of(cpu, "host_hash")); });
+  snapshot.failures.push_back(
+      {"other_hosts", fmt::format("the topology has {} hosts and names none, so only that of rank 0 is read",
+                                  hosts.size())});
+  return cpus;
+}
+
 class Reader {
  public:
   Reader(const Document& document, const std::string& host) : document_(document), host_(host) {}
 
-  std::vector<Device> read() {
-    const pugi::xml_node first = document_.system().child("cpu");
-    if (!first) throw document_.error(document_.system(), "the topology has no <cpu>");
-    for (const pugi::xml_node cpu : document_.system().children("cpu")) {
-      if (cpu.attribute("host_hash") && first.attribute("host_hash") &&
-          text_of(cpu, "host_hash") != text_of(first, "host_hash"))
-        throw document_.error(cpu, "a second host; give each host's topology in a file of its own");
+  std::vector<Device> read(const std::vector<pugi::xml_node>& cpus) {
+    for (const pugi::xml_node cpu : cpus) {
       // A host without NUMA has the node -1.
       const std::string name = fmt::format("cpu{}", parse_number(text_of(cpu, "numaid")).value_or(0));
       add(cpu, name, Kind::cpu).id = fmt::format("{}/{}", host_, name);
@@ -176,7 +203,9 @@ bool is_topology_output(std::string_view text) { return find_system(text) != std
 
 Reading read_topology_output(std::string_view text, const std::string& host) {
   const Document document(text);
-  return {.snapshot = {.source = "nccl", .devices = Reader(document, host).read()}};
+  Reading reading{.snapshot = {.source = "nccl"}};
+  reading.snapshot.devices = Reader(document, host).read(own_cpus(document, reading.snapshot));
+  return reading;
 }
 
 }  // namespace fabscope::nccl

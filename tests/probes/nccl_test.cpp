@@ -40,6 +40,19 @@ std::string summary_of(const std::string& text) {
   return summary(shell, "topology");
 }
 
+TEST(NcclTopology, OfSeveralHostsOnlyTheWritersIsRead) {
+  std::string text = "<system version=\"1\">\n";
+  for (const int rank : {1, 0, 2}) {
+    text +=
+        fmt::format(R"(<cpu host_hash="0xa{0}" numaid="0"><pci busid="0008:01:00.0"><gpu dev="0" rank="{0}">
+      <nvlink target="fffffff:ff:ff.0" count="{1}" tclass="0x068000"/></gpu></pci></cpu>)",
+                    rank, 18 - rank);
+  }
+  text += "</system>";
+  EXPECT_EQ(summary_of(text), R"(0 [1,0,0,18,1,"not_monitored"])");
+  EXPECT_EQ(read(text).failures.at(0).code, "other_hosts");
+}
+
 TEST(NcclTopology, GivesEachLinkOnceAsWiring) {
   EXPECT_EQ(summary_of(sample()), R"(0 [3,1,1,5,5,"not_monitored"])");
   const Snapshot snapshot = read(with("nvlink", "xgmi"));
@@ -94,7 +107,8 @@ TEST(NcclTopology, RefusesBadInputWithTheLineAndTheCause) {
       {with("0000:80:00.0", "here"), "line 26: expected a PCI address as busid, found 'here'"},
       {with("count=\"3\"", "count=\"-3\""), "line 28: expected a number as count, found '-3'"},
       {with("count=\"3\"", "count=\"4000000000\""), "line 28: over 128 links, the limit for a GPU"},
-      {with("numaid", "host_hash"), "line 25: a second host; give each host's topology in a file of its own"},
+      {with("numaid|rank", "host_hash"),
+       "line 2: the topology has 2 hosts, and not just one has rank 0, so which wrote it is not known"},
       {sample() + sample(), "line 34: a second topology; give each host's in a file of its own"},
       {"<system version=\"1\"></system>", "line 1: the topology has no <cpu>"},
       {deep + "</cpu></system>", "line 1: <pci> is nested over 32 deep, the limit"},
