@@ -1,6 +1,9 @@
 #include "probes/files/reader.h"
 
+#include <fmt/format.h>
+
 #include <array>
+#include <vector>
 
 #include "graph/error.h"
 #include "graph/text.h"
@@ -28,15 +31,50 @@ constexpr std::array<Format, 4> kDumpFormats{{
 
 // What a tool prints about one host.
 struct HostFormat {
+  std::string_view name;
+  std::string_view mark;  // in its first two lines, for a format that is looked for only near a file's start
   bool (*recognises)(std::string_view text);
   Reading (*read)(std::string_view text, const std::string& host);
 };
 
+constexpr HostFormat kNvidiaSmi{"the output of nvidia-smi", "", nvidia_smi::is_nvlink_output,
+                                nvidia_smi::read_nvlink_output};
 constexpr std::array<HostFormat, 3> kHostFormats{{
-    {ethernet::is_lldp_output, ethernet::read_lldp_output},
-    {nccl::is_topology_output, nccl::read_topology_output},
-    {nvidia_smi::is_nvlink_output, nvidia_smi::read_nvlink_output},
+    {"lldpctl's JSON", "\"lldp\"", ethernet::is_lldp_output, ethernet::read_lldp_output},
+    {"NCCL's topology XML", "<system", nccl::is_topology_output, nccl::read_topology_output},
+    kNvidiaSmi,
 }};
+
+// Banners, prompts and progress lines may come first, so the first line of a known kind decides.
+const Format* find_dump(std::string_view text) {
+  for (dumps::Lines lines(text); lines.next();) {
+    for (const Format& format : kDumpFormats) {
+      if (format.recognises(lines.text())) return &format;
+    }
+  }
+  return nullptr;
+}
+
+// Whether it is there at all, however much comes before it.
+bool holds(const HostFormat& format, std::string_view text) {
+  if (format.recognises(text)) return true;
+  const std::size_t mark = format.mark.empty() ? std::string_view::npos : text.rfind(format.mark);
+  if (mark == std::string_view::npos) return false;
+  const std::size_t line = text.rfind('\n', mark);
+  const std::size_t before = text.substr(0, line).rfind('\n');
+  return format.recognises(text.substr(line + 1)) || format.recognises(text.substr(before + 1));
+}
+
+// Each reader skips what is not its own, which would lose the other part without a word.
+void require_alone(const HostFormat& found, std::string_view text) {
+  std::vector<std::string_view> parts;
+  for (const HostFormat& format : kHostFormats) {
+    if (&format == &found || holds(format, text)) parts.push_back(format.name);
+  }
+  if (find_dump(text)) parts.emplace_back("an InfiniBand dump");
+  if (parts.size() > 1)
+    throw Error(fmt::format("holds {}: give each in a file of its own", fmt::join(parts, " and ")));
+}
 
 Reading read_host_format(const HostFormat& format, std::string_view text, const std::string& host) {
   Reading reading = format.read(text, host);
@@ -50,15 +88,13 @@ Reading read_saved(std::string_view text, const std::string& host) {
   const std::string_view content = trim(text);
   if (content.empty()) throw Error("is empty");
   for (const HostFormat& format : kHostFormats) {
-    if (format.recognises(content)) return read_host_format(format, text, host);
+    if (!format.recognises(content)) continue;
+    require_alone(format, content);
+    return read_host_format(format, text, host);
   }
   if (content.starts_with('{')) return read_snapshot_json(text);
-  // Banners, prompts and progress lines may come first, so the first line of a known kind decides.
-  for (dumps::Lines lines(text); lines.next();) {
-    for (const Format& format : kDumpFormats) {
-      if (format.recognises(lines.text())) return format.read(text);
-    }
-  }
+  if (const Format* format = find_dump(text)) return format->read(text);
+  if (nvidia_smi::is_any_output(text)) return read_host_format(kNvidiaSmi, text, host);
   if (text.find('\0') != std::string_view::npos) throw Error("is binary data, not a dump or a snapshot");
   if (text.find("Topology file: generated") != std::string_view::npos) {
     throw Error("is cut short: it has the header of an ibnetdiscover dump, and no node");

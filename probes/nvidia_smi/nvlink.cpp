@@ -3,30 +3,20 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <boost/algorithm/string/replace.hpp>
 
 #include "graph/error.h"
 #include "graph/text.h"
+#include "probes/dumps/lines.h"
+#include "probes/nvidia_smi/cleaning.h"
 #include "probes/nvidia_smi/peers.h"
 #include "probes/nvidia_smi/sections.h"
-#include "probes/nvml/expectations.h"
+#include "probes/nvml/boards.h"
 
 namespace fabscope::nvidia_smi {
 namespace {
 
 using nvml::Gpu;
 using Gpus = std::map<unsigned, Gpu>;
-
-// Without a terminal's colour codes, or the non-breaking spaces of a ticket that it was pasted into.
-std::string plain(std::string_view text) {
-  std::string result;
-  for (std::size_t code = 0; (code = text.find("\x1b[")) != std::string_view::npos;) {
-    result += text.substr(0, code);
-    text.remove_prefix(std::min(text.find_first_not_of("0123456789;?", code + 2), text.size() - 1) + 1);
-  }
-  result += text;
-  return boost::replace_all_copy(result, "\xc2\xa0", " ");
-}
 
 // The latest that the sections of one kind say of each GPU.
 Gpus latest(const std::vector<Section>& sections, bool Section::*kind) {
@@ -146,20 +136,38 @@ void report_unread(const Gpus& status, const std::string& host, Snapshot& snapsh
 }  // namespace
 
 bool is_nvlink_output(std::string_view text) {
-  return text.find("(UUID:") != std::string_view::npos && has_section(plain(text));
+  if (!may_have_output(text)) return false;
+  const std::string cleaned = plain(text);
+  return has_section(cleaned) || has_labels(cleaned);
+}
+
+bool is_any_output(std::string_view text) {
+  if (!may_have_output(text)) return false;
+  const std::string cleaned = plain(text);
+  for (dumps::Lines lines(cleaned); lines.next();) {
+    if (starts_output(lines.text())) return true;
+  }
+  return false;
 }
 
 Reading read_nvlink_output(std::string_view text, const std::string& host) {
-  const std::vector<Section> sections = read_sections(plain(text));
+  const std::vector<Section> sections = read_sections(without_label(plain(text)));
   require_one_host(sections);
   Gpus gpus = latest(sections, &Section::status);
   const Gpus wiring = latest(sections, &Section::wiring);
   const Gpus errors = latest(sections, &Section::errors);
-  if (gpus.empty() && wiring.empty() && errors.empty())
-    throw Error("is the output of nvidia-smi nvlink, but not of -s, -R or -e, which are those that are read");
 
   Reading reading;
   Snapshot& snapshot = reading.snapshot;
+  if (gpus.empty() && wiring.empty() && errors.empty()) {
+    add_other_commands(gpus, sections);
+    if (gpus.empty())
+      throw Error(
+          "is output of nvidia-smi that gives no NVLink: it is not of -s, -R or -e, or the GPUs have none");
+    snapshot.complete = false;
+    snapshot.failures.push_back(
+        {"gpu_unread", fmt::format("{}: nvidia-smi gives a lost GPU, and no other's links", host)});
+  }
   // Files of one moment are applied in the order of these names, and the first has the say on state.
   snapshot.source = !gpus.empty()     ? "nvidia-smi-status"
                     : !wiring.empty() ? "nvidia-smi-wiring"

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <set>
 
-#include "probes/nvml/expectations.h"
+#include "probes/nvml/boards.h"
 
 namespace fabscope::nvidia_smi {
 namespace {

@@ -9,7 +9,7 @@
 
 #include "probes/dumps/lines.h"
 #include "probes/host/host.h"
-#include "probes/nvml/expectations.h"
+#include "probes/nvml/boards.h"
 
 namespace fabscope::nvidia_smi {
 namespace {
@@ -21,6 +21,8 @@ using nvml::Nvlink;
 constexpr std::size_t kMaxHeadings = 100'000;
 constexpr std::string_view kUuid = "(UUID:";
 constexpr std::string_view kNoHandle = "Unable to determine the device handle for ";
+constexpr std::array<std::string_view, 3> kFailedRuns{"Failed to initialize NVML", "NVIDIA-SMI has failed",
+                                                      "No devices were found"};
 
 constexpr std::array<std::pair<std::string_view, Counter>, 21> kCounters{
     {{"replay errors", Counter::replays},
@@ -75,6 +77,11 @@ bool is_sentence(std::string_view line) {
   return line.starts_with("NVML:") || line.starts_with("Device does not have or support");
 }
 
+bool is_failed_run(std::string_view line) {
+  return std::any_of(kFailedRuns.begin(), kFailedRuns.end(),
+                     [&](std::string_view start) { return line.starts_with(start); });
+}
+
 bool is_no_value(const std::string& value) {
   return contains(value, "n/a") || contains(value, "unknown") || contains(value, "not supported");
 }
@@ -87,6 +94,7 @@ class Parser {
     while (lines_.next()) {
       if (!lines_.text().empty()) take(lines_.text());
     }
+    if (!failed_run_.empty()) throw Error(failed_run_);
     check_last_gpu();
     return std::move(sections_);
   }
@@ -101,6 +109,9 @@ class Parser {
       add(std::move(*heading));
     } else if (fields.take(kNoHandle)) {
       take_lost(fields);
+    } else if (is_failed_run(line)) {
+      failed_run_ = lines_.error("nvidia-smi failed, and read no GPU: " + in_quotes(line)).what();
+      open_ = false;
     } else if (contains(line, "nvidia-smi")) {
       open_ = false;
     } else if (!open_) {
@@ -133,7 +144,12 @@ class Parser {
       throw lines_.error(fmt::format("a GPU's number must be under {}", nvml::kMaxGpus));
     if (++headings_ > kMaxHeadings)
       throw lines_.error(fmt::format("more than {} GPUs are listed", kMaxHeadings));
-    if (!open_ || next.index <= gpu().index) sections_.emplace_back();
+    if (!open_ || next.index <= gpu().index) {
+      sections_.emplace_back();
+    } else if (next.numbered && next.index == gpu().index + 1) {
+      gpu().numbered = true;
+    }
+    failed_run_.clear();
     section().gpus.push_back(std::move(next));
     open_ = ends_in_links_ = true;
   }
@@ -141,13 +157,16 @@ class Parser {
   // It goes on with "GPU1: 0000:2A:00.0: CAUSE", "GPU 0000:2A:00.0: CAUSE" or "GPU1: CAUSE".
   void take_lost(Fields fields) {
     if (!fields.take("GPU") && !fields.take("gpu")) return;
-    Gpu lost{.index = open_ ? gpu().index + 1 : 0};
+    Gpu lost{.index = open_ ? gpu().index + 1 : 0, .numbered = open_ && gpu().numbered};
     for (int i = 0; i < 2; ++i) {
       Fields ahead = fields;
       std::string_view word = ahead.word();
       if (!word.ends_with(':')) break;
       word.remove_suffix(1);
-      if (const auto index = parse_number(word)) lost.index = std::min<std::uint64_t>(*index, nvml::kMaxGpus);
+      if (const auto index = parse_number(word)) {
+        lost.index = std::min<std::uint64_t>(*index, nvml::kMaxGpus);
+        lost.numbered = true;
+      }
       lost.address = nvml::real_address(word);
       fields = ahead;
     }
@@ -160,7 +179,11 @@ class Parser {
     if (!gpu().all_inactive && lines_.unfinished() && sentence.starts_with("nvml:")) throw lines_.cut_short();
     if (contains(sentence, "is lost")) gpu().lost = lines_.text();
     ends_in_links_ = false;
-    if (!gpu().all_inactive) gpu().details.push_back({"nvlink", std::string(lines_.text())});
+    if (!gpu().all_inactive) {
+      gpu().details.push_back({"nvlink", std::string(lines_.text())});
+      gpu().refusal = lines_.text();
+      gpu().denies_links = contains(sentence, "support");
+    }
     // Each option prints the same sentences, so they count as status until a link's line says otherwise.
     section().status |= !section().wiring && !section().errors;
   }
@@ -209,6 +232,7 @@ class Parser {
       throw lines_.error("a link is listed twice: a GPU's line is missing");
     port.state = inactive ? PortState::down : PortState::up;
     if (speed) nvml::set_speed(port, std::llround(*speed * 1000));
+    if (speed && !port.rate.lane_gbps) nvml::mark_stalled(port);
   }
 
   // "00000000:D5:00.0: Link 6"
@@ -256,6 +280,7 @@ class Parser {
 
   dumps::Lines lines_;
   std::vector<Section> sections_;
+  std::string failed_run_;  // the message for one that no good run has followed
   std::size_t headings_ = 0;
   bool open_ = false;           // a link's line would be of the last GPU
   bool ends_in_links_ = false;  // nothing else has followed its heading
@@ -263,10 +288,20 @@ class Parser {
 
 }  // namespace
 
+bool starts_output(std::string_view line) {
+  return line.starts_with(kNoHandle) || is_failed_run(line) || parse_heading(line);
+}
+
+bool may_have_output(std::string_view text) {
+  const auto has = [&](std::string_view part) { return contains(text, part); };
+  return has(kUuid) || has(kNoHandle) || std::any_of(kFailedRuns.begin(), kFailedRuns.end(), has);
+}
+
 bool has_section(std::string_view text) {
   bool after_heading = false;
   for (dumps::Lines lines(text); lines.next();) {
     const std::string_view line = lines.text();
+    if (line.starts_with(kNoHandle)) return true;
     if (after_heading && (line.starts_with("Link ") || is_sentence(line))) return true;
     if (!line.empty()) after_heading = parse_heading(line).has_value();
   }

@@ -3,9 +3,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <array>
-#include <boost/algorithm/string/classification.hpp>
-#include <boost/algorithm/string/split.hpp>
 
 #include "graph/text.h"
 
@@ -13,29 +10,7 @@ namespace fabscope::nvml {
 namespace {
 
 constexpr unsigned kMostOnAChip = 18;
-constexpr unsigned kLinksOfABridge = 4;
 constexpr unsigned kMostWithoutSwitches = 4;
-
-struct Chip {
-  std::string_view name;
-  unsigned links;
-  bool says_sxm = false;  // else the module has the plain name, and the card says PCIe or NVL
-  bool fewer_than_chip = false;
-};
-
-constexpr std::array<Chip, 13> kChips{{{"P100", 4, true},
-                                       {"V100", 6, true},
-                                       {"A100", 12, true},
-                                       {"A800", 8, true, true},
-                                       {"H100", 18},
-                                       {"H200", 18},
-                                       {"H20", 18},
-                                       {"H800", 8, false, true},
-                                       {"B100", 18},
-                                       {"B200", 18},
-                                       {"B300", 18},
-                                       {"GB200", 18},
-                                       {"GB300", 18}}};
 
 using Siblings = std::vector<const Gpu*>;
 
@@ -58,7 +33,8 @@ bool is_up_on_most(unsigned number, const Siblings& siblings) {
 }
 
 void add_down(Gpu& gpu, unsigned number) {
-  if (!gpu.links.contains(number)) gpu.links[number].port.state = PortState::down;
+  if (gpu.links.contains(number)) return;
+  gpu.links[number].port.state = gpu.unanswered.contains(number) ? PortState::unknown : PortState::down;
 }
 
 // Without switches, a GPU that turns its links off takes down their far ends too.
@@ -94,69 +70,107 @@ void expect_like(Gpu& gpu, const Siblings& siblings) {
   }
 }
 
+bool is_in_use(const Nvlink& link) { return link.up() || link.port.expected; }
+
+unsigned links_in_use(const Gpu& gpu) {
+  return std::count_if(gpu.links.begin(), gpu.links.end(),
+                       [](const auto& entry) { return is_in_use(entry.second); });
+}
+
+// A bridge brings all its links or none. Returns whether it is clear which links should be up.
+bool expect_whole_bridges(Gpu& gpu, const Board& board) {
+  std::vector<unsigned> gaps;
+  unsigned on_bridges = 0;
+  for (const unsigned first : board.bridges) {
+    std::vector<unsigned> idle;
+    for (unsigned number = first; number < first + kLinksOfABridge; ++number) {
+      if (!gpu.links.contains(number) || !is_in_use(gpu.links[number])) idle.push_back(number);
+    }
+    on_bridges += kLinksOfABridge - idle.size();
+    if (idle.size() < kLinksOfABridge) gaps.insert(gaps.end(), idle.begin(), idle.end());
+  }
+  const unsigned in_use = links_in_use(gpu);
+  const bool whole = in_use % kLinksOfABridge == 0;
+  if (board.bridges.empty()) return whole || in_use == gpu.links.size();
+  // These may be whole bridges on other links than we know of.
+  if (whole || on_bridges != in_use) return on_bridges == in_use && gaps.empty();
+  for (const unsigned number : gaps) {
+    if (gpu.unanswered.contains(number)) add_down(gpu, number);
+    if (gpu.links.contains(number)) gpu.links[number].port.expected = true;
+  }
+  return links_in_use(gpu) == in_use + gaps.size();
+}
+
 // Returns how many of the board's links are not even listed.
 unsigned expect_at_least(Gpu& gpu, unsigned count) {
-  const auto counts = [](const auto& entry) { return entry.second.up() || entry.second.port.expected; };
-  unsigned have = std::count_if(gpu.links.begin(), gpu.links.end(), counts);
+  unsigned have = links_in_use(gpu);
   for (auto& entry : gpu.links) {
-    if (have >= count || counts(entry)) continue;
+    if (have >= count || is_in_use(entry.second)) continue;
     entry.second.port.expected = true;
     ++have;
   }
   return count - std::min(count, have);
 }
 
-}  // namespace
-
-Board board_of(std::string_view model) {
-  std::vector<std::string> words;
-  boost::split(words, upper(model), boost::is_any_of(" -_"));
-  const auto says = [&](std::initializer_list<std::string_view> wanted) {
-    return std::find_first_of(words.begin(), words.end(), wanted.begin(), wanted.end()) != words.end();
-  };
-  const bool superchip = says({"GH200", "GB200", "GB300"});
-  if (!superchip && says({"PCIE", "NVL", "CNX", "RTX", "GEFORCE", "QUADRO", "TITAN", "A30", "A40"}))
-    return {.card = true};
-  const bool sxm = upper(model).find("SXM") != std::string::npos;
-  for (const Chip& chip : kChips) {
-    if (says({chip.name}) && (sxm || !chip.says_sxm))
-      return {chip.links, chip.fewer_than_chip, false, superchip};
-  }
-  return {.superchip = superchip};
+// A card that seems to have no partner may have one that could not be read.
+bool may_have_unread_partner(const Gpu& gpu, const std::vector<Gpu>& gpus) {
+  return std::any_of(gpus.begin(), gpus.end(), [&](const Gpu& other) {
+    return &other != &gpu && other.model == gpu.model && !other.refusal.empty();
+  });
 }
 
-void expect_links(std::vector<Gpu>& gpus, const std::string& host, Snapshot& snapshot) {
-  for (Gpu& gpu : gpus) {
-    if (!gpu.all_inactive && (gpu.states_unread || !gpu.lost.empty())) continue;
-    const Board board = board_of(gpu.model);
-    // The ports must be there and down for links that were seen before to fail.
-    const unsigned listed = board.links > 0 && !board.fewer_than_chip ? board.links : kMostOnAChip;
-    for (unsigned number = 0; gpu.all_inactive && number < listed; ++number) add_down(gpu, number);
+void expect_links_of(Gpu& gpu, const std::vector<Gpu>& gpus, const std::string& host, Snapshot& snapshot) {
+  const auto report = [&](const char* code, const std::string& text) {
+    snapshot.failures.push_back({code, fmt::format("{}: {}", gpu.name(host), text), gpu.id(host)});
+  };
+  const auto fail = [&](const char* code, const std::string& text) {
+    snapshot.complete = false;
+    report(code, text);
+  };
+  const Board board = board_of(gpu.model);
+  // The ports must be there and down for links that were seen before to fail.
+  const unsigned listed = board.links > 0 && !board.fewer_than_chip ? board.links : kMostOnAChip;
+  for (unsigned number = 0; gpu.all_inactive && number < listed; ++number) add_down(gpu, number);
 
-    if (gpu.links_off) {
-      for (auto& [number, link] : gpu.links) {
-        if (link.port.state == PortState::down) link.port.state = PortState::disabled;
-      }
-      continue;
+  if (gpu.links_off || board.vgpu) {
+    for (auto& [number, link] : gpu.links) {
+      if (link.port.state == PortState::down) link.port.state = PortState::disabled;
     }
-    if (may_face_links_that_are_off(gpu, gpus)) continue;
+    return;
+  }
+  const Siblings siblings = linked_siblings(gpu, gpus);
+  const bool unbridged = board.links == 0 && is_unbridged(gpu, board, siblings);
+  if (!gpu.refusal.empty() && gpu.lost.empty()) {
+    if (!gpu.denies_links || !unbridged) fail("links_unread", "its NVLinks were not read: " + gpu.refusal);
+    return;
+  }
+  if (!gpu.all_inactive && (gpu.states_unread || !gpu.lost.empty())) return;
+  if (may_face_links_that_are_off(gpu, gpus)) return;
 
-    const Siblings siblings = linked_siblings(gpu, gpus);
-    if (board.links == 0) {
-      if (!is_unbridged(gpu, board, siblings) && !has_its_bridges(gpu, siblings)) expect_like(gpu, siblings);
-      continue;
+  if (board.links == 0) {
+    if (unbridged || (board.card && gpu.links_up() == 0 && may_have_unread_partner(gpu, gpus))) return;
+    if (!has_its_bridges(gpu, siblings)) expect_like(gpu, siblings);
+    if (!expect_whole_bridges(gpu, board)) {
+      report("expectation_unknown",
+             fmt::format("it has {} up, and which others the model {} should have is not known",
+                         counted(gpu.links_up(), "NVLink"), gpu.model));
     }
-    if (gpu.links_up() >= board.links) continue;
+  } else if (gpu.links_up() < board.links) {
     expect_like(gpu, siblings);
     if (const unsigned unlisted = expect_at_least(gpu, board.links)) {
-      snapshot.complete = false;
-      snapshot.failures.push_back(
-          {"links_unlisted",
-           fmt::format("{}: nothing is said of {} of the {} NVLinks that the model {} has", gpu.name(host),
-                       unlisted, board.links, gpu.model),
-           gpu.id(host)});
+      fail("links_unlisted", fmt::format("nothing is said of {} of the {} NVLinks that the model {} has",
+                                         unlisted, board.links, gpu.model));
     }
   }
+  const auto is_wanted = [&](unsigned number) { return gpu.links.contains(number); };
+  if (const auto unread = std::count_if(gpu.unanswered.begin(), gpu.unanswered.end(), is_wanted))
+    fail("links_unread", fmt::format("the driver gives no state for {}", counted(unread, "NVLink")));
+}
+
+}  // namespace
+
+void expect_links(std::vector<Gpu>& gpus, const std::string& host, Snapshot& snapshot) {
+  for (Gpu& gpu : gpus) expect_links_of(gpu, gpus, host, snapshot);
 }
 
 }  // namespace fabscope::nvml

@@ -59,13 +59,7 @@ void read_fabric(Queries& ask, Gpu& gpu) {
     for (const std::size_t at : {20, 16, 12, 8}) cluster.insert(at, "-");
     gpu.details.push_back({"cluster", std::move(cluster)});
   }
-  const std::vector<std::string> flags = troubles(*info);
-  if (flags.empty() || gpu.links_off) return;
-  for (auto& [number, link] : gpu.links) {
-    if (!link.up() || link.peer == Peer::gpu) continue;
-    link.port.driver_status = DriverStatus::degraded;
-    link.port.driver_flags = flags;
-  }
+  if (!gpu.links_off) gpu.fabric_flags = troubles(*info);
 }
 
 }  // namespace fabscope::nvml

@@ -16,12 +16,28 @@ void mark_lost(Gpu& gpu) {
   // Under a stand-in's id, NVLinks would be shown beside the same ones under the real id.
   gpu.all_inactive = !gpu.anonymous();
   gpu.links_off = false;
+  gpu.unanswered.clear();
+  gpu.fabric_flags.clear();
   gpu.pcie = Port{.fabric = Fabric::pcie,
                   .port = kPcieUplink,
                   .state = PortState::down,
                   .expected = true,
                   .driver_status = DriverStatus::failed,
                   .driver_flags = {gpu.lost}};
+}
+
+// An unfinished registration also explains the links that never came up.
+void flag_fabric_links(Gpu& gpu) {
+  if (gpu.fabric_flags.empty()) return;
+  const bool explains_down = gpu.fabric_flags.front().starts_with(kFabricFlag) && !gpu.reaches(Peer::gpu);
+  for (auto& [number, link] : gpu.links) {
+    Port& port = link.port;
+    if (link.up() ? link.peer == Peer::gpu
+                  : !(explains_down && port.expected && port.state == PortState::down))
+      continue;
+    port.driver_status = DriverStatus::degraded;
+    port.driver_flags.insert(port.driver_flags.begin(), gpu.fabric_flags.begin(), gpu.fabric_flags.end());
+  }
 }
 
 Device device_of(Gpu& gpu, const std::string& host) {
@@ -50,7 +66,10 @@ std::string Gpu::id(const std::string& host) const {
   return fmt::format("{}{}/gpu{}", lost.empty() ? "" : kStandIn, host, index);
 }
 
-std::string Gpu::name(const std::string& host) const { return fmt::format("{} gpu{}", host, index); }
+std::string Gpu::name(const std::string& host) const {
+  return numbered || address.empty() ? fmt::format("{} gpu{}", host, index)
+                                     : fmt::format("{} gpu {}", host, address);
+}
 
 unsigned Gpu::links_up() const {
   return std::count_if(links.begin(), links.end(), [](const auto& entry) { return entry.second.up(); });
@@ -73,6 +92,11 @@ void set_speed(Port& port, std::uint64_t megabytes_per_second) {
   port.speed = fmt::format("{:g} GB/s", gigabytes);
 }
 
+void mark_stalled(Port& port) {
+  port.driver_status = DriverStatus::degraded;
+  port.driver_flags.emplace_back("active at 0 GB/s");
+}
+
 void add_count(Port& port, Counter counter, std::uint64_t value) {
   if (!is_measurement(value)) return;
   const std::uint64_t before = port.counters.get(counter).value_or(Count{}).value;
@@ -92,6 +116,7 @@ void add_gpus(std::vector<Gpu> gpus, const std::string& host, Snapshot& snapshot
     snapshot.failures.push_back({"gpu_lost", fmt::format("{}: {}", gpu.name(host), gpu.lost), gpu.id(host)});
   }
   expect_links(gpus, host, snapshot);
+  for (Gpu& gpu : gpus) flag_fabric_links(gpu);
   join_gpus(gpus, host);
   for (Device& device : join_switches(gpus, host)) snapshot.devices.push_back(std::move(device));
   for (Gpu& gpu : gpus) snapshot.devices.push_back(device_of(gpu, host));

@@ -2,6 +2,7 @@
 
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -28,16 +29,21 @@ struct Nvlink {
 
 struct Gpu {
   unsigned index = 0;
+  bool numbered = true;  // else the index is not the driver's, and it is named by its address
   std::string uuid;
   std::string model;
   std::string address;
   std::map<unsigned, Nvlink> links;  // by number
   std::optional<Port> pcie;
   std::vector<Detail> details;
-  std::string lost;            // the driver's words, if it cannot reach the GPU
-  bool all_inactive = false;   // said in place of a list of links
-  bool links_off = false;      // out of use on purpose, as under MIG
-  bool states_unread = false;  // the source does not say which links are down
+  std::string lost;               // the driver's words, if it cannot reach the GPU
+  bool all_inactive = false;      // said in place of a list of links
+  bool links_off = false;         // out of use on purpose, as under MIG
+  bool states_unread = false;     // the source does not say which links are down
+  std::string refusal;            // what was said in place of its links, if not that they are inactive
+  bool denies_links = false;      // that refusal says that it has none
+  std::set<unsigned> unanswered;  // links that it may have, whose state is "not supported"
+  std::vector<std::string> fabric_flags;  // what is wrong with its place in the fabric
 
   std::string id(const std::string& host) const;
   std::string name(const std::string& host) const;
@@ -51,6 +57,8 @@ std::string real_address(std::string_view text);
 // "Not supported" can come as a number: one of the last 16 below 2^63, or a negative one.
 inline bool is_measurement(std::uint64_t value) { return value < 0x7ffffffffffffff0; }
 void set_speed(Port& port, std::uint64_t megabytes_per_second);
+// For a link that is active, awake, and of no speed.
+void mark_stalled(Port& port);
 // Several of the driver's counters may feed one of ours.
 void add_count(Port& port, Counter counter, std::uint64_t value);
 

@@ -6,7 +6,7 @@
 #include <cmath>
 #include <set>
 
-#include "probes/nvml/expectations.h"
+#include "probes/nvml/boards.h"
 
 namespace fabscope::nvml {
 namespace {
@@ -65,6 +65,7 @@ class LinkReader {
     // The speed of a link at rest is not the one that it works at.
     const bool resting = state == kAsleep || fields[kPowerState] == kLowPower;
     if (resting) note("power", state == kAsleep ? "asleep" : "low");
+    stalled_ = !resting && fields[kSpeed] == 0U;
     set_speed(link_.port, !resting && fields[kSpeed] ? *fields[kSpeed] : common_speed.value_or(0));
     read_version(fields[kVersion]);
     read_capabilities();
@@ -89,6 +90,8 @@ class LinkReader {
     port.counters_unread = link_.up() && !has_errors;
     read_fields(kThroughputFields, 1024);
   }
+
+  bool stalled() const { return stalled_; }
 
  private:
   void note(const char* name, std::string value) { link_.port.details.push_back({name, std::move(value)}); }
@@ -170,6 +173,7 @@ class LinkReader {
   unsigned number_;
   Nvlink& link_;
   std::set<Counter> failed_;
+  bool stalled_ = false;
 };
 
 }  // namespace
@@ -181,6 +185,7 @@ std::optional<Result> read_links(Queries& ask, Gpu& gpu) {
   if (architecture == kUnknownArchitecture) architecture.reset();
 
   std::optional<Result> error;
+  std::vector<unsigned> stalled;
   const unsigned end = std::clamp<std::uint64_t>(count.value_or(0), kLinksToTry, kMaxLinks);
   // Where the count is of the links in use, their numbers may go beyond it.
   for (unsigned number = 0; number < end && gpu.links_up() != count && !ask.loss(); ++number) {
@@ -190,13 +195,19 @@ std::optional<Result> read_links(Queries& ask, Gpu& gpu) {
     if (count && number >= *count && !link.up()) continue;
     if (result == kSuccess) {
       reader.read_counters(architecture);
+      if (reader.stalled()) stalled.push_back(number);
     } else if (result == kNotSupported || result == kInvalidArgument ||
                (result == kFunctionNotFound && !count)) {
+      gpu.unanswered.insert(number);
       continue;
     } else {
       error = result;
     }
     gpu.links[number] = std::move(link);
+  }
+  // A driver that gives 0 for every link does not fill in the field.
+  if (stalled.size() < gpu.links_up()) {
+    for (const unsigned number : stalled) mark_stalled(gpu.links[number].port);
   }
   gpu.all_inactive = count == 0U && board_of(gpu.model).links > 0;
   return error;

@@ -6,7 +6,8 @@
 #include <thread>
 
 #include "graph/text.h"
-#include "probes/nvml/expectations.h"
+#include "probes/nvml/boards.h"
+#include "probes/nvml/bus.h"
 #include "probes/nvml/fabric.h"
 #include "probes/nvml/links.h"
 
@@ -16,19 +17,6 @@ namespace {
 // Light work does not make a GPU raise its PCIe speed.
 constexpr unsigned kBusyPercent = 25;
 constexpr Duration kTimeToSpeedUp{50};
-
-// The GPUs that sysfs shows, less those given to another driver, such as vfio-pci.
-std::vector<std::string> gpus_on_the_bus(const Sysroot& root) {
-  std::vector<std::string> addresses;
-  for (const std::string& address : root.list("/sys/bus/pci/devices")) {
-    const std::string folder = "/sys/bus/pci/devices/" + address;
-    if (trim(root.read(folder + "/vendor").value_or("")) != "0x10de") continue;
-    if (!root.read(folder + "/class").value_or("").starts_with("0x03")) continue;
-    const auto driver = root.resolve(folder + "/driver");
-    if (!driver || driver->ends_with("/nvidia")) addresses.push_back(address);
-  }
-  return addresses;
-}
 
 Rate pcie_rate(std::optional<unsigned> generation, std::optional<unsigned> width) {
   return {width > 0U && width <= 32U ? std::optional<int>(*width) : std::nullopt,
@@ -117,7 +105,7 @@ class Survey {
       }
       gpus_.push_back(std::move(gpu));
     }
-    find_lost_addresses();
+    if (count > 0) compare_with_bus(gpus_, count, host_, snapshot_);
     add_gpus(std::move(gpus_), host_.name, snapshot_);
   }
 
@@ -133,8 +121,8 @@ class Survey {
     unsigned pending = 0;
     const auto virtualization = ask.number(kGetVirtualization);
     // A virtual machine with one GPU of a board is cut off from the others.
-    const bool cut_off =
-        virtualization == kVirtualGpu || (virtualization == kPassthrough && alone && gpu.links_up() == 0);
+    const bool cut_off = virtualization == kVirtualGpu || board_of(gpu.model).vgpu ||
+                         (virtualization == kPassthrough && alone && gpu.links_up() == 0);
     const bool partitioned = ask.call(kGetMigMode, &mig, &pending) == kSuccess && mig == kMigEnabled;
     gpu.links_off = partitioned || cut_off;
     if (gpu.links_off) gpu.details.push_back({"mode", partitioned ? "MIG" : "virtual machine"});
@@ -151,19 +139,6 @@ class Survey {
     }
   }
 
-  // NVML numbers GPUs in the order of their addresses, and the kernel still lists one that is lost.
-  void find_lost_addresses() {
-    std::vector<Gpu*> nameless;
-    for (Gpu& gpu : gpus_) {
-      if (!gpu.lost.empty() && gpu.address.empty()) nameless.push_back(&gpu);
-    }
-    if (nameless.empty()) return;
-    std::vector<std::string> spare = gpus_on_the_bus(*host_.root);
-    for (const Gpu& gpu : gpus_) std::erase(spare, gpu.address);
-    if (spare.size() != nameless.size()) return;
-    for (std::size_t i = 0; i < spare.size(); ++i) nameless[i]->address = spare[i];
-  }
-
   Library& library_;
   const Host& host_;
   std::vector<Gpu> gpus_;
@@ -174,7 +149,7 @@ class Survey {
 
 Snapshot read(const Host& host) {
   Library library;
-  return library.found() ? Survey(library, host).run() : Snapshot{};
+  return library.found() ? Survey(library, host).run() : without_library(host);
 }
 
 }  // namespace fabscope::nvml

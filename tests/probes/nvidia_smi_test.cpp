@@ -2,6 +2,7 @@
 #include <gmock/gmock.h>
 
 #include <functional>
+#include <regex>
 
 #include "support/shell.h"
 
@@ -105,6 +106,73 @@ TEST_F(NvidiaSmi, InactiveLinksOfBoardsFail) {
   EXPECT_EQ(judge({status(0, "NVIDIA B200", kAllUp) + heading(1, "NVIDIA B200") + kDead}),
             "2: 18 failed, 18 healthy");
   EXPECT_EQ(judge({heading(0, kH100) + status(1, kH100, kAllUp)}), "2: 18 failed, 18 healthy");
+}
+
+TEST_F(NvidiaSmi, LinksThatWereNotReadNeverFail) {
+  for (const std::string said : {"NVML: Unable to retrieve NVLink information: Insufficient Permissions\n",
+                                 "Device does not have or support Nvlink\n"}) {
+    EXPECT_EQ(judge({status(0, kH100, kAllUp) + heading(1, kH100) + said}), "1: 18 healthy");
+    EXPECT_THAT(shell.read("messages"), HasSubstr("h gpu1: its NVLinks were not read"));
+    EXPECT_EQ(judge({status(0, kH100, kAllUp), heading(0, kH100) + said}), "1: 18 unknown");
+    EXPECT_EQ(judge({status(0, kCard, kBridged) + heading(1, kCard) + said + heading(2, kCard) + kDead}),
+              "1: 12 healthy");
+  }
+  EXPECT_EQ(judge({heading(0, "NVIDIA L40S") + "Device does not have or support Nvlink\n"}), "0: ");
+}
+
+TEST_F(NvidiaSmi, AVirtualGpuExpectsNoLinks) {
+  for (const char* model : {"NVIDIA H100-80C", "NVIDIA H200-1-18CME", "GRID A100-40C"})
+    EXPECT_EQ(judge({heading(0, model) + kDead}), "0: ") << model;
+  EXPECT_EQ(judge({heading(0, "NVIDIA H20-3e") + kDead}), "2: 18 failed");
+}
+
+TEST_F(NvidiaSmi, ALinkOfNoSpeedIsNotHealthy) {
+  EXPECT_EQ(
+      judge({heading(0, kH100) + links(18, [](int link) { return link == 3 ? "0 GB/s" : "26.562 GB/s"; })}),
+      "1: 1 degraded, 17 healthy");
+}
+
+TEST_F(NvidiaSmi, ABridgeThatIsPartlyUpFails) {
+  EXPECT_EQ(judge({status(0, kCard, "++++--++-+--------")}), "2: 1 failed, 7 healthy");
+  EXPECT_EQ(failed_ends(), R"(["h gpu0/8"])");
+  EXPECT_EQ(judge({status(0, "NVIDIA A100-PCIE-40GB", "----++++----")}), "0: 4 healthy");
+}
+
+TEST_F(NvidiaSmi, ALostGpuAloneFailsAndTheRestAreUnread) {
+  EXPECT_EQ(judge({"Unable to determine the device handle for GPU0000:3B:00.0: Unknown Error\n"}),
+            "2: 1 failed");
+  EXPECT_EQ(failed_ends(), R"(["h gpu 0000:3b:00.0/pcie"])");
+  EXPECT_THAT(shell.read("messages"), HasSubstr("no other's links"));
+}
+
+TEST_F(NvidiaSmi, ARunThatFailedIsRefusedByItsCause) {
+  const std::string failed = "Failed to initialize NVML: Driver/library version mismatch\n";
+  for (const std::string& text : {failed, "n1: " + failed, pair_status() + failed})
+    EXPECT_THAT(refusal(text),
+                HasSubstr("nvidia-smi failed, and read no GPU: 'Failed to initialize NVML: Driver"));
+  EXPECT_EQ(judge({failed + pair_status()}), "0: 24 healthy");
+  EXPECT_THAT(refusal(heading(0, "NVIDIA L40S")), HasSubstr("gives no NVLink"));
+}
+
+TEST_F(NvidiaSmi, ReadsTheLabelledLinesOfOneHost) {
+  const auto labelled = [](const std::string& label) {
+    return std::regex_replace(status(0, kH100, "+-" + std::string(16, '+')), std::regex(".+"), label + "$&");
+  };
+  for (const char* label : {"gpu001: ", " 0: ", "[1,0]<stdout>:"})
+    EXPECT_EQ(judge({labelled(label)}), "2: 1 failed, 17 healthy") << label;
+  EXPECT_THAT(refusal(labelled("a: ") + labelled("b: ")),
+              HasSubstr("line 20: lines start with both 'a:' and 'b:'"));
+}
+
+TEST_F(NvidiaSmi, RefusesAFileThatHoldsAnotherFormatToo) {
+  const std::string far = pair_status() + std::string(100'000, '\n');
+  for (const auto& [file, name] :
+       {std::pair{"lldp.json", "lldpctl"}, {"nccl-topology.xml", "NCCL"}, {"small.net", "InfiniBand"}}) {
+    const std::string other = Shell::read_file(std::string(TESTS_FOLDER "/fixtures/") + file);
+    for (const std::string& text : {pair_status() + other, other + pair_status(), far + other})
+      EXPECT_THAT(refusal(text),
+                  testing::AllOf(HasSubstr(name), HasSubstr("nvidia-smi"), HasSubstr("a file of its own")));
+  }
 }
 
 TEST_F(NvidiaSmi, AListOfGpusIsNoStatusButShowsMig) {

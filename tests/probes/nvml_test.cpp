@@ -2,7 +2,8 @@
 #include <fmt/core.h>
 #include <gmock/gmock.h>
 
-#include "probes/nvml/expectations.h"
+#include "probes/nvml/boards.h"
+#include "probes/nvml/bus.h"
 #include "probes/nvml/probe.h"
 #include "support/shell.h"
 
@@ -15,9 +16,15 @@ using testing::HasSubstr;
 
 class Nvml : public testing::Test {
  protected:
+  // Neither this machine's GPUs nor its uptime may count.
+  void SetUp() override {
+    shell.run("mkdir -p root/{proc,sys/bus/pci/devices}; echo 100000.0 0.0 >root/proc/uptime");
+  }
+
   std::string probe(const std::string& scenario) const {
-    return fmt::format("LD_LIBRARY_PATH=$BUILD/tests/{} FAKE_NVML='{}' fabscope scan --probe nvml --host h",
-                       library, scenario);
+    return fmt::format(
+        "LD_LIBRARY_PATH=$BUILD/tests/{} FAKE_NVML='{}' fabscope scan --probe nvml --host h --sysroot root",
+        library, scenario);
   }
 
   std::string snapshot(const std::string& scenario, const std::string& filter) const {
@@ -169,6 +176,33 @@ TEST_F(Nvml, ABridgedLinkFailsIfItWasUpOrIsUpOnSiblings) {
   EXPECT_EQ(judge({"model Unheard_Of; down 5 *; down 6 *"}), "2: 36 nvlink failed down, 108 nvlink healthy");
 }
 
+TEST_F(Nvml, ABridgeThatIsPartlyUpFailsWhereItsLinksAreKnown) {
+  EXPECT_EQ(judge({"board card; gpus 2; down 0 3"}), "2: 1 nvlink failed down, 11 nvlink healthy");
+  EXPECT_EQ(judge({"board pair; down 0 7"}), "2: 1 nvlink failed down, 11 nvlink healthy");
+  EXPECT_EQ(snapshot("board pair", "[.failures[]?]"), "[]");
+  const std::string unknown = "board card; gpus 2; down 0 3; model Unheard_Of";
+  EXPECT_EQ(judge({unknown}), "0: 11 nvlink healthy");
+  EXPECT_EQ(snapshot(unknown, "[.failures[].code] | unique"), R"(["expectation_unknown"])");
+}
+
+TEST_F(Nvml, AStateThatIsNotSupportedIsUnknown) {
+  const std::string silent = "field 3 * 165 none; fail GetNvLinkState 3 3";
+  EXPECT_EQ(judge({silent}), "1: 126 nvlink healthy, 18 nvlink unknown unseen");
+  EXPECT_EQ(snapshot(silent, "[.complete, .failures[].code]"), R"([false,"links_unread"])");
+}
+
+TEST_F(Nvml, ALinkOfNoSpeedIsDegradedUnlessNoneHasOne) {
+  EXPECT_EQ(judge({"field 0 3 164 0"}), "1: 1 nvlink degraded driver, 143 nvlink healthy");
+  EXPECT_EQ(judge({"field * * 164 0"}), "0: 144 nvlink healthy");
+}
+
+TEST_F(Nvml, AnUnfinishedRegistrationIsOnTheDownLinksToo) {
+  const std::string said = "[.state, .driver_status, .driver_flags]";
+  EXPECT_EQ(port("fabric * 2; down * *", "0", said),
+            R"(["down","degraded",["fabric registration in progress"]])");
+  EXPECT_EQ(port("fabric 0 3 0 0x5a9; down 0 0", "0", ".driver_flags"), "null");
+}
+
 TEST_F(Nvml, ABoardAlwaysHasItsLinks) {
   EXPECT_EQ(judge({"gpus 2; down * *"}), "2: 36 nvlink failed down");
   EXPECT_EQ(judge({"board mesh; down 0 3"}), "2: 1 nvlink failed down, 35 nvlink healthy");
@@ -256,7 +290,7 @@ TEST_F(Nvml, AVersionMismatchIsAFailure) {
   EXPECT_THAT(shell.out(probe("fail Init * 18")), HasSubstr("version mismatch"));
 }
 
-// The program reads only this machine's sysfs with NVML, so these call the probe itself.
+// These call the probe itself.
 class NvmlBesideSysfs : public testing::Test {
  protected:
   void add_gpu(const std::string& address, const std::string& driver) const {
@@ -284,6 +318,32 @@ TEST_F(NvmlBesideSysfs, NoDriverIsAFailureOnlyWithAGpuThatWantsIt) {
   const Snapshot snapshot = read("fail Init * 9");
   ASSERT_EQ(snapshot.failures.size(), 1U);
   EXPECT_THAT(snapshot.failures[0].text, HasSubstr("h has 1 NVIDIA GPU, but the driver is not loaded"));
+}
+
+TEST_F(NvmlBesideSysfs, NoLibraryIsAFailureOnlyOnThisMachineWithADrivenGpu) {
+  add_gpu("0000:1a:00.0", "");
+  EXPECT_EQ(nvml::without_library({"h", open_sysroot(shell.path("")), true}), Snapshot{});
+  add_gpu("0000:2a:00.0", "nvidia");
+  EXPECT_EQ(nvml::without_library({"h", open_sysroot(shell.path("")), false}), Snapshot{});
+  const Snapshot snapshot = nvml::without_library({"h", open_sysroot(shell.path("")), true});
+  EXPECT_FALSE(snapshot.complete);
+  EXPECT_EQ(snapshot.failures.at(0).code, "no_library");
+}
+
+TEST_F(NvmlBesideSysfs, AGpuThatNvmlDoesNotCountIsAFailure) {
+  add_gpu("0000:1a:00.0", "nvidia");
+  add_gpu("0000:2a:00.0", "nvidia");
+  add_gpu("0000:3a:00.0", "vfio-pci");
+  EXPECT_TRUE(read("gpus 2").complete);
+  add_gpu("0000:20:00.0", "");
+  const Snapshot snapshot = read("gpus 2");
+  EXPECT_FALSE(snapshot.complete);
+  ASSERT_EQ(snapshot.failures.size(), 1U);
+  EXPECT_EQ(snapshot.failures[0].text,
+            "h has 3 NVIDIA GPUs on its bus, and NVML counts 2: it leaves out 0000:20:00.0");
+  EXPECT_EQ(snapshot.devices.front().name, "h gpu 0000:20:00.0");
+  EXPECT_EQ(snapshot.devices.front().ports.size(), 1U) << "without one, the PCIe probe's name would win";
+  EXPECT_THAT(read("gpus 2; lost 1").failures.at(0).text, HasSubstr("0000:20:00.0, 0000:2a:00.0"));
 }
 
 TEST_F(NvmlBesideSysfs, ALostGpuIsKnownByItsSlot) {

@@ -1,0 +1,89 @@
+#include "probes/nvml/bus.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "graph/text.h"
+#include "probes/host/pci.h"
+
+namespace fabscope::nvml {
+namespace {
+
+std::string folder_of(const std::string& address) { return fmt::format("{}/{}", kPciDevices, address); }
+
+// Empty if it has none.
+std::string driver_of(const Sysroot& root, const std::string& address) {
+  const auto driver = root.resolve(folder_of(address) + "/driver");
+  return driver ? driver->substr(driver->rfind('/') + 1) : uevent_value(root, folder_of(address), "DRIVER");
+}
+
+// NVML numbers GPUs in the order of their addresses, and the kernel still lists one that is lost.
+void find_lost_addresses(std::vector<Gpu>& gpus, const std::vector<std::string>& spare) {
+  std::vector<Gpu*> nameless;
+  for (Gpu& gpu : gpus) {
+    if (!gpu.lost.empty() && gpu.address.empty()) nameless.push_back(&gpu);
+  }
+  if (spare.size() != nameless.size()) return;
+  for (std::size_t i = 0; i < spare.size(); ++i) nameless[i]->address = spare[i];
+}
+
+}  // namespace
+
+std::vector<std::string> gpus_on_the_bus(const Sysroot& root) {
+  std::vector<std::string> addresses;
+  for (const std::string& address : root.list(kPciDevices)) {
+    const std::string folder = folder_of(address);
+    if (trim(root.read(folder + "/vendor").value_or("")) != "0x10de") continue;
+    if (!root.read(folder + "/class").value_or("").starts_with("0x03")) continue;
+    if (is_virtual_function(root, folder)) continue;
+    const std::string driver = driver_of(root, address);
+    if (driver.empty() || driver == "nvidia") addresses.push_back(address);
+  }
+  return addresses;
+}
+
+void compare_with_bus(std::vector<Gpu>& gpus, unsigned count, const Host& host, Snapshot& snapshot) {
+  std::vector<std::string> spare = gpus_on_the_bus(*host.root);
+  const std::size_t present = spare.size();
+  for (const Gpu& gpu : gpus) std::erase(spare, gpu.address);
+  find_lost_addresses(gpus, spare);
+  if (present <= count) return;
+
+  snapshot.complete = false;
+  const std::string counts = fmt::format("{} has {} on its bus, and NVML counts {}", host.name,
+                                         counted(present, "NVIDIA GPU"), count);
+  // Some of those that it counts gave no address.
+  if (spare.size() != present - count) {
+    snapshot.failures.push_back(
+        {"gpu_uncounted", fmt::format("{}: it gives nothing of {}", counts, fmt::join(spare, ", "))});
+    return;
+  }
+  for (const std::string& address : spare) {
+    // NVML has given its number to the next GPU.
+    const Gpu gpu{.numbered = false, .address = address};
+    snapshot.failures.push_back(
+        {"gpu_uncounted", fmt::format("{}: it leaves out {}", counts, address), gpu.id(host.name)});
+    // With a port, its name wins over the number that the PCIe probe gives it.
+    snapshot.devices.push_back({.id = gpu.id(host.name),
+                                .kind = Kind::gpu,
+                                .name = gpu.name(host.name),
+                                .host = host.name,
+                                .ports = {{.fabric = Fabric::pcie, .port = kPcieUplink}}});
+  }
+}
+
+Snapshot without_library(const Host& host) {
+  // A capture of another machine says nothing of which libraries that one has.
+  if (!host.live) return {};
+  std::vector<std::string> driven = gpus_on_the_bus(*host.root);
+  std::erase_if(driven, [&](const std::string& address) { return driver_of(*host.root, address).empty(); });
+  if (driven.empty()) return {};
+  return {
+      .complete = false,
+      .failures = {{"no_library",
+                    fmt::format("{} has {} under the nvidia driver, but libnvidia-ml.so.1 cannot be loaded",
+                                host.name, counted(driven.size(), "GPU"))}}};
+}
+
+}  // namespace fabscope::nvml
