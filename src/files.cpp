@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 #include <tuple>
 
 #include "graph/connectivity.h"
@@ -35,6 +36,27 @@ void separate_subnets(std::vector<File>& files) {
   for (std::size_t i = 0; i < files.size(); ++i) files[i].reading.snapshot.source += suffixes[subnet[i]];
 }
 
+// One host's later output replaces its earlier, so two hosts' under one name would leave the first unseen.
+void refuse_two_hosts(const std::vector<File>& files) {
+  std::map<std::string, std::set<std::string>> gpus_by_source;
+  for (const File& file : files) {
+    const Snapshot& snapshot = file.reading.snapshot;
+    if (file.reading.has_source || host_of_source(snapshot.source) != kUnnamedHost) continue;
+    std::set<std::string>& known = gpus_by_source[snapshot.source];
+    const std::size_t before = known.size();
+    std::size_t listed = 0;
+    for (const Device& device : snapshot.devices) {
+      if (!device.id.starts_with("gpu:")) continue;
+      known.insert(device.id);
+      ++listed;
+    }
+    if (before > 0 && listed > 0 && known.size() == before + listed)
+      throw Error(
+          "shares no GPU with the files before it: scan each host's files with its own --host, into one --db")
+          .in(file.label);
+  }
+}
+
 bool has_counters(const Snapshot& snapshot) {
   return std::any_of(snapshot.devices.begin(), snapshot.devices.end(), [](const Device& device) {
     return !device.ports.empty() && !device.ports.front().counters.empty();
@@ -52,6 +74,7 @@ std::vector<Input> read_files(const std::vector<std::string>& paths, const std::
     if (!file.reading.has_time) file.reading.snapshot.time = now;
     if (!source.empty()) file.reading.snapshot.source = source;
   }
+  refuse_two_hosts(files);
   if (files.size() > 1) separate_subnets(files);
   // ibdiagnet dates all of a run's files alike; the one with counters should be the last word.
   std::stable_sort(files.begin(), files.end(), [](const File& a, const File& b) {

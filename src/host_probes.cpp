@@ -104,7 +104,7 @@ std::vector<Probe> host_probes(const Options& options, const Config& config) {
   std::vector<Probe> probes;
   for (const HostProbe& kind : kHostProbes) {
     probes.push_back(make_probe(kind, host, config.library_deadline));
-    probes.back().by_default = host.live || !kind.loads_library;
+    probes.back().by_default = host.live || options.local || !kind.loads_library;
   }
   return probes;
 }

@@ -37,7 +37,13 @@ query::Json ask(const Options& options, const query::Question& question) {
     return query::answer({history.latest(), &history, wall_clock()}, question);
   }
 
-  const Sources sources(options, config);
+  // Here --host is a filter. If it is one name, that is also whose files these are.
+  Options reading = options;
+  const auto filter = question.parameters.find("host");
+  if (filter != question.parameters.end() && filter->second.find_first_of(" /@,[]") == std::string::npos &&
+      !(options.sysroot.empty() && options.files.empty()))
+    reading.host = filter->second;
+  const Sources sources(reading, config);
   Ledger ledger(config, "");
   ledger.apply(sources.read_files());
   ledger.apply(sources.sweep(Progress().control()));

@@ -133,6 +133,14 @@ TEST_F(Commands, BadInputExitsThreeNamingFileLineAndCauseAndLeavesTheDatabaseAlo
   }
 }
 
+TEST_F(Commands, SavedOutputIsOfTheOneHostThatIsNamed) {
+  shell.run(
+      R"(for n in 1 2; do printf "GPU 0: Tesla V100-PCIE (UUID: GPU-0000000$n-1111-2222-3333-444444444444)\n\t Link 0: 25 GB/s\n" >$n; done)");
+  EXPECT_EQ(shell.out("fabscope status --from 1 --host node7 --format json | jq -c '[.devices[].host]'"),
+            R"(["node7"])");
+  EXPECT_TRUE(shell.run("fabscope scan --from 1 --from 2").err.starts_with("fabscope: 2: shares no GPU"));
+}
+
 TEST_F(Commands, TwoNodesWithOneGuidInADumpAreReported) {
   EXPECT_EQ(shell.out("sed s/0000000000000a30/0000000000000a10/ $FIXTURES/small.net | fabscope scan --from - "
                       "--format json |"
