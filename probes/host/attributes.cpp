@@ -1,10 +1,17 @@
 #include "probes/host/attributes.h"
 
+#include <algorithm>
 #include <charconv>
 
 #include "graph/text.h"
 
 namespace fabscope {
+
+std::optional<std::string> read_text(const Sysroot& root, const std::string& path) {
+  auto bytes = root.read(path);
+  if (bytes) bytes->resize(std::min(bytes->size(), bytes->find('\0')));
+  return bytes;
+}
 
 std::string first_line(std::string_view bytes) {
   using namespace std::string_view_literals;

@@ -11,6 +11,8 @@
 
 namespace fabscope {
 
+// A file of several lines, without the zero bytes with which tar pads it. Nothing if it cannot be read.
+std::optional<std::string> read_text(const Sysroot& root, const std::string& path);
 // Trimmed and printable.
 std::string first_line(std::string_view bytes);
 std::string read_line(const Sysroot& root, const std::string& path);

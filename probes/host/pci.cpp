@@ -40,8 +40,13 @@ bool is_virtual_function(const Sysroot& root, const std::string& folder) {
   return !root.list(folder + "/physfn").empty();
 }
 
+std::string driver_of(const Sysroot& root, const std::string& folder) {
+  const auto driver = root.resolve(folder + "/driver");
+  return driver ? base_name(*driver) : uevent_value(root, folder, "DRIVER");
+}
+
 std::string uevent_value(const Sysroot& root, const std::string& folder, const std::string& key) {
-  const std::string lines = "\n" + root.read(folder + "/uevent").value_or("");
+  const std::string lines = "\n" + read_text(root, folder + "/uevent").value_or("");
   const std::size_t at = lines.find("\n" + key + "=");
   if (at == std::string::npos) return "";
   const std::size_t start = at + key.size() + 2;

@@ -15,6 +15,7 @@
 #include <utility>
 
 #include "graph/error.h"
+#include "graph/text.h"
 #include "probes/host/sysroot_kinds.h"
 
 namespace fabscope {
@@ -57,13 +58,15 @@ std::vector<std::string> names_in(const std::string& path) {
   return names;
 }
 
+std::optional<std::string> read_link(const std::string& path) {
+  std::array<char, PATH_MAX> target;
+  const ssize_t size = readlink(path.c_str(), target.data(), target.size());
+  if (size > 0) return std::string(target.data(), size);
+  return errno == EINVAL ? std::optional("") : std::nullopt;
+}
+
 std::optional<std::string> resolve_below(const std::string& root, const std::string& path) {
-  return sysroot::follow_links(path, [&](const std::string& part) -> std::optional<std::string> {
-    std::array<char, PATH_MAX> target;
-    const ssize_t size = readlink((root + part).c_str(), target.data(), target.size());
-    if (size > 0) return std::string(target.data(), size);
-    return errno == EINVAL ? std::optional("") : std::nullopt;
-  });
+  return sysroot::follow_links(path, [&](const std::string& part) { return read_link(root + part); });
 }
 
 class ThisMachine final : public Sysroot {
@@ -113,6 +116,59 @@ class Folder final : public Sysroot {
   std::string path_;
 };
 
+// A folder that is itself `sys`. What lies beside it is no part of the capture.
+class SysFolder final : public Sysroot {
+ public:
+  explicit SysFolder(const std::string& path) : path_(path), inside_(path) {}
+
+  std::optional<std::string> read(const std::string& path) const override {
+    const auto inner = below_sys(resolve(path).value_or(""));
+    return inner ? inside_.read(*inner) : std::nullopt;
+  }
+
+  std::vector<std::string> list(const std::string& path) const override {
+    const auto inner = below_sys(resolve(path).value_or(""));
+    return inner ? inside_.list(*inner) : std::vector<std::string>{};
+  }
+
+  std::optional<std::string> resolve(const std::string& path) const override {
+    return sysroot::follow_links(path, [&](const std::string& part) {
+      const auto inner = below_sys(part);
+      return inner ? read_link(path_ + *inner) : std::nullopt;
+    });
+  }
+
+ private:
+  static std::optional<std::string> below_sys(const std::string& path) {
+    constexpr std::string_view kSys = "/sys/";
+    if (path == "/sys") return "/";
+    return path.starts_with(kSys) ? std::optional(path.substr(kSys.size() - 1)) : std::nullopt;
+  }
+
+  std::string path_;
+  Folder inside_;
+};
+
+std::shared_ptr<const Sysroot> open_folder(const std::string& path) {
+  if (sysroot::is_sys(Folder(path))) return std::make_shared<SysFolder>(path);
+  return std::make_shared<Folder>(path + sysroot::top_folder(Folder(path)));
+}
+
+// What a copy of /sys/class or /sys/bus alone gives.
+void refuse_dangling(const Sysroot& capture) {
+  std::string dangling;
+  for (const char* folder :
+       {"/sys/bus/pci/devices/", "/sys/class/infiniband/", "/sys/class/net/", "/sys/class/kfd/"}) {
+    for (const std::string& name : capture.list(folder)) {
+      if (!capture.list(folder + name).empty()) return;
+      if (dangling.empty() && !capture.resolve(folder + name)) dangling = folder + name;
+    }
+  }
+  if (dangling.empty()) return;
+  throw Error("its devices, such as " + in_quotes(dangling) +
+              ", are all links that lead nowhere: a capture needs /sys/devices too");
+}
+
 }  // namespace
 
 std::shared_ptr<const Sysroot> open_sysroot(const std::string& path) {
@@ -123,8 +179,9 @@ std::shared_ptr<const Sysroot> open_sysroot(const std::string& path) {
     if (!error && access(path.c_str(), is_folder ? R_OK | X_OK : R_OK) != 0)
       error.assign(errno, std::generic_category());
     if (error) throw Error("cannot be read: " + error.message());
-    if (!is_folder) return sysroot::open_archive(path);
-    return std::make_shared<Folder>(path + sysroot::top_folder(Folder(path)));
+    auto capture = is_folder ? open_folder(path) : sysroot::open_archive(path);
+    refuse_dangling(*capture);
+    return capture;
   } catch (const Error& error) {
     throw error.in(path);
   }

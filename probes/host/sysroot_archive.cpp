@@ -99,6 +99,10 @@ class Loader {
       if (status != ARCHIVE_OK && status != ARCHIVE_WARN) throw failure(kDamaged);
       add(entry);
     }
+    if (is_sys(Archive(root_))) {
+      const auto sys = std::exchange(root_, std::make_shared<Node>());
+      root_->children.emplace("sys", std::move(*sys));
+    }
     const Node* top = find(*root_, top_folder(Archive(root_)));
     // Trimmed copies of sysfs are full of links to what was left out.
     for (const auto& [name, target] : absolute_links_) {

@@ -27,6 +27,9 @@ std::optional<std::string> follow_links(const std::string& path, const ReadLink&
 // "/NAME" where a capture has its `sys` in one folder at its top, and else "".
 std::string top_folder(const Sysroot& capture);
 
+// Whether a capture is of `sys` itself, and not of the folder above.
+bool is_sys(const Sysroot& capture);
+
 std::shared_ptr<const Sysroot> open_archive(const std::string& path);
 
 }  // namespace fabscope::sysroot

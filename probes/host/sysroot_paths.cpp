@@ -40,6 +40,10 @@ std::optional<std::string> follow_links(const std::string& path, const ReadLink&
   return real.empty() ? "/" : real;
 }
 
+bool is_sys(const Sysroot& capture) {
+  return !capture.resolve("/sys") && (capture.resolve("/class") || capture.resolve("/bus/pci"));
+}
+
 std::string top_folder(const Sysroot& capture) {
   if (capture.resolve("/sys")) return "";
   std::vector<std::string> found;

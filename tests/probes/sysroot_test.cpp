@@ -105,5 +105,33 @@ TEST_F(Sysroots, RefuseWhatIsNoCapture) {
   EXPECT_EQ(refusal_of_file("absent"), " cannot be read: No such file or directory");
 }
 
+TEST_F(Sysroots, AcceptSysItselfAndNothingBesideIt) {
+  sys.link("/sys/class/relative", "/sys/devices/x");
+  shell.run(
+      "ln -s /sys/devices/x root/sys/class/absolute; echo 1 >root/beside; ln -s sys root/alias;"
+      "tar cf sys.tar -C root/sys .; ln -s ../beside root/sys/up");
+  for (const char* name : {"root/sys", "root/sys/", "root/alias", "sys.tar"}) {
+    SCOPED_TRACE(name);
+    const auto root = open_sysroot(shell.path(name));
+    EXPECT_EQ(root->list("/sys/class/relative"), (Names{"a", "b"}));
+    EXPECT_EQ(root->read("/sys/class/absolute/b"), "2\n");
+    EXPECT_EQ(root->resolve("/sys/class/relative"), "/sys/devices/x");
+    EXPECT_EQ(root->read("/sys/up"), std::nullopt);
+  }
+}
+
+TEST_F(Sysroots, RefuseACaptureOfLinksAlone) {
+  sys.link("/sys/class/net/eth0", "/sys/devices/gone");
+  shell.run("touch root/sys/class/net/bonding_masters; tar cf links.tar -C root sys; mkdir empty");
+  for (const char* name : {"root", "links.tar"}) {
+    EXPECT_EQ(refusal_of_file(name),
+              " its devices, such as '/sys/class/net/eth0', are all links that lead nowhere: a capture needs "
+              "/sys/devices too");
+  }
+  slot(1);
+  for (const char* name : {"root", "empty"})
+    EXPECT_EQ(refusal([&] { open_sysroot(shell.path(name)); }), "accepted");
+}
+
 }  // namespace
 }  // namespace fabscope::test
