@@ -18,32 +18,56 @@ Rate rate_of(std::optional<std::uint64_t> width, const std::string& speed) {
   return rate;
 }
 
-// The sum of the named lines of an AER file; nothing if it has none of them.
-std::optional<std::uint64_t> sum_of(const std::string& text, std::initializer_list<std::string_view> names) {
-  std::optional<std::uint64_t> sum;
-  for (dumps::Lines lines(text); lines.next();) {
-    const std::size_t gap = lines.text().rfind(' ');
-    if (std::find(names.begin(), names.end(), lines.text().substr(0, gap)) == names.end()) continue;
-    if (const auto count = parse_number(lines.text().substr(gap + 1))) sum = sum.value_or(0) + *count;
+struct AerFile {
+  std::optional<std::uint64_t> named;  // the sum of the lines asked for, or the total if it stands alone
+  std::optional<std::uint64_t> all;
+  bool is_unreadable = false;
+};
+
+AerFile read_aer(const Sysroot& root, const std::string& path,
+                 std::initializer_list<std::string_view> names) {
+  const auto text = read_text(root, path);
+  if (!text) return {.is_unreadable = true};
+  AerFile file;
+  std::optional<std::uint64_t> total;
+  for (dumps::Lines lines(*text); lines.next();) {
+    const std::size_t gap = lines.text().find_last_of(" \t");
+    const std::string_view name = trim(lines.text().substr(0, gap));
+    const auto count = parse_number(lines.text().substr(gap + 1));
+    if (!count) continue;
+    if (name.starts_with("TOTAL_")) {
+      total = count;
+      continue;
+    }
+    file.all = file.all.value_or(0) + *count;
+    if (std::find(names.begin(), names.end(), name) != names.end())
+      file.named = file.named.value_or(0) + *count;
   }
-  return sum;
+  if (!file.all) file.named = total;
+  file.all = std::max(file.all, total);
+  return file;
 }
 
-// The totals are of no use: unsupported requests and advisory errors come from software.
+// Unsupported requests and advisory errors come from software, so short of fatal only the link's own count.
+// The long names are those of the kernel's ABI document.
 void read_errors(const Sysroot& root, const std::string& folder, Port& port) {
-  const auto text = [&](const char* file) { return root.read(folder + file).value_or(""); };
-  if (const auto count =
-          sum_of(text("/aer_dev_correctable"), {"RxErr", "BadTLP", "BadDLLP", "Rollover", "Timeout"}))
-    port.counters.set(Counter::corrected_errors, {*count});
-  const auto uncorrected = [&](const char* file) { return sum_of(text(file), {"DLP", "SDES", "CmpltTO"}); };
-  const auto nonfatal = uncorrected("/aer_dev_nonfatal");
-  const auto fatal = uncorrected("/aer_dev_fatal");
+  const AerFile corrected =
+      read_aer(root, folder + "/aer_dev_correctable",
+               {"RxErr", "BadTLP", "BadDLLP", "Rollover", "Timeout", "Receiver Error", "Bad TLP", "Bad DLLP",
+                "RELAY_NUM Rollover", "REPLAY_NUM Rollover", "Replay Timer Timeout"});
+  if (corrected.named) port.counters.set(Counter::corrected_errors, {*corrected.named});
+  const std::string nonfatal_path = folder + "/aer_dev_nonfatal";
+  const std::string fatal_path = folder + "/aer_dev_fatal";
+  const AerFile nonfatal =
+      read_aer(root, nonfatal_path,
+               {"DLP", "SDES", "CmpltTO", "Data Link Protocol", "Surprise Down Error", "Completion Timeout"});
+  const AerFile fatal = read_aer(root, fatal_path, {});
+  if (!nonfatal.named && !fatal.all) return;
   // Half a sum would look like a clear, and the whole one after it like a rise.
-  const auto is_read = [&](const std::optional<std::uint64_t>& count, const char* file) {
-    return count || root.read(folder + file) || !root.resolve(folder + file);
-  };
-  if ((nonfatal || fatal) && is_read(nonfatal, "/aer_dev_nonfatal") && is_read(fatal, "/aer_dev_fatal"))
-    port.counters.set(Counter::uncorrected_errors, {nonfatal.value_or(0) + fatal.value_or(0)});
+  if ((nonfatal.is_unreadable && root.resolve(nonfatal_path)) ||
+      (fatal.is_unreadable && root.resolve(fatal_path)))
+    return;
+  port.counters.set(Counter::uncorrected_errors, {nonfatal.named.value_or(0) + fatal.all.value_or(0)});
 }
 
 // Returns whether it read all ones.

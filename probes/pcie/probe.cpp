@@ -15,12 +15,12 @@ namespace {
 
 class Mapper {
  public:
-  Mapper(const Host& host, const std::vector<Branch>& branches)
-      : host_(host), root_(*host.root), adapters_(host) {
-    for (const Branch& branch : branches) {
+  Mapper(const Host& host, const Tree& tree) : host_(host), root_(*host.root), adapters_(host) {
+    for (const Branch& branch : tree.branches) {
       for (const Hop& hop : branch.hops) ++branches_through_[hop.lower.address];
     }
-    for (const Branch& branch : branches) add(branch);
+    for (const Branch& branch : tree.branches) add(branch);
+    for (const EmptyPort& empty : tree.empty_ports) add(empty);
   }
 
   Snapshot take() {
@@ -32,7 +32,9 @@ class Mapper {
   void add(const Branch& branch) {
     const Function& end = branch.hops.back().lower;
     const bool was_idle = branch.kind == Kind::gpu && is_idle(end).value_or(false);
-    Device* above = &processor(branch);
+    const Hop& top = branch.hops.front();
+    const auto node = numa_node(top.upper.value_or(top.lower));
+    Device* above = &processor(node ? node : numa_node(end));
     std::vector<std::pair<const Hop*, Device*>> own;  // the hops that lead nowhere else
     for (const Hop& hop : branch.hops) {
       const bool is_new = !devices_.contains(pci_id(host_.name, hop.lower.address));
@@ -46,16 +48,28 @@ class Mapper {
 
     // Busy before and after, or the speed may have been read in a pause.
     const std::optional<bool> idle = was_idle ? true : is_idle(end);
-    const auto gpu_speed = above->ports.front().rate.lane_gbps;
+    const Port& gpu = above->ports.front();
+    const bool may_have_slowed = !gpu.enabled.lane_gbps || gpu.rate.lane_gbps < gpu.enabled.lane_gbps;
     for (const auto& [hop, device] : own) {
       Port& uplink = device->ports.front();
       if (uplink.idle) continue;
       uplink.idle = idle;
       // The engine spares a GPU's own link where load is unknown, and knows of no others that slow with it.
       if (!idle && device != above &&
-          (have_one_maker(root_, hop->lower, end) || uplink.rate.lane_gbps == gpu_speed))
+          (have_one_maker(root_, hop->lower, end) ||
+           (may_have_slowed && uplink.rate.lane_gbps == gpu.rate.lane_gbps)))
         uplink.idle = true;
     }
+  }
+
+  // Not expected: the engine fails a link that it knew there, and takes any other such port for unused.
+  void add(const EmptyPort& empty) {
+    const auto known =
+        empty.upstream ? devices_.find(pci_id(host_.name, empty.upstream->address)) : devices_.end();
+    Device& owner = known != devices_.end() ? known->second
+                    : empty.upstream        ? describe(*empty.upstream, Kind::bridge)
+                                            : processor(numa_node(empty.port));
+    owner.ports.push_back({.fabric = Fabric::pcie, .port = empty.port.address, .state = PortState::down});
   }
 
   std::optional<bool> is_idle(const Function& gpu) const {
@@ -70,10 +84,7 @@ class Mapper {
   }
 
   // A host of one node gives -1.
-  Device& processor(const Branch& branch) {
-    const Hop& top = branch.hops.front();
-    auto node = numa_node(top.upper.value_or(top.lower));
-    if (!node) node = numa_node(branch.hops.back().lower);
+  Device& processor(std::optional<std::uint64_t> node) {
     const std::string name = fmt::format("cpu{}", node.value_or(0));
     Device device{.id = fmt::format("{}/{}", host_.name, name),
                   .kind = Kind::cpu,
@@ -117,6 +128,13 @@ class Mapper {
       snapshot_.failures.push_back(
           {"link_unread", fmt::format("neither end gives the rate of the PCIe link of {}", device.name),
            device.id, kPcieUplink});
+    } else if (const auto width = link.lower.rate.width;
+               width && width < link.lower.enabled.width && !link.upper.enabled.width) {
+      snapshot_.failures.push_back({"width_unjudged",
+                                    fmt::format("the PCIe link of {} runs x{} of the device's x{}, and "
+                                                "cannot be judged: the slot's width is unknown",
+                                                device.name, *width, *link.lower.enabled.width),
+                                    device.id, kPcieUplink});
     }
     device.ports.push_back(std::move(link.lower));
     above.ports.push_back(std::move(link.upper));
@@ -133,6 +151,6 @@ class Mapper {
 
 }  // namespace
 
-Snapshot read(const Host& host) { return Mapper(host, find_branches(*host.root)).take(); }
+Snapshot read(const Host& host) { return Mapper(host, find_tree(*host.root)).take(); }
 
 }  // namespace fabscope::pcie

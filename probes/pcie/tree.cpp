@@ -37,6 +37,7 @@ Kind kind_of(const Sysroot& root, const std::string& folder) {
     case 0x0380: return made_by({kAmd, kIntel, kNvidia}, Kind::gpu);
     case 0x0302:  // 3D controllers and accelerators
     case 0x1200: return Kind::gpu;
+    case 0x0604: return Kind::bridge;
     default: return Kind::unknown;
   }
 }
@@ -67,22 +68,56 @@ bool has_link(const Sysroot& root, const Branch& branch) {
   return read_number(root, own.lower.folder + file).value_or(0) != 0;
 }
 
+bool is_empty(const Sysroot& root, const std::string& folder) {
+  if (read_line(root, folder + "/power/runtime_status") != "suspended")
+    return read_number(root, folder + "/current_link_width") == 0U;
+  // Reading its link would wake it.
+  const std::vector<std::string> names = root.list(folder);
+  return std::none_of(names.begin(), names.end(),
+                      [](const std::string& name) { return pci_address(name) == name; });
+}
+
+std::vector<EmptyPort> find_empty_ports(const Sysroot& root, std::set<std::string> bridges,
+                                        const std::vector<Branch>& branches) {
+  for (const Branch& branch : branches) {
+    for (const Hop& hop : branch.hops) {
+      bridges.erase(hop.lower.address);
+      if (hop.upper) bridges.erase(hop.upper->address);
+    }
+  }
+  std::vector<EmptyPort> ports;
+  for (const std::string& address : bridges) {
+    const std::string folder = fmt::format("{}/{}", kPciDevices, address);
+    if (!is_empty(root, folder)) continue;
+    const std::vector<Function> line = lineage(root.resolve(folder).value_or(""));
+    if (line.size() % 2 == 0) continue;  // it faces up
+    ports.push_back({line.back(), line.size() > 1 ? std::optional(line[line.size() - 2]) : std::nullopt});
+  }
+  return ports;
+}
+
 }  // namespace
 
-std::vector<Branch> find_branches(const Sysroot& root) {
+Tree find_tree(const Sysroot& root) {
   std::vector<Branch> branches;
+  std::set<std::string> bridges;
   std::set<std::string> slots;
   for (const std::string& address : root.list(kPciDevices)) {
     const std::string folder = fmt::format("{}/{}", kPciDevices, address);
     const Kind kind = kind_of(root, folder);
-    if (kind == Kind::unknown || is_virtual_function(root, folder) || is_emulated(root, folder)) continue;
+    if (kind == Kind::bridge) bridges.insert(address);
+    if (kind == Kind::unknown || kind == Kind::bridge || is_virtual_function(root, folder) ||
+        is_emulated(root, folder))
+      continue;
     Branch branch{kind, hops_along(lineage(root.resolve(folder).value_or("")))};
     if (branch.hops.empty() || !has_link(root, branch)) continue;
     const auto& port = branch.hops.back().upper;
     if (slots.insert(port ? port->address : address.substr(0, address.rfind('.'))).second)
       branches.push_back(std::move(branch));
   }
-  return branches;
+  if (branches.empty()) return {};
+  std::vector<EmptyPort> empty_ports = find_empty_ports(root, std::move(bridges), branches);
+  return {std::move(branches), std::move(empty_ports)};
 }
 
 bool have_one_maker(const Sysroot& root, const Function& bridge, const Function& gpu) {

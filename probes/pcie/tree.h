@@ -27,8 +27,19 @@ struct Branch {
   std::vector<Hop> hops;      // from the top down; never empty
 };
 
-// One for each GPU and adapter, in the order of their addresses. Functions that share a link count once.
-std::vector<Branch> find_branches(const Sysroot& root);
+// A port that faces down and has no link.
+struct EmptyPort {
+  Function port;
+  std::optional<Function> upstream;  // of its switch, unless it is a root port
+};
+
+struct Tree {
+  // One for each GPU and adapter, in the order of their addresses. Functions that share a link count once.
+  std::vector<Branch> branches;
+  std::vector<EmptyPort> empty_ports;  // none if there are no branches
+};
+
+Tree find_tree(const Sysroot& root);
 
 // Whether a switch is made by the maker of a GPU, and so is part of its card.
 bool have_one_maker(const Sysroot& root, const Function& bridge, const Function& gpu);

@@ -142,5 +142,68 @@ TEST_F(Pcie, CountsOnlyTheErrorsOfTheLinkAtBothEnds) {
   EXPECT_TRUE(counters(upper).empty());
 }
 
+TEST_F(Pcie, CountsEveryFatalErrorAndReadsEachFormOfTheFiles) {
+  const auto count = [&](const char* file, const std::string& text, Counter counter) {
+    sys.write(gpu, {{file, text}});
+    return find_port(sys.read(pcie::read), Fabric::pcie, {"pci:h/0000:03:00.0", "pcie"})
+        ->counters.get(counter);
+  };
+  const Counter corrected = Counter::corrected_errors;
+  const Counter uncorrected = Counter::uncorrected_errors;
+  EXPECT_EQ(count("aer_dev_correctable",
+                  "Receiver Error 1\nBad TLP 2\nAdvisory Non-Fatal 9\nTOTAL_ERR_COR 12", corrected),
+            Count{3});
+  EXPECT_EQ(count("aer_dev_correctable", std::string("TOTAL_ERR_COR 12").append(9, '\0'), corrected),
+            Count{12});
+  EXPECT_EQ(count("aer_dev_fatal", "DLP 0\nMalfTLP 3\nFCP 2\nTOTAL_ERR_FATAL 4", uncorrected), Count{5});
+  EXPECT_EQ(count("aer_dev_fatal", "TOTAL_ERR_FATAL 4", uncorrected), Count{4});
+  EXPECT_EQ(count("aer_dev_nonfatal", "Completion Timeout 2\nUnsupported Request 7", uncorrected), Count{6});
+}
+
+TEST_F(Pcie, FailsADeviceThatVanishedAndNotASlotThatWasAlwaysEmpty) {
+  const FakeSysfs::Files empty{{"current_link_width", "0"}};
+  sys.bridge("", "0000:00:09.0", empty);
+  sys.bridge(upstream, "0000:02:05.0", empty);
+  add_adapter();
+  const std::string card = slot(7);
+  EXPECT_EQ(scan("", ".summary | [.links, .healthy]"), "[4,4]");
+  sys.remove(gpu);
+  sys.write(downstream, empty);
+  EXPECT_EQ(trouble(), own_link + "failed down");
+  sys.remove(card);
+  sys.write("/sys/devices/pci0000:00/0000:00:07.0", {{"power/runtime_status", "suspended"}});
+  EXPECT_EQ(scan("", ".summary | [.links, .failed]"), "[4,2]");
+}
+
+TEST_F(Pcie, FailsTheLastDeviceOfASwitchAndFindsNothingOnAHostWithNone) {
+  const std::string card = slot(7);
+  scan();
+  sys.remove(gpu);
+  sys.write(downstream, {{"current_link_width", "0"}});
+  EXPECT_EQ(trouble(), own_link + "failed down\n" + upper_link + "unknown unseen");
+  sys.remove(card);
+  EXPECT_EQ(sys.read(pcie::read), Snapshot{});
+}
+
+TEST_F(Pcie, SaysThatANarrowLinkWithNoKnownSlotIsNotJudged) {
+  sys.gpu("", "0000:00:07.0", kEightLanes);
+  sys.gpu("", "0000:00:08.0");
+  set_own_link(kEightLanes);
+  const Snapshot snapshot = sys.read(pcie::read);
+  EXPECT_TRUE(snapshot.complete);
+  ASSERT_EQ(snapshot.failures.size(), 1);
+  EXPECT_EQ(snapshot.failures[0].code, "width_unjudged");
+  EXPECT_EQ(snapshot.failures[0].device, "pci:h/0000:00:07.0");
+}
+
+TEST_F(Pcie, SparesAnUplinkOnlyWhileItsGpuHasSlowedToo) {
+  const FakeSysfs::Files gen4{{"current_link_speed", "16.0 GT/s PCIe"}};
+  set_own_link(gen4);
+  set_upper_link(gen4);
+  EXPECT_EQ(trouble(), "");
+  sys.write(gpu, {{"max_link_speed", "16.0 GT/s PCIe"}});
+  EXPECT_EQ(trouble(), upper_link + "degraded speed");
+}
+
 }  // namespace
 }  // namespace fabscope::test
