@@ -3,6 +3,8 @@
 #include <fmt/core.h>
 #include <net/if_arp.h>
 
+#include <map>
+
 #include "probes/dumps/lines.h"
 #include "probes/host/attributes.h"
 #include "probes/host/interfaces.h"
@@ -10,6 +12,8 @@
 
 namespace fabscope::rdma {
 namespace {
+
+constexpr const char* kAttempt = "phys_state";
 
 // 4 of "4: ACTIVE", and 0 if there is none.
 std::uint64_t read_code(const Sysroot& root, const std::string& path) {
@@ -26,6 +30,10 @@ Port with_state(const Sysroot& root, const std::string& folder, Port port) {
   const bool has_no_signal = physical != 0 && physical < kLinkUp;
   port.state = infiniband::port_state(logical == 0 && has_no_signal ? kDown : logical, physical);
   port.expected = logical == 0 && physical == kLinkUp;
+  static const std::map<std::uint64_t, const char*> kAttempts{
+      {2, "Polling"}, {4, "Training"}, {6, "LinkErrorRecovery"}};
+  if (port.fabric == Fabric::infiniband && port.state == PortState::down && kAttempts.contains(physical))
+    port.details.push_back({kAttempt, kAttempts.at(physical)});
   return port;
 }
 
@@ -90,6 +98,13 @@ Port read_port(const Sysroot& root, const std::string& folder, const std::string
   Port port = with_state(root, own, {.port = number});
   if (has_signal(port.state)) set_infiniband_rate(port, read_line(root, own + "/rate"));
   return port;
+}
+
+std::string_view link_attempt(const Port& port) {
+  for (const Detail& detail : port.details) {
+    if (detail.name == kAttempt) return detail.value;
+  }
+  return {};
 }
 
 }  // namespace fabscope::rdma

@@ -159,5 +159,33 @@ TEST_F(Rdma, TrustsNeitherStateNorRateOfEfa) {
   EXPECT_EQ(scan("--probe rdma"), "h mlx5_0/1 unknown not_monitored");
 }
 
+// Field case 3.
+TEST_F(Rdma, ListsPortsThatTryForALinkAndStillPasses) {
+  sys.rdma(slot(2), "mlx5_1", kOtherGuid, kPolling);
+  sys.rdma(slot(3), "mlx5_2", "0002:c903:0000:0003",
+           {{"ports/1/state", "1: DOWN"}, {"ports/1/phys_state", "6: LinkErrorRecovery"}});
+  sys.rdma(slot(4), "mlx5_3", "0002:c903:0000:0004",
+           {{"ports/1/state", "1: DOWN"}, {"ports/1/phys_state", "3: Disabled"}});
+  EXPECT_EQ(scan("--probe rdma", ".summary.links, .coverage.items[].failures[].text"),
+            "1\nno link on 2 InfiniBand ports, taken as unused unless seen up before: h mlx5_1/1 (Polling), "
+            "h mlx5_2/1 (LinkErrorRecovery)");
+  EXPECT_EQ(shell.run("fabscope scan --sysroot root").status, 0);
+}
+
+TEST_F(Rdma, DoesNotPassAHostWithNoWorkingInfiniband) {
+  const auto status = [&] { return shell.run("fabscope scan --sysroot root").status; };
+  scan();
+  sys.write(adapter, kPolling);
+  sys.rdma(slot(2), "mlx5_1", kOtherGuid, kPolling);
+  EXPECT_EQ(status(), 0);
+  sys.rdma(slot(3), "mlx5_2", "0002:c903:0000:0003", kPolling);
+  EXPECT_EQ(status(), 1);
+  EXPECT_EQ(sys.read(rdma::read).failures.at(0).code, "no_signal");
+  EXPECT_EQ(trouble(), "h mlx5_0/1 failed down");
+  sys.write(adapter, {{"ports/1/state", "2: INIT"}, {"ports/1/phys_state", "5: LinkUp"}});
+  EXPECT_EQ(status(), 1);
+  EXPECT_EQ(sys.read(rdma::read).failures.at(0).code, "no_active_port");
+}
+
 }  // namespace
 }  // namespace fabscope::test
