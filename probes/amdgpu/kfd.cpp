@@ -6,7 +6,9 @@
 #include <set>
 
 #include "graph/text.h"
+#include "probes/amdgpu/absent.h"
 #include "probes/dumps/lines.h"
+#include "probes/host/attributes.h"
 
 namespace fabscope::amdgpu {
 namespace {
@@ -133,7 +135,7 @@ class Topology {
 }  // namespace
 
 Properties::Properties(const Sysroot& root, const std::string& path) {
-  const std::string text = root.read(path).value_or("");
+  const std::string text = read_text(root, path).value_or("");
   for (dumps::Lines lines(text); lines.next();) {
     dumps::Fields fields(lines.text());
     const std::string_view name = fields.word();
@@ -161,7 +163,10 @@ std::vector<KfdGpu> read_kfd(const Host& host, Snapshot& snapshot) {
         {"gpus_unread", fmt::format("cannot read {} of {} ({}): a container sees only its own GPUs",
                                     counted(unread.size(), "KFD node"), host.name, fmt::join(unread, ", "))});
   }
-  return topology.join();
+  std::vector<KfdGpu> gpus = topology.join();
+  // A capture may simply have left KFD out.
+  if (nodes.empty() ? host.live : unread.empty()) add_gpus_outside_kfd(host, gpus, !nodes.empty(), snapshot);
+  return gpus;
 }
 
 }  // namespace fabscope::amdgpu

@@ -22,7 +22,7 @@ struct KfdGpu {
   std::map<std::size_t, int> links;  // to each direct peer, by its place in the list
 };
 
-// Whole GPUs, in KFD's order. Nodes that cannot be read go in the snapshot's failures.
+// Whole GPUs, in KFD's order. Nodes that cannot be read, and GPUs that it lacks, go in the snapshot.
 std::vector<KfdGpu> read_kfd(const Host& host, Snapshot& snapshot);
 
 inline std::string pci_folder(const std::string& address) { return kPciDevices + ("/" + address); }

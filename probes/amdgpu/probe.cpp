@@ -3,8 +3,10 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "graph/text.h"
+#include "probes/amdgpu/absent.h"
 #include "probes/amdgpu/states.h"
 #include "probes/amdgpu/wiring.h"
 #include "probes/host/attributes.h"
@@ -100,6 +102,7 @@ Snapshot read(const Host& host) {
   const Sysroot& root = *host.root;
   Snapshot snapshot;
   const std::vector<KfdGpu> gpus = read_kfd(host, snapshot);
+  const std::vector<Device> outside_kfd = std::exchange(snapshot.devices, {});
   std::vector<Metrics> metrics;
   for (std::size_t i = 0; i < gpus.size(); ++i) {
     snapshot.devices.push_back(describe(host, gpus, i));
@@ -108,6 +111,8 @@ Snapshot read(const Host& host) {
   add_wiring(root, gpus, snapshot.devices);
   drop_false_downs(root, gpus, metrics);
   apply_metrics(snapshot.devices, metrics);
+  snapshot.devices.insert(snapshot.devices.end(), outside_kfd.begin(), outside_kfd.end());
+  if (snapshot.complete) report_short_hives(host, gpus, metrics, snapshot);
 
   std::size_t without_counts = 0;
   for (std::size_t i = 0; i < gpus.size(); ++i) {

@@ -6,6 +6,7 @@
 #include <set>
 
 #include "probes/dumps/lines.h"
+#include "probes/host/attributes.h"
 #include "probes/host/unnumbered.h"
 
 namespace fabscope::amdgpu {
@@ -22,7 +23,7 @@ struct Cable {
 // None unless the whole file makes sense: firmware that knows no port numbers gives each as 0.
 std::vector<Cable> read_cables(const Sysroot& root, const KfdGpu& gpu) {
   if (gpu.address.empty()) return {};
-  const std::string text = root.read(pci_folder(gpu.address) + "/xgmi_port_num").value_or("");
+  const std::string text = read_text(root, pci_folder(gpu.address) + "/xgmi_port_num").value_or("");
   std::vector<Cable> cables;
   std::set<unsigned> ports;
   for (dumps::Lines lines(text); lines.next();) {

@@ -275,5 +275,43 @@ TEST_F(Amdgpu, ReadsTheCapturesOfRealHosts) {
         << file;
 }
 
+TEST_F(Amdgpu, IgnoresThePaddingThatTarAdds) {
+  number_ports();
+  const Snapshot plain = read();
+  ASSERT_EQ(shell.run("find root -type f -exec truncate -s 4096 {} +").status, 0);
+  EXPECT_EQ(read(), plain);
+}
+
+TEST_F(Amdgpu, MissesAGpuThatIsOnTheBusAndNotInKfd) {
+  for (int gpu = 0; gpu < 5; ++gpu) {
+    put_pci(gpu, "vendor", "0x1002\n");
+    put_pci(gpu, "class", "0x120000\n");
+  }
+  const std::string filter = R"([.coverage.items[].failures[] | select(.code == "gpu_not_in_kfd").device])";
+  EXPECT_EQ(scan(filter), R"(1 ["pci:n1/0000:50:00.0"])");
+  put_pci(4, "uevent", "DRIVER=vfio-pci\n");
+  EXPECT_EQ(scan(filter), "0 []");
+
+  std::filesystem::remove_all(shell.path("root/sys/class/kfd"));
+  put("bus/pci/drivers/amdgpu/0000:10:00.0", "");
+  EXPECT_EQ(read(), Snapshot{});
+  const Snapshot live = amdgpu::read({"n1", open_sysroot(shell.path("root")), true});
+  EXPECT_FALSE(live.complete);
+  EXPECT_EQ(live.failures.at(0).device, "pci:n1/0000:10:00.0");
+}
+
+TEST_F(Amdgpu, MissesTheEighthGpuOfABoard) {
+  const auto mesh_of = [&](int count, const std::string& each) {
+    for (int gpu = 4; gpu < count; ++gpu) {
+      describe(gpu + 1, gpu, gpu);
+      for (int peer = 0; peer < gpu; ++peer) route(gpu, peer, 15, 64000);
+    }
+    slots(std::vector(count, each));
+    return scan(R"(any(.coverage.items[].failures[]; .code == "hive_short"))");
+  };
+  EXPECT_EQ(mesh_of(7, "UUUUUUD-"), "1 true");
+  EXPECT_EQ(mesh_of(8, "UUUUUUUD"), "0 false");
+}
+
 }  // namespace
 }  // namespace fabscope::test
