@@ -3,7 +3,44 @@
 #include <set>
 #include <tuple>
 
+#include "graph/text.h"
+
 namespace fabscope::ethernet {
+namespace {
+
+// "swp1" or "Ethernet1/2", and not someone's note, such as "gpu001", which other ports may have too.
+bool is_switch_port_name(const std::string& text) {
+  static const std::set<std::string> kStems{"",    "swp", "sw", "eth", "et",  "et-",  "xe",
+                                            "xe-", "ge-", "gi", "te",  "lan", "port", "enp"};
+  const std::size_t digit = text.find_first_of("0123456789");
+  if (digit == std::string::npos || text.find(' ') != std::string::npos) return false;
+  const std::string stem = lower(text.substr(0, digit));
+  return kStems.contains(stem) || stem.ends_with("ethernet") || stem.ends_with("gige") || stem == "ge";
+}
+
+// Two ports of one chassis must not get one name: they go by whichever of id and description differs.
+void tell_apart(std::map<std::string, Neighbour>& heard) {
+  std::map<std::pair<std::string, std::string>, std::vector<Neighbour*>> namesakes;
+  for (auto& entry : heard)
+    namesakes[{entry.second.chassis_id, far_port(entry.second)}].push_back(&entry.second);
+  for (const auto& entry : namesakes) {
+    std::set<std::string> ids;
+    std::set<std::string> descriptions;
+    for (const Neighbour* one : entry.second) {
+      ids.insert(one->port_id);
+      descriptions.insert(one->port_description);
+    }
+    for (Neighbour* one : entry.second) {
+      if (ids.size() > 1) {
+        one->port_description.clear();
+      } else if (descriptions.size() > 1 && one->port_id_is_mac && !one->port_description.empty()) {
+        one->port_id = one->port_description;
+      }
+    }
+  }
+}
+
+}  // namespace
 
 std::map<std::string, Neighbour> nearest(const std::vector<Neighbour>& neighbours) {
   const auto rank = [](const Neighbour& one) { return std::pair(!one.is_station, one.protocol == "LLDP"); };
@@ -21,6 +58,7 @@ std::map<std::string, Neighbour> nearest(const std::vector<Neighbour>& neighbour
     }
   }
   for (const std::string& interface : tied) best.erase(interface);
+  tell_apart(best);
   return best;
 }
 
@@ -29,13 +67,10 @@ std::string interface_id(const std::string& host, const std::string& interface) 
   return host + "/" + interface;
 }
 
-// lldpd gives a MAC address as the id, and the interface's name as the description. A switch's description
-// may be anyone's note, such as "server", but is then hardly one word with a digit.
+// lldpd gives a MAC address as the id, and the interface's name as the description.
 std::string far_port(const Neighbour& neighbour) {
   const std::string& text = neighbour.port_description;
-  const bool is_name = neighbour.is_station ? !text.empty()
-                                            : text.find(' ') == std::string::npos &&
-                                                  text.find_first_of("0123456789") != std::string::npos;
+  const bool is_name = neighbour.is_station ? !text.empty() : is_switch_port_name(text);
   return neighbour.port_id_is_mac && is_name ? text : neighbour.port_id;
 }
 

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <nlohmann/json.hpp>
+#include <set>
 #include <sstream>
 
 #include "graph/error.h"
@@ -55,12 +56,23 @@ std::string text_of(const Json& node) {
 bool is_mac(const Json& id) { return text_of(member(id, "type")) == "mac"; }
 std::string id_of(const Json& id) { return is_mac(id) ? lower(text_of(id)) : text_of(id); }
 
-bool is_station(const Json& chassis) {
+bool has_enabled(const Json& chassis, std::string_view type) {
   const auto capabilities = elements(member(chassis, "capability"));
-  return std::any_of(capabilities.begin(), capabilities.end(), [](const Json* capability) {
+  return std::any_of(capabilities.begin(), capabilities.end(), [&](const Json* capability) {
     const Json& enabled = member(*capability, "enabled");
-    return text_of(member(*capability, "type")) == "Station" && (enabled == true || enabled == "on");
+    return text_of(member(*capability, "type")) == type && (enabled == true || enabled == "on");
   });
+}
+
+// A host that runs containers calls itself a bridge and a router, as a switch that runs Linux does, and lldpd
+// gives the kernel's version for both. Only the names of their interfaces differ.
+bool is_station(const Json& chassis, const Neighbour& neighbour) {
+  if (has_enabled(chassis, "Station")) return true;
+  if (!neighbour.port_id_is_mac || neighbour.description.find(" SMP ") == std::string::npos) return false;
+  if (!has_enabled(chassis, "Bridge") && !has_enabled(chassis, "Router")) return true;
+  static const std::set<std::string> kStems{"eth", "eno", "ens", "enp", "enP", "em", "p", "bond", "rdma"};
+  const std::string& name = neighbour.port_description;
+  return name.starts_with("enx") || kStems.contains(name.substr(0, name.find_first_of("0123456789_")));
 }
 
 Neighbour neighbour_of(const std::string& interface, const Json& entry) {
@@ -79,10 +91,7 @@ Neighbour neighbour_of(const std::string& interface, const Json& entry) {
                       .port_id = id_of(member(port, "id")),
                       .port_id_is_mac = is_mac(member(port, "id")),
                       .port_description = text_of(member(port, "descr"))};
-  // A host that runs containers calls itself a bridge and a router, but lldpd still gives its kernel's
-  // version.
-  neighbour.is_station = is_station(*chassis) || (neighbour.port_id_is_mac &&
-                                                  neighbour.description.find(" SMP ") != std::string::npos);
+  neighbour.is_station = is_station(*chassis, neighbour);
   return neighbour;
 }
 

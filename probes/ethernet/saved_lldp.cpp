@@ -2,7 +2,9 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <set>
+#include <tuple>
 
 #include "probes/ethernet/far_ends.h"
 
@@ -17,12 +19,40 @@ bool is_inner_loop(const std::map<std::string, Neighbour>& heard, const std::str
          other->second.chassis_id == one->second.chassis_id;
 }
 
+// By its name, which is all that the file has.
+bool is_stacked(const std::string& interface) {
+  const auto stems = {"bond", "team", "br", "vlan", "macvlan", "vmbr", "ovs"};
+  return interface.find_first_of(".@") != std::string::npos ||
+         std::any_of(stems.begin(), stems.end(),
+                     [&](const char* stem) { return interface.starts_with(stem); });
+}
+
+// A bond, a VLAN or a virtual function hears what the interface under it does, over the same cable.
+void drop_echoes(std::vector<Neighbour>& neighbours) {
+  const auto height = [](const Neighbour& one) {
+    return std::tuple(is_stacked(one.interface), one.interface.size(), std::string_view(one.interface));
+  };
+  std::stable_sort(neighbours.begin(), neighbours.end(),
+                   [&](const Neighbour& a, const Neighbour& b) { return height(a) < height(b); });
+  std::map<std::tuple<std::string, std::string, std::string>, std::string> lowest;  // by far port
+  std::set<std::string> echoes;
+  for (const Neighbour& one : neighbours) {
+    if (one.chassis_id.empty() || one.port_id.empty()) continue;
+    const std::string& first =
+        lowest.try_emplace({one.chassis_id, one.port_id, one.port_description}, one.interface).first->second;
+    if (first != one.interface && (!one.is_station || is_stacked(one.interface)))
+      echoes.insert(one.interface);
+  }
+  std::erase_if(neighbours, [&](const Neighbour& one) { return echoes.contains(one.interface); });
+}
+
 }  // namespace
 
 bool is_lldp_output(std::string_view text) { return find_lldp_json(text) != std::string_view::npos; }
 
 Reading read_lldp_output(std::string_view text, const std::string& host) {
-  const std::vector<Neighbour> neighbours = parse_lldp(text);
+  std::vector<Neighbour> neighbours = parse_lldp(text);
+  drop_echoes(neighbours);
   const std::map<std::string, Neighbour> heard = nearest(neighbours);
   Reading reading{.snapshot = {.source = "lldp"}};
   std::set<std::string> listed;

@@ -1,3 +1,5 @@
+#include <fmt/format.h>
+
 #include "graph/builder.h"
 #include "probes/ethernet/counters.h"
 #include "probes/files/reader.h"
@@ -134,6 +136,47 @@ TEST(SavedLldp, IsRefusedWithTheCause) {
   EXPECT_EQ(cause(output("[]") + "\n" + output("[]")),
             "line 2: a second output of lldpctl; a file holds one host's");
   EXPECT_EQ(cause(R"({"lldp": [{}]})"), "accepted");
+}
+
+// An entry for lldpd on Linux, which forwards and gives MAC addresses as its ports' ids.
+std::string forwarder(const std::string& interface, int mac, const std::string& description) {
+  return fmt::format(
+      R"({{"{}": {{"chassis": {{"far": {{"id": {{"type": "local", "value": "far"}}, "descr": "Linux 5.10 #1 SMP x86_64",
+            "capability": [{{"type": "Bridge", "enabled": true}}, {{"type": "Router", "enabled": true}}]}}}},
+            "port": {{"id": {{"type": "mac", "value": "02:0{}"}}, "descr": "{}"}}}}}})",
+      interface, mac, description);
+}
+
+std::string cables(const std::vector<std::string>& entries) {
+  std::string text;
+  for (const Device& device : saved(output(fmt::format("[{}]", fmt::join(entries, ",")))).devices) {
+    for (const Port& port : device.ports) {
+      const PortRef far = port.remote.value_or(PortRef{});
+      text += fmt::format("{}>{} {};", port.port, far.device, far.port);
+    }
+  }
+  return text;
+}
+
+TEST(SavedLldp, NeverGivesTwoPortsOfASwitchOneName) {
+  EXPECT_EQ(cables({forwarder("eth0", 1, "gpu001")}), "eth0>lldp:far 02:01;");
+  EXPECT_EQ(cables({forwarder("eth0", 1, "port1"), forwarder("eth1", 2, "port1")}),
+            "eth0>lldp:far 02:01;eth1>lldp:far 02:02;");
+  EXPECT_EQ(cables({forwarder("eth0", 1, "left"), forwarder("eth1", 1, "right")}),
+            "eth0>lldp:far left;eth1>lldp:far right;");
+}
+
+TEST(SavedLldp, TellsALinuxSwitchFromAHostWithContainers) {
+  EXPECT_EQ(cables({forwarder("eth0", 1, "swp1"), forwarder("eth1", 2, "Ethernet4")}),
+            "eth0>lldp:far swp1;eth1>lldp:far Ethernet4;");
+  EXPECT_EQ(cables({forwarder("eth0", 1, "ens1f0")}), "eth0>far/ens1f0 ens1f0;");
+}
+
+TEST(SavedLldp, GivesACableToTheInterfaceUnderBondsAndVlans) {
+  EXPECT_EQ(cables({forwarder("bond0", 1, "swp1"), forwarder("bond0", 2, "swp2"),
+                    forwarder("ens1f0.100", 1, "swp1"), forwarder("ens1f0", 1, "swp1"),
+                    forwarder("ens1f1", 2, "swp2")}),
+            "ens1f0>lldp:far swp1;ens1f1>lldp:far swp2;");
 }
 
 }  // namespace
