@@ -23,7 +23,7 @@ bool is_instinct(const Sysroot& root, const std::string& folder) {
 
 // One that amdgpu gave up on has no driver, and one for a guest has another.
 bool is_for_this_host(const Sysroot& root, const std::string& folder) {
-  const std::string driver = driver_of(root, folder);
+  const std::string driver = bound_driver(root, folder);
   return driver == "amdgpu" || (driver.empty() && !is_virtual_function(root, folder));
 }
 

@@ -17,7 +17,7 @@ bool has_virtual_driver(const Sysroot& root, const std::string& device) {
   static const std::set<std::string> kDrivers{"virtio_net", "ena",     "hv_netvsc", "vif",     "xen-netfront",
                                               "vmxnet3",    "gve",     "netdevsim", "cdc_eem", "cdc_ether",
                                               "cdc_subset", "cdc_ncm", "rndis_host"};
-  return kDrivers.contains(driver_of(root, device));
+  return kDrivers.contains(bound_driver(root, device));
 }
 
 PortState state_of(const Sysroot& root, const std::string& folder) {

@@ -40,7 +40,7 @@ bool is_virtual_function(const Sysroot& root, const std::string& folder) {
   return !root.list(folder + "/physfn").empty();
 }
 
-std::string driver_of(const Sysroot& root, const std::string& folder) {
+std::string bound_driver(const Sysroot& root, const std::string& folder) {
   const auto driver = root.resolve(folder + "/driver");
   return driver ? base_name(*driver) : uevent_value(root, folder, "DRIVER");
 }

@@ -20,7 +20,7 @@ bool is_emulated(const Sysroot& root, const std::string& folder);
 // An SR-IOV function, as its host sees it. The links that it shows are its physical function's.
 bool is_virtual_function(const Sysroot& root, const std::string& folder);
 // Empty if none is bound.
-std::string driver_of(const Sysroot& root, const std::string& folder);
+std::string bound_driver(const Sysroot& root, const std::string& folder);
 // The value of a line KEY=VALUE in the folder's `uevent`, which outlives the links that a capture drops.
 std::string uevent_value(const Sysroot& root, const std::string& folder, const std::string& key);
 
