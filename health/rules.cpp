@@ -152,8 +152,15 @@ Finding unknown_reason(const Case& link) {
   return {"not_monitored", "its source gives the wiring but no state"};
 }
 
-// GPU links train, and their fabric manager starts, some time after the host is up.
-bool is_booting(const Case& link) { return link.rebooted && joins_gpus(link.entry.link.wire.fabric); }
+// GPU links train, their fabric manager starts and adapters' drivers load some time after the host is up.
+// Where a sweep sees a cable's other end, the reboot is an incident instead.
+bool is_booting(const Case& link) {
+  const Link& known = link.entry.link;
+  if (!link.rebooted || known.wire.fabric == Fabric::pcie) return false;
+  return joins_gpus(known.wire.fabric) ||
+         std::none_of(known.sources.begin(), known.sources.end(),
+                      [](const std::string& source) { return host_of_source(source).empty(); });
+}
 
 Finding booting_reason(const Case& link) {
   return {"booting",

@@ -8,6 +8,7 @@
 #include "graph/text.h"
 #include "probes/amdgpu/probe.h"
 #include "probes/ethernet/probe.h"
+#include "probes/host/attributes.h"
 #include "probes/host/subprocess.h"
 #include "probes/level_zero/probe.h"
 #include "probes/nvml/probe.h"
@@ -37,15 +38,15 @@ Host find_host(const Options& options) {
   const bool live = options.sysroot.empty();
   Host host{options.host, open_sysroot(live ? "/" : options.sysroot), live, options.interfaces};
   if (!host.name.empty()) return host;
-  const auto name = host.root->read(live ? "/proc/sys/kernel/hostname" : "/etc/hostname").value_or("");
-  host.name = printable(trim(name.substr(0, name.find_first_of(".\n"))));
+  const std::string name = read_line(*host.root, live ? "/proc/sys/kernel/hostname" : "/etc/hostname");
+  host.name = name.substr(0, name.find('.'));
   if (host.name.empty()) host.name = kUnnamedHost;
   return host;
 }
 
 void add_boot(const Host& host, Snapshot& snapshot) {
-  snapshot.boot_id = trim(host.root->read("/proc/sys/kernel/random/boot_id").value_or(""));
-  const std::string uptime = host.root->read("/proc/uptime").value_or("");
+  snapshot.boot_id = read_line(*host.root, "/proc/sys/kernel/random/boot_id");
+  const std::string uptime = read_line(*host.root, "/proc/uptime");
   if (const auto whole = parse_number(uptime.substr(0, uptime.find_first_of(". \n")));
       whole && *whole < UINT32_MAX)
     snapshot.uptime = std::chrono::seconds{*whole};

@@ -40,6 +40,12 @@ void leave_ports_to_the_sweep(std::vector<Probe>& probes) {
         std::erase_if(device.ports, [](const Port& port) { return port.fabric == Fabric::infiniband; });
       std::erase_if(snapshot.devices,
                     [](const Device& device) { return device.ports.empty() && device.aliases.empty(); });
+      std::erase_if(snapshot.failures, [&](const Failure& failure) {
+        return std::none_of(snapshot.devices.begin(), snapshot.devices.end(), [&](const Device& device) {
+          return device.id == failure.device && !device.ports.empty();
+        });
+      });
+      snapshot.complete |= snapshot.failures.empty();
       return snapshot.devices.empty() ? Snapshot{} : snapshot;
     };
   }

@@ -5,18 +5,13 @@
 #include <algorithm>
 
 #include "graph/text.h"
+#include "probes/host/attributes.h"
 #include "probes/host/pci.h"
 
 namespace fabscope::nvml {
 namespace {
 
 std::string folder_of(const std::string& address) { return fmt::format("{}/{}", kPciDevices, address); }
-
-// Empty if it has none.
-std::string driver_of(const Sysroot& root, const std::string& address) {
-  const auto driver = root.resolve(folder_of(address) + "/driver");
-  return driver ? driver->substr(driver->rfind('/') + 1) : uevent_value(root, folder_of(address), "DRIVER");
-}
 
 // NVML numbers GPUs in the order of their addresses, and the kernel still lists one that is lost.
 void find_lost_addresses(std::vector<Gpu>& gpus, const std::vector<std::string>& spare) {
@@ -34,10 +29,10 @@ std::vector<std::string> gpus_on_the_bus(const Sysroot& root) {
   std::vector<std::string> addresses;
   for (const std::string& address : root.list(kPciDevices)) {
     const std::string folder = folder_of(address);
-    if (trim(root.read(folder + "/vendor").value_or("")) != "0x10de") continue;
+    if (read_line(root, folder + "/vendor") != "0x10de") continue;
     if (!root.read(folder + "/class").value_or("").starts_with("0x03")) continue;
     if (is_virtual_function(root, folder)) continue;
-    const std::string driver = driver_of(root, address);
+    const std::string driver = bound_driver(root, folder_of(address));
     if (driver.empty() || driver == "nvidia") addresses.push_back(address);
   }
   return addresses;
@@ -77,7 +72,9 @@ Snapshot without_library(const Host& host) {
   // A capture of another machine says nothing of which libraries that one has.
   if (!host.live) return {};
   std::vector<std::string> driven = gpus_on_the_bus(*host.root);
-  std::erase_if(driven, [&](const std::string& address) { return driver_of(*host.root, address).empty(); });
+  std::erase_if(driven, [&](const std::string& address) {
+    return bound_driver(*host.root, folder_of(address)).empty();
+  });
   if (driven.empty()) return {};
   return {
       .complete = false,

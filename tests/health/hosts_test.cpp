@@ -77,6 +77,16 @@ TEST_F(AgentOnHost, GpuLinksThatComeUpLateAfterABootAreNoFaultAndNoFlap) {
   EXPECT_EQ(lab.incidents(), Strings{});
 }
 
+TEST_F(AgentOnHost, ACableThatOnlyItsHostSeesHasTheSameGrace) {
+  report("rdma", {adapter("gpu1a")});
+  reboot(8min);
+  lab.set_state("gpu1a/1", PortState::down);
+  report("rdma", {adapter("gpu1a")});
+  EXPECT_EQ(lab.verdict("gpu1a/1"), "unknown booting");
+  report("rdma", {adapter("gpu1a")}, 5min);
+  EXPECT_EQ(lab.verdict("gpu1a/1"), "failed down");
+}
+
 TEST_F(AgentOnHost, AGpuLinkThatStaysDownPastTheGraceIsFailed) {
   report("nvml", nvml);
   reboot(8min);
@@ -122,6 +132,9 @@ TEST_F(AgentOnHost, ADeadFabricManagerIsOneIncidentOnceTheGraceHasPassed) {
   report("nvml", nvml);
   EXPECT_EQ(lab.incidents(), Strings{});
   report("nvml", nvml, 5min);
+  EXPECT_EQ(lab.incidents(), Strings{"open gpu_fabric gpu1"});
+  for (Port& port : nvml[0].ports) port.state = PortState::down;
+  report("nvml", nvml);
   EXPECT_EQ(lab.incidents(), Strings{"open gpu_fabric gpu1"});
 }
 
