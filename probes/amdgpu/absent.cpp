@@ -13,12 +13,13 @@ namespace {
 bool is_instinct(const Sysroot& root, const std::string& folder) {
   constexpr std::uint64_t kAti = 0x1002;
   constexpr std::uint64_t kAccelerator = 0x1200;
+  constexpr std::uint64_t kDisplay = 0x03;
   // MI50 to MI250, which call themselves display controllers, as Radeons do.
   static const std::set<std::uint64_t> kEarlier{0x66a0, 0x66a1, 0x7388, 0x738c, 0x738e,
                                                 0x7408, 0x740c, 0x740f, 0x7410};
-  return read_number(root, folder + "/vendor") == kAti &&
-         (read_number(root, folder + "/class").value_or(0) >> 8 == kAccelerator ||
-          kEarlier.contains(read_number(root, folder + "/device").value_or(0)));
+  const std::uint64_t kind = pci_class(root, folder);
+  return (kind == kAccelerator || kind >> 8 == kDisplay) && read_number(root, folder + "/vendor") == kAti &&
+         (kind == kAccelerator || kEarlier.contains(read_number(root, folder + "/device").value_or(0)));
 }
 
 // One that amdgpu gave up on has no driver, and one for a guest has another.

@@ -4,6 +4,7 @@
 
 #include <set>
 
+#include "graph/text.h"
 #include "probes/host/attributes.h"
 #include "probes/host/host.h"
 
@@ -15,6 +16,10 @@ std::optional<std::string> pci_address_of(const Sysroot& root, const std::string
   // The whole name, since a USB interface's "1-2:1.0" is much like an address.
   if (const std::string name = base_name(*real); pci_address(name) == name) return name;
   return pci_address(uevent_value(root, folder, "PCI_SLOT_NAME"));
+}
+
+std::uint64_t pci_class(const Sysroot& root, const std::string& folder) {
+  return parse_number(first_line(root.read_constant(folder + "/class").value_or(""))).value_or(0) >> 8;
 }
 
 std::string pci_model(const Sysroot& root, const std::string& folder) {

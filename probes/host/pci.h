@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <optional>
 #include <string>
 
@@ -13,6 +14,8 @@ inline constexpr const char* kPciDevices = "/sys/bus/pci/devices";
 
 // Of a device's folder, or a link to it. Nothing if it is on another bus.
 std::optional<std::string> pci_address_of(const Sysroot& root, const std::string& folder);
+// Its class and subclass, such as 0x0302; 0 if unread. Ask this first: a host has hundreds of functions.
+std::uint64_t pci_class(const Sysroot& root, const std::string& folder);
 // "0x15b3:0x1021", or empty.
 std::string pci_model(const Sysroot& root, const std::string& folder);
 // Made up by a hypervisor, along with whatever it says of its link.

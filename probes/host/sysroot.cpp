@@ -171,6 +171,18 @@ void refuse_dangling(const Sysroot& capture) {
 
 }  // namespace
 
+std::optional<std::string> Sysroot::read_constant(const std::string& path) const {
+  const std::lock_guard lock(mutex_);
+  if (const auto now = std::chrono::steady_clock::now(); now >= constants_expire_) {
+    constants_.clear();
+    constants_expire_ = now + std::chrono::minutes{5};
+  }
+  if (const auto found = constants_.find(path); found != constants_.end()) return found->second;
+  std::optional<std::string> bytes = read(path);
+  if (bytes) constants_.emplace(path, *bytes);
+  return bytes;
+}
+
 std::shared_ptr<const Sysroot> open_sysroot(const std::string& path) {
   if (path == "/") return std::make_shared<ThisMachine>();
   try {

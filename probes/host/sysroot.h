@@ -1,6 +1,9 @@
 #pragma once
 
+#include <chrono>
+#include <map>
 #include <memory>
+#include <mutex>
 #include <optional>
 #include <string>
 #include <vector>
@@ -18,6 +21,15 @@ class Sysroot {
   virtual std::vector<std::string> list(const std::string& path) const = 0;
   // The path with its symbolic links followed; nothing if it is absent.
   virtual std::optional<std::string> resolve(const std::string& path) const = 0;
+
+  // For a file that only a change of hardware changes: it is read again after some minutes, not in every
+  // round.
+  std::optional<std::string> read_constant(const std::string& path) const;
+
+ private:
+  mutable std::mutex mutex_;
+  mutable std::map<std::string, std::string> constants_;
+  mutable std::chrono::steady_clock::time_point constants_expire_;
 };
 
 // "/" for this machine, another folder, or a tar archive, which may be compressed. Throws Error.

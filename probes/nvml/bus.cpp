@@ -11,6 +11,8 @@
 namespace fabscope::nvml {
 namespace {
 
+constexpr std::uint64_t kDisplay = 0x03;
+
 std::string folder_of(const std::string& address) { return fmt::format("{}/{}", kPciDevices, address); }
 
 // NVML numbers GPUs in the order of their addresses, and the kernel still lists one that is lost.
@@ -29,8 +31,7 @@ std::vector<std::string> gpus_on_the_bus(const Sysroot& root) {
   std::vector<std::string> addresses;
   for (const std::string& address : root.list(kPciDevices)) {
     const std::string folder = folder_of(address);
-    if (read_line(root, folder + "/vendor") != "0x10de") continue;
-    if (!root.read(folder + "/class").value_or("").starts_with("0x03")) continue;
+    if (pci_class(root, folder) >> 8 != kDisplay || read_line(root, folder + "/vendor") != "0x10de") continue;
     if (is_virtual_function(root, folder)) continue;
     const std::string driver = bound_driver(root, folder_of(address));
     if (driver.empty() || driver == "nvidia") addresses.push_back(address);

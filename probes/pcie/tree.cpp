@@ -27,7 +27,7 @@ Kind kind_of(const Sysroot& root, const std::string& folder) {
   const auto made_by = [&](const std::set<std::uint64_t>& makers, Kind kind) {
     return makers.contains(maker_of(root, folder)) ? kind : Kind::unknown;
   };
-  switch (read_number(root, folder + "/class").value_or(0) >> 8) {
+  switch (pci_class(root, folder)) {
     case 0x0200:  // Ethernet, InfiniBand twice, and Omni-Path
     case 0x0207:
     case 0x0c06:
