@@ -99,7 +99,7 @@ int scan(const Options& options) {
   }
   query::render_topology(answer, style, std::cout);
   if (style.format == query::Format::table && !sources.probes().empty() && options.watch.empty() &&
-      options.db.empty()) {
+      options.db.empty() && options.sysroot.empty()) {
     std::cout.flush();
     warn("one sample cannot show errors rising or links flapping; add --watch 10s, or --db FILE");
   }
