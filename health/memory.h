@@ -60,6 +60,14 @@ struct HeldNote {
   bool operator==(const HeldNote&) const = default;
 };
 
+// The start of a link's present trouble, which outlasts changes of its status.
+struct Onset {
+  Time time;
+  std::optional<Time> well_at;  // the sample before; empty if it was bad when first seen
+
+  bool operator==(const Onset&) const = default;
+};
+
 struct LinkMemory {
   PortState last_read = PortState::unknown;  // kept while the link is unseen
   Time last_read_since;
@@ -72,6 +80,9 @@ struct LinkMemory {
   std::vector<CounterMark> first_totals;
   std::optional<PeerFinding> below_peers;
   std::vector<HeldNote> held_notes;
+  std::optional<Onset> onset;
+  std::optional<Time> repaired;  // when it last came up after being taken down with a fault of its own
+  bool in_repair = false;        // down now, with such a fault
 
   // Whether some of it expires with time alone.
   bool is_timed() const { return flapping_since || !rises.empty() || !held_notes.empty(); }

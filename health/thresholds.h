@@ -50,6 +50,9 @@ struct Limits {
 
   int missed_reports = 3;
   Duration recovering = minutes{10};
+  int together_links = 4;
+  Duration together_within = minutes{2};
+  Duration repair_window = std::chrono::days{7};
 };
 
 struct Thresholds {

@@ -22,6 +22,9 @@ constexpr auto names(Status) {
       {"healthy", "degraded", "flapping", "failed", "disabled", "unknown"});
 }
 
+// Higher for a worse status, from healthy to failed.
+int gravity(Status status);
+
 // An end of a link: 0 is `a`, 1 is `b`.
 using End = std::uint8_t;
 inline constexpr std::array<End, 2> kEnds{0, 1};
@@ -75,6 +78,25 @@ constexpr auto names(IncidentState) {
   return std::to_array<std::string_view>({"open", "recovering", "closed"});
 }
 
+// A line of an incident's timeline.
+struct Milestone {
+  Time time;
+  std::string text;
+
+  bool operator==(const Milestone&) const = default;
+};
+inline constexpr std::size_t kMaxMilestones = 24;
+
+// An incident at its worst, which is what it says again once it has recovered.
+struct Peak {
+  std::uint64_t links = 0;
+  Status severity = Status::healthy;
+  std::vector<std::string> cut_off;
+  std::string summary;
+
+  bool operator==(const Peak&) const = default;
+};
+
 struct Incident {
   std::string id;
   std::string kind;
@@ -83,14 +105,26 @@ struct Incident {
   Time opened;
   std::optional<Time> recovered;
   Fabric fabric = Fabric::infiniband;
-  std::vector<std::string> links;
-  std::vector<std::string> hosts;
+  std::vector<std::string> links;  // all that it has taken in, sorted
+  std::vector<std::string> hosts;  // at the ends of those
   std::string summary;
   std::string action;
+  // These two are of the present while it is open, and of its peak afterwards.
+  std::vector<std::string> cut_off;    // hosts left with no working network link
+  Status severity = Status::unknown;   // the worst of its links
+  std::uint64_t gpus = 0;              // on the hosts touched, where known
+  std::string remedy;                  // the action as a code: reseat, clean, replace, check_power, ...
+  std::vector<Milestone> timeline;     // the first and the latest, kMaxMilestones in all
+  std::vector<std::string> still_bad;  // those of its links that have not come back, sorted
+  std::optional<Time> rebooted;        // when its switch or host came back from a restart
+  std::uint64_t reopened = 0;
+  Peak peak;
 
   bool operator==(const Incident&) const = default;
 };
 std::string incident_id(std::string_view kind, std::string_view subject, Time opened);
+// A strict order, the most harmful first: open before over, then by hosts cut off, severity, and reach.
+bool more_harmful(const Incident& a, const Incident& b);
 
 // How much of its fabric a source's latest snapshot could read.
 struct Coverage {
@@ -135,9 +169,9 @@ struct View {
   SharedMap<Source> sources;
 };
 
-inline constexpr auto kEventKinds =
-    std::to_array<std::string_view>({"status", "state", "link_added", "moved", "replaced", "renamed",
-                                     "reboot", "counters_cleared", "accepted", "incident", "source"});
+inline constexpr auto kEventKinds = std::to_array<std::string_view>(
+    {"status", "state", "link_added", "moved", "replaced", "renamed", "reboot", "counters_cleared",
+     "accepted", "incident", "source", "forgotten"});
 
 struct Event {
   Time time;

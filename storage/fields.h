@@ -54,10 +54,15 @@ inline constexpr std::tuple kFields<Link>{&Link::id,     &Link::wire,  &Link::la
                                           &Link::state,  &Link::rate,  &Link::speed,   &Link::expected_gbps,
                                           &Link::status, &Link::since, &Link::reasons, &Link::notes};
 template <>
-inline constexpr std::tuple kFields<Incident>{&Incident::id,      &Incident::kind,   &Incident::subject,
-                                              &Incident::state,   &Incident::opened, &Incident::recovered,
-                                              &Incident::fabric,  &Incident::links,  &Incident::hosts,
-                                              &Incident::summary, &Incident::action};
+inline constexpr std::tuple kFields<Milestone>{&Milestone::time, &Milestone::text};
+template <>
+inline constexpr std::tuple kFields<Peak>{&Peak::links, &Peak::severity, &Peak::cut_off, &Peak::summary};
+template <>
+inline constexpr std::tuple kFields<Incident>{
+    &Incident::id,        &Incident::kind,      &Incident::subject,  &Incident::state,    &Incident::opened,
+    &Incident::recovered, &Incident::fabric,    &Incident::links,    &Incident::hosts,    &Incident::summary,
+    &Incident::action,    &Incident::cut_off,   &Incident::severity, &Incident::gpus,     &Incident::remedy,
+    &Incident::timeline,  &Incident::still_bad, &Incident::rebooted, &Incident::reopened, &Incident::peak};
 template <>
 inline constexpr std::tuple kFields<Coverage>{
     &Coverage::complete,        &Coverage::blind,     &Coverage::simulated,
@@ -82,11 +87,14 @@ inline constexpr std::tuple kFields<PeerFinding>{&PeerFinding::source, &PeerFind
 template <>
 inline constexpr std::tuple kFields<HeldNote>{&HeldNote::note, &HeldNote::until};
 template <>
+inline constexpr std::tuple kFields<Onset>{&Onset::time, &Onset::well_at};
+template <>
 inline constexpr std::tuple kFields<LinkMemory>{
     &LinkMemory::last_read,      &LinkMemory::last_read_since, &LinkMemory::best,
     &LinkMemory::accepted,       &LinkMemory::outages,         &LinkMemory::rises,
     &LinkMemory::flapping_since, &LinkMemory::pinned,          &LinkMemory::first_totals,
-    &LinkMemory::below_peers,    &LinkMemory::held_notes};
+    &LinkMemory::below_peers,    &LinkMemory::held_notes,      &LinkMemory::onset,
+    &LinkMemory::repaired,       &LinkMemory::in_repair};
 template <>
 inline constexpr std::tuple kFields<Unit>{&Unit::away_since, &Unit::back_at, &Unit::reboots,
                                           &Unit::signs,      &Unit::boot_id, &Unit::fabric};
