@@ -1,3 +1,3 @@
-add_layer(graph
-  builder.cpp combine.cpp connectivity.cpp counters.cpp identity.cpp rate.cpp snapshot.cpp text.cpp time.cpp
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+add_layer(graph ${sources}
   LINKS Boost::headers ${CCTZ})

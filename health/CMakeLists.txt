@@ -1,4 +1,3 @@
-add_layer(health
-  coverage.cpp engine.cpp error_rules.cpp evidence.cpp incident_text.cpp incidents.cpp notes.cpp peers.cpp rate_rules.cpp
-  reboots.cpp rules.cpp sampling.cpp staleness.cpp state.cpp view.cpp wiring.cpp
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+add_layer(health ${sources}
   USES graph)

@@ -7,6 +7,7 @@ build_packages=(
   libarchive-dev libboost1.81-dev libboost-url1.81-dev libcctz-dev libcli11-dev libcsv-dev libcurl4-openssl-dev
   libfmt-dev libibumad-dev libmimalloc-dev libprotozero-dev libpugixml-dev libspdlog-dev libsqlite3-dev
   libsqlitecpp-dev libssl-dev libtomlplusplus-dev libutfcpp-dev libze-dev libzstd-dev nlohmann-json3-dev zlib1g-dev
+  prometheus-cpp-dev
 )
 test_packages=(
   curl graphviz ibsim-utils infiniband-diags iproute2 jq libumad2sim0 libze1 openssl procps python3 sqlite3 time
@@ -17,7 +18,7 @@ test_packages=(
 lint_packages=(clang-format clang-tidy git shellcheck)
 
 # Installing these would start them. A second subnet manager harms a real fabric, and lldpd speaks on every port.
-server_packages=(lldpd opensm)
+server_packages=(lldpd opensm prometheus prometheus-alertmanager)
 
 as_root() {
   if ((EUID == 0)); then "$@"; else sudo "$@"; fi

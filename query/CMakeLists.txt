@@ -1,5 +1,5 @@
-add_layer(query
-  fabric.cpp host_list.cpp lookup.cpp parameters.cpp past.cpp questions.cpp shapes.cpp show.cpp
-  render/exports.cpp render/render.cpp render/table.cpp render/text.cpp
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+# The probes, which read uploaded plans, are linked privately: web/ must not see them.
+add_layer(query ${sources}
   USES storage
-  LINKS nlohmann_json::nlohmann_json pugixml::pugixml ${CSV})
+  LINKS fabscope_probes nlohmann_json::nlohmann_json pugixml::pugixml ${CSV})

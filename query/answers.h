@@ -2,9 +2,14 @@
 
 #include "query/parameters.h"
 
-// One function for each route. Private to this folder.
+// The routes of each feature, and the functions behind those of questions.cpp. Private to this folder.
 
 namespace fabscope::query {
+
+std::vector<Route> cabling_routes();
+std::vector<Route> incident_routes();
+std::vector<Route> kept_routes();
+std::vector<Route> slurm_routes();
 
 // fabric.cpp
 Json summary(const Parameters& asked);

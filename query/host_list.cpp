@@ -1,8 +1,10 @@
 #include "query/host_list.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
+#include <map>
+#include <set>
 
 #include "graph/error.h"
 #include "graph/text.h"
@@ -49,7 +51,45 @@ std::vector<std::string> product(const std::vector<std::string>& heads,
   return names;
 }
 
+// Shorter numbers sort first, so that 9 comes before 10 and 01 stays apart from 1.
+using Numbers = std::set<std::pair<std::size_t, std::uint64_t>>;
+
+std::string compress_ranges(const Numbers& numbers) {
+  std::vector<std::string> ranges;
+  for (auto first = numbers.begin(), next = first; first != numbers.end(); first = next) {
+    const std::size_t width = first->first;
+    std::uint64_t last = first->second;
+    const auto follows = [&] {
+      return next->second == last + 1 && next->first == fmt::formatted_size("{:0{}}", last + 1, width);
+    };
+    for (++next; next != numbers.end() && follows(); ++next) ++last;
+    ranges.push_back(fmt::format("{:0{}}", first->second, width));
+    if (last != first->second) ranges.back() += fmt::format("-{:0{}}", last, width);
+  }
+  return numbers.size() == 1 ? ranges.front() : fmt::format("[{}]", fmt::join(ranges, ","));
+}
+
 }  // namespace
+
+std::string compress_host_list(const std::vector<std::string>& hosts) {
+  constexpr const char* kDigits = "0123456789";
+  constexpr std::size_t kMostDigits = 18;
+  std::map<std::pair<std::string, std::string>, Numbers> by_stem;
+  std::set<std::string> parts;
+  for (const std::string& host : hosts) {
+    const std::size_t end = host.find_last_of(kDigits) + 1;
+    const std::size_t start = end == 0 ? 0 : host.find_last_not_of(kDigits, end - 1) + 1;
+    if (end == 0 || end - start > kMostDigits) {
+      parts.insert(host);
+    } else {
+      by_stem[{host.substr(0, start), host.substr(end)}].emplace(
+          end - start, std::stoull(host.substr(start, end - start)));
+    }
+  }
+  for (const auto& [stem, numbers] : by_stem)
+    parts.insert(stem.first + compress_ranges(numbers) + stem.second);
+  return fmt::format("{}", fmt::join(parts, ","));
+}
 
 std::vector<std::string> expand_host_list(std::string_view list) {
   std::vector<std::string> hosts;

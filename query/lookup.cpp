@@ -3,10 +3,14 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <map>
+#include <numeric>
 #include <set>
+#include <utility>
 
 #include "graph/error.h"
 #include "graph/text.h"
+#include "query/host_list.h"
 
 namespace fabscope::query {
 namespace {
@@ -45,7 +49,70 @@ std::string listing(const std::vector<const KnownDevice*>& devices) {
   return fmt::format("{}{}", fmt::join(some, ", "), devices.size() > some.size() ? ", ..." : "");
 }
 
+std::size_t edit_distance(std::string_view a, std::string_view b) {
+  std::vector<std::size_t> row(b.size() + 1);
+  std::iota(row.begin(), row.end(), 0);
+  for (const char letter : a) {
+    std::size_t diagonal = row[0]++;
+    for (std::size_t i = 1; i < row.size(); ++i) {
+      const std::size_t replaced = diagonal + (letter == b[i - 1] ? 0 : 1);
+      diagonal = std::exchange(row[i], std::min({replaced, row[i] + 1, row[i - 1] + 1}));
+    }
+  }
+  return row.back();
+}
+
+std::string nearest_devices(const View& view, std::string_view name) {
+  std::vector<std::string_view> names;
+  view.devices.for_each([&](const KnownDevice& device) {
+    names.push_back(short_name(device.name));
+    names.push_back(device.host);
+  });
+  return nearest_names(name, names);
+}
+
 }  // namespace
+
+std::string nearest_names(std::string_view wanted, const std::vector<std::string_view>& names) {
+  constexpr std::size_t kLongestCompared = 80;
+  const std::string typed = lower(wanted.substr(0, kLongestCompared));
+  std::set<std::pair<std::size_t, std::string_view>> near;
+  for (const std::string_view name : std::set(names.begin(), names.end())) {
+    const std::string known = lower(name.substr(0, kLongestCompared));
+    const std::size_t distance = edit_distance(typed, known);
+    if (!name.empty() && (distance <= (typed.size() + 1) / 2 || known.find(typed) != std::string::npos))
+      near.emplace(distance, name);
+  }
+  std::vector<std::string_view> best;
+  for (const auto& candidate : near) {
+    if (best.size() < kMostSuggested) best.push_back(candidate.second);
+  }
+  return best.empty() ? "" : fmt::format("; nearest: {}", fmt::join(best, ", "));
+}
+
+std::vector<std::string> the_hosts(const View& view, std::string_view list) {
+  std::multimap<std::string, std::string_view> known;
+  std::set<std::string_view> spellings;
+  view.devices.for_each([&](const KnownDevice& device) {
+    if (!device.host.empty() && spellings.insert(device.host).second)
+      known.emplace(lower(device.host), device.host);
+  });
+  std::set<std::string> hosts;
+  std::vector<std::string> unknown;
+  for (const std::string& name : expand_host_list(list)) {
+    auto found = known.equal_range(lower(name));
+    if (found.first == found.second) found = known.equal_range(lower(name.substr(0, name.find('.'))));
+    if (found.first == found.second) unknown.push_back(name);
+    for (; found.first != found.second; ++found.first) hosts.emplace(found.first->second);
+  }
+  if (unknown.empty()) return {hosts.begin(), hosts.end()};
+  const std::string more = unknown.size() > 1 ? fmt::format(" ({} are unknown: {})", unknown.size(),
+                                                            in_quotes(compress_host_list(unknown)))
+                                              : "";
+  throw Error(fmt::format("no host is called {}{}{}", in_quotes(unknown.front()), more,
+                          nearest_names(unknown.front(), {spellings.begin(), spellings.end()})),
+              Error::Cause::not_found);
+}
 
 std::vector<const KnownDevice*> devices_called(const View& view, std::string_view name) {
   if (const KnownDevice* device = view.devices.find(name)) return {device};
@@ -72,11 +139,7 @@ const KnownDevice& the_device(const View& view, std::string_view name) {
   if (!found.empty())
     throw Error(
         fmt::format("{} names {} devices; use an id: {}", in_quotes(name), found.size(), listing(found)));
-  const std::string part = lower(name);
-  const auto similar = devices_where(
-      view, [&](const KnownDevice& device) { return lower(device.name).find(part) != std::string::npos; });
-  throw Error(fmt::format("nothing is called {}{}{}", in_quotes(name),
-                          similar.empty() ? "" : "; similar: ", listing(similar)),
+  throw Error(fmt::format("nothing is called {}{}", in_quotes(name), nearest_devices(view, name)),
               Error::Cause::not_found);
 }
 
@@ -111,9 +174,11 @@ const Link* find_link(const View& view, std::string_view name) {
 
 const Link& the_link(const View& view, std::string_view name) {
   if (const Link* link = find_link(view, name)) return *link;
-  throw Error(
-      fmt::format("no link {}: give a link's id, or a port in use such as leaf0001/21", in_quotes(name)),
-      Error::Cause::not_found);
+  const std::string_view device = name.substr(0, name.rfind('/'));
+  const bool is_known = !devices_called(view, device).empty() || !devices_of_host(view, device).empty();
+  throw Error(fmt::format("no link {}: give a link's id, or a port in use such as leaf0001/21{}",
+                          in_quotes(name), is_known ? "" : nearest_devices(view, device)),
+              Error::Cause::not_found);
 }
 
 }  // namespace fabscope::query

@@ -14,6 +14,13 @@ namespace fabscope::query {
 std::vector<const KnownDevice*> devices_called(const View& view, std::string_view name);
 std::vector<const KnownDevice*> devices_of_host(const View& view, std::string_view host);
 
+// The hosts of a Slurm host list as the fabric spells them, sorted. A domain is ignored. Throws Error, with
+// the nearest names, if one is unknown.
+std::vector<std::string> the_hosts(const View& view, std::string_view list);
+
+// For the end of a message: "; nearest: a, b", or nothing if none of the names is near.
+std::string nearest_names(std::string_view wanted, const std::vector<std::string_view>& names);
+
 // Throws Error if the name fits no device, or several.
 const KnownDevice& the_device(const View& view, std::string_view name);
 

@@ -8,6 +8,7 @@
 #include "graph/error.h"
 #include "graph/text.h"
 #include "health/staleness.h"
+#include "probes/files/content.h"
 #include "query/host_list.h"
 #include "query/lookup.h"
 
@@ -60,6 +61,11 @@ std::size_t Parameters::limit() const {
   if (!limit || *limit < 1 || *limit > kMost)
     reject("limit", text("limit"), fmt::format("a number from 1 to {}", kMost));
   return *limit;
+}
+
+std::optional<std::string> Parameters::upload() const {
+  constexpr std::size_t kMostBytes = std::size_t{128} << 20;
+  return question_.upload ? std::optional(unpack_text(*question_.upload, kMostBytes)) : std::nullopt;
 }
 
 void Parameters::reject(const std::string& name, const std::string& value, const std::string& expected) {

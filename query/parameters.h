@@ -28,6 +28,8 @@ class Parameters {
   std::vector<std::string> list(const std::string& name) const;
   std::optional<Time> time(const std::string& name) const;
   std::size_t limit() const;
+  // The text of the file that came with the question, if one did.
+  std::optional<std::string> upload() const;
 
   template <class E>
   std::set<E> any_of(const std::string& name) const {

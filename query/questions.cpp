@@ -14,7 +14,8 @@ namespace {
 
 using Names = std::vector<std::string_view>;
 
-Names operator+(Names first, const Names& second) {
+template <class T>
+std::vector<T> operator+(std::vector<T> first, const std::vector<T>& second) {
   first.insert(first.end(), second.begin(), second.end());
   return first;
 }
@@ -34,7 +35,7 @@ std::span<const Route> routes() {
   static const Names kFilters{"at", "status", "fabric", "host", "device"};
   static const Names kPaging{"limit", "cursor"};
   static const Names kWindow{"since", "until"};
-  static const std::vector<Route> kRoutes{
+  static const std::vector<Route> kOfTheFabric{
       {"summary", "How many links have each status", kFilters, summary},
       {"topology", "Every device, link and live incident", kFilters + Names{"only"}, topology},
       {"devices", "Devices, by id", kFilters + kPaging + Names{"kind"}, devices},
@@ -43,14 +44,14 @@ std::span<const Route> routes() {
       {"links/{id}", "One link, with the latest readings of its ends", {"at"}, one_link},
       {"links/{id}/history", "A link's changes and error counter rises, newest first",
        kPaging + kWindow + Names{"at"}, link_history},
-      {"incidents", "Incidents, newest first", kFilters + kPaging + Names{"state", "kind", "since"},
-       incidents},
       {"events", "What changed, newest first", kFilters + kPaging + kWindow + Names{"kind", "link"}, events},
       {"coverage", "What each source could and could not read", kFilters + kPaging, coverage},
       {"snapshots", "The snapshots applied, newest first", kFilters + kPaging + kWindow + Names{"source"},
        snapshots},
       {"show", "The evidence on a link, a port, a device or a host", {"thing", "at"}, show},
   };
+  static const std::vector<Route> kRoutes =
+      kOfTheFabric + incident_routes() + cabling_routes() + slurm_routes() + kept_routes();
   return kRoutes;
 }
 
@@ -80,6 +81,23 @@ std::string_view describe_parameter(std::string_view name) {
       {"cursor", "The value of next in the previous page"},
   };
   return kDescriptions.at(name);
+}
+
+std::string_view Route::describe(std::string_view parameter) const {
+  const auto own = descriptions.find(parameter);
+  return own != descriptions.end() ? own->second : describe_parameter(parameter);
+}
+
+const Rendering* Route::rendering(std::string_view format) const {
+  std::string wanted = lower(format);
+  if (wanted == "json") return nullptr;
+  wanted = wanted == "text" ? "table" : wanted == "md" ? "markdown" : wanted;
+  std::string known;
+  for (const Rendering& candidate : renderings) {
+    if (candidate.format == wanted) return &candidate;
+    known += fmt::format("{}, ", candidate.format);
+  }
+  throw Error(fmt::format("format: {} is not one of: {}json", in_quotes(format), known));
 }
 
 Json answer(const Context& context, const Question& question) {

@@ -1,7 +1,11 @@
 #pragma once
 
+#include <array>
+#include <cstdint>
+#include <iosfwd>
 #include <map>
 #include <nlohmann/json_fwd.hpp>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -19,6 +23,7 @@ using Json = nlohmann::ordered_json;
 struct Question {
   std::vector<std::string> path;  // {"links", ID, "history"}
   std::map<std::string, std::string> parameters;
+  std::optional<std::string> upload;  // a file that comes with it, plain or gzipped
 };
 
 struct Context {
@@ -30,17 +35,47 @@ struct Context {
 // Throws Error for a question that is unknown, malformed or about nothing that exists.
 Json answer(const Context& context, const Question& question);
 
+enum class Format : std::uint8_t { table, json, csv, dot, graphml };
+constexpr auto names(Format) {
+  return std::to_array<std::string_view>({"table", "json", "csv", "dot", "graphml"});
+}
+
+struct Style {
+  Format format = Format::table;
+  bool colour = false;
+  bool all = false;  // every link, not only the worst
+};
+
+// A form of an answer other than JSON. It is made from the JSON, so it looks the same from any source.
+struct Rendering {
+  std::string_view format;  // "table", "csv", "html"
+  void (*write)(const Json& answer, const Style& style, std::ostream& out);
+};
+
 class Parameters;
 
+// One question, from which its HTTP route, its command and its entry in openapi.json are all made.
 struct Route {
   std::string_view path;  // "links/{id}/history"
   std::string_view summary;
   std::vector<std::string_view> parameters;
   Json (*answer)(const Parameters&);
+  std::vector<Rendering> renderings;  // the first is its command's default
+  // Such as "export slurm". If "things/{id}" has the command of "things", that takes an optional ID.
+  std::string_view command;
+  std::vector<std::string_view> operands;  // the parameters that its command takes by place
+  std::string_view upload;                 // the flag that names a file; over HTTP it is the body of a POST
+  bool judges = false;                     // its `verdict` is its command's exit status
+  std::map<std::string_view, std::string_view> descriptions;  // of parameters that are its own
+
+  std::string_view describe(std::string_view parameter) const;
+  // Null for JSON. Throws Error if it has no such format.
+  const Rendering* rendering(std::string_view format) const;
 };
 std::span<const Route> routes();
 // Null if there is none.
 const Route* find_route(const std::vector<std::string>& path);
+// Of a parameter that several routes share.
 std::string_view describe_parameter(std::string_view name);
 
 }  // namespace fabscope::query

@@ -1,7 +1,6 @@
-add_layer(src
-  client.cpp command_line.cpp config.cpp courier.cpp files.cpp host_probes.cpp ledger.cpp log.cpp monitor.cpp
-  scheduling.cpp signals.cpp sources.cpp terminal.cpp
-  commands/agent.cpp commands/ask.cpp commands/scan.cpp commands/serve.cpp
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+list(FILTER sources EXCLUDE REGEX /main.cpp$)
+add_layer(src ${sources}
   USES probes web
   LINKS CLI11::CLI11 CURL::libcurl nlohmann_json::nlohmann_json spdlog::spdlog tomlplusplus::tomlplusplus)
 target_compile_definitions(fabscope_src PRIVATE FABSCOPE_VERSION="${PROJECT_VERSION}")

@@ -9,6 +9,7 @@
 
 #include "graph/error.h"
 #include "src/terminal.h"
+#include "web/http.h"
 
 namespace fabscope {
 namespace {
@@ -117,8 +118,9 @@ std::string Client::explain(const Answer& answer) const {
 }
 
 query::Json Client::ask(const query::Question& question, bool post) {
-  const std::string no_body;
-  const Answer answer = request(target_of(curl_.get(), question), post ? &no_body : nullptr, kAnswerTime);
+  const std::string body = question.upload ? web::gzip(*question.upload) : "";
+  const Answer answer =
+      request(target_of(curl_.get(), question), post || question.upload ? &body : nullptr, kAnswerTime);
   query::Json document = query::Json::parse(answer.body, nullptr, /*allow_exceptions=*/false);
   if (answer.status != 200 || !document.is_object()) throw Error(explain(answer));
   return document;

@@ -1,6 +1,7 @@
 #include "src/command_line.h"
 
 #include <CLI/CLI.hpp>
+#include <functional>
 #include <iostream>
 
 #include "graph/error.h"
@@ -71,6 +72,10 @@ class CommandLine {
     add_question({"since", "until", "kind", "status", "fabric", "host", "device", "link", "limit", "cursor"},
                  "table, json or csv");
 
+    for (const query::Route& route : query::routes()) {
+      if (!route.command.empty() && !route.path.ends_with("{id}")) add_route(route);
+    }
+
     add("accept", "Take a link's present rate as its normal one", accept);
     option("link", options_.thing, "", std::string(query::describe_parameter("link")))->required();
     add_history();
@@ -93,11 +98,43 @@ class CommandLine {
   }
 
  private:
-  using Command = int (*)(const Options&);
+  using Command = std::function<int(const Options&)>;
 
-  void add(const char* name, const char* description, Command function) {
-    command_ = app_.require_subcommand(0, 1)->add_subcommand(name, description);
-    commands_.emplace_back(command_, function);
+  // A name of two words, such as "export slurm", is a command within a command.
+  void add(const std::string& name, const std::string& description, Command function) {
+    CLI::App* parent = app_.require_subcommand(0, 1);
+    const std::size_t space = name.find(' ');
+    if (space != std::string::npos) {
+      CLI::App*& group = groups_[name.substr(0, space)];
+      if (!group) group = app_.add_subcommand(name.substr(0, space), "One of:")->require_subcommand(1);
+      parent = group->description(group->get_description() + name.substr(space));
+    }
+    command_ = parent->add_subcommand(name.substr(space + 1), description);
+    commands_.emplace_back(command_, std::move(function));
+  }
+
+  void add_route(const query::Route& route) {
+    const query::Route* item = query::find_route({std::string(route.path), "ID"});
+    if (item && item->command != route.command) item = nullptr;
+    add(std::string(route.command), std::string(route.summary),
+        [&route, item](const Options& options) { return ask_route(options, route, item); });
+    if (item) option("id", options_.thing, "", std::string(item->summary));
+    for (const std::string_view parameter : route.parameters) {
+      const std::string name(parameter);
+      const bool by_place = std::count(route.operands.begin(), route.operands.end(), name) != 0;
+      option(by_place ? name : "--" + name, options_.parameters[name], by_place ? "" : "TEXT",
+             std::string(route.describe(name)))
+          ->required(by_place);
+    }
+    if (!route.upload.empty())
+      option("--" + std::string(route.upload), options_.upload, "FILE",
+             std::string(route.describe(route.upload)));
+    std::string formats;
+    for (const query::Rendering& rendering : route.renderings) formats.append(rendering.format).append(", ");
+    add_format((formats + "json").c_str());
+    command_->add_flag("--all", options_.all, "Leave nothing out of a table");
+    add_history();
+    add_sources();
   }
 
   template <class T>
@@ -178,6 +215,7 @@ class CommandLine {
   CLI::App app_{"Maps a cluster's links, and says which are degraded, failed or flapping.", "fabscope"};
   CLI::App* command_ = nullptr;  // the one being declared
   std::vector<std::pair<CLI::App*, Command>> commands_;
+  std::map<std::string, CLI::App*> groups_;
 };
 
 }  // namespace

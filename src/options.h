@@ -33,7 +33,8 @@ struct Options {
   // What to ask, and how to print it.
   std::string thing;
   std::map<std::string, std::string> parameters;
-  std::string format = "table";
+  std::string upload;
+  std::string format;
   bool all = false;
 
   // The service.

@@ -21,14 +21,18 @@ Time wall_clock() { return std::chrono::floor<Duration>(std::chrono::system_cloc
 
 void warn(std::string_view message) { std::cerr << "fabscope: " << printable(message) << '\n'; }
 
+bool wants_colour() {
+  const char* no_colour = std::getenv("NO_COLOR");
+  return isatty(STDOUT_FILENO) == 1 && !(no_colour && *no_colour != '\0');
+}
+
 query::Style style_of(const Options& options) {
-  const auto format = from_name<query::Format>(lower(options.format));
+  const auto format = from_name<query::Format>(options.format.empty() ? "table" : lower(options.format));
   if (!format) {
     throw Error(fmt::format("--format: {} is not one of: {}; scan also has snapshot",
                             in_quotes(options.format), all_names<query::Format>()));
   }
-  const char* no_colour = std::getenv("NO_COLOR");
-  return {*format, isatty(STDOUT_FILENO) == 1 && !(no_colour && *no_colour != '\0'), options.all};
+  return {*format, wants_colour(), options.all};
 }
 
 Duration duration_option(const char* flag, const std::string& value) {

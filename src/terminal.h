@@ -19,7 +19,10 @@ Time wall_clock();
 // A remark on standard error.
 void warn(std::string_view message);
 
-// Throws Error for an unknown format. Colour is for a terminal, unless NO_COLOR is set.
+// Colour is for a terminal, unless NO_COLOR is set.
+bool wants_colour();
+
+// Throws Error for an unknown format.
 query::Style style_of(const Options& options);
 
 // A duration above zero, given to `flag`. Throws Error.

@@ -1,4 +1,4 @@
-add_layer(storage
-  codec.cpp connection.cpp history.cpp retention.cpp schema.cpp store.cpp
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+add_layer(storage ${sources}
   USES health
   LINKS SQLiteCpp SQLite::SQLite3 ${ZSTD})

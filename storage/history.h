@@ -71,6 +71,9 @@ class History {
   std::vector<Incident> closed_incidents(Time since, Time until) const;
   bool has_report(const std::string& source, Time time, std::uint64_t digest) const;
 
+  // For this folder's readers of other tables.
+  Connection& connection() const { return *connection_; }
+
  private:
   std::shared_ptr<Connection> connection_;
 };

@@ -2,6 +2,7 @@
 
 #include <boost/url/parse.hpp>
 #include <nlohmann/json.hpp>
+#include <sstream>
 
 #include "graph/error.h"
 #include "graph/text.h"
@@ -67,6 +68,24 @@ Response accept(const Backend& backend, const std::string& link) {
   return json_response(query::answer(backend.context(), {{"links", id}}));
 }
 
+const char* media_type(std::string_view format) {
+  if (format == "html") return "text/html; charset=utf-8";
+  if (format == "csv") return "text/csv; charset=utf-8";
+  return format == "markdown" ? "text/markdown; charset=utf-8" : "text/plain; charset=utf-8";
+}
+
+Response answer(const Backend& backend, const query::Route* route, Question question) {
+  const auto format = question.parameters.extract("format");
+  const query::Rendering* rendering = route && format ? route->rendering(format.mapped()) : nullptr;
+  const Json result = query::answer(backend.context(), question);
+  if (!rendering) return json_response(result);
+  std::ostringstream text;
+  rendering->write(result, {}, text);
+  return {.content_type = media_type(rendering->format),
+          .body = std::move(text).str(),
+          .headers = {{"Content-Security-Policy", "default-src 'none'; style-src 'unsafe-inline'"}}};
+}
+
 Response route(const Backend& backend, Request& request) {
   Question question = parse_target(request.target);
   Path& path = question.path;
@@ -89,9 +108,14 @@ Response route(const Backend& backend, Request& request) {
   if (path == Path{"snapshots"} && !get) {
     return post ? post_snapshot(backend, question, std::move(request.body)) : wrong_method("GET, HEAD, POST");
   }
-  const bool is_openapi = path == Path{"openapi.json"};
-  if (!get && (is_openapi || query::find_route(path))) return wrong_method("GET, HEAD");
-  return json_response(is_openapi ? openapi() : query::answer(backend.context(), question));
+  if (path == Path{"openapi.json"}) return get ? json_response(openapi()) : wrong_method("GET, HEAD");
+  const query::Route* found = query::find_route(path);
+  if (found && !get) {
+    if (found->upload.empty()) return wrong_method("GET, HEAD");
+    if (!post) return wrong_method("GET, HEAD, POST");
+    question.upload = std::move(request.body);
+  }
+  return answer(backend, found, std::move(question));
 }
 
 }  // namespace

@@ -20,8 +20,10 @@ Json content(const char* type) { return {{type, {{"schema", {{"type", "object"}}
 Json operation(std::string_view path, std::string_view summary, const std::vector<std::string_view>& names) {
   Json parameters = Json::array();
   if (path.find("{id}") != std::string_view::npos) {
-    parameters.push_back(
-        parameter("id", "path", query::describe_parameter(path.starts_with("links") ? "link" : "device")));
+    const std::string_view description = path.starts_with("links")     ? query::describe_parameter("link")
+                                         : path.starts_with("devices") ? query::describe_parameter("device")
+                                                                       : "Its id";
+    parameters.push_back(parameter("id", "path", description));
   }
   for (const std::string_view name : names)
     parameters.push_back(parameter(name, "query", query::describe_parameter(name)));
@@ -32,13 +34,28 @@ Json operation(std::string_view path, std::string_view summary, const std::vecto
   return {{"summary", summary}, {"parameters", std::move(parameters)}, {"responses", std::move(responses)}};
 }
 
+Json operation(const query::Route& route) {
+  Json result = operation(route.path, route.summary, {});
+  for (const std::string_view name : route.parameters)
+    result["parameters"].push_back(parameter(name, "query", route.describe(name)));
+  std::string formats = "json, the default";
+  for (const query::Rendering& rendering : route.renderings) formats.append("; ").append(rendering.format);
+  if (!route.renderings.empty()) result["parameters"].push_back(parameter("format", "query", formats));
+  return result;
+}
+
 }  // namespace
 
 Json openapi() {
   Json paths;
   for (const query::Route& route : query::routes()) {
-    paths["/api/v1/" + std::string(route.path)]["get"] =
-        operation(route.path, route.summary, route.parameters);
+    Json& methods = paths["/api/v1/" + std::string(route.path)];
+    methods["get"] = operation(route);
+    if (route.upload.empty()) continue;
+    methods["post"] = operation(route);
+    methods["post"]["requestBody"] = {{"required", true},
+                                      {"description", route.describe(route.upload)},
+                                      {"content", {{"text/plain", {{"schema", {{"type", "string"}}}}}}}};
   }
   Json& post = paths["/api/v1/snapshots"]["post"] =
       operation("snapshots", "Apply a snapshot or a dump, plain or gzipped", {"source"});

@@ -1,6 +1,5 @@
 #include "query/render/exports.h"
 
-#include <csv.h>
 #include <fmt/core.h>
 
 #include <map>
@@ -8,25 +7,10 @@
 #include <ostream>
 #include <pugixml.hpp>
 
-#include "graph/text.h"
+#include "query/render/cells.h"
 
 namespace fabscope::query {
 namespace {
-
-void write_row(const std::vector<std::string>& cells, std::ostream& out) {
-  const char* separator = "";
-  for (std::string cell : cells) {
-    // A spreadsheet would run these as formulas.
-    if (cell.find_first_of("=+-@") == 0) cell.insert(0, "'");
-    if (cell.find_first_of(",;\"") != std::string::npos) {
-      std::string escaped(csv_write(nullptr, 0, cell.data(), cell.size()), '\0');
-      csv_write(escaped.data(), escaped.size(), cell.data(), cell.size());
-      cell = std::move(escaped);
-    }
-    out << std::exchange(separator, ",") << cell;
-  }
-  out << '\n';
-}
 
 std::string dot_string(const std::string& text) {
   std::string escaped = "\"";
@@ -62,23 +46,11 @@ std::map<std::string, Json> nodes_of(const Json& devices, const Json& links) {
 
 }  // namespace
 
-std::string text_at(const Json& object, const char* key) {
-  const auto found = object.find(key);
-  if (found == object.end() || found->is_null()) return "";
-  return found->is_string() ? printable(found->get_ref<const std::string&>()) : found->dump();
-}
-
-std::string join_at(const Json& list, const char* key, const char* separator) {
-  std::string joined;
-  for (const Json& item : list) joined += (joined.empty() ? "" : separator) + text_at(item, key);
-  return joined;
-}
-
 void write_links_csv(const Json& links, std::ostream& out) {
-  write_row({"id",       "fabric",        "status", "a_device", "a_name", "a_port",    "a_label",
-             "b_device", "b_name",        "b_port", "b_label",  "width",  "lane_gbps", "speed",
-             "gbps",     "expected_gbps", "since",  "reasons",  "why",    "notes"},
-            out);
+  write_csv_row({"id",       "fabric",        "status", "a_device", "a_name", "a_port",    "a_label",
+                 "b_device", "b_name",        "b_port", "b_label",  "width",  "lane_gbps", "speed",
+                 "gbps",     "expected_gbps", "since",  "reasons",  "why",    "notes"},
+                out);
   for (const Json& link : links) {
     std::vector<std::string> cells;
     for (const char* key : {"id", "fabric", "status"}) cells.push_back(text_at(link, key));
@@ -90,18 +62,18 @@ void write_links_csv(const Json& links, std::ostream& out) {
     cells.push_back(join_at(link.at("reasons"), "code", " "));
     cells.push_back(join_at(link.at("reasons"), "text", "; "));
     cells.push_back(join_at(link.at("notes"), "code", " "));
-    write_row(cells, out);
+    write_csv_row(cells, out);
   }
 }
 
 void write_events_csv(const Json& events, std::ostream& out) {
   const std::vector<std::string> keys{"time", "kind", "status", "link", "text"};
-  write_row(keys, out);
+  write_csv_row(keys, out);
   for (const Json& event : events) {
     std::vector<std::string> cells;
     cells.reserve(keys.size());
     for (const std::string& key : keys) cells.push_back(text_at(event, key.c_str()));
-    write_row(cells, out);
+    write_csv_row(cells, out);
   }
 }
 

@@ -7,9 +7,8 @@
 #include <nlohmann/json.hpp>
 #include <ostream>
 
-#include "graph/snapshot.h"
 #include "graph/text.h"
-#include "query/render/exports.h"
+#include "query/render/cells.h"
 #include "query/render/table.h"
 
 namespace fabscope::query {
@@ -19,35 +18,6 @@ constexpr std::array<const char*, 6> kWorstFirst{"failed",  "flapping", "degrade
                                                  "unknown", "disabled", "healthy"};
 constexpr std::size_t kMostRows = 40;
 constexpr std::size_t kMostListed = 5;
-
-using NameCounts = std::map<std::string, int>;
-
-// A name that several devices share, as factory descriptions are, comes with the id.
-std::string end_text(const Json& end, const NameCounts& names = {}) {
-  if (end.is_null()) return "(unknown)";
-  const std::string name = text_at(end, "name");
-  const std::string label = text_at(end, "label");
-  const auto count = names.find(name);
-  return fmt::format(
-      "{}/{}{}{}", name, text_at(end, "port"),
-      label.empty() || label == text_at(end, "port") ? "" : fmt::format(" [{}]", label),
-      count != names.end() && count->second > 1 ? fmt::format(" ({})", text_at(end, "device")) : "");
-}
-
-std::string rate_text(const Json& link) {
-  std::string speed = text_at(link, "speed");
-  if (speed.empty() && !text_at(link, "lane_gbps").empty()) speed = text_at(link, "lane_gbps") + "G";
-  const std::string width = text_at(link, "width");
-  const auto fabric = from_name<Fabric>(text_at(link, "fabric"));
-  if (width.empty() || (fabric && is_one_piece(*fabric, link.at("width").get<int>())))
-    return speed.empty() ? "-" : speed;
-  return std::string(trim(fmt::format("{}x {}", width, speed)));
-}
-
-std::string why_text(const Json& link) {
-  const Json& reasons = link.at("reasons");
-  return reasons.empty() ? join_at(link.at("notes"), "code", ", ") : join_at(reasons, "text", "; ");
-}
 
 void write_links(const std::vector<const Json*>& links, const NameCounts& names, const Style& style,
                  std::ostream& out) {

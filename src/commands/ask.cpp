@@ -1,8 +1,10 @@
 #include <filesystem>
 #include <iostream>
 #include <nlohmann/json.hpp>
+#include <sstream>
 
 #include "graph/error.h"
+#include "probes/files/content.h"
 #include "query/lookup.h"
 #include "src/client.h"
 #include "src/commands/commands.h"
@@ -14,8 +16,11 @@ namespace fabscope {
 namespace {
 
 // Times are read here, in the user's own zone, and not in the server's.
-query::Question question_for(const char* route, const Options& options) {
-  query::Question question{{route}};
+query::Question question_for(std::string_view route, const Options& options) {
+  query::Question question;
+  std::istringstream segments{std::string(route)};
+  for (std::string segment; std::getline(segments, segment, '/');)
+    question.path.push_back(segment == "{id}" ? options.thing : segment);
   for (const auto& [name, value] : options.parameters) {
     if (value.empty()) continue;
     const bool is_time = name == "at" || name == "since" || name == "until";
@@ -90,6 +95,22 @@ int events(const Options& options) {
   if (style.format == query::Format::table) question.parameters.try_emplace("limit", "50");
   query::render_events(ask(options, question), style, std::cout);
   return 0;
+}
+
+int ask_route(const Options& options, const query::Route& route, const query::Route* item) {
+  const query::Route& asked = item && !options.thing.empty() ? *item : route;
+  const query::Rendering* rendering =
+      options.format.empty() ? &asked.renderings.front() : asked.rendering(options.format);
+  query::Question question = question_for(asked.path, options);
+  if (!options.upload.empty())
+    question.upload = parse_file(options.upload, [](std::string text) { return text; });
+  const query::Json answer = ask(options, question);
+  if (rendering) {
+    rendering->write(answer, {.colour = wants_colour(), .all = options.all}, std::cout);
+  } else {
+    std::cout << answer << '\n';
+  }
+  return asked.judges ? exit_status(answer) : 0;
 }
 
 int accept(const Options& options) {

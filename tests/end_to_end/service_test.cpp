@@ -88,11 +88,16 @@ TEST_F(Service, EveryRouteOfItsOpenApiDocumentAnswers) {
   std::istringstream routes(get("openapi.json", ".paths | to_entries[] | select(.value.get).key"));
   int count = 0;
   for (std::string route; routes >> route; ++count) {
-    if (const auto id = route.find("{id}"); id != std::string::npos) {
-      route.replace(id, 4, route.starts_with("/api/v1/links") ? "leaf1%2F1" : "leaf1");
-    }
-    EXPECT_EQ(status_of("$URL" + route + (route.ends_with("show") ? "?thing=gpu1" : "")), "200") << route;
+    // Without its operands a route may refuse, but as that route.
+    if (const auto id = route.find("{id}"); id != std::string::npos) route.replace(id, 4, "leaf1%2F1");
+    const std::string status = status_of("$URL" + route);
+    const std::string body = shell.read("body");
+    EXPECT_TRUE(status == "200" || (status.starts_with('4') && body.find(" route") == std::string::npos))
+        << route << body;
   }
+  for (const char* route :
+       {"summary", "devices/leaf1", "links/leaf1%2F1/history", "show?thing=gpu1", "snapshots"})
+    EXPECT_EQ(status_of(fmt::format("$URL/api/v1/{}", route)), "200") << route;
   EXPECT_GE(count, 12);
   EXPECT_EQ(shell.out("curl -sH 'Accept-Encoding: gzip' $URL/api/v1/topology | gunzip | jq .summary.links"),
             "12");

@@ -1,0 +1,80 @@
+#include "query/render/cells.h"
+
+#include <csv.h>
+#include <fmt/core.h>
+
+#include <nlohmann/json.hpp>
+#include <ostream>
+#include <utility>
+
+#include "graph/text.h"
+#include "query/host_list.h"
+
+namespace fabscope::query {
+
+std::string text_at(const Json& object, const char* key) {
+  const auto found = object.find(key);
+  if (found == object.end() || found->is_null()) return "";
+  return found->is_string() ? printable(found->get_ref<const std::string&>()) : found->dump();
+}
+
+std::string join_at(const Json& list, const char* key, const char* separator) {
+  std::string joined;
+  for (const Json& item : list) joined += (joined.empty() ? "" : separator) + text_at(item, key);
+  return joined;
+}
+
+std::string end_text(const Json& end, const NameCounts& names) {
+  if (end.is_null()) return "(unknown)";
+  const std::string name = text_at(end, "name");
+  const std::string label = text_at(end, "label");
+  const auto count = names.find(name);
+  return fmt::format(
+      "{}/{}{}{}", name, text_at(end, "port"),
+      label.empty() || label == text_at(end, "port") ? "" : fmt::format(" [{}]", label),
+      count != names.end() && count->second > 1 ? fmt::format(" ({})", text_at(end, "device")) : "");
+}
+
+std::string rate_text(const Json& link) {
+  std::string speed = text_at(link, "speed");
+  if (speed.empty() && !text_at(link, "lane_gbps").empty()) speed = text_at(link, "lane_gbps") + "G";
+  const std::string width = text_at(link, "width");
+  const auto fabric = from_name<Fabric>(text_at(link, "fabric"));
+  if (width.empty() || (fabric && is_one_piece(*fabric, link.at("width").get<int>())))
+    return speed.empty() ? "-" : speed;
+  return std::string(trim(fmt::format("{}x {}", width, speed)));
+}
+
+std::string why_text(const Json& link) {
+  const Json& reasons = link.at("reasons");
+  return reasons.empty() ? join_at(link.at("notes"), "code", ", ") : join_at(reasons, "text", "; ");
+}
+
+std::string link_text(const Json& link) {
+  return fmt::format("{} - {}", end_text(link.at("a")), end_text(link.at("b")));
+}
+
+std::string hosts_text(const Json& hosts) {
+  constexpr std::size_t kLongest = 80;
+  const std::string list = printable(compress_host_list(hosts.get<std::vector<std::string>>()));
+  const std::size_t cut = list.size() > kLongest ? list.rfind(',', kLongest) : std::string::npos;
+  return cut == std::string::npos ? list
+                                  : fmt::format("{},... ({} in all)", list.substr(0, cut), hosts.size());
+}
+
+void write_csv_row(const std::vector<std::string>& cells, std::ostream& out) {
+  const char* separator = "";
+  for (std::string cell : cells) {
+    // A spreadsheet would run these as formulas.
+    if (cell.find_first_of("=+-@") == 0) cell.insert(0, "'");
+    if (cell.find_first_of(",;\"") != std::string::npos) {
+      std::string escaped(csv_write(nullptr, 0, cell.data(), cell.size()), '\0');
+      csv_write(escaped.data(), escaped.size(), cell.data(), cell.size());
+      cell = std::move(escaped);
+    }
+    out << std::exchange(separator, ",") << cell;
+  }
+  out << '\n';
+}
+
+}  // namespace fabscope::query

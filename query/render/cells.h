@@ -1,0 +1,35 @@
+#pragma once
+
+#include <cstddef>
+#include <iosfwd>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "query/questions.h"
+
+// Parts of an answer as text that is safe in a terminal or a spreadsheet.
+
+namespace fabscope::query {
+
+// A member as printable text; empty if it, or the object, is null or absent.
+std::string text_at(const Json& object, const char* key);
+// That member of each item of a list.
+std::string join_at(const Json& list, const char* key, const char* separator);
+
+using NameCounts = std::map<std::string, int>;
+
+// "leaf0001/21". A name that several devices share, as factory descriptions are, comes with the id.
+std::string end_text(const Json& end, const NameCounts& names = {});
+// "leaf0001/21 - spine0001/1"
+std::string link_text(const Json& link);
+// "4x HDR"
+std::string rate_text(const Json& link);
+// Its reasons, or else its notes.
+std::string why_text(const Json& link);
+// A list of host names as a Slurm host list, cut short if that is long.
+std::string hosts_text(const Json& hosts);
+
+void write_csv_row(const std::vector<std::string>& cells, std::ostream& out);
+
+}  // namespace fabscope::query
