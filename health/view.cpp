@@ -19,13 +19,26 @@ std::string incident_id(std::string_view kind, std::string_view subject, Time op
   return fmt::format("i{:012x}", hash.value() >> 16);
 }
 
+std::array<std::uint64_t, 4> harm_of(const Incident& incident) {
+  const bool open = incident.state == IncidentState::open;
+  const std::size_t links =
+      (open && !incident.still_bad.empty() ? incident.still_bad : incident.links).size();
+  // A link between switches counts like a host, and a host that is cut off like four.
+  const std::size_t touched = incident.hosts.empty() ? links : std::min(links, incident.hosts.size());
+  const std::uint64_t reach = std::max<std::size_t>(touched, 1) + 3 * incident.cut_off.size();
+  const int grade = gravity(incident.severity);
+  const std::uint64_t weight = grade >= gravity(Status::flapping)   ? 4
+                               : grade == gravity(Status::degraded) ? 2
+                                                                    : 1;
+  return {open                                          ? 2U
+          : incident.state == IncidentState::recovering ? 1U
+                                                        : 0U,
+          reach * weight, incident.gpus, links};
+}
+
 bool more_harmful(const Incident& a, const Incident& b) {
-  const auto harm = [](const Incident& incident) {
-    return std::tuple(incident.state == IncidentState::open, incident.cut_off.size(),
-                      gravity(incident.severity), incident.gpus, incident.hosts.size(),
-                      incident.links.size());
-  };
-  return harm(a) != harm(b) ? harm(a) > harm(b) : std::tie(a.opened, a.id) < std::tie(b.opened, b.id);
+  return std::forward_as_tuple(harm_of(a), a.opened, b.id) >
+         std::forward_as_tuple(harm_of(b), b.opened, a.id);
 }
 
 int gravity(Status status) {

@@ -93,6 +93,8 @@ struct Peak {
   Status severity = Status::healthy;
   std::vector<std::string> cut_off;
   std::string summary;
+  std::string action;
+  std::string remedy;
 
   bool operator==(const Peak&) const = default;
 };
@@ -119,11 +121,14 @@ struct Incident {
   std::optional<Time> rebooted;        // when its switch or host came back from a restart
   std::uint64_t reopened = 0;
   Peak peak;
+  std::vector<std::string> merged;  // ids that its first signs had, before they proved to be one cause
 
   bool operator==(const Incident&) const = default;
 };
 std::string incident_id(std::string_view kind, std::string_view subject, Time opened);
-// A strict order, the most harmful first: open before over, then by hosts cut off, severity, and reach.
+// What incidents are ranked by, the weightiest first: its state; its reach times its severity; GPUs; links.
+std::array<std::uint64_t, 4> harm_of(const Incident& incident);
+// A strict order: by harm, then the newer first, then by id.
 bool more_harmful(const Incident& a, const Incident& b);
 
 // How much of its fabric a source's latest snapshot could read.

@@ -56,13 +56,15 @@ inline constexpr std::tuple kFields<Link>{&Link::id,     &Link::wire,  &Link::la
 template <>
 inline constexpr std::tuple kFields<Milestone>{&Milestone::time, &Milestone::text};
 template <>
-inline constexpr std::tuple kFields<Peak>{&Peak::links, &Peak::severity, &Peak::cut_off, &Peak::summary};
+inline constexpr std::tuple kFields<Peak>{&Peak::links,   &Peak::severity, &Peak::cut_off,
+                                          &Peak::summary, &Peak::action,   &Peak::remedy};
 template <>
 inline constexpr std::tuple kFields<Incident>{
     &Incident::id,        &Incident::kind,      &Incident::subject,  &Incident::state,    &Incident::opened,
     &Incident::recovered, &Incident::fabric,    &Incident::links,    &Incident::hosts,    &Incident::summary,
     &Incident::action,    &Incident::cut_off,   &Incident::severity, &Incident::gpus,     &Incident::remedy,
-    &Incident::timeline,  &Incident::still_bad, &Incident::rebooted, &Incident::reopened, &Incident::peak};
+    &Incident::timeline,  &Incident::still_bad, &Incident::rebooted, &Incident::reopened, &Incident::peak,
+    &Incident::merged};
 template <>
 inline constexpr std::tuple kFields<Coverage>{
     &Coverage::complete,        &Coverage::blind,     &Coverage::simulated,
