@@ -4,250 +4,192 @@
 
 #include <algorithm>
 #include <map>
+#include <tuple>
+#include <unordered_map>
 
-#include "graph/connectivity.h"
-#include "graph/text.h"
+#include "health/incident_facts.h"
 #include "health/incident_text.h"
-#include "health/reboots.h"
-#include "health/staleness.h"
+#include "health/together.h"
 
 namespace fabscope {
 namespace {
 
-using Key = std::pair<std::string, std::string>;  // kind and subject
-using Causes = std::map<Key, LinkSet>;
+using Cause = Causes::value_type;
 
-bool is_down(const LinkEntry* entry) { return entry->link.state == PortState::down; }
-bool is_lost(const LinkEntry* entry) { return is_down(entry) || entry->link.state == PortState::unknown; }
+// Gives each cause its incident, so that one which grows, shrinks or is better understood keeps its id.
+class Reconciler {
+ public:
+  explicit Reconciler(State& state) : state_(state), before_(state.view.incidents), causes_(find_causes(state)) {}
 
-// Away, or back so lately that this link may still be on its way.
-bool explains(const State& state, const std::string& key, const LinkEntry& entry) {
-  const auto found = state.units.find(key);
-  if (found == state.units.end()) return false;
-  const Unit& unit = found->second;
-  return unit.away_since || (in_grace(state, unit) && (entry.link.since <= unit.back_at));
-}
-
-// Switches that are gone and were joined to each other are one loss. It is named for the one with the
-// most links that a surviving neighbour sees down.
-void group_by_switch(const State& state, LinkSet& links, Causes& causes) {
-  std::map<const DeviceEntry*, std::size_t> number;
-  std::vector<const DeviceEntry*> switches;
-  std::vector<Edge> edges;
-  std::vector<std::pair<LinkEntry*, std::size_t>> members;
-  for (LinkEntry* entry : links) {
-    if (!is_lost(entry)) continue;
-    std::vector<std::size_t> gone;
-    for (const DeviceEntry* device : entry->devices) {
-      if (!device || !device->is_switch() || device->links.size() < 2) continue;
-      const bool vanished =
-          device->sightings.empty() && (entry->link.state == PortState::unknown ||
-                                        std::all_of(device->links.begin(), device->links.end(), is_lost));
-      if (!vanished && !explains(state, device->info.id, *entry)) continue;
-      const auto [found, added] = number.try_emplace(device, switches.size());
-      if (added) switches.push_back(device);
-      gone.push_back(found->second);
+  void run() {
+    std::vector<const Incident*> live;
+    before_.for_each([&](const Incident& old) { live.push_back(&old); });
+    std::stable_sort(live.begin(), live.end(), [](const Incident* a, const Incident* b) { return a->opened < b->opened; });
+    std::vector<const Incident*> strays;
+    for (const Incident* old : live) {
+      const CauseKey key{old->kind, old->subject};
+      if (has_expired(state_, *old)) {
+        close(*old, "closed");
+      } else if (causes_.contains(key)) {
+        absorb(*old, key);
+      } else {
+        strays.push_back(old);
+      }
     }
-    if (gone.size() == 2) edges.emplace_back(gone[0], gone[1]);
-    if (!gone.empty()) members.emplace_back(entry, gone[0]);
-  }
-  if (switches.empty()) return;
-
-  const std::vector<std::size_t> component = components(switches.size(), edges);
-  const auto downs = [](const DeviceEntry* device) {
-    return std::count_if(device->links.begin(), device->links.end(), is_down);
-  };
-  std::map<std::size_t, const DeviceEntry*> leaders;
-  for (std::size_t i = 0; i < switches.size(); ++i) {
-    const DeviceEntry*& leader = leaders.try_emplace(component[i], switches[i]).first->second;
-    if (std::pair(downs(switches[i]), leader->info.id) > std::pair(downs(leader), switches[i]->info.id)) {
-      leader = switches[i];
+    for (const Incident* old : strays) settle(*old);
+    for (const auto& [key, links] : causes_) {
+      const auto owner = owners_.find(key);
+      Incident incident = owner != owners_.end() ? std::move(owner->second) : open(key);
+      refresh_incident(state_, key, links, incident);
+      publish(std::move(incident));
     }
   }
-  for (const auto& [entry, index] : members) {
-    const DeviceEntry* leader = leaders.at(component[index]);
-    const bool proven = downs(leader) > 0 || state.units.contains(leader->info.id);
-    causes[{proven ? "switch_down" : "unseen", leader->info.id}].insert(entry);
-    links.erase(entry);
-  }
-}
 
-// The host whose GPU fabric as a whole is at fault for this link, if any.
-const std::string* host_of_fabric_fault(const LinkEntry& entry) {
-  const auto is_of_fabric = [](const std::string& flag) { return flag.starts_with(kFabricFlag); };
-  for (const End end : kEnds) {
-    if (!entry.devices[end] || !entry.link.has_reason("driver")) continue;
-    for (const Sighting& seen : entry.devices[end]->sightings) {
-      const Port* port = find_port(*seen.device, entry.link.wire.fabric, entry.link.end(end)->port);
-      if (port && std::any_of(port->driver_flags.begin(), port->driver_flags.end(), is_of_fabric))
-        return &entry.devices[end]->info.host;
-    }
+ private:
+  Incident open(const CauseKey& key) const {
+    Incident incident{.opened = state_.now()};
+    // An incident that has since changed its kind may have opened with this one's, at this very time.
+    for (Time salt = incident.opened; incident.id.empty() || before_.find(incident.id); salt += Duration{1})
+      incident.id = incident_id(key.first, key.second, salt);
+    if (const auto origin = origins_.find(key); origin != origins_.end())
+      add_milestone(incident, state_.now(), origin->second);
+    return incident;
   }
-  return nullptr;
-}
 
-// All of a GPU's links to the others in trouble together is one fault: the GPU's.
-void group_by_gpu(LinkSet& links, Causes& causes) {
-  DeviceSet gpus;
-  std::erase_if(links, [&](LinkEntry* entry) {
-    if (!joins_gpus(entry->link.wire.fabric) || entry->link.status == Status::unknown) return false;
-    if (const std::string* host = host_of_fabric_fault(*entry))
-      return causes[{"gpu_fabric", *host}].insert(entry).second;
-    for (DeviceEntry* device : entry->devices) {
-      if (device && device->info.kind == Kind::gpu) gpus.insert(device);
-    }
-    return false;
-  });
-  for (const DeviceEntry* gpu : gpus) {
-    LinkSet own;
-    for (LinkEntry* entry : gpu->links) {
-      if (joins_gpus(entry->link.wire.fabric)) own.insert(entry);
-    }
-    if (own.size() < 2 ||
-        !std::all_of(own.begin(), own.end(), [&](LinkEntry* entry) { return links.contains(entry); }))
-      continue;
-    for (LinkEntry* entry : own) links.erase(entry);
-    causes[{"gpu", gpu->info.id}] = std::move(own);
+  // The first to come keeps its id. A later one was never a cause of its own, and so is not kept as closed.
+  void absorb(const Incident& old, const CauseKey& key) {
+    const auto [found, added] = owners_.try_emplace(key, old);
+    if (added) return;
+    Incident& owner = found->second;
+    owner.opened = std::min(owner.opened, old.opened);
+    owner.merged.push_back(old.id);
+    owner.merged.insert(owner.merged.end(), old.merged.begin(), old.merged.end());
+    state_.view.incidents.erase(old.id);
+    state_.changes.incidents.insert(old.id);
   }
-}
 
-std::optional<Key> blind_cause(const State& state, const LinkEntry& entry) {
-  for (const std::string& id : entry.link.sources) {
-    const Coverage& coverage = state.sources.at(id).info.coverage;
-    // An agent on the monitoring host sees the very link whose loss blinds the sweep.
-    const auto is_own_port = [&](const Failure& failure) {
-      const PortRef port{failure.device, failure.port};
-      return failure.code == kOwnPortDown && (entry.link.wire.a == port || entry.link.wire.b == port);
+  // Of an incident whose kind and subject are no cause now.
+  void settle(const Incident& old) {
+    if (const CauseKey again{"rebooting", old.subject}; is_outage(old.kind) && causes_.contains(again))
+      return absorb(old, again);
+    const auto exists = [&](const std::string& id) { return state_.links.contains(id); };
+    if (!old.links.empty() && std::none_of(old.links.begin(), old.links.end(), exists))
+      return close(old, "closed: its links have been moved, replaced or forgotten");
+
+    std::map<CauseKey, std::size_t> heirs;
+    if (old.state == IncidentState::open) {
+      for (const std::string& id : old.peak.summary.empty() ? old.links : old.still_bad) {
+        if (const Cause* cause = cause_of(id)) ++heirs[cause->first];
+      }
+    }
+    if (!heirs.empty()) {
+      const auto main = std::max_element(heirs.begin(), heirs.end(), [](const auto& a, const auto& b) { return a.second < b.second; });
+      const Cause& cause = *causes_.find(main->first);
+      const bool wider = scope_of(cause.first.first) > scope_of(old.kind);
+      if (wider ? was_first_sign(old, cause) : was_misread(old, cause)) return absorb(old, cause.first);
+      if (wider) return hold(old, cause.first);
+    }
+    for (const auto& heir : heirs) origins_[heir.first] = fmt::format("left over from incident {}: {}", old.id, old.peak.summary);
+    recover(old);
+  }
+
+  const Cause* cause_of(const std::string& link) {
+    if (claims_.empty()) {
+      for (const Cause& cause : causes_) {
+        for (const LinkEntry* entry : cause.second) {
+          const Cause*& known = claims_[entry->link.id];
+          if (!known || scope_of(cause.first.first) < scope_of(known->first.first)) known = &cause;
+        }
+      }
+    }
+    const auto found = claims_.find(link);
+    return found != claims_.end() ? found->second : nullptr;
+  }
+
+  bool began_with(const Incident& old, const LinkSet& links) const {
+    const LinkEntry& last = **std::max_element(links.begin(), links.end(), [](const LinkEntry* a, const LinkEntry* b) {
+      return onset_of(*a).time < onset_of(*b).time;
+    });
+    return is_together(old.opened, onset_of(last), state_.limits(last));
+  }
+
+  // As opposed to a fault of its own, which the wider cause only hides.
+  bool was_first_sign(const Incident& old, const Cause& cause) const {
+    const std::string& kind = cause.first.first;
+    if (is_shared_part(kind)) return true;
+    if (!began_with(old, cause.second)) return false;
+    if (kind == "unseen" || kind == "monitor_blind") {
+      // The cable through which we look is the one link that an agent still reads.
+      return old.kind == "unseen" || (old.kind == "link" && is_down(&state_.links.at(old.links.front())));
+    }
+    return kind == "gpu_fabric" || old.severity == Status::failed || old.severity == Status::unknown;
+  }
+
+  // As opposed to a cause that is over, and has left some of its links behind.
+  bool was_misread(const Incident& old, const Cause& cause) {
+    const bool taken = owners_.contains(cause.first);
+    const auto was_its_own = [&](const LinkEntry* entry) {
+      return std::binary_search(old.links.begin(), old.links.end(), entry->link.id);
     };
-    if (coverage.blind && std::any_of(coverage.failures.begin(), coverage.failures.end(), is_own_port))
-      return Key{"monitor_blind", id};
-    if (entry.link.state != PortState::unknown) continue;
-    const bool own_port_down =
-        std::any_of(coverage.failures.begin(), coverage.failures.end(), [&](const Failure& f) {
-          const auto device = state.devices.find(f.device);
-          return f.code == kOwnPortDown && device != state.devices.end() &&
-                 std::any_of(device->second.links.begin(), device->second.links.end(),
-                             [](const LinkEntry* own) { return own->link.state == PortState::unknown; });
-        });
-    if (coverage.blind || own_port_down) return Key{"monitor_blind", id};
-    if (entry.link.has_reason("stale")) return Key{"monitor_blind", reporter_of(id)};
+    if (!taken && old.kind == cause.first.first && std::all_of(cause.second.begin(), cause.second.end(), was_its_own))
+      return true;
+    return old.kind != "monitor_blind" && (!taken || began_with(old, cause.second)) &&
+           std::all_of(old.links.begin(), old.links.end(), [&](const std::string& id) { return cause_of(id) != nullptr; });
   }
-  return std::nullopt;
-}
 
-Key lone_cause(const State& state, const LinkEntry& entry) {
-  for (const DeviceEntry* device : entry.devices) {
-    if (!device || !is_lost(&entry)) continue;
-    if (explains(state, host_unit(device->info.host), entry)) return {"host_down", device->info.host};
-    const auto own = state.units.find(device->info.id);
-    if (own != state.units.end() && own->second.away_since) return {"host_down", device->info.id};
+  // It stays open, to go on when its links can be judged again.
+  void hold(Incident incident, const CauseKey& key) {
+    const auto device = state_.devices.find(key.second);
+    std::string text = fmt::format("hidden by {} of {}", key.first,
+                                   device != state_.devices.end() ? device->second.info.display_name() : key.second);
+    if (!incident.timeline.empty() && incident.timeline.back().text == text) return;
+    add_milestone(incident, state_.now(), std::move(text));
+    publish(std::move(incident));
   }
-  if (entry.link.status == Status::unknown) {
-    const bool from_host = !host_of_source(entry.link.sources.front()).empty();
-    for (const DeviceEntry* device : entry.devices) {
-      if (from_host && device && !device->info.host.empty() && !device->info.seen)
-        return {"unseen", device->info.id};
+
+  void recover(Incident incident) {
+    const bool was_open = incident.state == IncidentState::open;
+    recover_incident(state_, incident);
+    if (was_open) {
+      add_milestone(incident, state_.now(),
+                    incident.still_bad.empty() ? "recovered"
+                                               : "over, but for faults of their own: " + name_links(state_, incident.still_bad));
     }
-    return {"unseen", entry.link.sources.front()};
+    publish(std::move(incident));
   }
-  if (entry.link.reasons.front().code == "inactive") return {"subnet_manager", entry.link.sources.front()};
-  return {"link", entry.link.id};
-}
 
-Causes find_causes(const State& state) {
-  Causes causes;
-  for (const std::string& source : state.blind_sources) {
-    // Its driver may load after the agent starts.
-    const auto host = state.units.find(host_unit(host_of_source(source)));
-    if (host == state.units.end() || !in_grace(state, host->second)) causes[{"monitor_blind", source}];
+  void close(Incident incident, const char* why) {
+    recover_incident(state_, incident);
+    incident.state = IncidentState::closed;
+    add_milestone(incident, state_.now(), why);
+    publish(std::move(incident));
   }
-  LinkSet links;
-  for (LinkEntry* entry : state.troubled) {
-    if (const auto key = blind_cause(state, *entry)) {
-      causes[*key].insert(entry);
+
+  void publish(Incident incident) {
+    const Incident* old = before_.find(incident.id);
+    if (old && *old == incident) return;
+    // A single link's story is told by its status events.
+    if ((!old || old->state != incident.state || old->kind != incident.kind) && incident.kind != "link")
+      state_.record("incident", fmt::format("{} {}: {}", incident.id, name_of(incident.state), incident.summary));
+    state_.changes.incidents.insert(incident.id);
+    if (incident.state == IncidentState::closed) {
+      state_.view.incidents.erase(incident.id);
+      state_.changes.closed_incidents.push_back(std::move(incident));
     } else {
-      links.insert(links.end(), entry);
+      state_.view.incidents.put(std::move(incident));
     }
   }
-  group_by_switch(state, links, causes);
-  group_by_gpu(links, causes);
-  for (LinkEntry* entry : links) causes[lone_cause(state, *entry)].insert(entry);
-  for (const std::string& key : state.unsettled_units) {
-    const Unit& unit = state.units.at(key);
-    if (std::ssize(unit.reboots) < state.thresholds.of(unit.fabric).reboots) continue;
-    causes[{"rebooting", state.devices.contains(key) ? key : host_of_unit(key)}] = links_of_unit(state, key);
-  }
-  return causes;
-}
 
-void fill(const State& state, const LinkSet& links, Incident& incident) {
-  incident.state = IncidentState::open;
-  incident.recovered.reset();
-  incident.links.clear();
-  std::set<std::string> hosts;
-  for (const LinkEntry* entry : links) {
-    incident.links.push_back(entry->link.id);
-    incident.fabric = entry->link.wire.fabric;
-    for (const DeviceEntry* device : entry->devices) {
-      if (device && !device->info.host.empty()) hosts.insert(device->info.host);
-    }
-  }
-  std::sort(incident.links.begin(), incident.links.end());
-  incident.hosts.assign(hosts.begin(), hosts.end());
-  describe_incident(state, links, incident);
-}
-
-void publish(State& state, Incident incident, const Incident* old) {
-  if (old && *old == incident) return;
-  // A single link's story is told by its status events.
-  if ((!old || old->state != incident.state) && incident.kind != "link") {
-    state.record("incident",
-                 fmt::format("{} {}: {}", incident.id, name_of(incident.state), incident.summary));
-  }
-  state.changes.incidents.insert(incident.id);
-  if (incident.state == IncidentState::closed) {
-    state.view.incidents.erase(incident.id);
-    state.changes.closed_incidents.push_back(std::move(incident));
-  } else {
-    state.view.incidents.put(std::move(incident));
-  }
-}
-
-// An open incident whose links are all still bad has been taken over by a larger cause.
-bool is_absorbed(const State& state, const Incident& incident) {
-  return incident.state == IncidentState::open && !incident.links.empty() &&
-         std::all_of(incident.links.begin(), incident.links.end(), [&](const std::string& id) {
-           const auto link = state.links.find(id);
-           return link != state.links.end() && link->second.is_troubled();
-         });
-}
+  State& state_;
+  const SharedMap<Incident> before_;
+  const Causes causes_;
+  std::map<CauseKey, Incident> owners_;
+  std::map<CauseKey, std::string> origins_;  // the first line of a leftover's timeline
+  std::unordered_map<std::string_view, const Cause*> claims_;  // by link; filled when first needed
+};
 
 }  // namespace
 
-void update_incidents(State& state) {
-  Causes causes = find_causes(state);
-  const SharedMap<Incident> before = state.view.incidents;
-  before.for_each([&](const Incident& old) {
-    Incident incident = old;
-    const bool expired =
-        old.recovered && state.now() >= *old.recovered + state.thresholds.of(old.fabric).recovering;
-    if (const auto cause = causes.find({old.kind, old.subject}); cause != causes.end() && !expired) {
-      fill(state, cause->second, incident);
-      causes.erase(cause);
-    } else {
-      incident.recovered = old.recovered.value_or(state.now());
-      incident.state = expired || is_absorbed(state, old) ? IncidentState::closed : IncidentState::recovering;
-    }
-    publish(state, std::move(incident), &old);
-  });
-  for (const auto& [key, links] : causes) {
-    Incident incident{.id = incident_id(key.first, key.second, state.now()),
-                      .kind = key.first,
-                      .subject = key.second,
-                      .opened = state.now()};
-    fill(state, links, incident);
-    publish(state, std::move(incident), nullptr);
-  }
-}
+void update_incidents(State& state) { Reconciler(state).run(); }
 
 }  // namespace fabscope

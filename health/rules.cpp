@@ -7,6 +7,7 @@
 
 #include "graph/text.h"
 #include "health/reboots.h"
+#include "health/repairs.h"
 
 namespace fabscope {
 namespace {
@@ -293,6 +294,7 @@ void judge(State& state, LinkEntry& entry, const Evidence& evidence) {
   } else if (!is_of_boot && !is_new && evidence.state != link.state) {
     state.record("state", fmt::format("{}, was {}", name_of(evidence.state), name_of(link.state)), entry);
   }
+  track_trouble(state, facts, verdict.status, memory);
   if (is_new || verdict.status != link.status) link.since = facts.now;
   link.status = verdict.status;
   link.reasons = std::move(verdict.reasons);

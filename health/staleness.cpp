@@ -60,9 +60,26 @@ Incident silence_incident(const View& view, const Source& source, std::vector<st
                     .summary = fmt::format("{} {} has not reported since {}: {} unknown",
                                            subject == source.id ? "source" : "the agent on", subject,
                                            format_time(source.time), counted(links.size(), "link")),
-                    .action = "Check that its host is up, and that fabscope is running there."};
+                    .action = "Check that its host is up, and that fabscope is running there.",
+                    .remedy = "check_monitor"};
+  incident.timeline = {{incident.opened, "opened: " + incident.summary}};
+  incident.still_bad = links;
   incident.links = std::move(links);
   return incident;
+}
+
+// A dead host's agent is silent too, and so is one that reported through the links that its host has lost.
+bool explains_silence(const Incident& incident, const std::string& host, const Source& source) {
+  if (incident.kind == "host_down" && incident.subject == host) return true;
+  const Duration patience = *source.silent_after - source.time;
+  return std::binary_search(incident.cut_off.begin(), incident.cut_off.end(), host) &&
+         std::chrono::abs(source.time - incident.opened) <= patience;
+}
+
+void add_sorted(std::vector<std::string>& ids, const std::vector<std::string>& more) {
+  ids.insert(ids.end(), more.begin(), more.end());
+  std::sort(ids.begin(), ids.end());
+  ids.erase(std::unique(ids.begin(), ids.end()), ids.end());
 }
 
 }  // namespace
@@ -90,23 +107,34 @@ View aged(View view, Time now) {
     Silence& silence = by_reporter.try_emplace(reporter_of(source->id), Silence{source}).first->second;
     silence.links.push_back(link.id);
   });
+  std::map<std::string, std::uint64_t> gpus;
+  before.devices.for_each([&](const KnownDevice& device) {
+    if (device.kind == Kind::gpu) ++gpus[device.host];
+  });
   std::set<std::string> explained;
   before.incidents.for_each([&](const Incident& incident) {
-    const auto silence = by_reporter.find(reporter_of(incident.subject));
-    if (silence == by_reporter.end()) return;
-    if (incident.kind == "monitor_blind") view.incidents.erase(incident.id);
-    if (incident.kind != "host_down" || incident.state != IncidentState::open) return;
-    // A dead host's agent is silent too, and that is no second incident.
+    if (incident.kind == "monitor_blind" && by_reporter.contains(reporter_of(incident.subject)))
+      view.incidents.erase(incident.id);
+    if (incident.state != IncidentState::open) return;
+    std::vector<std::string> links;
+    for (const std::string& host : incident.hosts) {
+      const auto silence = by_reporter.find(host);
+      if (silence == by_reporter.end() || !explains_silence(incident, host, *silence->second.source)) continue;
+      links.insert(links.end(), silence->second.links.begin(), silence->second.links.end());
+      explained.insert(host);
+    }
+    // One link's incident stays that.
+    if (links.empty() || incident.kind == "link") return;
     Incident whole = incident;
-    std::set<std::string> links(whole.links.begin(), whole.links.end());
-    links.insert(silence->second.links.begin(), silence->second.links.end());
-    whole.links.assign(links.begin(), links.end());
+    add_sorted(whole.links, links);
+    add_sorted(whole.still_bad, links);
     view.incidents.put(std::move(whole));
-    explained.insert(silence->first);
   });
   for (auto& [reporter, silence] : by_reporter) {
-    if (!explained.contains(reporter))
-      view.incidents.put(silence_incident(view, *silence.source, std::move(silence.links)));
+    if (explained.contains(reporter)) continue;
+    Incident incident = silence_incident(view, *silence.source, std::move(silence.links));
+    for (const std::string& host : incident.hosts) incident.gpus += gpus[host];
+    view.incidents.put(std::move(incident));
   }
   return view;
 }

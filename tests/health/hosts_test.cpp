@@ -240,7 +240,7 @@ TEST_F(AgentOnHost, AHostThatStillReportsIsNotDownThoughAllItsCablesAre) {
   lab.sweep();
   EXPECT_EQ(lab.incidents(), Strings{"open host_down gpu1"});
   report("nvml", nvml);
-  EXPECT_EQ(lab.incidents(), (Strings{"open link", "open link"}));
+  EXPECT_EQ(lab.incidents(), Strings{"open host gpu1"});
 }
 
 TEST_F(AgentOnHost, ASilentAgentIsOneIncidentAndOnlyItsOwnLinksTurnUnknown) {

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <string_view>
+#include <utility>
+
+#include "health/state.h"
+
+namespace fabscope {
+
+using CauseKey = std::pair<std::string, std::string>;  // an incident's kind and subject
+using Causes = std::map<CauseKey, LinkSet>;
+
+// Why each troubled link is so, given the incidents that are live. A link has one cause, except that
+// `rebooting` and `subnet_manager` also list links that have a fault of their own.
+Causes find_causes(const State& state);
+
+// A kind of wider scope explains, or hides, the kinds of narrower scope on its links.
+int scope_of(std::string_view kind);
+// A switch or a host that is gone as a whole.
+inline bool is_outage(std::string_view kind) { return kind == "switch_down" || kind == "host_down"; }
+// The key in State::units of the switch, host or adapter that an incident is about.
+std::string unit_of_subject(const State& state, const std::string& subject);
+// Whether it has been recovering for long enough to close.
+bool has_expired(const State& state, const Incident& incident);
+
+inline bool is_down(const LinkEntry* entry) { return entry->link.state == PortState::down; }
+inline bool is_lost(const LinkEntry* entry) { return is_down(entry) || entry->link.state == PortState::unknown; }
+
+}  // namespace fabscope

@@ -1,0 +1,105 @@
+#include "health/dead_switches.h"
+
+#include <algorithm>
+#include <tuple>
+
+#include "graph/connectivity.h"
+#include "health/together.h"
+
+namespace fabscope {
+namespace {
+
+struct Gone {
+  const DeviceEntry* device = nullptr;
+  Time since;
+  std::ptrdiff_t downs = 0;  // as surviving neighbours see them
+  bool named = false;        // an open incident is about it
+  bool proven = false;       // else it may only be out of reach
+
+  auto claim_to_lead() const { return std::tuple(named, proven, downs); }
+};
+
+bool is_gone(const State& state, const DeviceEntry* device, const LinkEntry* entry) {
+  if (!device || !device->is_switch() || device->links.size() < 2) return false;
+  const auto unit = state.units.find(device->info.id);
+  if (unit != state.units.end() && unit->second.away_since) return true;
+  return device->sightings.empty() && (entry->link.state == PortState::unknown ||
+                                       std::all_of(device->links.begin(), device->links.end(), is_lost));
+}
+
+Gone examine(const State& state, const DeviceEntry* device, const std::set<std::string>& named) {
+  Gone gone{.device = device,
+            .downs = std::count_if(device->links.begin(), device->links.end(), is_down),
+            .named = named.contains(device->info.id)};
+  for (const LinkEntry* entry : device->links) {
+    if (is_lost(entry)) gone.since = std::max(gone.since, onset_of(*entry).time);
+  }
+  const auto unit = state.units.find(device->info.id);
+  if (unit != state.units.end()) gone.since = unit->second.away_since.value_or(gone.since);
+  gone.proven = gone.downs > 0 || gone.named || unit != state.units.end();
+  return gone;
+}
+
+// Neighbours that went together are one loss. What is only out of reach belongs to one loss next to it.
+std::vector<std::size_t> losses(const State& state, const std::vector<Gone>& switches,
+                                const std::vector<Edge>& neighbours) {
+  const Duration moment = state.thresholds.of(Fabric::infiniband).together_within;
+  std::vector<Edge> edges;
+  for (const auto& [a, b] : neighbours) {
+    const Gone& x = switches[a];
+    const Gone& y = switches[b];
+    if (std::chrono::abs(x.since - y.since) <= moment || (!x.proven && !y.proven)) edges.emplace_back(a, b);
+  }
+  const std::vector<std::size_t> loss = components(switches.size(), edges);
+  std::set<std::size_t> explained;
+  for (std::size_t i = 0; i < switches.size(); ++i) {
+    if (switches[i].proven) explained.insert(loss[i]);
+  }
+  for (const auto& [a, b] : neighbours) {
+    if (switches[a].proven != switches[b].proven && explained.insert(loss[switches[a].proven ? b : a]).second)
+      edges.emplace_back(a, b);
+  }
+  return components(switches.size(), edges);
+}
+
+}  // namespace
+
+void group_by_dead_switch(const State& state, LinkSet& links, Causes& causes) {
+  std::set<std::string> named;
+  state.view.incidents.for_each([&](const Incident& incident) {
+    if (incident.kind == "switch_down" && incident.state == IncidentState::open) named.insert(incident.subject);
+  });
+  std::map<const DeviceEntry*, std::size_t> number;
+  std::vector<Gone> switches;
+  std::vector<Edge> neighbours;
+  std::vector<std::pair<LinkEntry*, std::size_t>> members;
+  for (LinkEntry* entry : links) {
+    std::vector<std::size_t> ends;
+    for (const DeviceEntry* device : entry->devices) {
+      if (!is_lost(entry) || !is_gone(state, device, entry)) continue;
+      const auto [found, added] = number.try_emplace(device, switches.size());
+      if (added) switches.push_back(examine(state, device, named));
+      ends.push_back(found->second);
+    }
+    if (ends.empty()) continue;
+    if (ends.size() == 2) neighbours.emplace_back(ends[0], ends[1]);
+    members.emplace_back(entry, switches[ends.back()].since < switches[ends[0]].since ? ends.back() : ends[0]);
+  }
+  if (switches.empty()) return;
+
+  const std::vector<std::size_t> loss = losses(state, switches, neighbours);
+  std::map<std::size_t, const Gone*> leaders;
+  for (std::size_t i = 0; i < switches.size(); ++i) {
+    const Gone& rival = switches[i];
+    const Gone*& leader = leaders.try_emplace(loss[i], &rival).first->second;
+    if (std::pair(rival.claim_to_lead(), leader->device->info.id) > std::pair(leader->claim_to_lead(), rival.device->info.id))
+      leader = &rival;
+  }
+  for (const auto& [entry, index] : members) {
+    const Gone& leader = *leaders.at(loss[index]);
+    causes[{leader.proven ? "switch_down" : "unseen", leader.device->info.id}].insert(entry);
+    links.erase(entry);
+  }
+}
+
+}  // namespace fabscope

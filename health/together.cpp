@@ -1,0 +1,173 @@
+#include "health/together.h"
+
+#include <algorithm>
+#include <tuple>
+
+#include "graph/text.h"
+#include "health/reboots.h"
+
+namespace fabscope {
+namespace {
+
+using Links = std::vector<LinkEntry*>;
+
+// Of two parts that would explain as many links, the smaller is the likelier.
+constexpr std::array<std::string_view, 5> kSmallestFirst{"adapter", "gpu", "host", "switch", "gpu_board"};
+
+std::vector<CauseKey> parts_of(const LinkEntry& entry) {
+  const Fabric fabric = entry.link.wire.fabric;
+  std::vector<CauseKey> parts;
+  const auto add = [&](const char* kind, const std::string& subject) {
+    if (!subject.empty() && std::count(parts.begin(), parts.end(), CauseKey{kind, subject}) == 0)
+      parts.emplace_back(kind, subject);
+  };
+  for (const DeviceEntry* device : entry.devices) {
+    if (!device) continue;
+    const KnownDevice& info = device->info;
+    if (device->is_switch() || info.kind == Kind::gpu_switch || info.kind == Kind::bridge) {
+      add("switch", info.id);
+    } else if (info.kind == Kind::gpu && joins_gpus(fabric)) {
+      add("gpu", info.id);
+      add("gpu_board", info.host);
+    } else if (info.kind == Kind::adapter && !is_inside_host(fabric)) {
+      add("adapter", info.id);
+      add("host", info.host);
+    }
+  }
+  return parts;
+}
+
+const std::string& symptom_of(const LinkEntry* entry) { return entry->link.reasons.front().code; }
+
+class Part {
+ public:
+  Part(const State& state, const CauseKey& key) : state_(state), key_(key) {}
+
+  // The largest set of these that went bad together, if it is large enough to blame this part.
+  Links largest_group(const Links& links) const {
+    Links watched;
+    std::map<std::tuple<Time, std::string_view, Rate>, Links> alike;
+    for (LinkEntry* entry : links) {
+      const Onset onset = onset_of(*entry);
+      if (onset.well_at && onset.time - *onset.well_at <= state_.limits(*entry).reboot_window) {
+        watched.push_back(entry);
+      } else {
+        alike[{onset.time, symptom_of(entry), entry->link.rate}].push_back(entry);
+      }
+    }
+    Links best;
+    const auto consider = [&](Links group) {
+      if (group.size() > best.size() && is_enough(group)) best = std::move(group);
+    };
+    std::stable_sort(watched.begin(), watched.end(), [](const LinkEntry* a, const LinkEntry* b) {
+      return onset_of(*a).time < onset_of(*b).time;
+    });
+    for (auto first = watched.begin(); first != watched.end(); ++first) {
+      consider({first, std::find_if_not(first, watched.end(), [&](const LinkEntry* entry) {
+                  return is_together(onset_of(**first).time, onset_of(*entry), state_.limits(*entry));
+                })});
+    }
+    // A first look finds faults of any age at one time. Only their likeness and their places can join those.
+    for (const auto& [symptom, group] : alike)
+      consider(2 * group.size() >= count_like(*group.front()) ? group : longest_row(group));
+    return best;
+  }
+
+ private:
+  // How many links of that one's fabric the part has.
+  std::size_t count_like(const LinkEntry& entry) const {
+    const LinkSet all = links_of_unit(state_, unit_of_subject(state_, key_.second));
+    return static_cast<std::size_t>(std::count_if(all.begin(), all.end(), [&](const LinkEntry* other) {
+      return other->link.wire.fabric == entry.link.wire.fabric;
+    }));
+  }
+
+  bool is_enough(const Links& group) const {
+    if (std::ssize(group) >= state_.limits(*group.front()).together_links) return true;
+    return (key_.first == "host" || key_.first == "adapter") && group.size() > 1 &&
+           std::all_of(group.begin(), group.end(), is_down) && group.size() >= count_like(*group.front());
+  }
+
+  // Ports side by side share a cage, a connector or a retimer.
+  Links longest_row(const Links& group) const {
+    std::map<std::uint64_t, LinkEntry*> by_port;
+    for (LinkEntry* entry : group) {
+      for (const End end : kEnds) {
+        const PortRef* port = entry->link.end(end);
+        const auto number = port && port->device == key_.second ? parse_number(port->port) : std::nullopt;
+        if (number) by_port[*number] = entry;
+      }
+    }
+    Links longest;
+    Links row;
+    for (const auto& [number, entry] : by_port) {
+      if (!by_port.contains(number - 1)) row.clear();
+      row.push_back(entry);
+      if (row.size() > longest.size()) longest = row;
+    }
+    return longest;
+  }
+
+  const State& state_;
+  const CauseKey& key_;
+};
+
+// A failing part takes more links with it: at once, or a little later and in the same way.
+bool extends(const State& state, const LinkSet& members, const LinkEntry* entry) {
+  const Onset onset = onset_of(*entry);
+  const Limits& limits = state.limits(*entry);
+  return onset.well_at && std::any_of(members.begin(), members.end(), [&](const LinkEntry* member) {
+           const Time first = onset_of(*member).time;
+           return is_together(first, onset, limits) ||
+                  (symptom_of(member) == symptom_of(entry) && onset.time > first && onset.time - first <= limits.recovering);
+         });
+}
+
+}  // namespace
+
+bool is_shared_part(std::string_view kind) {
+  return std::count(kSmallestFirst.begin(), kSmallestFirst.end(), kind) != 0;
+}
+
+Onset onset_of(const LinkEntry& entry) { return entry.memory.onset.value_or(Onset{entry.link.since}); }
+
+bool is_together(Time first, const Onset& later, const Limits& limits) {
+  const Duration gap = later.time - first;
+  return std::chrono::abs(gap) <= limits.together_within ||
+         (gap > Duration{0} && gap <= limits.recovering && later.well_at && *later.well_at <= first);
+}
+
+void group_together(const State& state, LinkSet& links, Causes& causes) {
+  std::map<CauseKey, Links> suspects;
+  std::erase_if(links, [&](LinkEntry* entry) {
+    const std::vector<CauseKey> parts = parts_of(*entry);
+    for (const CauseKey& part : parts) {
+      const auto known = causes.find(part);
+      if (known != causes.end() && extends(state, known->second, entry)) return known->second.insert(entry).second;
+    }
+    for (const CauseKey& part : parts) suspects[part].push_back(entry);
+    return false;
+  });
+
+  // Each link has several parts. The one that explains the most goes first.
+  std::vector<std::tuple<std::ptrdiff_t, std::ptrdiff_t, const CauseKey*>> order;
+  for (const auto& [key, own] : suspects) {
+    const Links group = own.size() > 1 ? Part(state, key).largest_group(own) : Links{};
+    const auto size = std::find(kSmallestFirst.begin(), kSmallestFirst.end(), key.first) - kSmallestFirst.begin();
+    if (!group.empty()) order.emplace_back(-std::ssize(group), size, &key);
+  }
+  std::sort(order.begin(), order.end(), [](const auto& a, const auto& b) {
+    return std::tie(get<0>(a), get<1>(a), *get<2>(a)) < std::tie(get<0>(b), get<1>(b), *get<2>(b));
+  });
+  for (const auto& ranked : order) {
+    const CauseKey& key = *get<2>(ranked);
+    Links& own = suspects.at(key);
+    std::erase_if(own, [&](LinkEntry* entry) { return !links.contains(entry); });
+    for (LinkEntry* entry : Part(state, key).largest_group(own)) {
+      causes[key].insert(entry);
+      links.erase(entry);
+    }
+  }
+}
+
+}  // namespace fabscope
