@@ -128,7 +128,16 @@ Json incident_json(const Incident& incident) {
           {"hosts", incident.hosts},
           {"jobs", Json::array()},
           {"summary", incident.summary},
-          {"action", incident.action}};
+          {"action", incident.action},
+          {"remedy", or_null(incident.remedy)},
+          {"fabric", name_of(incident.fabric)},
+          {"severity", name_of(incident.severity)},
+          {"cut_off", incident.cut_off},
+          {"gpus", incident.gpus > 0 ? Json(incident.gpus) : Json()},
+          {"still_bad", incident.still_bad},
+          {"rebooted", incident.rebooted.has_value()},
+          {"rebooted_at", or_null(incident.rebooted)},
+          {"reopened", incident.reopened}};
 }
 
 Json source_json(const Source& source, Time moment) {

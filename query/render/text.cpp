@@ -6,6 +6,7 @@
 #include <map>
 #include <nlohmann/json.hpp>
 #include <ostream>
+#include <unordered_set>
 
 #include "graph/text.h"
 #include "query/render/cells.h"
@@ -56,11 +57,32 @@ void write_incidents(const Json& incidents, bool with_single_links, std::ostream
     if ((open && incident.at("kind") == "link" && !with_single_links) || ++count > 2 * kMostListed) continue;
     if (count == 1) out << '\n';
     const std::string lead =
-        open ? "Incident" : fmt::format("Over since {}, and was", text_at(incident, "recovered"));
+        open ? "Incident " + text_at(incident, "id") : fmt::format("Over since {}, and was", text_at(incident, "recovered"));
     out << fmt::format("{}: {}\n", lead, text_at(incident, "summary"));
-    if (open) out << fmt::format("  {}\n", text_at(incident, "action"));
+    if (!open) continue;
+    const bool cuts_off = !incident.value("cut_off", Json::array()).empty();
+    if (const Json& hosts = incident.at(cuts_off ? "cut_off" : "hosts"); incident.at("hosts").size() > 1)
+      out << fmt::format("  {}: {}\n", cuts_off ? "Cut off" : "Touches", hosts_text(hosts));
+    out << fmt::format("  {}\n", text_at(incident, "action"));
   }
-  if (count > 2 * kMostListed) out << fmt::format("... and {} more incidents\n", count - 2 * kMostListed);
+  if (count > 2 * kMostListed) out << fmt::format("... and {} more; fabscope incidents lists them\n", count - 2 * kMostListed);
+}
+
+// Takes out the rows that an incident above has summed up, unless they are only a few. Returns how many.
+std::size_t fold_into_incidents(const Json& incidents, std::vector<const Json*>& links) {
+  const auto id_of = [](const Json& id) { return std::string_view(id.get_ref<const std::string&>()); };
+  std::unordered_set<std::string_view> rows;
+  for (const Json* link : links) rows.insert(id_of(link->at("id")));
+  std::unordered_set<std::string_view> folded;
+  for (const Json& incident : incidents) {
+    if (incident.at("state") != "open" || !incident.contains("still_bad")) continue;
+    std::vector<std::string_view> own;
+    for (const Json& id : incident.at("still_bad")) {
+      if (rows.contains(id_of(id))) own.push_back(id_of(id));
+    }
+    if (own.size() > kMostListed) folded.insert(own.begin(), own.end());
+  }
+  return std::erase_if(links, [&](const Json* link) { return folded.contains(id_of(link->at("id"))); });
 }
 
 std::vector<std::string> blind_spots(const Json& answer) {
@@ -146,6 +168,7 @@ void write_topology_text(const Json& answer, const Style& style, std::ostream& o
   write_incidents(answer.at("incidents"), false, out);
 
   std::vector<const Json*> links = pointers_to(answer.at("links"));
+  const std::size_t folded = style.all ? 0 : fold_into_incidents(answer.at("incidents"), links);
   std::map<const Json*, std::tuple<std::ptrdiff_t, std::string, std::size_t, std::string>> order;
   for (const Json* link : links) {
     const std::string port = text_at(link->at("a"), "port");
@@ -164,6 +187,9 @@ void write_topology_text(const Json& answer, const Style& style, std::ostream& o
   if (left_out > 0) out << fmt::format("... and {} more; --all lists every link\n", left_out);
 
   std::vector<std::string> footer = blind_spots(answer);
+  if (folded > 0) {
+    footer.insert(footer.begin(), fmt::format("{} are summed up as incidents; fabscope incidents ID tells more, and --all lists every link", counted(folded, "link")));
+  }
   if (const auto count = answer.at("not_monitored").get<std::uint64_t>(); count > 0)
     footer.push_back(fmt::format("Not monitored: {} with wiring and no state", counted(count, "link")));
   std::vector<std::string> notes;
