@@ -16,6 +16,11 @@ target_include_directories(fabscope_tests PRIVATE .)
 target_link_libraries(fabscope_tests PRIVATE fabscope_src GTest::gtest_main SQLiteCpp SQLite::SQLite3 ${IBMAD})
 add_dependencies(fabscope_tests fabscope madmeter deny_umad)
 
+file(GLOB sources CONFIGURE_DEPENDS benchmarks/faults/*.cpp)
+add_executable(fault_benchmark ${sources})
+target_link_libraries(fault_benchmark PRIVATE fabscope_health)
+add_dependencies(fabscope_tests fault_benchmark)
+
 # Stand-ins for the vendors' libraries and drivers.
 file(GLOB doubles CONFIGURE_DEPENDS doubles/*/CMakeLists.txt)
 foreach(double ${doubles})

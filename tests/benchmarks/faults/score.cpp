@@ -1,0 +1,154 @@
+#include "score.h"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+
+namespace fabscope::bench {
+namespace {
+
+using namespace std::chrono_literals;
+
+// Every source has looked again within two minutes. Counts may be held against a link for 125.
+Time forgiven_at(const Deed& deed) { return deed.end + (deed.is_counted ? 127min : 2min); }
+
+const Cable* cable_at(const Cluster& cluster, const Wire& wire) {
+  for (const Cable& cable : cluster.cables) {
+    for (const Plug& plug : cable.ends) {
+      if (cable.fabric == wire.fabric && plug.port == wire.a.port && plug.node->info.id == wire.a.device)
+        return &cable;
+    }
+  }
+  return nullptr;
+}
+
+struct Tally {
+  std::size_t played = 0;
+  std::size_t found = 0;
+  std::size_t single = 0;
+  std::size_t never_split = 0;
+  std::size_t named = 0;
+};
+
+std::string share(std::size_t part, std::size_t whole) {
+  return fmt::format("{:.2f}% ({} of {})", 100.0 * static_cast<double>(part) / static_cast<double>(whole),
+                     part, whole);
+}
+
+}  // namespace
+
+void Score::expect(const Play& play, Deed deed) {
+  std::set<const Cable*> cables(deed.cables.begin(), deed.cables.end());
+  recent_.push_back(&causes_.emplace_back(Cause{&play, std::move(deed), std::move(cables)}));
+}
+
+void Score::false_alarm(Time now, const std::string& text) {
+  ++false_alarms_;
+  if (verbose_) fmt::print("false alarm at {}: {}\n", format_time(now), text);
+}
+
+void Score::note(const Changes& changes) {
+  for (const std::string& id : changes.links) {
+    const Link* link = changes.view.links.find(id);
+    if (link && !cable_of_.contains(id)) cable_of_[id] = cable_at(cluster_, link->wire);
+  }
+  for (const std::string& id : changes.incidents) {
+    if (const Incident* incident = changes.view.incidents.find(id)) note(*incident, changes.view.time);
+  }
+}
+
+// An incident belongs to the cause that had harmed most of its links when it opened; of equals, the smallest.
+void Score::note(const Incident& incident, Time now) {
+  merged_.insert(incident.merged.begin(), incident.merged.end());
+  const auto [found, added] = cause_of_.try_emplace(incident.id);
+  Cause*& owner = found->second;
+  if (added) {
+    std::pair<std::ptrdiff_t, std::ptrdiff_t> best{0, 0};
+    for (Cause* cause : recent_) {
+      const std::pair fit(
+          std::count_if(incident.links.begin(), incident.links.end(),
+                        [&](const std::string& id) { return cause->cables.contains(cable_of_.at(id)); }),
+          -std::ssize(cause->cables));
+      if (fit <= best) continue;
+      best = fit;
+      owner = cause;
+    }
+    if (!owner) false_alarm(now, incident.summary);
+    if (verbose_ && owner && !owner->incidents.empty())
+      fmt::print("  further incident {} at {}: {}\n", incident.id, format_time(now), incident.summary);
+  }
+  if (owner) owner->incidents[incident.id].insert(incident.kind);
+}
+
+void Score::inspect(const View& view, Time now) {
+  std::erase_if(recent_, [&](const Cause* cause) { return now > forgiven_at(cause->deed); });
+  view.incidents.for_each([&](const Incident& incident) { note(incident, now); });
+  view.links.for_each([&](const Link& link) {
+    const bool alarming =
+        link.status != Status::healthy && link.status != Status::disabled && !link.has_reason("booting");
+    const bool damaged = link.status == Status::degraded || link.status == Status::flapping;
+    bool deserved = !alarming;
+    for (Cause* cause : recent_) {
+      if (!alarming || !cause->cables.contains(cable_of_.at(link.id)) ||
+          (damaged && cause->deed.only_darkens))
+        continue;
+      deserved = true;
+      cause->reason_given |= cause->play->reason == "any" || link.has_reason(cause->play->reason);
+    }
+    if (deserved) {
+      wrongly_bad_.erase(link.id);
+    } else if (wrongly_bad_.insert(link.id).second) {
+      false_alarm(now, fmt::format("{}/{} is {}: {}", view.devices.find(link.wire.a.device)->name,
+                                   link.wire.a.port, name_of(link.status), link.reasons.front().text));
+    }
+  });
+}
+
+bool Score::print() {
+  std::map<std::string, Tally> by_play;
+  Tally all;
+  std::size_t everyday = 0;
+  for (const Cause& cause : causes_) {
+    const Play& play = *cause.play;
+    std::size_t kept = 0;
+    bool named = false;
+    for (const auto& [id, kinds] : cause.incidents) {
+      kept += merged_.contains(id) ? 0 : 1;
+      named |= kinds.contains(std::string(play.kind));
+    }
+    const auto story = [&] {
+      return fmt::format("{} on {} from {} to {} gave {}", play.name,
+                         cause.deed.cables.front()->ends[0].node->info.name, format_time(cause.deed.start),
+                         format_time(cause.deed.end), cause.incidents);
+    };
+    // A reboot or a move is a real outage, which may be told once, as what it is.
+    if (play.reason.empty()) {
+      ++everyday;
+      for (std::size_t told = named ? 1 : 0; told < kept; ++told) false_alarm(cause.deed.start, story());
+      continue;
+    }
+    const bool found = cause.reason_given && !cause.incidents.empty();
+    for (Tally* tally : {&by_play[play.name], &all}) {
+      ++tally->played;
+      tally->found += found ? 1 : 0;
+      tally->single += kept == 1 ? 1 : 0;
+      tally->never_split += cause.incidents.size() == 1 ? 1 : 0;
+      tally->named += named ? 1 : 0;
+    }
+    if (verbose_ && !(found && kept == 1 && named))
+      fmt::print("{}: {}\n", found ? "misgrouped" : "missed", story());
+  }
+  fmt::print("{:<34}{:>8}{:>8}{:>14}{:>12}\n", "FAULT", "PLAYED", "FOUND", "ONE INCIDENT", "RIGHT KIND");
+  for (const auto& [name, tally] : by_play)
+    fmt::print("{:<34}{:>8}{:>8}{:>14}{:>12}\n", name, tally.played, tally.found, tally.single, tally.named);
+  fmt::print("\nSimulated: {} faults of {} kinds among {} everyday events\n", all.played, by_play.size(),
+             everyday);
+  fmt::print("recall: {}\nfalse alarms: {}\n", share(all.found, all.played), false_alarms_);
+  fmt::print("exactly one incident: {}\n", share(all.single, all.played));
+  fmt::print("  with no other id merged into it: {}\n", share(all.never_split, all.played));
+  fmt::print("of the right kind: {}\n", share(all.named, all.played));
+  return all.found == all.played && false_alarms_ == 0;
+}
+
+}  // namespace fabscope::bench
