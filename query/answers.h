@@ -10,6 +10,7 @@ std::vector<Route> cabling_routes();
 std::vector<Route> incident_routes();
 std::vector<Route> kept_routes();
 std::vector<Route> slurm_routes();
+std::vector<Route> triage_routes();
 
 // fabric.cpp
 Json summary(const Parameters& asked);

@@ -105,6 +105,7 @@ std::vector<std::string> the_hosts(const View& view, std::string_view list) {
     if (found.first == found.second) unknown.push_back(name);
     for (; found.first != found.second; ++found.first) hosts.emplace(found.first->second);
   }
+  if (hosts.empty() && unknown.empty()) throw Error(in_quotes(list) + " names no host");
   if (unknown.empty()) return {hosts.begin(), hosts.end()};
   const std::string more = unknown.size() > 1 ? fmt::format(" ({} are unknown: {})", unknown.size(),
                                                             in_quotes(compress_host_list(unknown)))

@@ -32,6 +32,12 @@ std::string Parameters::text(const std::string& name) const {
   return found != question_.parameters.end() ? std::string(trim(found->second)) : "";
 }
 
+std::string Parameters::required(const std::string& name) const {
+  if (text(name).empty())
+    throw Error(fmt::format("{} is needed: {}", name, find_route(question_.path)->describe(name)));
+  return text(name);
+}
+
 std::vector<std::string> Parameters::list(const std::string& name) const {
   std::vector<std::string> words;
   std::istringstream all(lower(text(name)));

@@ -25,6 +25,7 @@ class Parameters {
   const std::string& id() const { return question_.path.at(1); }
   // Empty if absent.
   std::string text(const std::string& name) const;
+  std::string required(const std::string& name) const;
   std::vector<std::string> list(const std::string& name) const;
   std::optional<Time> time(const std::string& name) const;
   std::size_t limit() const;

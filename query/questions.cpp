@@ -51,7 +51,7 @@ std::span<const Route> routes() {
       {"show", "The evidence on a link, a port, a device or a host", {"thing", "at"}, show},
   };
   static const std::vector<Route> kRoutes =
-      kOfTheFabric + incident_routes() + cabling_routes() + slurm_routes() + kept_routes();
+      kOfTheFabric + incident_routes() + triage_routes() + cabling_routes() + slurm_routes() + kept_routes();
   return kRoutes;
 }
 
@@ -70,6 +70,7 @@ std::string_view describe_parameter(std::string_view name) {
       {"status", "Link statuses, separated by commas"},
       {"fabric", "Fabrics, separated by commas"},
       {"host", "A Slurm host list, such as gpu[0001-0016]"},
+      {"hosts", "A Slurm host list, such as gpu[0001-0016]"},
       {"device", "Devices by id, GUID or name, separated by commas"},
       {"link", "A link's id, or a port such as leaf0001/21"},
       {"kind", "Kinds, separated by commas"},

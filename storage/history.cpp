@@ -4,6 +4,7 @@
 
 #include "storage/codec.h"
 #include "storage/connection.h"
+#include "storage/period.h"
 
 namespace fabscope::storage {
 namespace {
@@ -92,16 +93,12 @@ std::pair<View, Memory> History::load() const {
 }
 
 View History::at(Time time) const {
-  return connection_->transact([&](Database& db) {
-    const Time begins(Duration(
-        db.execAndGet("SELECT max(horizon, (SELECT min(applied) FROM snapshots)) FROM clock").getInt64()));
-    if (time < begins) {
-      throw Error(fmt::format("nothing is known of {}: the history begins at {}", format_time(time),
-                              format_time(begins)),
-                  Error::Cause::not_found);
-    }
-    return view_at(db, time);
-  });
+  if (const auto begins = history_begins(*this); time < begins) {
+    throw Error(fmt::format("nothing is known of {}: the history begins at {}", format_time(time),
+                            format_time(*begins)),
+                Error::Cause::not_found);
+  }
+  return connection_->transact([&](Database& db) { return view_at(db, time); });
 }
 
 std::vector<Numbered<Event>> History::events(const Window& window, const EventFilter& filter) const {

@@ -1,0 +1,105 @@
+#include "query/network.h"
+
+#include <algorithm>
+
+namespace fabscope::query {
+namespace {
+
+const KnownDevice kAnonymous{};
+
+std::vector<const Link*> links_of(const View& view) {
+  std::vector<const Link*> links;
+  links.reserve(view.links.size());
+  view.links.for_each([&](const Link& link) { links.push_back(&link); });
+  return links;
+}
+
+}  // namespace
+
+std::optional<double> capacity(const Link& link) {
+  if (link.state == PortState::down || link.state == PortState::disabled) return 0;
+  const bool may_idle = link.wire.fabric == Fabric::pcie && link.status == Status::healthy;
+  return may_idle ? std::max(link.rate.gbps(), link.expected_gbps) : link.rate.gbps();
+}
+
+Network::Network(const View& view) : Network(view.devices, links_of(view)) {}
+
+Network::Network(const SharedMap<KnownDevice>& known, std::vector<const Link*> all) : links(std::move(all)) {
+  vertex.reserve(known.size());
+  known.for_each([&](const KnownDevice& device) {
+    vertex.emplace(device.id, devices.size());
+    devices.push_back(&device);
+  });
+  const auto add_anonymous = [&] {
+    devices.push_back(&kAnonymous);
+    return devices.size() - 1;
+  };
+  const auto vertex_of = [&](const PortRef* end) {
+    const auto found = end ? vertex.find(end->device) : vertex.end();
+    return found != vertex.end() ? found->second : add_anonymous();
+  };
+  std::unordered_map<std::string_view, std::size_t> boards;
+  edges.reserve(links.size());
+  for (const Link* link : links) {
+    const std::size_t a = vertex_of(link->end(0));
+    if (link->wire.b || link->wire.fabric != Fabric::nvlink) {
+      edges.emplace_back(a, vertex_of(link->end(1)));
+      continue;
+    }
+    const auto [board, added] = boards.try_emplace(devices[a]->host);
+    if (added) board->second = add_anonymous();
+    edges.emplace_back(a, board->second);
+  }
+}
+
+std::optional<Edge> Network::attachment(std::size_t edge) const {
+  const auto [a, b] = edges[edge];
+  if (is_inside_host(links[edge]->wire.fabric) || is_relay(*devices[a]) == is_relay(*devices[b]))
+    return std::nullopt;
+  const Edge ends = is_relay(*devices[a]) ? Edge(a, b) : Edge(b, a);
+  return devices[ends.second]->kind == Kind::aggregation_node ? std::nullopt : std::optional(ends);
+}
+
+std::vector<Edge> Network::edges_where(const std::function<bool(std::size_t)>& wanted) const {
+  std::vector<Edge> kept = edges;
+  for (std::size_t edge = 0; edge < kept.size(); ++edge) {
+    if (!wanted(edge)) kept[edge].second = kept[edge].first;
+  }
+  return kept;
+}
+
+std::vector<std::size_t> Network::subnets() const {
+  return components(devices.size(), edges_where([&](std::size_t edge) { return joins_relays(edge); }));
+}
+
+std::vector<Uplinks> uplinks_of(const Network& network) {
+  std::vector<Uplinks> uplinks(network.devices.size());
+  std::vector<std::size_t> hosts(network.devices.size());
+  for (std::size_t edge = 0; edge < network.edges.size(); ++edge) {
+    const auto ends = network.attachment(edge);
+    if (!ends) continue;
+    ++hosts[ends->first];
+    uplinks[ends->first].host_gbps += capacity(*network.links[edge]).value_or(0);
+  }
+  // A management host or two on a spine do not make it a leaf.
+  constexpr std::size_t kFewer = 4;
+  std::vector<std::size_t> most_nearby(hosts.size());
+  for (const auto& [a, b] : network.edges) {
+    most_nearby[a] = std::max(most_nearby[a], hosts[b]);
+    most_nearby[b] = std::max(most_nearby[b], hosts[a]);
+  }
+  std::vector<std::size_t> leaves;
+  for (std::size_t vertex = 0; vertex < hosts.size(); ++vertex) {
+    if (hosts[vertex] * kFewer > most_nearby[vertex]) leaves.push_back(vertex);
+  }
+  const auto trunks = network.edges_where([&](std::size_t edge) { return network.joins_relays(edge); });
+  const std::vector<std::size_t> tier = Graph(hosts.size(), trunks).paths_from(leaves).distance;
+  for (std::size_t edge = 0; edge < trunks.size(); ++edge) {
+    const auto [a, b] = trunks[edge];
+    if (a != b && tier[a] <= tier[b]) uplinks[a].edges.push_back(edge);
+    if (a != b && tier[b] <= tier[a]) uplinks[b].edges.push_back(edge);
+  }
+  return uplinks;
+}
+
+}  // namespace fabscope::query

@@ -1,0 +1,59 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string_view>
+#include <unordered_map>
+#include <vector>
+
+#include "graph/paths.h"
+#include "health/view.h"
+
+namespace fabscope::query {
+
+inline constexpr const char* kByWiring = "This follows the wiring, not the forwarding tables.";
+
+// Switches and routers, which forward between hosts.
+inline bool is_relay(const KnownDevice& device) {
+  return device.kind == Kind::network_switch || device.kind == Kind::router;
+}
+// Up, or known only by its wiring.
+inline bool carries_traffic(const Link& link) {
+  return has_signal(link.state) || link.has_reason("not_monitored");
+}
+// What it can carry now, in Gb/s. A sound link that idles at a low speed counts at its full one.
+std::optional<double> capacity(const Link& link);
+
+// Devices and links as numbered vertices and edges. It points into what it was made from.
+struct Network {
+  explicit Network(const View& view);
+  Network(const SharedMap<KnownDevice>& known, std::vector<const Link*> all);
+
+  const KnownDevice& device(std::size_t edge, End end) const {
+    return *devices[end == 0 ? edges[edge].first : edges[edge].second];
+  }
+  bool joins_relays(std::size_t edge) const { return is_relay(device(edge, 0)) && is_relay(device(edge, 1)); }
+  // For a cable between a relay and anything else, those two vertices in that order.
+  std::optional<Edge> attachment(std::size_t edge) const;
+
+  // The edges, with each that is not wanted made a loop, so that they keep their numbers.
+  std::vector<Edge> edges_where(const std::function<bool(std::size_t edge)>& wanted) const;
+  // For each vertex, the number of its set of relays that are cabled together, whatever the cables' state.
+  std::vector<std::size_t> subnets() const;
+
+  // A GPU's anonymous far ends are one vertex for each host. Any other is a vertex of its own.
+  std::vector<const KnownDevice*> devices;
+  std::unordered_map<std::string_view, std::size_t> vertex;  // by device id
+  std::vector<const Link*> links;
+  std::vector<Edge> edges;  // one for each link
+};
+
+// A switch's links toward the core.
+struct Uplinks {
+  std::vector<std::size_t> edges;
+  double host_gbps = 0;  // of the working cables to its hosts
+};
+// For each vertex. A link is an uplink of the end that is no further from a host than the other.
+std::vector<Uplinks> uplinks_of(const Network& network);
+
+}  // namespace fabscope::query

@@ -1,0 +1,120 @@
+#include <algorithm>
+#include <cmath>
+#include <map>
+#include <nlohmann/json.hpp>
+
+#include "query/lookup.h"
+#include "query/shapes.h"
+#include "query/story.h"
+#include "query/triage/answers.h"
+#include "query/triage/exposure.h"
+#include "query/triage/uplinks.h"
+
+namespace fabscope::query {
+namespace {
+
+using Edges = std::vector<std::size_t>;
+
+bool is_amiss(const Link& link) {
+  return link.status != Status::healthy && !link.has_reason("not_monitored");
+}
+
+// A host's links from its GPUs to its leaves, and those between its GPUs that are amiss. Ethernet counts
+// only where it is as fast as any of the host's cables, or the management port would always be the slowest.
+Edges hops_of_host(const Network& network, Edges edges) {
+  double fastest = 0;
+  for (const std::size_t edge : edges) {
+    const Link& link = *network.links[edge];
+    if (!is_inside_host(link.wire.fabric)) fastest = std::max(fastest, link.expected_gbps.value_or(0));
+  }
+  std::set<std::size_t> in_use;
+  std::erase_if(edges, [&](std::size_t edge) {
+    const Link& link = *network.links[edge];
+    if (is_inside_host(link.wire.fabric)) return joins_gpus(link.wire.fabric) && !is_amiss(link);
+    if (link.wire.fabric == Fabric::ethernet && link.expected_gbps.value_or(0) < fastest) return true;
+    in_use.insert({network.edges[edge].first, network.edges[edge].second});
+    return false;
+  });
+  const auto is_side_adapter = [&](std::size_t vertex) {
+    return network.devices[vertex]->kind == Kind::adapter && !in_use.contains(vertex);
+  };
+  std::erase_if(edges, [&](std::size_t edge) {
+    return is_side_adapter(network.edges[edge].first) || is_side_adapter(network.edges[edge].second);
+  });
+  return edges;
+}
+
+// A fault comes before a hop that was built slow, and that before one that could not be read.
+auto slowness(const Link& link) {
+  constexpr double kUnread = std::numeric_limits<double>::infinity();
+  const bool faulty = is_bad(link.status) || link.status == Status::disabled;
+  const double gbps = capacity(link).value_or(kUnread);
+  const double share = faulty && link.expected_gbps ? gbps / *link.expected_gbps : 1;
+  return std::tuple(!faulty, share, !is_amiss(link), gbps);
+}
+
+Json slowest_hops_json(const View& view, const Network& network, const Exposure& exposure,
+                       const std::vector<std::string>& hosts) {
+  std::map<std::string_view, Edges> by_host;
+  for (std::size_t edge = 0; edge < network.edges.size(); ++edge) {
+    if (!exposure.own[edge]) continue;
+    for (const End end : kEnds) by_host[network.device(edge, end).host].push_back(edge);
+  }
+  std::multimap<decltype(slowness({})), Json> order;
+  for (const std::string& host : hosts) {
+    const Edges& all = by_host[host];
+    const Edges hops = hops_of_host(network, all);
+    const auto slowest = std::min_element(hops.begin(), hops.end(), [&](std::size_t a, std::size_t b) {
+      return slowness(*network.links[a]) < slowness(*network.links[b]);
+    });
+    const Link* link = slowest != hops.end() ? network.links[*slowest] : nullptr;
+    const auto gbps = link ? capacity(*link) : std::nullopt;
+    const bool inside_seen = std::any_of(all.begin(), all.end(), [&](std::size_t edge) {
+      return is_inside_host(network.links[edge]->wire.fabric);
+    });
+    order.emplace(slowness(link ? *link : Link{}),
+                  Json{{"host", host},
+                       {"gbps", gbps ? Json(std::round(*gbps * 10) / 10) : Json()},
+                       {"inside_seen", inside_seen},
+                       {"link", link ? link_json(view, *link) : Json()}});
+  }
+  Json items = Json::array();
+  for (auto& entry : order) items.push_back(std::move(entry.second));
+  return items;
+}
+
+}  // namespace
+
+Json bottlenecks(const Parameters& asked) {
+  const View& view = asked.view();
+  const std::vector<std::string> hosts = the_hosts(view, asked.required("hosts"));
+  const Network network(view);
+  const Exposure exposure(network, hosts);
+
+  const std::vector<Uplinks> uplinks = uplinks_of(network);
+  Json reduced = Json::array();
+  for (std::size_t vertex = 0; vertex < uplinks.size(); ++vertex) {
+    Json amiss = Json::array();
+    for (const std::size_t edge : uplinks[vertex].edges) {
+      if (exposure.touches(edge) && is_amiss(*network.links[edge]))
+        amiss.push_back(link_json(view, *network.links[edge]));
+    }
+    if (amiss.empty()) continue;
+    reduced.push_back(uplinks_json(network, vertex, uplinks[vertex], {}));
+    reduced.back()["links"] = std::move(amiss);
+  }
+  Json congested = Json::array();
+  for (std::size_t edge = 0; edge < network.edges.size(); ++edge) {
+    const std::vector<Finding>& notes = network.links[edge]->notes;
+    if (exposure.touches(edge) &&
+        std::any_of(notes.begin(), notes.end(), [](const Finding& note) { return note.code == "congested"; }))
+      congested.push_back(link_json(view, *network.links[edge]));
+  }
+  return {{"time", format_time(view.time)},
+          {"hosts", slowest_hops_json(view, network, exposure, hosts)},
+          {"reduced_uplinks", reduced},
+          {"congested", congested},
+          {"basis", kByWiring}};
+}
+
+}  // namespace fabscope::query

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <set>
+#include <string>
+#include <vector>
+
+#include "query/network.h"
+
+namespace fabscope::query {
+
+// How a set of hosts depends on each link of a network.
+struct Exposure {
+  Exposure(const Network& network, const std::vector<std::string>& hosts);
+
+  bool touches(std::size_t edge) const { return own[edge] || share[edge] > 0; }
+
+  std::vector<bool> own;  // inside one of the hosts, or on one's adapter
+  // Of a link between switches, the part of their traffic that would cross it if each of their adapters sent
+  // as much to every other host, over all the shortest paths to that host.
+  std::vector<double> share;
+};
+
+}  // namespace fabscope::query

@@ -1,0 +1,197 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <map>
+#include <nlohmann/json.hpp>
+#include <set>
+
+#include "graph/error.h"
+#include "graph/text.h"
+#include "query/lookup.h"
+#include "query/network.h"
+#include "query/shapes.h"
+#include "query/triage/answers.h"
+
+namespace fabscope::query {
+namespace {
+
+struct Endpoint {
+  std::string name;
+  std::string host;
+  std::vector<std::size_t> vertices;  // a host's are its adapters
+  bool inside = false;                // it reaches the network only through its host's other devices
+};
+
+Endpoint endpoint_of(const View& view, const Network& network, const std::string& name) {
+  const auto in_host = devices_of_host(view, name);
+  if (in_host.empty()) {
+    const KnownDevice& device = the_device(view, name);
+    return {device.display_name(),
+            device.host,
+            {network.vertex.at(device.id)},
+            device.kind != Kind::adapter && !device.host.empty()};
+  }
+  Endpoint endpoint{in_host.front()->host, in_host.front()->host};
+  for (const KnownDevice* device : in_host) {
+    if (device->kind == Kind::adapter) endpoint.vertices.push_back(network.vertex.at(device->id));
+  }
+  return endpoint;
+}
+
+bool has(const Endpoint& endpoint, std::size_t vertex) {
+  return std::count(endpoint.vertices.begin(), endpoint.vertices.end(), vertex) != 0;
+}
+
+// The shortest paths between two endpoints, over some of a network's links.
+struct Ways {
+  ShortestPaths paths;
+  std::vector<double> share;  // of the paths, for each edge
+  double count = 0;
+};
+
+class PathFinder {
+ public:
+  PathFinder(const Network& network, const Endpoint& a, const Endpoint& b) : network_(network), a_(a), b_(b) {
+    for (std::size_t vertex = 0; vertex < network.devices.size(); ++vertex) {
+      const KnownDevice& device = *network.devices[vertex];
+      const auto serves = [&](const Endpoint& end) {
+        return has(end, vertex) || (end.inside && device.host == end.host);
+      };
+      passable_.push_back(is_relay(device) || device.id.empty() || serves(a) || serves(b));
+    }
+    choose_subnets();
+  }
+
+  // GPUs that have links of their own to each other use those, and hosts use their main fabric.
+  Ways find(bool working_only) const {
+    const std::array<std::function<bool(std::size_t)>, 3> choices{
+        [&](std::size_t edge) { return joins_gpus(network_.links[edge]->wire.fabric); },
+        [&](std::size_t edge) { return !is_side_fabric_[edge]; }, [](std::size_t) { return true; }};
+    for (const auto& chosen : choices) {
+      Ways ways = over(network_.edges_where([&](std::size_t edge) {
+        return passable_[network_.edges[edge].first] && passable_[network_.edges[edge].second] &&
+               chosen(edge) && (!working_only || carries_traffic(*network_.links[edge]));
+      }));
+      if (ways.count > 0) return ways;
+    }
+    return {};
+  }
+
+ private:
+  // A storage or management switch that both share is a short cut that their jobs do not take. The main
+  // fabric is the one to which both have the most bandwidth.
+  void choose_subnets() {
+    const std::vector<std::size_t> subnet = network_.subnets();
+    std::map<std::size_t, std::array<double, 2>> gbps;
+    for (std::size_t edge = 0; edge < network_.edges.size(); ++edge) {
+      const auto ends = network_.attachment(edge);
+      if (!ends || !passable_[ends->second]) continue;
+      const std::string& host = network_.devices[ends->second]->host;
+      for (const End end : kEnds) {
+        const Endpoint& endpoint = end == 0 ? a_ : b_;
+        if (has(endpoint, ends->second) || (endpoint.inside && host == endpoint.host))
+          gbps[subnet[ends->first]][end] += network_.links[edge]->expected_gbps.value_or(1);
+      }
+    }
+    const auto shared = [](const std::array<double, 2>& both) { return std::min(both[0], both[1]); };
+    double most = 0;
+    for (const auto& entry : gbps) most = std::max(most, shared(entry.second));
+    for (std::size_t edge = 0; edge < network_.edges.size(); ++edge) {
+      const auto ends = network_.attachment(edge);
+      is_side_fabric_.push_back(ends && shared(gbps[subnet[ends->first]]) < most);
+    }
+  }
+
+  Ways over(const std::vector<Edge>& edges) const {
+    Ways ways{Graph(network_.devices.size(), edges).paths_from(a_.vertices), std::vector(edges.size(), 0.0)};
+    std::size_t nearest = kUnreached;
+    for (const std::size_t vertex : b_.vertices) nearest = std::min(nearest, ways.paths.distance[vertex]);
+    std::vector<double> load(network_.devices.size());
+    for (const std::size_t vertex : b_.vertices) {
+      if (ways.paths.distance[vertex] == nearest) ways.count += load[vertex] = ways.paths.count[vertex];
+    }
+    ways.paths.spread(std::move(load), ways.share);
+    std::erase_if(ways.paths.steps,
+                  [&](const ShortestPaths::Step& step) { return ways.share[step.edge] == 0; });
+    return ways;
+  }
+
+  const Network& network_;
+  const Endpoint& a_;
+  const Endpoint& b_;
+  std::vector<bool> passable_;  // another host forwards nothing
+  std::vector<bool> is_side_fabric_;
+};
+
+using Step = ShortestPaths::Step;
+
+// One of the paths that take this step.
+std::vector<Step> path_through(const std::vector<Step>& steps, Step middle) {
+  std::vector<Step> hops{middle};
+  for (auto step = steps.rbegin(); step != steps.rend(); ++step) {
+    if (step->far == hops.front().near) hops.insert(hops.begin(), *step);
+  }
+  for (const Step& step : steps) {
+    if (step.near == hops.back().far) hops.push_back(step);
+  }
+  return hops;
+}
+
+}  // namespace
+
+Json path(const Parameters& asked) {
+  const View& view = asked.view();
+  const Network network(view);
+  const Endpoint a = endpoint_of(view, network, asked.required("a"));
+  const Endpoint b = endpoint_of(view, network, asked.required("b"));
+  if (std::any_of(a.vertices.begin(), a.vertices.end(), [&](std::size_t vertex) { return has(b, vertex); }))
+    throw Error(
+        fmt::format("{} and {} are the same, or one is in the other", in_quotes(a.name), in_quotes(b.name)));
+
+  // With no working path, the broken ones say why.
+  const PathFinder finder(network, a, b);
+  Ways ways = finder.find(/*working_only=*/true);
+  const bool connected = ways.count > 0;
+  if (!connected) ways = finder.find(/*working_only=*/false);
+  const std::vector<Step>& steps = ways.paths.steps;
+
+  const auto hop_json = [&](const Step& step) {
+    const Link& link = *network.links[step.edge];
+    const End near = network.edges[step.edge].first == step.near ? 0 : 1;
+    Json hop = link_json(view, link);
+    hop["from"] = end_json(view, link, near);
+    hop["to"] = end_json(view, link, 1 - near);
+    return hop;
+  };
+  const auto strength = [&](const Step& step) {
+    const Link& link = *network.links[step.edge];
+    const double unread = connected ? std::numeric_limits<double>::infinity() : 0;
+    return std::pair(capacity(link).value_or(unread), -gravity(link.status));
+  };
+  const auto weakest = std::min_element(
+      steps.begin(), steps.end(), [&](const Step& x, const Step& y) { return strength(x) < strength(y); });
+  Json hops = Json::array();
+  if (weakest != steps.end()) {
+    for (const Step& step : path_through(steps, *weakest)) hops.push_back(hop_json(step));
+  }
+  Json troubled = Json::array();
+  bool seen_broken = steps.empty();
+  for (const Step& step : steps) {
+    const Link& link = *network.links[step.edge];
+    if (link.status != Status::healthy && !link.has_reason("not_monitored"))
+      troubled.push_back(hop_json(step));
+    seen_broken |= capacity(link) == 0.0;
+  }
+  constexpr double kMostCounted = 9e15;
+  return {{"a", a.name},
+          {"b", b.name},
+          {"time", format_time(view.time)},
+          {"connected", connected || seen_broken ? Json(connected) : Json()},
+          {"equal_paths", static_cast<std::uint64_t>(connected ? std::min(ways.count, kMostCounted) : 0)},
+          {"hops", hops},
+          {"weakest", weakest != steps.end() ? hop_json(*weakest) : Json()},
+          {"troubled", troubled},
+          {"basis", kByWiring}};
+}
+
+}  // namespace fabscope::query

@@ -1,0 +1,14 @@
+#pragma once
+
+#include <vector>
+
+#include "query/network.h"
+#include "query/questions.h"
+
+namespace fabscope::query {
+
+// A switch's uplinks in numbers: those it has, those that work, and those left without the `pulled` edges.
+Json uplinks_json(const Network& network, std::size_t vertex, const Uplinks& uplinks,
+                  const std::vector<bool>& pulled);
+
+}  // namespace fabscope::query

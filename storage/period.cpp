@@ -1,0 +1,104 @@
+#include "storage/period.h"
+
+#include <algorithm>
+
+#include "storage/codec.h"
+#include "storage/connection.h"
+
+namespace fabscope::storage {
+namespace {
+
+using SQLite::Database;
+using SQLite::Statement;
+
+std::optional<Time> time_or_none(Statement& row, int column) {
+  return row.getColumn(column).isNull() ? std::nullopt : std::optional(time_at(row, column));
+}
+
+}  // namespace
+
+std::optional<Time> history_begins(const History& history) {
+  return history.connection().transact([](Database& db) {
+    Statement row(db, "SELECT max(horizon, (SELECT min(applied) FROM snapshots)) FROM clock");
+    row.executeStep();
+    return time_or_none(row, 0);
+  });
+}
+
+void for_each_link(const History& history, Period period,
+                   const std::function<void(std::span<LinkVersion>)>& visit) {
+  history.connection().transact([&](Database& db) {
+    // The plus keeps SQLite from walking the whole past in the order of the ids.
+    Statement rows(db, R"sql(
+      SELECT +id, since, until, body FROM links WHERE until IS NULL AND since <= ?2 UNION ALL
+      SELECT +id, since, until, body FROM links WHERE until > ?1 AND since <= ?2 AND since < until
+      ORDER BY 1, 2)sql");
+    std::vector<LinkVersion> versions;
+    for (with(rows, period.since, period.until); rows.executeStep();) {
+      if (!versions.empty() && versions.back().link.id != bytes_at(rows, 0)) {
+        visit(versions);
+        versions.clear();
+      }
+      versions.push_back(
+          {time_at(rows, 1), time_or_none(rows, 2).value_or(Time::max()), decode<Link>(bytes_at(rows, 3))});
+    }
+    if (!versions.empty()) visit(versions);
+    return true;
+  });
+}
+
+SharedMap<KnownDevice> devices_during(const History& history, Period period, SharedMap<KnownDevice> present) {
+  return history.connection().transact([&](Database& db) {
+    // Also those that came after `present` was taken.
+    Statement rows(db, R"sql(
+      SELECT id, until, body FROM devices WHERE until > ?1 AND since <= ?2 UNION ALL
+      SELECT id, until, body FROM devices WHERE until IS NULL AND since <= ?2 ORDER BY until DESC)sql");
+    for (with(rows, period.since, period.until); rows.executeStep();) {
+      if (time_or_none(rows, 1) > period.until || !present.find(bytes_at(rows, 0)))
+        present.put(decode<KnownDevice>(bytes_at(rows, 2)));
+    }
+    return present;
+  });
+}
+
+std::map<std::string, std::vector<Rise>> rises_during(const History& history, Period period) {
+  constexpr double kLargest = 9e18;
+  return history.connection().transact([&](Database& db) {
+    // SQLite takes the other columns from the row that has the maximum.
+    Statement rows(db, R"sql(
+      SELECT link, first, last, source, side, counter, max(sum) FROM (
+        SELECT link, min(since) AS first, max(time) AS last, source, side, counter, total(abs(amount + 0.0)) AS sum
+        FROM rises INDEXED BY rises_time WHERE time BETWEEN ? AND ? GROUP BY link, side, counter, source)
+      GROUP BY link, side, counter)sql");
+    std::map<std::string, std::vector<Rise>> rises;
+    for (with(rows, period.since, period.until); rows.executeStep();) {
+      const auto counter = from_name<Counter>(bytes_at(rows, 5));
+      if (!counter) continue;
+      rises[rows.getColumn(0).getString()].push_back(
+          {time_at(rows, 1), time_at(rows, 2), rows.getColumn(3).getString(),
+           static_cast<End>(rows.getColumn(4).getInt() & 1), *counter,
+           static_cast<std::uint64_t>(std::min(rows.getColumn(6).getDouble(), kLargest))});
+    }
+    return rises;
+  });
+}
+
+std::vector<Report> reports_around(const History& history, const std::string& source, Period period) {
+  return history.connection().transact([&](Database& db) {
+    Statement rows(db, R"sql(
+      SELECT time, silent_after, devices, failures, complete FROM snapshots WHERE source = ?1 AND
+        time >= coalesce((SELECT max(time) FROM snapshots WHERE source = ?1 AND time <= ?2), ?2) ORDER BY time)sql");
+    std::vector<Report> reports;
+    with(rows, source, period.since);
+    while ((reports.empty() || reports.back().time <= period.until) && rows.executeStep()) {
+      reports.push_back({.time = time_at(rows, 0),
+                         .silent_after = time_or_none(rows, 1),
+                         .devices = rows.getColumn(2).getUInt(),
+                         .failures = rows.getColumn(3).getUInt(),
+                         .complete = rows.getColumn(4).getInt() != 0});
+    }
+    return reports;
+  });
+}
+
+}  // namespace fabscope::storage
