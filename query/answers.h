@@ -7,10 +7,15 @@
 namespace fabscope::query {
 
 std::vector<Route> cabling_routes();
+std::vector<Route> diff_routes();
 std::vector<Route> incident_routes();
 std::vector<Route> kept_routes();
+std::vector<Route> report_routes();
 std::vector<Route> slurm_routes();
 std::vector<Route> triage_routes();
+
+// Of a report, whether it is made now or was kept.
+std::vector<Rendering> report_renderings();
 
 // fabric.cpp
 Json summary(const Parameters& asked);

@@ -50,8 +50,9 @@ std::span<const Route> routes() {
        snapshots},
       {"show", "The evidence on a link, a port, a device or a host", {"thing", "at"}, show},
   };
-  static const std::vector<Route> kRoutes =
-      kOfTheFabric + incident_routes() + triage_routes() + cabling_routes() + slurm_routes() + kept_routes();
+  static const std::vector<Route> kRoutes = kOfTheFabric + incident_routes() + triage_routes() +
+                                            diff_routes() + report_routes() + cabling_routes() +
+                                            slurm_routes() + kept_routes();
   return kRoutes;
 }
 

@@ -7,6 +7,7 @@
 #include "graph/text.h"
 #include "query/answers.h"
 #include "query/lookup.h"
+#include "query/repairs.h"
 #include "query/shapes.h"
 
 namespace fabscope::query {
@@ -99,6 +100,7 @@ Json show_link(const Parameters& asked, const Link& link) {
        asked.history().link_records(link.id, {.until = asked.moment(), .limit = kRecent})) {
     history.push_back(record_json(asked.view(), link, record));
   }
+  result["repair"] = repair_json(asked, link);
   result["history"] = std::move(history);
   return result;
 }

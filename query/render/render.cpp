@@ -6,6 +6,7 @@
 #include "graph/error.h"
 #include "query/render/exports.h"
 #include "query/render/text.h"
+#include "query/repairs.h"
 
 namespace fabscope::query {
 namespace {
@@ -30,7 +31,9 @@ void render_thing(const Json& answer, const Style& style, std::ostream& out) {
   const bool is_link = answer.at("thing") == "link";
   if (style.format != Format::table)
     return write_links(answer, is_link ? Json::array({answer}) : answer.at("links"), style.format, out);
-  is_link ? write_link_text(answer, style, out) : write_device_text(answer, style, out);
+  if (!is_link) return write_device_text(answer, style, out);
+  write_link_text(answer, style, out);
+  write_repair_text(answer.value("repair", Json()), out);
 }
 
 void render_events(const Json& answer, const Style& style, std::ostream& out) {

@@ -1,0 +1,106 @@
+#include "query/render/document.h"
+
+#include <ostream>
+#include <pugixml.hpp>
+
+#include "health/view.h"
+#include "query/render/table.h"
+
+namespace fabscope::query {
+namespace {
+
+constexpr const char* kStyleSheet = R"css(
+:root { color-scheme: light dark; font: 15px/1.45 system-ui, sans-serif }
+body { margin: 2rem auto; max-width: 80rem; padding: 0 1rem }
+h1 { font-size: 1.4rem }
+h2 { font-size: 1.1rem; margin: 2rem 0 .5rem }
+table { border-collapse: collapse; width: 100% }
+th, td { border-bottom: 1px solid #8884; padding: .35rem .8rem .35rem 0; text-align: left; vertical-align: top }
+th { font-size: .75rem; letter-spacing: .04em; opacity: .7 }
+.short { white-space: nowrap }
+.failed, .flapping { color: #d93025; font-weight: 600 }
+.degraded { color: #c77700; font-weight: 600 }
+)css";
+
+std::string markdown_text(const std::string& text) {
+  constexpr std::string_view kMarkup = "\\`*_[]<>|&~#!$";
+  std::string escaped;
+  for (const char c : text) {
+    if (kMarkup.find(c) != std::string_view::npos) escaped += '\\';
+    escaped += c;
+  }
+  return escaped;
+}
+
+pugi::xml_node add(pugi::xml_node parent, const char* tag, const std::string& text) {
+  pugi::xml_node node = parent.append_child(tag);
+  node.text() = text.c_str();
+  return node;
+}
+
+void add_table(pugi::xml_node body, const std::vector<Row>& rows) {
+  constexpr std::size_t kLongestUnbroken = 26;
+  pugi::xml_node table = body.append_child("table");
+  for (const Row& row : rows) {
+    pugi::xml_node line = table.append_child("tr");
+    for (const std::string& text : row) {
+      pugi::xml_node cell = add(line, &row == &rows.front() ? "th" : "td", text);
+      if (text.size() <= kLongestUnbroken)
+        cell.append_attribute("class") = from_name<Status>(text) ? text.c_str() : "short";
+    }
+  }
+}
+
+}  // namespace
+
+void write_plain(const Document& document, bool colour, std::ostream& out) {
+  out << document.title << '\n';
+  for (const std::string& line : document.lead) out << line << '\n';
+  for (const Section& section : document.sections) {
+    out << '\n' << section.heading << '\n';
+    if (section.table.size() > 1) {
+      Table table(section.table.front());
+      for (std::size_t i = 1; i < section.table.size(); ++i) table.add(section.table[i]);
+      table.write(colour, out);
+    }
+    for (const std::string& remark : section.remarks) out << remark << '\n';
+  }
+}
+
+void write_markdown(const Document& document, std::ostream& out) {
+  out << "# " << markdown_text(document.title) << '\n';
+  for (const std::string& line : document.lead) out << '\n' << markdown_text(line) << '\n';
+  for (const Section& section : document.sections) {
+    out << "\n## " << markdown_text(section.heading) << '\n';
+    for (std::size_t i = 0; i < section.table.size() && section.table.size() > 1; ++i) {
+      out << (i == 0 ? "\n|" : "|");
+      for (const std::string& cell : section.table[i]) out << ' ' << markdown_text(cell) << " |";
+      if (i == 0) out << "\n|";
+      for (std::size_t column = 0; i == 0 && column < section.table[i].size(); ++column) out << "---|";
+      out << '\n';
+    }
+    for (const std::string& remark : section.remarks) out << '\n' << markdown_text(remark) << '\n';
+  }
+}
+
+void write_html(const Document& document, std::ostream& out) {
+  pugi::xml_document page;
+  page.append_child(pugi::node_doctype).set_value("html");
+  pugi::xml_node html = page.append_child("html");
+  html.append_attribute("lang") = "en";
+  pugi::xml_node head = html.append_child("head");
+  head.append_child("meta").append_attribute("charset") = "utf-8";
+  add(head, "title", document.title);
+  add(head, "style", kStyleSheet);
+  pugi::xml_node body = html.append_child("body");
+  add(body, "h1", document.title);
+  for (const std::string& line : document.lead) add(body, "p", line);
+  for (const Section& section : document.sections) {
+    add(body, "h2", section.heading);
+    if (section.table.size() > 1) add_table(body, section.table);
+    for (const std::string& remark : section.remarks) add(body, "p", remark);
+  }
+  page.save(out, "", pugi::format_default | pugi::format_no_declaration);
+}
+
+}  // namespace fabscope::query
