@@ -60,8 +60,11 @@ class Comparison {
       if (presence_of(after, &link) != Presence::present || was == Presence::present) return;
       was == Presence::unread ? void(++not_compared_) : place_new(link);
     });
-    for (const auto& [id, link] : gone_)
-      add(Change::removed, link, after.links.find(id), name_in(before, *link));
+    for (const auto& [id, link] : gone_) {
+      const Link* now = after.links.find(id);
+      add(Change::removed, link, now,
+          name_in(before, *link) + (now && !now->reasons.empty() ? ": " + now->reasons.front().text : ""));
+    }
     for (const auto& [ids, links] : replacements_) add_replacement(ids.first, ids.second, links);
     after.devices.for_each([&](const KnownDevice& device) {
       const KnownDevice* old = before.devices.find(device.id);
@@ -135,7 +138,8 @@ class Comparison {
       }
       return compare(old, link);
     }
-    add(Change::added, nullptr, &link, name_in(after_, link));
+    const Link* old = before_.links.find(link.id);
+    add(Change::added, old, &link, name_in(after_, link) + (old ? ": up again" : ""));
   }
 
   bool is_better_id(const PortRef& former, const PortRef& partner) const {

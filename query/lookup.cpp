@@ -79,13 +79,12 @@ std::string nearest_names(std::string_view wanted, const std::vector<std::string
   std::set<std::pair<std::size_t, std::string_view>> near;
   for (const std::string_view name : std::set(names.begin(), names.end())) {
     const std::string known = lower(name.substr(0, kLongestCompared));
-    const std::size_t distance = edit_distance(typed, known);
-    if (!name.empty() && (distance <= (typed.size() + 1) / 2 || known.find(typed) != std::string::npos))
-      near.emplace(distance, name);
+    if (!name.empty())
+      near.emplace(known.find(typed) != std::string::npos ? 1 : edit_distance(typed, known), name);
   }
   std::vector<std::string_view> best;
-  for (const auto& candidate : near) {
-    if (best.size() < kMostSuggested) best.push_back(candidate.second);
+  for (const auto& [distance, name] : near) {
+    if (best.size() < kMostSuggested && distance == near.begin()->first) best.push_back(name);
   }
   return best.empty() ? "" : fmt::format("; nearest: {}", fmt::join(best, ", "));
 }

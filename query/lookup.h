@@ -18,7 +18,7 @@ std::vector<const KnownDevice*> devices_of_host(const View& view, std::string_vi
 // the nearest names, if one is unknown.
 std::vector<std::string> the_hosts(const View& view, std::string_view list);
 
-// For the end of a message: "; nearest: a, b", or nothing if none of the names is near.
+// For the end of a message: "; nearest: a, b", or nothing if there are no names.
 std::string nearest_names(std::string_view wanted, const std::vector<std::string_view>& names);
 
 // Throws Error if the name fits no device, or several.

@@ -48,7 +48,7 @@ std::span<const Route> routes() {
       {"coverage", "What each source could and could not read", kFilters + kPaging, coverage},
       {"snapshots", "The snapshots applied, newest first", kFilters + kPaging + kWindow + Names{"source"},
        snapshots},
-      {"show", "The evidence on a link, a port, a device or a host", {"thing", "at"}, show},
+      {"show", "The evidence on a link, a port, a device, a host or an incident", {"thing", "at"}, show},
   };
   static const std::vector<Route> kRoutes = kOfTheFabric + incident_routes() + triage_routes() +
                                             diff_routes() + report_routes() + cabling_routes() +
@@ -78,7 +78,8 @@ std::string_view describe_parameter(std::string_view name) {
       {"state", "open, recovering or closed, separated by commas"},
       {"source", "A source's name"},
       {"only", "problems: leave out healthy and not_monitored links, and devices that have no others"},
-      {"thing", "A link's id, a port such as leaf0001/21, a device's id, GUID or name, or a host"},
+      {"thing",
+       "A link's id, a port such as leaf0001/21, a device's id, GUID or name, a host, or an incident's id"},
       {"limit", "The most items to return, from 1 to 100000; 1000 by default"},
       {"cursor", "The value of next in the previous page"},
   };

@@ -83,6 +83,7 @@ class RepairFinder {
       if (!has_signal(link_->state) || rise.from < last_return_) return;
       was_sound_ = trouble_.empty();
       came_back(rise.time, /*deliberate=*/false, rise.amount, /*sampled=*/false);
+      see(rise.time, Link(*link_));  // it may be as bad as before
     } else if (is_physical(rise.counter) && !repairs_.empty() && rise.from >= repairs_.back().time) {
       std::uint64_t& sum = errors_by_source_[rise.source];
       sum += std::min(rise.amount, std::numeric_limits<std::uint64_t>::max() - sum);

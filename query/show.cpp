@@ -6,6 +6,7 @@
 #include "graph/error.h"
 #include "graph/text.h"
 #include "query/answers.h"
+#include "query/incidents.h"
 #include "query/lookup.h"
 #include "query/repairs.h"
 #include "query/shapes.h"
@@ -127,8 +128,9 @@ Json one_device(const Parameters& asked) {
 Json show(const Parameters& asked) {
   const View& view = asked.view();
   const std::string thing = asked.text("thing");
-  if (thing.empty()) Parameters::reject("thing", thing, "a link, a port, a device or a host");
+  if (thing.empty()) Parameters::reject("thing", thing, "a link, a port, a device, a host or an incident");
   if (const Link* link = find_link(view, thing)) return show_link(asked, *link);
+  if (Json incident = incident_detail(asked, thing); !incident.is_null()) return incident;
 
   const auto in_host = devices_of_host(view, thing);
   if (!in_host.empty() && devices_called(view, thing).size() != 1) {

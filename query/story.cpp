@@ -47,11 +47,12 @@ Json evidence_json(const View& view, const Story& story, storage::Period period)
   constexpr std::size_t kMostSpells = 20;
   std::multimap<Time, std::pair<std::string_view, std::string>> lines;
   for (const Spell& spell : std::span(story.spells).last(std::min(story.spells.size(), kMostSpells))) {
-    const std::string end = spell.to <= period.until ? " to " + format_time(spell.to) : "";
-    lines.emplace(spell.from,
-                  std::pair(name_of(spell.status), fmt::format("{} {} {}{}: {}", name_of(spell.status),
-                                                               end.empty() ? "since" : "from",
-                                                               format_time(spell.from), end, spell.why)));
+    const std::string from = format_time(spell.from);
+    const std::string when = spell.to <= period.until
+                                 ? fmt::format("from {} to {}: ", from, format_time(spell.to))
+                             : spell.why.find(from) == std::string::npos ? fmt::format("since {}: ", from)
+                                                                         : "";
+    lines.emplace(spell.from, std::pair(name_of(spell.status), when + spell.why));
   }
   for (const Rise& rise : story.rises) {
     lines.emplace(

@@ -5,6 +5,7 @@
 
 #include "graph/error.h"
 #include "query/render/exports.h"
+#include "query/render/incidents.h"
 #include "query/render/text.h"
 #include "query/repairs.h"
 
@@ -29,8 +30,12 @@ void render_topology(const Json& answer, const Style& style, std::ostream& out) 
 
 void render_thing(const Json& answer, const Style& style, std::ostream& out) {
   const bool is_link = answer.at("thing") == "link";
+  const bool is_incident = answer.at("thing") == "incident";
   if (style.format != Format::table)
-    return write_links(answer, is_link ? Json::array({answer}) : answer.at("links"), style.format, out);
+    return write_links(answer,
+                       is_link ? Json::array({answer}) : answer.at(is_incident ? "bad_links" : "links"),
+                       style.format, out);
+  if (is_incident) return write_incident_text(answer, style, out);
   if (!is_link) return write_device_text(answer, style, out);
   write_link_text(answer, style, out);
   write_repair_text(answer.value("repair", Json()), out);

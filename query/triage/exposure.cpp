@@ -31,7 +31,7 @@ std::vector<double> shares_over(const Network& network, const std::vector<Edge>&
 
 }  // namespace
 
-Exposure::Exposure(const Network& network, const std::vector<std::string>& hosts)
+Exposure::Exposure(const Network& network, const std::vector<std::string>& hosts, Traffic traffic)
     : own(network.edges.size()) {
   const std::set<std::string_view> wanted(hosts.begin(), hosts.end());
   std::vector<bool> is_ours;
@@ -46,7 +46,11 @@ Exposure::Exposure(const Network& network, const std::vector<std::string>& hosts
   std::map<Leaves, double> groups;
   for (auto& [host, leaves] : leaves_by_host) {
     std::sort(leaves.begin(), leaves.end());
-    ++groups[leaves];
+    if (traffic == Traffic::along_rails) {
+      ++groups[leaves];
+    } else if (leaves_by_host.size() > 1) {
+      for (const std::size_t leaf : leaves) ++groups[{leaf}];
+    }
   }
 
   // A link that failed was on their paths before, and the way around it is on them since.

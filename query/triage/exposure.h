@@ -10,7 +10,11 @@ namespace fabscope::query {
 
 // How a set of hosts depends on each link of a network.
 struct Exposure {
-  Exposure(const Network& network, const std::vector<std::string>& hosts);
+  // Jobs mostly send from an adapter to the nearest one of the other host, along its rail. Some send to any.
+  enum class Traffic { along_rails, between_rails };
+
+  Exposure(const Network& network, const std::vector<std::string>& hosts,
+           Traffic traffic = Traffic::along_rails);
 
   bool touches(std::size_t edge) const { return own[edge] || share[edge] > 0; }
 

@@ -90,6 +90,7 @@ class Inquiry {
                 {"basis", kByWiring},
                 {"coverage", coverage_json()},
                 {"just_after", just_after_json()},
+                {"between_rails", between_rails_json()},
                 {"incidents", std::move(incidents)}};
     result["suspects"] = std::move(suspects);
     return result;
@@ -145,6 +146,20 @@ class Inquiry {
     suspect["incidents"] = Json::array();
     for (const Incident* incident : incidents_of(edge)) suspect["incidents"].push_back(incident->id);
     return suspect;
+  }
+
+  // Links that are on no shortest path between the hosts, but are on one between two of their adapters.
+  Json between_rails_json() const {
+    std::optional<Exposure> any_to_any;
+    Json links = Json::array();
+    for (std::size_t edge = 0; edge < stories_.size() && links.size() < kMostSuspects; ++edge) {
+      const auto suspicion =
+          network_.joins_relays(edge) && !exposure_.touches(edge) ? suspicion_of(edge) : std::nullopt;
+      if (!suspicion) continue;
+      if (!any_to_any) any_to_any.emplace(network_, hosts_, Exposure::Traffic::between_rails);
+      if (any_to_any->touches(edge)) links.push_back(suspect_json(*suspicion, edge));
+    }
+    return links;
   }
 
   // What the first sample after the window found may have begun inside it.

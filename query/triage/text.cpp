@@ -32,15 +32,17 @@ void write_some(const Json& items, const Style& style, std::ostream& out, Line l
   write_rest(items.size(), shown, out);
 }
 
-std::string total_text(const Json& total) {
-  const std::string links = counted(total.at("links").get<std::size_t>(), "uplink");
-  return total.at("gbps").is_null() ? links : fmt::format("{} ({} Gb/s)", links, text_at(total, "gbps"));
-}
-
-std::string for_hosts_text(const Json& uplinks) {
-  return uplinks.at("host_gbps").is_null()
-             ? ""
-             : fmt::format(", for {} Gb/s of hosts", text_at(uplinks, "host_gbps"));
+// "19 of 20 uplinks, 3800 of 4000 Gb/s, for 4000 Gb/s of hosts"
+std::string uplinks_text(const Json& uplinks, const char* part) {
+  const Json& some = uplinks.at(part);
+  const Json& all = uplinks.at("cabled");
+  std::string text =
+      fmt::format("{} of {}", text_at(some, "links"), counted(all.at("links").get<std::size_t>(), "uplink"));
+  if (!some.at("gbps").is_null() && !all.at("gbps").is_null())
+    text += fmt::format(", {} of {} Gb/s", text_at(some, "gbps"), text_at(all, "gbps"));
+  if (!uplinks.at("host_gbps").is_null())
+    text += fmt::format(", for {} Gb/s of hosts", text_at(uplinks, "host_gbps"));
+  return text;
 }
 
 // The latest of the verdicts at its worst, or with none, the counter that shows a down.
@@ -100,6 +102,10 @@ void write_triage_text(const Json& answer, const Style& style, std::ostream& out
                      text_at(answer, "until"));
   if (count > 0) write_suspects(answer, style, out);
   out << '\n';
+  write_some(answer.at("between_rails"), style, out, [](const Json& link) {
+    return fmt::format("Only for traffic between rails: {} {}", link_text(link),
+                       link.at("status") == "healthy" ? "bounced" : "was " + text_at(link, "status"));
+  });
   write_some(answer.at("just_after"), style, out, [](const Json& link) {
     return fmt::format("Just after: the next sample, at {}, found {} bad or bounced", text_at(link, "time"),
                        link_text(link));
@@ -151,8 +157,7 @@ void write_bottlenecks_text(const Json& answer, const Style& style, std::ostream
   out << (answer.at("reduced_uplinks").empty() ? "\nNo uplink between these hosts is reduced.\n" : "\n");
   write_some(answer.at("reduced_uplinks"), style, out, [](const Json& item) {
     const Json& first = item.at("links").front();
-    return fmt::format("Reduced: {} has {} of {}{}; {} is {}", text_at(item, "name"),
-                       total_text(item.at("working")), total_text(item.at("cabled")), for_hosts_text(item),
+    return fmt::format("Reduced: {} has {}; {} is {}", text_at(item, "name"), uplinks_text(item, "working"),
                        link_text(first), text_at(first, "status"));
   });
   write_some(answer.at("congested"), style, out,
@@ -227,8 +232,7 @@ void write_impact_text(const Json& answer, const Style& style, std::ostream& out
   if (answer.at("certain") == false)
     out << "This depends on links that could not be read; see fabscope status.\n";
   write_some(answer.at("uplinks"), style, out, [](const Json& item) {
-    return fmt::format("{} keeps {} of {}{}", text_at(item, "name"), total_text(item.at("left")),
-                       total_text(item.at("cabled")), for_hosts_text(item));
+    return fmt::format("{} keeps {}", text_at(item, "name"), uplinks_text(item, "left"));
   });
   if (const Json& commands = answer.at("commands"); !commands.is_null())
     out << fmt::format("To disable it: {}\nTo undo that:  {}\n", text_at(commands, "disable"),

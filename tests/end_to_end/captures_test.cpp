@@ -65,6 +65,12 @@ TEST_F(Captures, OfSequoiaSixteenDaysApartShowRenamesAndNoFault) {
   EXPECT_EQ(shell.out("fabscope status --db h.db --format json | jq .summary.healthy"), "271");
   EXPECT_EQ(shell.out("fabscope events --db h.db --kind renamed --format json | jq '.items | length'"),
             "256");
+  for (const char* dumps : {"ibdiagnet/*.db_csv", "ibnetdiscover/sequoia*"}) {
+    EXPECT_EQ(shell.out(fmt::format("fabscope diff --format json --from captures/{} | jq -c "
+                                    "'[.summary.renamed, (.changes | length)]'",
+                                    dumps)),
+              "[256,256]");
+  }
 }
 
 TEST_F(Captures, OfTwoSubnetsInOneCommandDoNotReplaceEachOther) {

@@ -48,6 +48,13 @@ class Simulator : public testing::Test {
   Shell shell;
 };
 
+TEST_F(Simulator, TakesTheCommandThatImpactPrints) {
+  start();
+  shell.run(
+      "sim run fabric $(sim run fabric fabscope impact leaf0001/21 --format json | jq -r .commands.disable)");
+  EXPECT_EQ(shell.out("sim run fabric fabscope show leaf0001/21 --format json | jq -r .status"), "disabled");
+}
+
 TEST_F(Simulator, FindsTheLinksThatIbnetdiscoverFindsWithNoSetAndSixteenSmpsAtMost) {
   start();
   shell.run(R"sh(sim run fabric ibnetdiscover -p | awk '$7 == "-" { a = $4 "/" $3; b = $11 "/" $10

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <map>
+#include <string>
+
+#include "src/ledger.h"
+#include "support/lab.h"
+
+namespace fabscope::test {
+
+// A lab whose history is kept, so that it can be asked what operators ask. The clock is the lab's.
+class Desk : public Lab {
+ public:
+  using Parameters = std::map<std::string, std::string>;
+
+  explicit Desk(int hosts = 4) : Lab(hosts), ledger(Config{}, "") {}
+
+  // Adds hosts NAME1 to NAMEcount, with the one adapter NAMEnx each, on a new leaf with an uplink to each
+  // spine.
+  void add_leaf(const std::string& leaf, const std::string& name, int count);
+  void sweep(Duration after = 30s);
+  // Sweeps once a minute.
+  void wait(Duration duration);
+
+  query::Json ask(const std::string& route, const Parameters& parameters = {}) const;
+  std::string text(const std::string& route, const Parameters& parameters = {},
+                   const char* format = "table") const;
+
+  Ledger ledger;
+
+ private:
+  int leaves_ = 2;
+};
+
+// Each link of a list as its lower port in the alphabet, such as "leaf1/101", in the list's order.
+Strings ports_of(const query::Json& links);
+
+}  // namespace fabscope::test
