@@ -27,6 +27,20 @@ const std::string* host_of_fabric_fault(const LinkEntry& entry) {
   return nullptr;
 }
 
+bool is_off_the_bus(const DeviceEntry* device) {
+  return device && std::any_of(device->links.begin(), device->links.end(), [](const LinkEntry* entry) {
+           return entry->link.wire.fabric == Fabric::pcie && entry->link.status == Status::failed;
+         });
+}
+
+// A host's probe that has lost its only card sees nothing, and is right.
+bool has_lost_its_cards(const SourceEntry& source) {
+  return !host_of_source(source.info.id).empty() && !source.links.empty() &&
+         std::all_of(source.links.begin(), source.links.end(), [](const LinkEntry* entry) {
+           return std::any_of(entry->devices.begin(), entry->devices.end(), is_off_the_bus);
+         });
+}
+
 Found blind_cause(const State& state, const LinkEntry& entry) {
   for (const std::string& id : entry.link.sources) {
     const Coverage& coverage = state.sources.at(id).info.coverage;
@@ -37,7 +51,9 @@ Found blind_cause(const State& state, const LinkEntry& entry) {
     };
     if (coverage.blind && std::any_of(coverage.failures.begin(), coverage.failures.end(), is_own_port))
       return CauseKey{"monitor_blind", id};
-    if (entry.link.state != PortState::unknown) continue;
+    if (entry.link.state != PortState::unknown ||
+        (coverage.blind && has_lost_its_cards(state.sources.at(id))))
+      continue;
     const bool own_port_down =
         std::any_of(coverage.failures.begin(), coverage.failures.end(), [&](const Failure& f) {
           const auto device = state.devices.find(f.device);
@@ -56,7 +72,11 @@ Found dead_host_cause(const State& state, const LinkEntry& entry) {
     if (!device || !is_lost(&entry)) continue;
     for (const std::string& subject : {device->info.host, device->info.id}) {
       const auto unit = state.units.find(unit_of_subject(state, subject));
-      if (unit != state.units.end() && unit->second.away_since) return CauseKey{"host_down", subject};
+      if (unit == state.units.end() || !unit->second.away_since) continue;
+      const bool failed_before =
+          is_inside_host(entry.link.wire.fabric) && is_down(&entry) &&
+          entry.memory.last_read_since < *unit->second.away_since - state.limits(entry).reboot_spread;
+      if (!failed_before) return CauseKey{"host_down", subject};
     }
   }
   return std::nullopt;
@@ -68,7 +88,8 @@ Found late_return_cause(const State& state, const LinkEntry& entry) {
     if (!device || !is_lost(&entry)) continue;
     const std::string& subject = device->is_switch() ? device->info.id : device->info.host;
     const auto unit = state.units.find(unit_of_subject(state, subject));
-    if (unit != state.units.end() && in_grace(state, unit->second) && entry.link.since <= unit->second.back_at)
+    if (unit != state.units.end() && in_grace(state, unit->second) &&
+        entry.link.since <= unit->second.back_at)
       return CauseKey{device->is_switch() ? "switch_down" : "host_down", subject};
   }
   return std::nullopt;
@@ -83,7 +104,8 @@ Found service_cause(const LinkEntry& entry) {
   if (link.reasons.front().code != "inactive") return std::nullopt;
   const auto sweep = std::find_if(link.sources.begin(), link.sources.end(),
                                   [](const std::string& source) { return host_of_source(source).empty(); });
-  return CauseKey{"subnet_manager", sweep != link.sources.end() ? *sweep : std::string(name_of(link.wire.fabric))};
+  return CauseKey{"subnet_manager",
+                  sweep != link.sources.end() ? *sweep : std::string(name_of(link.wire.fabric))};
 }
 
 Found unseen_cause(const LinkEntry& entry) {
@@ -100,18 +122,17 @@ Found unseen_cause(const LinkEntry& entry) {
 bool has_failed_whole(const DeviceEntry& device) {
   std::size_t own = 0;
   bool any_read = false;
-  bool off_the_bus = false;
+
   for (const LinkEntry* entry : device.links) {
-    if (entry->link.wire.fabric == Fabric::pcie) {
-      off_the_bus |= entry->link.status == Status::failed;
-    } else if (entry->is_troubled()) {
+    if (entry->link.wire.fabric == Fabric::pcie) continue;
+    if (entry->is_troubled()) {
       ++own;
       any_read |= entry->link.status != Status::unknown;
     } else if (entry->link.status != Status::disabled && !entry->link.has_reason("not_monitored")) {
       return false;
     }
   }
-  return off_the_bus ? own > 0 : device.info.kind == Kind::gpu && own > 1 && any_read;
+  return is_off_the_bus(&device) ? own > 0 : device.info.kind == Kind::gpu && own > 1 && any_read;
 }
 
 class CauseFinder {
@@ -163,6 +184,8 @@ class CauseFinder {
   // their own.
   bool awaits_links(const Incident& incident) const {
     if (!is_outage(incident.kind)) return false;
+    const auto unit = state_.units.find(unit_of_subject(state_, incident.subject));
+    if (unit != state_.units.end() && in_grace(state_, unit->second)) return true;
     return std::any_of(incident.links.begin(), incident.links.end(), [&](const std::string& id) {
       const auto found = state_.links.find(id);
       return found != state_.links.end() && found->second.link.status == Status::healthy &&
@@ -170,14 +193,28 @@ class CauseFinder {
     });
   }
 
+  // A link that came back, and now ails in another way than those that have not, has a new fault.
+  bool is_relapse(const Incident& incident, const LinkEntry& entry) const {
+    const std::string& symptom = entry.link.reasons.front().code;
+    return incident.state != IncidentState::open || symptom == "flaps" ||
+           std::any_of(incident.still_bad.begin(), incident.still_bad.end(), [&](const std::string& id) {
+             const auto other = state_.links.find(id);
+             return other != state_.links.end() &&
+                    (other->second.link.has_reason(symptom) || other->second.link.has_reason("flaps"));
+           });
+  }
+
   Found former_cause(const LinkEntry& entry) const {
     const auto found = former_.find(entry.link.id);
     if (found == former_.end()) return std::nullopt;
     const Incident& incident = *found->second;
-    if (is_outage(incident.kind) ? !is_lost(&entry) : entry.link.status == Status::unknown) return std::nullopt;
+    if (is_outage(incident.kind) ? !is_lost(&entry) : entry.link.status == Status::unknown)
+      return std::nullopt;
+    if (is_shared_part(incident.kind) && !is_relapse(incident, entry)) return std::nullopt;
     // One that opened with this very trouble may yet prove to be part of a larger one.
     if (incident.kind == "link" && onset_of(entry).time <= incident.opened &&
-        state_.now() <= incident.opened + state_.limits(entry).recovering && !late_return_cause(state_, entry))
+        state_.now() <= incident.opened + state_.limits(entry).recovering &&
+        !late_return_cause(state_, entry))
       return std::nullopt;
     return CauseKey{incident.kind, incident.subject};
   }
@@ -186,7 +223,8 @@ class CauseFinder {
     DeviceSet cards;
     for (const LinkEntry* entry : links_) {
       for (DeviceEntry* device : entry->devices) {
-        if (device && (device->info.kind == Kind::gpu || device->info.kind == Kind::adapter)) cards.insert(device);
+        if (device && (device->info.kind == Kind::gpu || device->info.kind == Kind::adapter))
+          cards.insert(device);
       }
     }
     for (const DeviceEntry* card : cards) {
@@ -201,6 +239,7 @@ class CauseFinder {
 
   void add_blind_sources() {
     for (const std::string& source : state_.blind_sources) {
+      if (has_lost_its_cards(state_.sources.at(source))) continue;
       // Its driver may load after the agent starts.
       const auto host = state_.units.find(host_unit(host_of_source(source)));
       if (host == state_.units.end() || !in_grace(state_, host->second)) causes_[{"monitor_blind", source}];
@@ -218,7 +257,8 @@ class CauseFinder {
       const SourceEntry& source = state_.sources.at(id);
       const std::vector<Failure>& failures = source.info.coverage.failures;
       if (!host_of_source(id).empty() ||
-          std::none_of(failures.begin(), failures.end(), [](const Failure& f) { return f.code == "no_subnet_manager"; }) ||
+          std::none_of(failures.begin(), failures.end(),
+                       [](const Failure& f) { return f.code == "no_subnet_manager"; }) ||
           std::any_of(source.links.begin(), source.links.end(),
                       [](const LinkEntry* entry) { return entry->link.state == PortState::up; }))
         continue;
@@ -258,7 +298,8 @@ int scope_of(std::string_view kind) {
   constexpr auto kNarrowestFirst = std::to_array<std::string_view>(
       {"link", "adapter", "host", "switch", "gpu_board", "gpu", "gpu_fabric", "subnet_manager", "host_down",
        "switch_down", "rebooting", "unseen", "monitor_blind"});
-  return static_cast<int>(std::find(kNarrowestFirst.begin(), kNarrowestFirst.end(), kind) - kNarrowestFirst.begin());
+  return static_cast<int>(std::find(kNarrowestFirst.begin(), kNarrowestFirst.end(), kind) -
+                          kNarrowestFirst.begin());
 }
 
 std::string unit_of_subject(const State& state, const std::string& subject) {
@@ -266,7 +307,8 @@ std::string unit_of_subject(const State& state, const std::string& subject) {
 }
 
 bool has_expired(const State& state, const Incident& incident) {
-  return incident.recovered && state.now() >= *incident.recovered + state.thresholds.of(incident.fabric).recovering;
+  return incident.recovered &&
+         state.now() >= *incident.recovered + state.thresholds.of(incident.fabric).recovering;
 }
 
 }  // namespace fabscope

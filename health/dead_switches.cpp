@@ -29,14 +29,19 @@ bool is_gone(const State& state, const DeviceEntry* device, const LinkEntry* ent
 
 Gone examine(const State& state, const DeviceEntry* device, const std::set<std::string>& named) {
   Gone gone{.device = device,
-            .downs = std::count_if(device->links.begin(), device->links.end(), is_down),
+
             .named = named.contains(device->info.id)};
   for (const LinkEntry* entry : device->links) {
     if (is_lost(entry)) gone.since = std::max(gone.since, onset_of(*entry).time);
   }
   const auto unit = state.units.find(device->info.id);
-  if (unit != state.units.end()) gone.since = unit->second.away_since.value_or(gone.since);
-  gone.proven = gone.downs > 0 || gone.named || unit != state.units.end();
+  const bool away = unit != state.units.end() && unit->second.away_since;
+  if (away) gone.since = *unit->second.away_since;
+  // A cable that was down already says nothing of this loss.
+  gone.downs = std::count_if(device->links.begin(), device->links.end(), [&](const LinkEntry* entry) {
+    return is_down(entry) && entry->memory.last_read_since >= gone.since - state.limits(*entry).recovering;
+  });
+  gone.proven = gone.downs > 0 || gone.named || away;
   return gone;
 }
 
@@ -67,7 +72,8 @@ std::vector<std::size_t> losses(const State& state, const std::vector<Gone>& swi
 void group_by_dead_switch(const State& state, LinkSet& links, Causes& causes) {
   std::set<std::string> named;
   state.view.incidents.for_each([&](const Incident& incident) {
-    if (incident.kind == "switch_down" && incident.state == IncidentState::open) named.insert(incident.subject);
+    if (incident.kind == "switch_down" && incident.state == IncidentState::open)
+      named.insert(incident.subject);
   });
   std::map<const DeviceEntry*, std::size_t> number;
   std::vector<Gone> switches;
@@ -83,7 +89,8 @@ void group_by_dead_switch(const State& state, LinkSet& links, Causes& causes) {
     }
     if (ends.empty()) continue;
     if (ends.size() == 2) neighbours.emplace_back(ends[0], ends[1]);
-    members.emplace_back(entry, switches[ends.back()].since < switches[ends[0]].since ? ends.back() : ends[0]);
+    members.emplace_back(entry,
+                         switches[ends.back()].since < switches[ends[0]].since ? ends.back() : ends[0]);
   }
   if (switches.empty()) return;
 
@@ -92,7 +99,8 @@ void group_by_dead_switch(const State& state, LinkSet& links, Causes& causes) {
   for (std::size_t i = 0; i < switches.size(); ++i) {
     const Gone& rival = switches[i];
     const Gone*& leader = leaders.try_emplace(loss[i], &rival).first->second;
-    if (std::pair(rival.claim_to_lead(), leader->device->info.id) > std::pair(leader->claim_to_lead(), rival.device->info.id))
+    if (std::pair(rival.claim_to_lead(), leader->device->info.id) >
+        std::pair(leader->claim_to_lead(), rival.device->info.id))
       leader = &rival;
   }
   for (const auto& [entry, index] : members) {

@@ -7,6 +7,7 @@
 
 #include "graph/text.h"
 #include "health/incident_text.h"
+#include "health/together.h"
 
 namespace fabscope {
 namespace {
@@ -25,14 +26,22 @@ Ids without(const Ids& a, const Ids& b) {
   return rest;
 }
 
+void drop_the_healed(const State& state, Ids& links) {
+  std::erase_if(links, [&](const std::string& id) {
+    const auto found = state.links.find(id);
+    return found == state.links.end() || !found->second.is_troubled();
+  });
+}
+
 Status worse(Status a, Status b) { return gravity(a) >= gravity(b) ? a : b; }
 
 // A link with no reading is given the benefit of the doubt, unless a dead switch or host explains it.
 bool may_work(const State& state, const LinkEntry& entry) {
-  if (entry.link.state != PortState::unknown) return has_signal(entry.link.state) && !entry.link.has_reason("inactive");
+  if (entry.link.state != PortState::unknown)
+    return has_signal(entry.link.state) && !entry.link.has_reason("inactive");
   return std::none_of(entry.devices.begin(), entry.devices.end(), [&](const DeviceEntry* device) {
-    return entry.is_troubled() && device && device->is_switch() && state.units.contains(device->info.id) &&
-           device->sightings.empty();
+    const auto unit = device ? state.units.find(device->info.id) : state.units.end();
+    return unit != state.units.end() && unit->second.away_since;
   });
 }
 
@@ -54,7 +63,9 @@ bool is_cut_off(const State& state, const std::string& host, const LinkSet& link
 
 void measure_links(const LinkSet& links, Incident& incident) {
   const bool awaits_manager = incident.kind == "subnet_manager";
-  incident.severity = awaits_manager ? Status::degraded : incident.kind == "rebooting" ? Status::flapping : Status::unknown;
+  incident.severity = awaits_manager                 ? Status::degraded
+                      : incident.kind == "rebooting" ? Status::flapping
+                                                     : Status::unknown;
   incident.still_bad.clear();
   Ids ids;
   for (const LinkEntry* entry : links) {
@@ -125,7 +136,8 @@ std::string news(const State& state, const Incident& old, const Incident& incide
   if (old.kind.empty()) return "opened: " + incident.summary;
   if (old.state != IncidentState::open) return "reopened: " + incident.summary;
   if (old.kind != incident.kind || incident.kind == "link") {
-    const bool same = old.kind == incident.kind && old.severity == incident.severity && old.remedy == incident.remedy;
+    const bool same =
+        old.kind == incident.kind && old.severity == incident.severity && old.remedy == incident.remedy;
     return same ? "" : incident.summary;
   }
   const Ids& bad = incident.still_bad;
@@ -154,18 +166,22 @@ void refresh_incident(const State& state, const CauseKey& key, const LinkSet& li
   incident.state = IncidentState::open;
   incident.recovered.reset();
   measure_links(links, incident);
+  if (is_shared_part(old.kind) && old.kind == incident.kind) {
+    // A link that an outage hides has not come back.
+    Ids hidden = old.still_bad;
+    drop_the_healed(state, hidden);
+    incident.still_bad = either(incident.still_bad, hidden);
+  }
   measure_hosts(state, links, incident);
   if (!old.kind.empty()) note_reboot(state, incident);
   describe_incident(state, links, incident);
   raise_peak(links, incident);
-  if (std::string text = news(state, old, incident); !text.empty()) add_milestone(incident, state.now(), std::move(text));
+  if (std::string text = news(state, old, incident); !text.empty())
+    add_milestone(incident, state.now(), std::move(text));
 }
 
 void recover_incident(const State& state, Incident& incident) {
-  std::erase_if(incident.still_bad, [&](const std::string& id) {
-    const auto found = state.links.find(id);
-    return found == state.links.end() || !found->second.is_troubled();
-  });
+  drop_the_healed(state, incident.still_bad);
   note_reboot(state, incident);
   if (incident.state != IncidentState::open) return;
   incident.state = IncidentState::recovering;

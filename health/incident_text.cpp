@@ -20,12 +20,16 @@ struct Advice {
 Advice advice_after_repair(const LinkEntry& entry, Repair repair) {
   const std::string when = format_time(*entry.memory.repaired);
   if (repair == Repair::failed) {
-    return {"replace", fmt::format("Replace the cable: it was down until {}, as for a repair, and the trouble is "
-                                   "back. If this cable is new, suspect a port.", when)};
+    return {"replace",
+            fmt::format("Replace the cable: it was down until {}, as for a repair, and the trouble is "
+                        "back. If this cable is new, suspect a port.",
+                        when)};
   }
   if (!entry.memory.pinned.empty())
-    return {"clear_counters", "Clear this link's counters: one is at its ceiling, and would hide new errors."};
-  return {"watch", fmt::format("Leave it: it was down until {}, as for a repair, and has been clean since.", when)};
+    return {"clear_counters",
+            "Clear this link's counters: one is at its ceiling, and would hide new errors."};
+  return {"watch",
+          fmt::format("Leave it: it was down until {}, as for a repair, and has been clean since.", when)};
 }
 
 Advice cable_advice(const State& state, const LinkEntry& entry) {
@@ -37,34 +41,41 @@ Advice cable_advice(const State& state, const LinkEntry& entry) {
     return {"configure", fmt::format("Check the settings of {}: it enables no more than this. {}",
                                      entry.end_name(*reason.end), accept)};
   }
-  if (const DeviceEntry* dark = is_down(&entry) && reason.code != "flaps" ? dark_end(state, entry) : nullptr) {
-    return {"check_power", fmt::format("Check that {} has power; if it has, reseat the cable at both ends.",
-                                       dark->info.host.empty() ? dark->info.display_name() : dark->info.host)};
+  if (const DeviceEntry* dark =
+          is_down(&entry) && reason.code != "flaps" ? dark_end(state, entry) : nullptr) {
+    return {"check_power",
+            fmt::format("Check that {} has power; if it has, reseat the cable at both ends.",
+                        dark->info.host.empty() ? dark->info.display_name() : dark->info.host)};
   }
-  if (const Repair repair = repair_of(state, entry); repair != Repair::none) return advice_after_repair(entry, repair);
+  if (const Repair repair = repair_of(state, entry); repair != Repair::none)
+    return advice_after_repair(entry, repair);
   if (reason.code == "flaps")
     return {"reseat", "Disable the port so that jobs route around it, then reseat the cable at both ends."};
   if (entry.link.has_reason("errors"))
     return {"clean", "Clean and reseat the cable at both ends; replace it if the errors go on."};
   if (!of_rate) return {"reseat", "Reseat the cable at both ends; replace it if the link stays down."};
   if (reason.code == "speed")
-    return {"bounce", "Bounce the port so that it trains again; reseat the cable if it stays slow. " + accept};
+    return {"bounce",
+            "Bounce the port so that it trains again; reseat the cable if it stays slow. " + accept};
   return {"reseat", "Reseat the cable at both ends. " + accept};
 }
 
 Advice link_advice(const State& state, const LinkEntry& entry) {
   const Finding& reason = entry.link.reasons.front();
   if (!entry.is_cable()) {
-    return {"check_switch", "This link is inside the switch and has no cable: check the switch's SHARP settings and log."};
+    return {"check_switch",
+            "This link is inside the switch and has no cable: check the switch's SHARP settings and log."};
   }
   if (reason.code == "flaps" && reason.end)  // only a driver names an end
     return {"bounce", "Disable the port and re-enable it; if it flaps again, have the link repaired."};
   if (joins_gpus(entry.link.wire.fabric)) {
-    return {"reset_gpu", "Drain the host, read its kernel log and reset the GPU. If that does not help, reseat the GPU or "
-           "its bridge."};
+    return {"reset_gpu",
+            "Drain the host, read its kernel log and reset the GPU. If that does not help, reseat the GPU or "
+            "its bridge."};
   }
   if (entry.link.wire.fabric == Fabric::pcie)
-    return {"reseat_card", "Drain the host, and reseat the card and its riser. Check the slot's settings in the firmware."};
+    return {"reseat_card",
+            "Drain the host, and reseat the card and its riser. Check the slot's settings in the firmware."};
   return cable_advice(state, entry);
 }
 
@@ -72,22 +83,26 @@ class Describer {
  public:
   Describer(const State& state, const LinkSet& links, Incident& incident)
       : state_(state), links_(links), incident_(incident), count_(counted(links.size(), "link")) {
-    if (const auto found = state.devices.find(incident.subject); found != state.devices.end()) device_ = &found->second;
+    if (const auto found = state.devices.find(incident.subject); found != state.devices.end())
+      device_ = &found->second;
     name_ = device_ ? device_->info.display_name() : incident.subject;
   }
 
   void run() {
     const std::string& kind = incident_.kind;
     if (kind == "link") {
-      say(fmt::format("{} is {}: {}", first().name(), name_of(first().link.status), first().link.reasons.front().text),
+      say(fmt::format("{} is {}: {}", first().name(), name_of(first().link.status),
+                      first().link.reasons.front().text),
           link_advice(state_, first()));
     } else if (is_outage(kind)) {
       outage();
     } else if (is_shared_part(kind)) {
       say(shared_part_summary(), shared_part_advice());
     } else if (kind == "gpu_fabric") {
-      say(fmt::format("the GPU fabric of {} is not working, on {}: {}", name_, count_, first().link.reasons.back().text),
-          {"check_fabric_manager", "Check the host's fabric manager service and its log before touching any GPU."});
+      say(fmt::format("the GPU fabric of {} is not working, on {}: {}", name_, count_,
+                      first().link.reasons.back().text),
+          {"check_fabric_manager",
+           "Check the host's fabric manager service and its log before touching any GPU."});
     } else if (kind == "rebooting") {
       const Unit& unit = state_.units.at(unit_of_subject(state_, incident_.subject));
       say(fmt::format("{} keeps rebooting: {} since {}{}", name_, counted(unit.reboots.size(), "time"),
@@ -110,7 +125,8 @@ class Describer {
   }
 
   std::string harm() const {
-    const std::string cut_off = incident_.cut_off.empty() ? "" : fmt::format(", {} cut off", incident_.cut_off.size());
+    const std::string cut_off =
+        incident_.cut_off.empty() ? "" : fmt::format(", {} cut off", incident_.cut_off.size());
     return fmt::format("{} touched{}", counted(incident_.hosts.size(), "host"), cut_off);
   }
 
@@ -120,14 +136,15 @@ class Describer {
     const auto unit = state_.units.find(unit_of_subject(state_, incident_.subject));
     const bool away = unit != state_.units.end() && unit->second.away_since;
     if (!away && (!is_switch || (device_ && !device_->sightings.empty()))) {
-      return say(fmt::format("{} {} {}; {} not back: {}", what, name_, incident_.rebooted ? "has rebooted" : "has returned", count_,
+      return say(fmt::format("{} {} {}; {} not back: {}", what, name_,
+                             incident_.rebooted ? "has rebooted" : "has returned", count_,
                              name_links(state_, incident_.still_bad)),
                  {"reseat", fmt::format("Links take a while to train. Reseat those that are not up in {}.",
                                         format_duration(state_.limits(first()).reboot_grace))});
     }
     const auto down = static_cast<std::size_t>(std::count_if(links_.begin(), links_.end(), is_down));
-    say(is_switch ? fmt::format("switch {}{} is down or cut off: {} down, {} unseen, {}", name_, other_switches(),
-                                counted(down, "link"), links_.size() - down, harm())
+    say(is_switch ? fmt::format("switch {}{} is down or cut off: {} down, {} unseen, {}", name_,
+                                other_switches(), counted(down, "link"), links_.size() - down, harm())
                   : fmt::format("host {} is down or rebooting: {} lost", name_, count_),
         {"check_power", fmt::format("Check the {}'s power and console before touching any cable.", what)});
   }
@@ -136,7 +153,8 @@ class Describer {
     std::set<const DeviceEntry*> others;
     for (const LinkEntry* entry : links_) {
       for (const DeviceEntry* device : entry->devices) {
-        if (device && device != device_ && device->is_switch() && device->sightings.empty()) others.insert(device);
+        if (device && device != device_ && device->is_switch() && device->sightings.empty())
+          others.insert(device);
       }
     }
     return others.empty() ? "" : fmt::format(", with {} more,", others.size());
@@ -154,20 +172,26 @@ class Describer {
   }
 
   bool is_off_the_bus() const {
-    return incident_.kind != "switch" && std::any_of(links_.begin(), links_.end(), [](const LinkEntry* entry) {
-             return entry->link.wire.fabric == Fabric::pcie;
-           });
+    return incident_.kind != "switch" &&
+           std::any_of(links_.begin(), links_.end(),
+                       [](const LinkEntry* entry) { return entry->link.wire.fabric == Fabric::pcie; });
   }
 
   std::string shared_part_summary() const {
     const std::string& kind = incident_.kind;
     if (is_off_the_bus()) return fmt::format("{} has lost its PCIe link: {}", name_, symptoms());
     const std::size_t all = incident_.links.size();
-    const bool watched = std::any_of(links_.begin(), links_.end(),
-                                     [](const LinkEntry* entry) { return onset_of(*entry).well_at.has_value(); });
+    const bool together = std::all_of(links_.begin(), links_.end(), [&](const LinkEntry* entry) {
+      const Onset onset = onset_of(*entry);
+      return onset.well_at &&
+             std::chrono::abs(onset.time - incident_.opened) <= state_.limits(*entry).recovering;
+    });
     return fmt::format("{} {} links of {}{} {}: {}{}", all, name_of(incident_.fabric),
-                       kind == "gpu_board" ? "the GPUs of " : kind == "switch" || kind == "host" ? kind + " " : "", name_,
-                       watched ? "went bad together" : "are bad alike", links_.size() < all ? "still " : "", symptoms());
+                       kind == "gpu_board"                  ? "the GPUs of "
+                       : kind == "switch" || kind == "host" ? kind + " "
+                                                            : "",
+                       name_, together ? "went bad together" : "are in trouble",
+                       links_.size() < all ? "still " : "", symptoms());
   }
 
   Advice shared_part_advice() const {
@@ -177,38 +201,53 @@ class Describer {
       Advice advice = link_advice(state_, first());
       return {advice.remedy, fmt::format("Only {} is left. {}", first().name(), advice.action)};
     }
-    if (is_off_the_bus()) return {"reseat_card", "Drain the host, read its kernel log, and reseat the card and its riser."};
+    if (is_off_the_bus())
+      return {"reseat_card", "Drain the host, read its kernel log, and reseat the card and its riser."};
     if (kind == "gpu") {
-      return {"reset_gpu", "Drain the host, read its kernel log and reset the GPU. If that does not help, have the GPU replaced."};
+      return {"reset_gpu",
+              "Drain the host, read its kernel log and reset the GPU. If that does not help, have the GPU "
+              "replaced."};
     }
     if (is_inside_host(incident_.fabric))
-      return {"check_board", "Drain the host and read its kernel log: suspect the switch or the board that these links share."};
+      return {
+          "check_board",
+          "Drain the host and read its kernel log: suspect the switch or the board that these links share."};
     if (kind == "switch") {
-      return {"check_switch", "Read the switch's log, and check its temperature, its modules and the bundle that these "
+      return {"check_switch",
+              "Read the switch's log, and check its temperature, its modules and the bundle that these "
               "cables share, before replacing any cable."};
     }
-    return {"check_driver", "Read the host's kernel log, and check the driver and firmware of its adapters, before touching any cable."};
+    return {"check_driver",
+            "Read the host's kernel log, and check the driver and firmware of its adapters, before touching "
+            "any cable."};
   }
 
   void subnet_manager() {
     const auto source = state_.sources.find(incident_.subject);
-    const bool whole = source != state_.sources.end() &&
-                       std::none_of(source->second.links.begin(), source->second.links.end(),
-                                    [](const LinkEntry* entry) { return entry->link.state == PortState::up; });
+    const bool whole =
+        source != state_.sources.end() &&
+        std::none_of(source->second.links.begin(), source->second.links.end(),
+                     [](const LinkEntry* entry) { return entry->link.state == PortState::up; });
     if (whole) {
-      return say(fmt::format("no subnet manager has activated {}: {} with signal and no traffic, {}", name_, count_, harm()),
-                 {"check_subnet_manager", "Start the subnet manager, or read its log (sminfo names it). No cable is at fault."});
+      return say(fmt::format("no subnet manager has activated {}: {} with signal and no traffic, {}", name_,
+                             count_, harm()),
+                 {"check_subnet_manager",
+                  "Start the subnet manager, or read its log (sminfo names it). No cable is at fault."});
     }
     say(fmt::format("{} with signal but not activated: {}", count_, name_links(state_, incident_.still_bad)),
-        {"check_subnet_manager", "Check that a subnet manager is running (sminfo) and read its log. If it is well, bounce these ports."});
+        {"check_subnet_manager",
+         "Check that a subnet manager is running (sminfo) and read its log. If it is well, bounce these "
+         "ports."});
   }
 
   void unread() {
     if (incident_.kind == "monitor_blind") {
       say(fmt::format("source {} cannot see its fabric: {} unknown", name_, count_),
-          {"check_monitor", !state_.sources.contains(name_) ? "Check that the host is up, and that its agent is running."
-           : host_of_source(name_).empty() ? "Check the monitoring host's own port and cable; coverage has the cause."
-                          : "Check the driver and the kernel log on that host; coverage has the cause."});
+          {"check_monitor",
+           !state_.sources.contains(name_) ? "Check that the host is up, and that its agent is running."
+           : host_of_source(name_).empty()
+               ? "Check the monitoring host's own port and cable; coverage has the cause."
+               : "Check the driver and the kernel log on that host; coverage has the cause."});
     } else if (device_ && !device_->is_switch()) {
       say(fmt::format("{} is no longer seen: {} unknown", name_, count_),
           {"check_driver", "Check that it is still on the host's PCIe bus, and read the kernel log."});

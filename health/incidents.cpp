@@ -19,12 +19,14 @@ using Cause = Causes::value_type;
 // Gives each cause its incident, so that one which grows, shrinks or is better understood keeps its id.
 class Reconciler {
  public:
-  explicit Reconciler(State& state) : state_(state), before_(state.view.incidents), causes_(find_causes(state)) {}
+  explicit Reconciler(State& state)
+      : state_(state), before_(state.view.incidents), causes_(find_causes(state)) {}
 
   void run() {
     std::vector<const Incident*> live;
     before_.for_each([&](const Incident& old) { live.push_back(&old); });
-    std::stable_sort(live.begin(), live.end(), [](const Incident* a, const Incident* b) { return a->opened < b->opened; });
+    std::stable_sort(live.begin(), live.end(),
+                     [](const Incident* a, const Incident* b) { return a->opened < b->opened; });
     std::vector<const Incident*> strays;
     for (const Incident* old : live) {
       const CauseKey key{old->kind, old->subject};
@@ -83,13 +85,15 @@ class Reconciler {
       }
     }
     if (!heirs.empty()) {
-      const auto main = std::max_element(heirs.begin(), heirs.end(), [](const auto& a, const auto& b) { return a.second < b.second; });
+      const auto main = std::max_element(heirs.begin(), heirs.end(),
+                                         [](const auto& a, const auto& b) { return a.second < b.second; });
       const Cause& cause = *causes_.find(main->first);
       const bool wider = scope_of(cause.first.first) > scope_of(old.kind);
       if (wider ? was_first_sign(old, cause) : was_misread(old, cause)) return absorb(old, cause.first);
       if (wider) return hold(old, cause.first);
     }
-    for (const auto& heir : heirs) origins_[heir.first] = fmt::format("left over from incident {}: {}", old.id, old.peak.summary);
+    for (const auto& heir : heirs)
+      origins_[heir.first] = fmt::format("left over from incident {}: {}", old.id, old.peak.summary);
     recover(old);
   }
 
@@ -97,6 +101,7 @@ class Reconciler {
     if (claims_.empty()) {
       for (const Cause& cause : causes_) {
         for (const LinkEntry* entry : cause.second) {
+          if (!entry->is_troubled()) continue;
           const Cause*& known = claims_[entry->link.id];
           if (!known || scope_of(cause.first.first) < scope_of(known->first.first)) known = &cause;
         }
@@ -107,9 +112,9 @@ class Reconciler {
   }
 
   bool began_with(const Incident& old, const LinkSet& links) const {
-    const LinkEntry& last = **std::max_element(links.begin(), links.end(), [](const LinkEntry* a, const LinkEntry* b) {
-      return onset_of(*a).time < onset_of(*b).time;
-    });
+    const LinkEntry& last = **std::max_element(
+        links.begin(), links.end(),
+        [](const LinkEntry* a, const LinkEntry* b) { return onset_of(*a).time < onset_of(*b).time; });
     return is_together(old.opened, onset_of(last), state_.limits(last));
   }
 
@@ -131,17 +136,20 @@ class Reconciler {
     const auto was_its_own = [&](const LinkEntry* entry) {
       return std::binary_search(old.links.begin(), old.links.end(), entry->link.id);
     };
-    if (!taken && old.kind == cause.first.first && std::all_of(cause.second.begin(), cause.second.end(), was_its_own))
+    if (!taken && old.kind == cause.first.first &&
+        std::all_of(cause.second.begin(), cause.second.end(), was_its_own))
       return true;
-    return old.kind != "monitor_blind" && (!taken || began_with(old, cause.second)) &&
-           std::all_of(old.links.begin(), old.links.end(), [&](const std::string& id) { return cause_of(id) != nullptr; });
+    return ((!taken && old.kind != "monitor_blind") || began_with(old, cause.second)) &&
+           std::all_of(old.links.begin(), old.links.end(),
+                       [&](const std::string& id) { return cause_of(id) != nullptr; });
   }
 
   // It stays open, to go on when its links can be judged again.
   void hold(Incident incident, const CauseKey& key) {
     const auto device = state_.devices.find(key.second);
-    std::string text = fmt::format("hidden by {} of {}", key.first,
-                                   device != state_.devices.end() ? device->second.info.display_name() : key.second);
+    std::string text =
+        fmt::format("hidden by {} of {}", key.first,
+                    device != state_.devices.end() ? device->second.info.display_name() : key.second);
     if (!incident.timeline.empty() && incident.timeline.back().text == text) return;
     add_milestone(incident, state_.now(), std::move(text));
     publish(std::move(incident));
@@ -152,8 +160,9 @@ class Reconciler {
     recover_incident(state_, incident);
     if (was_open) {
       add_milestone(incident, state_.now(),
-                    incident.still_bad.empty() ? "recovered"
-                                               : "over, but for faults of their own: " + name_links(state_, incident.still_bad));
+                    incident.still_bad.empty()
+                        ? "recovered"
+                        : "over, but for faults of their own: " + name_links(state_, incident.still_bad));
     }
     publish(std::move(incident));
   }
@@ -170,7 +179,8 @@ class Reconciler {
     if (old && *old == incident) return;
     // A single link's story is told by its status events.
     if ((!old || old->state != incident.state || old->kind != incident.kind) && incident.kind != "link")
-      state_.record("incident", fmt::format("{} {}: {}", incident.id, name_of(incident.state), incident.summary));
+      state_.record("incident",
+                    fmt::format("{} {}: {}", incident.id, name_of(incident.state), incident.summary));
     state_.changes.incidents.insert(incident.id);
     if (incident.state == IncidentState::closed) {
       state_.view.incidents.erase(incident.id);
@@ -184,7 +194,7 @@ class Reconciler {
   const SharedMap<Incident> before_;
   const Causes causes_;
   std::map<CauseKey, Incident> owners_;
-  std::map<CauseKey, std::string> origins_;  // the first line of a leftover's timeline
+  std::map<CauseKey, std::string> origins_;                    // the first line of a leftover's timeline
   std::unordered_map<std::string_view, const Cause*> claims_;  // by link; filled when first needed
 };
 

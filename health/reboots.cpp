@@ -136,8 +136,28 @@ class RebootFinder {
     return false;
   }
 
+  // Links often bounce once more just after a boot.
+  bool is_training(const std::string& key) const {
+    const auto unit = state_.units.find(key);
+    return unit != state_.units.end() && unit->second.back_at &&
+           (unit->second.signs & Unit::links_dropped) != 0 &&
+           time_ - *unit->second.back_at <= 2 * state_.thresholds.of(unit->second.fabric).reboot_spread;
+  }
+
+  // Whether a link that its latest reboot took down has not come up since, so that boot is not over.
+  bool never_got_up(const std::string& key) const {
+    const Unit& unit = state_.units.at(key);
+    const LinkSet links = links_of_unit(state_, key);
+    return !unit.reboots.empty() && std::any_of(links.begin(), links.end(), [&](const LinkEntry* entry) {
+      const LinkMemory& memory = entry->memory;
+      return memory.last_read == PortState::down && memory.last_read_since <= unit.back_at &&
+             memory.last_read_since >= unit.reboots.back() - state_.limits(*entry).reboot_spread;
+    });
+  }
+
   void check_dropped_together(const std::string& key) {
     const bool is_switch = state_.devices.contains(key) && state_.devices.at(key).is_switch();
+    const bool is_absent = is_switch && state_.devices.at(key).sightings.empty();
     std::vector<const LinkEntry*> dropped;
     std::set<std::string> neighbours;
     Time first_drop = time_;
@@ -155,7 +175,8 @@ class RebootFinder {
                                time_ - memory.last_read_since <= state_.limits(*entry).reboot_spread;
       const bool seen = sample->lost_signal || sample->counted_downs > 0 || just_before;
       if ((!seen && !sample->vanished) || is_inside_host(entry->link.wire.fabric)) {
-        if (has_signal(sample->evidence.state)) return;
+        // The agents behind a dead switch have yet to report.
+        if (has_signal(sample->evidence.state) && !(is_absent && sample->evidence.time < time_)) return;
         continue;
       }
       // More than a boot makes is a cable's doing.
@@ -173,13 +194,13 @@ class RebootFinder {
     }
     // All that is behind a switch's only uplink vanishes with that one cable.
     if ((is_switch ? seen_dropping : dropped.size()) < 2) return;
-    if (signal && tells_its_boots(key)) return;
+    if (signal && (tells_its_boots(key) || is_training(key))) return;
     // Still answering, while all its neighbours have gone, or with one neighbour only: it is they who left.
     if (present && !neighbours.empty() && (!neighbour_present || (is_switch && neighbours.size() == 1)))
       return;
 
     saw_sign(key, Unit::links_dropped, first_drop, "all of its links dropped together",
-             /*is_counted=*/!was_up && in_grace(state_, edit(key)));
+             /*is_counted=*/in_grace(state_, edit(key)) && (!was_up || never_got_up(key)));
     if (Unit& unit = edit(key); !signal && !unit.away_since) unit.away_since = time_;
     if (is_switch) explained_.insert(dropped.begin(), dropped.end());
   }
@@ -255,10 +276,19 @@ class RebootFinder {
     std::map<std::string, Time> keys;
     for (const auto& [device, since] : suspects) {
       int traffic = 0;
+      std::size_t stayed_up = 0;
       for (const LinkEntry* entry : device->links) {
-        if (const Sample* sample = sample_of(entry))
-          traffic += sample->traffic[entry->devices[0] == device ? 0 : 1];
+        const Sample* sample = sample_of(entry);
+        if (!sample) continue;
+        const int own = sample->traffic[entry->devices[0] == device ? 0 : 1];
+        traffic += own;
+        stayed_up += own < 0 && !sample->returned && sample->counted_downs == 0 &&
+                             !went_down_since(entry->memory, since)
+                         ? 1
+                         : 0;
       }
+      // Someone cleared a whole switch just as one of its links bounced.
+      if (device->is_switch() && stayed_up > 1 && 2 * stayed_up > device->links.size()) continue;
       if (traffic >= 0) continue;  // one port's counters were cleared; the device ran on
       const std::string whole = unit_of(*device);
       const auto unit = state_.units.find(whole);
@@ -267,7 +297,12 @@ class RebootFinder {
       keys.try_emplace(with_host ? whole : device->info.id, since);
     }
     for (const auto& [key, since] : keys) {
-      saw_sign(key, Unit::counters_reset, since, "a link went down and its data counters started again");
+      // Each port, and each source, shows the fall when it is first read again.
+      const auto unit = state_.units.find(key);
+      const bool is_counted =
+          unit != state_.units.end() && !unit->second.reboots.empty() && since <= unit->second.back_at;
+      saw_sign(key, Unit::counters_reset, since, "a link went down and its data counters started again",
+               is_counted);
     }
   }
 

@@ -70,7 +70,10 @@ Incident silence_incident(const View& view, const Source& source, std::vector<st
 
 // A dead host's agent is silent too, and so is one that reported through the links that its host has lost.
 bool explains_silence(const Incident& incident, const std::string& host, const Source& source) {
-  if (incident.kind == "host_down" && incident.subject == host) return true;
+  // An agent starts some time after its host's links are back.
+  if ((incident.kind == "host_down" || incident.kind == "rebooting") && incident.subject == host)
+    return !incident.recovered || source.time < *incident.recovered;
+  if (incident.state != IncidentState::open) return false;
   const Duration patience = *source.silent_after - source.time;
   return std::binary_search(incident.cut_off.begin(), incident.cut_off.end(), host) &&
          std::chrono::abs(source.time - incident.opened) <= patience;
@@ -115,11 +118,11 @@ View aged(View view, Time now) {
   before.incidents.for_each([&](const Incident& incident) {
     if (incident.kind == "monitor_blind" && by_reporter.contains(reporter_of(incident.subject)))
       view.incidents.erase(incident.id);
-    if (incident.state != IncidentState::open) return;
     std::vector<std::string> links;
     for (const std::string& host : incident.hosts) {
       const auto silence = by_reporter.find(host);
-      if (silence == by_reporter.end() || !explains_silence(incident, host, *silence->second.source)) continue;
+      if (silence == by_reporter.end() || !explains_silence(incident, host, *silence->second.source))
+        continue;
       links.insert(links.end(), silence->second.links.begin(), silence->second.links.end());
       explained.insert(host);
     }

@@ -274,7 +274,13 @@ std::function<Begun(Stage&)> switch_outage(Duration least, Duration most) {
   return [=](Stage& stage) -> Begun {
     Node& node = any_switch(stage);
     const Time on = stage.now + stage.between(least, most);
-    if (!may_go_down(stage, &node, node.cables, on)) return {};
+    // With every spine gone, all that is behind them would be harmed too.
+    const auto is_lost_spine = [&](const Node* other) {
+      return !other->on && other->info.name.find("spine") != std::string::npos;
+    };
+    const std::vector<Node*>& all = stage.cluster.switches;
+    if (std::any_of(all.begin(), all.end(), is_lost_spine) || !may_go_down(stage, &node, node.cables, on))
+      return {};
     power(stage, node, stage.now, on);
     train(stage, node.cables, stage.now, on);
     return outage(stage, node.cables, on);

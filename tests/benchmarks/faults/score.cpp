@@ -1,7 +1,6 @@
 #include "score.h"
 
-#include <fmt/format.h>
-#include <fmt/ranges.h>
+#include <fmt/core.h>
 
 #include <algorithm>
 
@@ -10,8 +9,10 @@ namespace {
 
 using namespace std::chrono_literals;
 
-// Every source has looked again within two minutes. Counts may be held against a link for 125.
-Time forgiven_at(const Deed& deed) { return deed.end + (deed.is_counted ? 127min : 2min); }
+constexpr Duration kLag = 2min;  // by when every source has looked again
+
+// Counts may be held against a link for 125 minutes.
+Time forgiven_at(const Deed& deed) { return deed.end + kLag + (deed.is_counted ? 125min : 0min); }
 
 const Cable* cable_at(const Cluster& cluster, const Wire& wire) {
   for (const Cable& cable : cluster.cables) {
@@ -58,32 +59,37 @@ void Score::note(const Changes& changes) {
   }
 }
 
-// An incident belongs to the cause that had harmed most of its links when it opened; of equals, the smallest.
+// An incident belongs to the cause that had harmed most of its links when it opened; of equals, to one still
+// at work, and then to the smallest.
 void Score::note(const Incident& incident, Time now) {
   merged_.insert(incident.merged.begin(), incident.merged.end());
   const auto [found, added] = cause_of_.try_emplace(incident.id);
   Cause*& owner = found->second;
   if (added) {
-    std::pair<std::ptrdiff_t, std::ptrdiff_t> best{0, 0};
+    std::tuple<std::ptrdiff_t, bool, std::ptrdiff_t> best{0, true, 0};
     for (Cause* cause : recent_) {
-      const std::pair fit(
+      const std::tuple fit(
           std::count_if(incident.links.begin(), incident.links.end(),
                         [&](const std::string& id) { return cause->cables.contains(cable_of_.at(id)); }),
-          -std::ssize(cause->cables));
+          now <= cause->deed.end + kLag, -std::ssize(cause->cables));
       if (fit <= best) continue;
       best = fit;
       owner = cause;
     }
     if (!owner) false_alarm(now, incident.summary);
-    if (verbose_ && owner && !owner->incidents.empty())
-      fmt::print("  further incident {} at {}: {}\n", incident.id, format_time(now), incident.summary);
   }
+  if (verbose_) latest_[incident.id] = incident;
   if (owner) owner->incidents[incident.id].insert(incident.kind);
 }
 
 void Score::inspect(const View& view, Time now) {
   std::erase_if(recent_, [&](const Cause* cause) { return now > forgiven_at(cause->deed); });
-  view.incidents.for_each([&](const Incident& incident) { note(incident, now); });
+  std::set<std::string_view> in_incidents;
+  view.incidents.for_each([&](const Incident& incident) {
+    note(incident, now);
+    if (incident.state == IncidentState::open)
+      in_incidents.insert(incident.still_bad.begin(), incident.still_bad.end());
+  });
   view.links.for_each([&](const Link& link) {
     const bool alarming =
         link.status != Status::healthy && link.status != Status::disabled && !link.has_reason("booting");
@@ -94,6 +100,7 @@ void Score::inspect(const View& view, Time now) {
           (damaged && cause->deed.only_darkens))
         continue;
       deserved = true;
+      cause->in_an_incident |= in_incidents.contains(link.id);
       cause->reason_given |= cause->play->reason == "any" || link.has_reason(cause->play->reason);
     }
     if (deserved) {
@@ -103,6 +110,23 @@ void Score::inspect(const View& view, Time now) {
                                    link.wire.a.port, name_of(link.status), link.reasons.front().text));
     }
   });
+}
+
+// With the timeline of each incident that had one of its links at the time.
+void Score::tell(const char* what, const Cause& cause) const {
+  if (!verbose_) return;
+  const Deed& deed = cause.deed;
+  fmt::print("{}: {}, {} to {}\n", what, cause.play->name, format_time(deed.start), format_time(deed.end));
+  for (const auto& [id, incident] : latest_) {
+    if (merged_.contains(id) || (incident.opened > deed.end + kLag && !cause.incidents.contains(id)) ||
+        incident.recovered.value_or(incident.timeline.back().time + 1h) < deed.start ||
+        std::none_of(incident.links.begin(), incident.links.end(),
+                     [&](const std::string& link) { return cause.cables.contains(cable_of_.at(link)); }))
+      continue;
+    fmt::print("  {} {}{}\n", id, incident.kind, cause.incidents.contains(id) ? "" : ", of another cause");
+    for (const Milestone& line : incident.timeline)
+      fmt::print("    {} {}\n", format_time(line.time), line.text);
+  }
 }
 
 bool Score::print() {
@@ -117,18 +141,15 @@ bool Score::print() {
       kept += merged_.contains(id) ? 0 : 1;
       named |= kinds.contains(std::string(play.kind));
     }
-    const auto story = [&] {
-      return fmt::format("{} on {} from {} to {} gave {}", play.name,
-                         cause.deed.cables.front()->ends[0].node->info.name, format_time(cause.deed.start),
-                         format_time(cause.deed.end), cause.incidents);
-    };
     // A reboot or a move is a real outage, which may be told once, as what it is.
     if (play.reason.empty()) {
       ++everyday;
-      for (std::size_t told = named ? 1 : 0; told < kept; ++told) false_alarm(cause.deed.start, story());
+      const std::size_t extra = kept - std::min<std::size_t>(kept, named ? 1 : 0);
+      false_alarms_ += extra;
+      if (extra > 0) tell("false alarm", cause);
       continue;
     }
-    const bool found = cause.reason_given && !cause.incidents.empty();
+    const bool found = cause.reason_given && cause.in_an_incident;
     for (Tally* tally : {&by_play[play.name], &all}) {
       ++tally->played;
       tally->found += found ? 1 : 0;
@@ -136,8 +157,7 @@ bool Score::print() {
       tally->never_split += cause.incidents.size() == 1 ? 1 : 0;
       tally->named += named ? 1 : 0;
     }
-    if (verbose_ && !(found && kept == 1 && named))
-      fmt::print("{}: {}\n", found ? "misgrouped" : "missed", story());
+    if (!(found && kept == 1 && named)) tell(found ? "misgrouped" : "missed", cause);
   }
   fmt::print("{:<34}{:>8}{:>8}{:>14}{:>12}\n", "FAULT", "PLAYED", "FOUND", "ONE INCIDENT", "RIGHT KIND");
   for (const auto& [name, tally] : by_play)

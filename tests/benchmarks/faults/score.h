@@ -29,10 +29,12 @@ class Score {
     Deed deed;
     std::set<const Cable*> cables;
     bool reason_given = false;
+    bool in_an_incident = false;
     std::map<std::string, std::set<std::string>> incidents;  // by id, the kinds that each has had
   };
 
   void note(const Incident& incident, Time now);
+  void tell(const char* what, const Cause& cause) const;
   void false_alarm(Time now, const std::string& text);
 
   const Cluster& cluster_;
@@ -41,6 +43,7 @@ class Score {
   std::list<Cause*> recent_;
   std::map<std::string, const Cable*> cable_of_;  // by link id
   std::map<std::string, Cause*> cause_of_;        // by incident id; null for a false alarm
+  std::map<std::string, Incident> latest_;        // only when verbose
   std::set<std::string> merged_;
   std::set<std::string> wrongly_bad_;  // links, at present
   std::size_t false_alarms_ = 0;
