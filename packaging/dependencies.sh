@@ -18,7 +18,7 @@ test_packages=(
 lint_packages=(clang-format clang-tidy git shellcheck)
 
 # Installing these would start them. A second subnet manager harms a real fabric, and lldpd speaks on every port.
-server_packages=(lldpd opensm prometheus prometheus-alertmanager)
+server_packages=(lldpd opensm prometheus prometheus-alertmanager slurm-client slurm-wlm-basic-plugins slurmctld)
 
 as_root() {
   if ((EUID == 0)); then "$@"; else sudo "$@"; fi

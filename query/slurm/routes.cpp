@@ -1,7 +1,39 @@
 #include "query/answers.h"
+#include "query/slurm/exports.h"
+#include "query/slurm/render.h"
 
 namespace fabscope::query {
 
-std::vector<Route> slurm_routes() { return {}; }
+std::vector<Route> slurm_routes() {
+  constexpr std::string_view kHosts = "Only these hosts, as a Slurm host list";
+  return {
+      {.path = "export/slurm",
+       .summary = "The compute fabric as Slurm's topology.conf or topology.yaml",
+       .parameters = {"hosts", "compute", "at"},
+       .answer = slurm::topology,
+       .renderings = {{"tree", slurm::write_tree},
+                      {"block", slurm::write_blocks},
+                      {"yaml", slurm::write_yaml}},
+       .command = "export slurm",
+       .upload = "diff",
+       .judges = true,
+       .descriptions = {{"hosts", kHosts},
+                        {"compute",
+                         "A switch or a source of each subnet that carries jobs, separated by commas"},
+                        {"diff", "The topology.conf in use: list what would change in it"}}},
+      {.path = "export/drain",
+       .summary = "The hosts that should take no new job, and why",
+       .parameters = {"hosts", "status", "at"},
+       .answer = slurm::drain,
+       .renderings = {{"table", slurm::write_drain_table},
+                      {"scontrol", slurm::write_scontrol},
+                      {"hosts", slurm::write_host_list},
+                      {"csv", slurm::write_drain_csv}},
+       .command = "export drain",
+       .descriptions = {{"hosts", kHosts},
+                        {"status",
+                         "The statuses of a link that drain its host; failed,flapping,degraded by default"}}},
+  };
+}
 
 }  // namespace fabscope::query

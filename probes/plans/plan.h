@@ -1,0 +1,36 @@
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <string>
+#include <string_view>
+#include <vector>
+
+// How a fabric is meant to be cabled. docs/verify.md describes the forms that a plan may have.
+
+namespace fabscope::plans {
+
+// As the plan spells it. Only the fabric can say what that names.
+struct PlannedEnd {
+  std::string device;
+  std::string port;
+  std::string id;  // known only from a dump, whose ports are the logical ones
+};
+
+struct Row {
+  std::size_t line = 0;  // 0 in a dump
+  std::array<PlannedEnd, 2> ends;
+};
+
+struct Plan {
+  bool is_dump = false;  // so it has every cable of its subnets
+  std::vector<Row> rows;
+  std::size_t skipped = 0;  // rows that are no network cable: notes, spare ports, power cords
+};
+
+inline constexpr std::size_t kMaxRows = 500000;
+
+// Recognises a table, a dump or a snapshot by its content. Throws Error, with the line where there is one.
+Plan read_plan(std::string_view text);
+
+}  // namespace fabscope::plans

@@ -1,0 +1,12 @@
+#pragma once
+
+#include <string_view>
+
+#include "probes/plans/plan.h"
+
+namespace fabscope::plans {
+
+// Reads an NDT file or a spreadsheet's CSV. Throws Error.
+Plan read_table(std::string_view text);
+
+}  // namespace fabscope::plans

@@ -1,0 +1,260 @@
+#include "query/cabling/compare.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <set>
+#include <tuple>
+#include <unordered_map>
+#include <unordered_set>
+#include <utility>
+
+#include "graph/text.h"
+#include "query/cabling/extras.h"
+#include "query/cabling/places.h"
+
+namespace fabscope::query::cabling {
+namespace {
+
+enum class Outcome { matched, missing, wrong_peer, doubtful };
+
+// A row in the fabric. End 0 is the one nearer the core.
+struct Cable {
+  std::size_t line = 0;
+  std::array<const plans::PlannedEnd*, 2> planned{};
+  std::array<Place, 2> places;
+  std::array<const Plug*, 2> plugs{};
+  Outcome outcome = Outcome::doubtful;
+  const char* doubt = "";
+
+  const Plug* live(End end) const { return plugs[end] && plugs[end]->is_live() ? plugs[end] : nullptr; }
+  Spot spot(End end) const { return spot_of(places[end], *planned[end]); }
+};
+
+// 0 for a host or what is absent, 1 for a leaf, 2 for the switches above.
+std::vector<int> heights_of(const Wiring& wiring) {
+  std::vector<int> heights;
+  for (const Node& node : wiring.nodes()) {
+    const auto to_host = [](const Plug& plug) { return plug.far && plug.far->node->is_adapter(); };
+    heights.push_back(!node.is_switch()                                            ? 0
+                      : std::any_of(node.plugs.begin(), node.plugs.end(), to_host) ? 1
+                                                                                   : 2);
+  }
+  return heights;
+}
+
+Cable locate(const plans::Row& row, const Directory& directory, const std::vector<int>& heights) {
+  Cable cable{
+      row.line, {&row.ends[0], &row.ends[1]}, {directory.find(row.ends[0]), directory.find(row.ends[1])}};
+  const auto height = [&](End end) {
+    return cable.places[end].nodes.empty() ? 0 : heights[cable.places[end].nodes.front()->index];
+  };
+  const auto is_adapter_name = [&](End end) {
+    return row.ends[end].port.starts_with(row.ends[end].device + " ");
+  };
+  if (height(0) < height(1) || (height(0) == height(1) && is_adapter_name(0))) {
+    std::swap(cable.planned[0], cable.planned[1]);
+    std::swap(cable.places[0], cable.places[1]);
+  }
+  cable.plugs = {cable.places[0].plug(), cable.places[1].plug()};
+  // A row that gives no port for a dual-port adapter says nothing of the other one.
+  if (cable.live(0) && cable.plugs[0]->far && cable.places[1].port.empty() && cable.plugs[1] &&
+      cable.places[1].admits(*cable.plugs[0]->far))
+    cable.plugs[1] = cable.plugs[0]->far;
+  return cable;
+}
+
+// A device that nobody has named may be the planned one, unless that was found elsewhere.
+bool may_be(const Plug& found, const Cable& cable, End end) {
+  const KnownDevice& device = *found.node->device;
+  const bool is_nameless = device.name.empty() || is_factory_name(device.name) ||
+                           (found.node->is_adapter() && device.host.empty());
+  const Place& place = cable.places[end];
+  return is_nameless && cable.planned[end]->id.empty() && (place.nodes.empty() || !place.understood) &&
+         !cable.planned[end]->device.starts_with("0x") && !cable.planned[end]->device.starts_with("ib:");
+}
+
+std::pair<Outcome, const char*> judge(const Cable& cable, const Wiring& wiring) {
+  for (const End end : kEnds) {
+    const Plug* plug = cable.live(end);
+    const Place& other = cable.places[1 - end];
+    if (!plug || !plug->far || !other.admits(*plug->far)) continue;
+    if (other.understood) return {Outcome::matched, ""};
+    return {Outcome::doubtful,
+            "it reaches the planned device, whose port the fabric does not know by that name"};
+  }
+  bool leads_elsewhere = false;
+  for (const End end : kEnds) {
+    const Plug* plug = cable.plugs[end];
+    if (plug && plug->is_unread()) return {Outcome::doubtful, "its link could not be read"};
+    if (!cable.live(end)) continue;
+    if (!plug->far) return {Outcome::doubtful, "it is up, and its far end is not known"};
+    if (may_be(*plug->far, cable, 1 - end))
+      return {Outcome::doubtful, "it leads to a device that has no name"};
+    leads_elsewhere = true;
+  }
+  if (leads_elsewhere) return {Outcome::wrong_peer, ""};
+
+  const std::array<Place, 2>& places = cable.places;
+  const auto is_seen_empty = [&](End end) {
+    const Place& place = places[end];
+    if (!place.is_certain()) return false;
+    if (cable.plugs[end]) return true;
+    return place.node() ? !wiring.may_hide(*place.node(), place.port) : wiring.is_whole();
+  };
+  if (is_seen_empty(0) || is_seen_empty(1)) return {Outcome::missing, ""};
+  if (places[0].is_certain() || places[1].is_certain())
+    return {Outcome::doubtful, "the sweep did not reach it"};
+  return {Outcome::doubtful, "neither end names one port: use names that are unique, or GUIDs"};
+}
+
+Fault missing(const Cable& cable) {
+  Fault fault{FaultKind::missing, {cable.spot(0), cable.spot(1)}, "", "", cable.line};
+  const std::string near = to_text(fault.ends[0]);
+  const std::string far = to_text(fault.ends[1]);
+  fault.text = fmt::format("{} has no link; the plan has {} there", near, far);
+  const Plug* old = cable.plugs[0];
+  if (old && old->far && cable.places[1].admits(*old->far)) {
+    const bool disabled = old->link->status == Status::disabled;
+    fault.text +=
+        fmt::format(", {} since {}", disabled ? "switched off" : "down", format_time(old->link->since));
+    fault.action = disabled ? "enable the port" : "reseat the cable at both ends, or replace it";
+  } else if (cable.places[0].nodes.empty()) {
+    fault.text += ", and neither is in the fabric";
+    fault.action = "check that both are powered, named as planned and cabled";
+  } else if (cable.places[1].nodes.empty()) {
+    fault.text += ", which is not in the fabric";
+    fault.action = fmt::format("check that {} is powered, and fit or reseat its cable", far);
+  } else {
+    fault.action = fmt::format("fit or reseat the cable from {} to {}", near, far);
+  }
+  return fault;
+}
+
+// For each port that the plan uses, the first cable planned there.
+using Claims = std::unordered_map<const Plug*, const Cable*>;
+
+bool is_same_unit(const Plug& a, const Plug& b) {
+  return a.node == b.node || (!a.node->device->host.empty() && a.node->device->host == b.node->device->host);
+}
+
+std::string move_for(const Cable& cable, const Claims& claims) {
+  const auto claimant = [&](const Plug* plug) {
+    const auto found = claims.find(plug);
+    return found != claims.end() ? found->second : nullptr;
+  };
+  for (const Plug* plug : cable.plugs) {
+    const Cable* other = claimant(plug);
+    if (other && other != &cable && other->line != 0)
+      return fmt::format("correct the plan: line {} uses {} too", other->line, to_text(*plug));
+  }
+  const Plug* upper = cable.live(0);
+  const Plug* lower = cable.live(1);
+  if (upper && lower && claimant(upper->far) && claimant(upper->far) == claimant(lower->far)) {
+    // Either pair of plugs will do. Two on one host or switch are within reach of each other.
+    const bool below = is_same_unit(*lower, *upper->far) && !is_same_unit(*upper, *lower->far);
+    return below ? swap_text(*lower, *upper->far) : swap_text(*upper, *lower->far);
+  }
+  if (lower) {
+    return fmt::format("move the cable at {} to {}{}", to_text(*lower->far), to_text(cable.spot(0)),
+                       upper ? ", in place of the one there" : "");
+  }
+  if (claimant(upper->far)) {
+    return fmt::format("once the cable of {} is moved off it, cable {} to {}", to_text(*upper->far),
+                       to_text(*upper), to_text(cable.spot(1)));
+  }
+  return fmt::format("move the cable at {} to {}, or correct the plan", to_text(*upper->far),
+                     to_text(cable.spot(1)));
+}
+
+Fault wrong_peer(const Cable& cable, const Claims& claims) {
+  const End end = cable.live(0) ? 0 : 1;
+  const Plug& plug = *cable.plugs[end];
+  return {FaultKind::wrong_peer,
+          {cable.spot(0), cable.spot(1), spot_of(*plug.far)},
+          fmt::format("{} leads to {}; the plan has {}", to_text(plug), to_text(*plug.far),
+                      to_text(cable.spot(1 - end))),
+          move_for(cable, claims),
+          cable.line};
+}
+
+// Tells a cable that is listed again, from either end.
+class Listed {
+ public:
+  bool add(const Cable& cable) {
+    if (cable.outcome == Outcome::matched)
+      return links_.insert((cable.live(0) ? cable.plugs[0] : cable.plugs[1])->link).second;
+    std::array<std::string, 2> ends;
+    for (const End end : kEnds) {
+      const Spot spot = cable.spot(end);
+      ends[end] = lower(fmt::format("{}\n{}\n{}", spot.device, spot.name, spot.port));
+    }
+    return others_.insert(std::minmax(ends[0], ends[1])).second;
+  }
+
+ private:
+  std::unordered_set<const Link*> links_;
+  std::set<std::pair<std::string, std::string>> others_;
+};
+
+void add_to_scope(const Cable& cable, Scope& scope) {
+  const auto is_switch = [&](End end) {
+    return !cable.places[end].nodes.empty() && cable.places[end].nodes.front()->is_switch();
+  };
+  const bool is_located = cable.plugs[0] || cable.plugs[1];
+  for (const End end : kEnds) {
+    if (const Plug* plug = cable.plugs[end]) {
+      scope.accounted.insert(plug->link);
+      // The far end may be one of many that share a name.
+      if (cable.live(end) && plug->far && cable.outcome == Outcome::matched)
+        scope.mention(*plug->far->node, is_switch(0) && is_switch(1));
+    }
+    const Place& place = cable.places[end];
+    if (!place.node()) continue;
+    if (!place.understood && !is_located) scope.vague.insert(place.node());
+    // What is absent could be a host or a switch, so it says nothing of what the plan is about.
+    if (!cable.places[1 - end].nodes.empty()) scope.mention(*place.node(), is_switch(0) && is_switch(1));
+  }
+}
+
+}  // namespace
+
+Comparison compare(const Wiring& wiring, const plans::Plan& plan) {
+  const Directory directory(wiring, plan);
+  const std::vector<int> heights = heights_of(wiring);
+  Comparison result;
+  std::vector<Cable> cables;
+  cables.reserve(plan.rows.size());
+  Listed listed;
+  for (const plans::Row& row : plan.rows) {
+    Cable cable = locate(row, directory, heights);
+    std::tie(cable.outcome, cable.doubt) = judge(cable, wiring);
+    ++(cable.outcome == Outcome::matched    ? result.matched
+       : cable.outcome == Outcome::doubtful ? result.not_compared
+                                            : result.mismatched);
+    if (listed.add(cable)) cables.push_back(std::move(cable));
+  }
+  result.repeated = plan.rows.size() - cables.size();
+
+  // A row that the fabric bears out has the better claim to a port.
+  Claims claims;
+  Scope scope(wiring, plan.is_dump);
+  for (const Cable& cable : cables) {
+    add_to_scope(cable, scope);
+    for (const End end : kEnds) {
+      result.names_a_device = result.names_a_device || !cable.places[end].nodes.empty();
+      const Plug* plug = cable.plugs[end];
+      if (plug && (cable.outcome == Outcome::matched || !claims.contains(plug))) claims[plug] = &cable;
+    }
+  }
+  for (const Cable& cable : cables) {
+    if (cable.outcome == Outcome::missing) result.faults.push_back(missing(cable));
+    if (cable.outcome == Outcome::wrong_peer) result.faults.push_back(wrong_peer(cable, claims));
+    if (cable.outcome == Outcome::doubtful)
+      result.doubts.push_back({cable.line, {cable.spot(0), cable.spot(1)}, cable.doubt});
+  }
+  result.outside = find_extras(wiring, scope, result.faults);
+  return result;
+}
+
+}  // namespace fabscope::query::cabling

@@ -1,0 +1,184 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include "graph/connectivity.h"
+#include "graph/text.h"
+#include "query/cabling/patterns.h"
+
+namespace fabscope::query::cabling {
+namespace {
+
+struct Leaf {
+  const Node* node = nullptr;
+  std::size_t hosts = 0;
+  std::vector<const Plug*> uplinks;
+  std::vector<const Plug*> dead;  // uplinks that were seen once
+  std::size_t anonymous = 0;      // live ports that could be uplinks
+  bool unread = false;
+};
+
+bool leads_to_switch(const Plug& plug) {
+  return plug.is_infiniband() && plug.far && plug.far->node->is_switch() && plug.far->node != plug.node;
+}
+
+// For each leaf, how many adapters it has. A spine with a server or two on it is still a spine.
+std::vector<std::size_t> hosts_of_leaves(const Wiring& wiring) {
+  std::vector<std::size_t> hosts;
+  for (const Node& node : wiring.nodes()) {
+    hosts.push_back(std::count_if(node.plugs.begin(), node.plugs.end(), [&](const Plug& plug) {
+      return node.is_switch() && plug.is_infiniband() && plug.far && plug.far->node->is_adapter();
+    }));
+  }
+  std::vector<std::set<std::size_t>> neighbours(hosts.size());
+  std::vector<std::size_t> trunks(hosts.size());
+  for (const Node& node : wiring.nodes()) {
+    for (const Plug& plug : node.plugs) {
+      if (hosts[node.index] == 0 || !leads_to_switch(plug) || hosts[plug.far->node->index] == 0) continue;
+      neighbours[node.index].insert(plug.far->node->index);
+      ++trunks[node.index];
+    }
+  }
+  for (std::size_t i = 0; i < hosts.size(); ++i) {
+    const std::size_t below =
+        std::count_if(neighbours[i].begin(), neighbours[i].end(),
+                      [&](std::size_t other) { return neighbours[other].size() < neighbours[i].size(); });
+    if (trunks[i] > hosts[i] && below * 2 > neighbours[i].size()) hosts[i] = 0;
+  }
+  return hosts;
+}
+
+// Leaves are peers if they are of one model and share a spine.
+std::vector<std::vector<Leaf>> peers_of(const Wiring& wiring) {
+  const std::vector<std::size_t> hosts = hosts_of_leaves(wiring);
+  std::vector<Leaf> leaves;
+  std::vector<Edge> edges;
+  for (const Node& node : wiring.nodes()) {
+    if (hosts[node.index] == 0 || !node.device->seen) continue;
+    Leaf leaf{.node = &node, .hosts = hosts[node.index], .unread = wiring.may_hide(node)};
+    for (const Plug& plug : node.plugs) {
+      if (plug.is_live() && !plug.far) ++leaf.anonymous;
+      if (!leads_to_switch(plug) || hosts[plug.far->node->index] != 0) continue;
+      edges.emplace_back(node.index, plug.far->node->index);
+      (plug.is_live() ? leaf.uplinks : leaf.dead).push_back(&plug);
+      leaf.unread = leaf.unread || plug.is_unread();
+    }
+    leaves.push_back(std::move(leaf));
+  }
+  const std::vector<std::size_t> pod = components(hosts.size(), edges);
+  std::map<std::pair<std::size_t, std::string>, std::vector<Leaf>> groups;
+  for (Leaf& leaf : leaves)
+    groups[{pod[leaf.node->index], leaf.node->device->model}].push_back(std::move(leaf));
+  std::vector<std::vector<Leaf>> peers;
+  for (auto& [key, group] : groups) peers.push_back(std::move(group));
+  return peers;
+}
+
+// How most of the leaves that have the usual number of uplinks are cabled.
+struct Usual {
+  std::size_t uplinks = 0;
+  std::size_t leaves = 0;
+  std::size_t hosts = 0;  // on the fullest
+  std::vector<std::string> ports;
+  std::map<const Node*, std::size_t> spines;
+};
+
+std::map<const Node*, std::size_t> spines_of(const Leaf& leaf) {
+  std::map<const Node*, std::size_t> spines;
+  for (const Plug* plug : leaf.uplinks) ++spines[plug->far->node];
+  return spines;
+}
+
+Usual usual_of(const std::vector<Leaf>& peers, const std::map<std::size_t, std::size_t>& tally) {
+  Usual usual;
+  for (const auto& [uplinks, leaves] : tally) {
+    if (leaves >= usual.leaves) usual = {uplinks, leaves};
+  }
+  std::map<std::string, std::size_t> ports;
+  std::map<std::pair<const Node*, std::size_t>, std::size_t> spines;
+  for (const Leaf& leaf : peers) {
+    if (leaf.unread || leaf.uplinks.size() != usual.uplinks) continue;
+    usual.hosts = std::max(usual.hosts, leaf.hosts);
+    for (const Plug* plug : leaf.uplinks) ++ports[plug->port()];
+    for (const auto& spine : spines_of(leaf)) ++spines[spine];
+  }
+  for (const auto& [port, leaves] : ports) {
+    if (leaves * 2 > usual.leaves) usual.ports.push_back(port);
+  }
+  std::sort(usual.ports.begin(), usual.ports.end(), port_less);
+  for (const auto& [spine, leaves] : spines) {
+    if (leaves * 2 > usual.leaves) usual.spines.insert(spine);
+  }
+  return usual;
+}
+
+// A leaf for login or storage nodes, or a whole class of leaves with more blocking.
+bool is_built_smaller(const Leaf& leaf, const Usual& usual, std::size_t alike) {
+  constexpr std::size_t kFewestInClass = 3;
+  return leaf.dead.empty() && leaf.uplinks.size() * 2 <= usual.uplinks &&
+         (leaf.hosts * 2 <= usual.hosts || alike >= kFewestInClass);
+}
+
+std::string some_of(std::vector<std::string> items) {
+  constexpr std::size_t kMostNamed = 4;
+  if (items.size() > kMostNamed + 1) {
+    items[kMostNamed] = fmt::format("{} more", items.size() - kMostNamed);
+    items.resize(kMostNamed + 1);
+  }
+  return fmt::format("{}", fmt::join(items, ", "));
+}
+
+Fault few_uplinks(const Leaf& leaf, const Usual& usual) {
+  const Node& node = *leaf.node;
+  const std::size_t lacking = usual.uplinks - leaf.uplinks.size();
+  std::vector<std::string> ports;
+  for (const Plug* plug : leaf.dead) ports.push_back(plug->port());
+  if (ports.size() != lacking) {
+    ports = usual.ports;
+    std::erase_if(ports, [&](const std::string& port) { return node.at(port) && node.at(port)->is_live(); });
+  }
+  // A leaf that is laid out in its own way does not say which of its ports are meant.
+  if (ports.size() != lacking) ports.clear();
+
+  std::vector<std::string> spines;
+  std::map<const Node*, std::size_t> own = spines_of(leaf);
+  for (const auto& [spine, links] : usual.spines) {
+    if (own[spine] < links) spines.push_back(to_text(spot_of(*spine, "")));
+  }
+  std::sort(spines.begin(), spines.end(), natural_less);
+  if (spines.size() > lacking) spines.clear();
+
+  Fault fault{FaultKind::few_uplinks};
+  for (const std::string& port : ports) fault.ends.push_back(spot_of(node, port));
+  if (ports.empty()) fault.ends.push_back(spot_of(node, ""));
+  fault.text = fmt::format("{} has {}; {} of its peers have {}", to_text(spot_of(node, "")),
+                           counted(leaf.uplinks.size(), "uplink"), usual.leaves, usual.uplinks);
+  fault.action = fmt::format("fit or reseat {}", counted(lacking, "cable"));
+  if (!ports.empty()) fault.action += fmt::format(" at port{} {}", lacking > 1 ? "s" : "", some_of(ports));
+  if (!spines.empty()) fault.action += " to " + some_of(spines);
+  return fault;
+}
+
+}  // namespace
+
+Uplinks check_uplinks(const Wiring& wiring) {
+  Uplinks result;
+  for (const std::vector<Leaf>& peers : peers_of(wiring)) {
+    result.leaves += peers.size();
+    std::map<std::size_t, std::size_t> tally;
+    for (const Leaf& leaf : peers) ++(leaf.unread ? result.unread : tally[leaf.uplinks.size()]);
+    const Usual usual = usual_of(peers, tally);
+    if (usual.leaves < 2) continue;
+    for (const Leaf& leaf : peers) {
+      if (leaf.unread || is_built_smaller(leaf, usual, tally.at(leaf.uplinks.size()))) continue;
+      const bool is_short = leaf.uplinks.size() + leaf.anonymous < usual.uplinks;
+      ++(is_short || leaf.uplinks.size() >= usual.uplinks ? result.compared : result.unread);
+      if (is_short) result.faults.push_back(few_uplinks(leaf, usual));
+    }
+  }
+  return result;
+}
+
+}  // namespace fabscope::query::cabling

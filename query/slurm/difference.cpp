@@ -1,0 +1,92 @@
+#include "query/slurm/difference.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <set>
+#include <sstream>
+
+#include "graph/error.h"
+#include "graph/text.h"
+#include "query/host_list.h"
+
+namespace fabscope::query::slurm {
+namespace {
+
+// Names counted each time that they are listed, so that a short file of long ranges is refused quickly.
+constexpr std::size_t kMostListed = 32 * kMaxHosts;
+
+void read_line(const std::string& line, Placement& placement, std::size_t& listed) {
+  std::map<std::string, std::string> values;
+  std::istringstream words(line);
+  for (std::string word; words >> word;) {
+    const std::size_t equals = word.find('=');
+    if (equals == std::string::npos)
+      throw Error("expected KEY=VALUE as in topology.conf, found " + in_quotes(word));
+    std::erase(word, '"');
+    values[lower(word.substr(0, word.find('=')))] = printable(word.substr(word.find('=') + 1));
+  }
+  if (values.empty() || values.contains("blocksizes")) return;
+  const std::string& name = values[values.contains("blockname") ? "blockname" : "switchname"];
+  if (name.empty()) throw Error("expected SwitchName= or BlockName=, found " + in_quotes(line));
+  for (std::string& host : expand_host_list(values["nodes"])) {
+    if (++listed > kMostListed)
+      throw Error(fmt::format("lists more than the limit of {} nodes", kMostListed));
+    placement.emplace(std::move(host), name);
+  }
+}
+
+}  // namespace
+
+Placement read_topology_conf(std::string_view text) {
+  Placement placement;
+  std::istringstream lines{std::string(text)};
+  std::size_t number = 0;
+  std::size_t listed = 0;
+  std::string joined;
+  for (std::string line; std::getline(lines, line);) {
+    ++number;
+    joined += trim(std::string_view(line).substr(0, line.find('#')));
+    if (joined.ends_with('\\')) {
+      joined.pop_back();
+      if (!lines.eof()) continue;
+    }
+    try {
+      read_line(joined, placement, listed);
+    } catch (const Error& error) {
+      throw error.in(fmt::format("line {}", number));
+    }
+    joined.clear();
+  }
+  return placement;
+}
+
+std::vector<Move> difference(const Placement& before, const Placement& after) {
+  std::map<std::pair<std::string, std::string>, std::vector<std::string>> ways;
+  for (const auto& [host, from] : before)
+    ways[{from, after.contains(host) ? after.at(host) : ""}].push_back(host);
+  for (const auto& [host, to] : after) {
+    if (!before.contains(host)) ways[{"", to}].push_back(host);
+  }
+  std::vector<Move> all;
+  for (auto& [way, hosts] : ways) all.push_back({way.first, way.second, std::move(hosts)});
+  std::stable_sort(all.begin(), all.end(),
+                   [](const Move& a, const Move& b) { return a.hosts.size() > b.hosts.size(); });
+
+  // An old switch and a new one are the same if most hosts went that way.
+  std::vector<Move> moves;
+  std::set<std::string> old_paired;
+  std::set<std::string> new_paired;
+  for (Move& move : all) {
+    if (move.from.empty() || move.to.empty() || old_paired.contains(move.from) ||
+        new_paired.contains(move.to)) {
+      moves.push_back(std::move(move));
+    } else {
+      old_paired.insert(move.from);
+      new_paired.insert(move.to);
+    }
+  }
+  return moves;
+}
+
+}  // namespace fabscope::query::slurm

@@ -1,0 +1,169 @@
+#include "query/slurm/subnets.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <map>
+#include <tuple>
+
+#include "graph/connectivity.h"
+#include "graph/error.h"
+#include "graph/text.h"
+#include "query/lookup.h"
+
+namespace fabscope::query::slurm {
+namespace {
+
+using cabling::Node;
+using cabling::Plug;
+
+void fill(Subnet& subnet) {
+  std::map<std::string_view, std::size_t> links;
+  double fastest = 0;
+  for (const Node* node : subnet.switches) {
+    Leaf leaf{node};
+    for (const Plug& plug : node->plugs) {
+      if (!plug.is_infiniband() || !plug.far || !plug.far->node->is_adapter()) continue;
+      const std::string& host = plug.far->node->device->host;
+      if (host.empty()) {
+        ++subnet.nameless_adapters;
+        continue;
+      }
+      leaf.hosts.insert(host);
+      ++links[host];
+      subnet.sources.insert(plug.link->sources.begin(), plug.link->sources.end());
+      fastest = std::max({fastest, plug.link->expected_gbps.value_or(0), plug.link->rate.gbps().value_or(0)});
+    }
+    subnet.hosts.insert(leaf.hosts.begin(), leaf.hosts.end());
+    if (!leaf.hosts.empty()) subnet.leaves.push_back(std::move(leaf));
+  }
+  std::vector<std::size_t> counts;
+  for (const auto& [host, count] : links) counts.push_back(count);
+  std::sort(counts.begin(), counts.end());
+  if (!counts.empty())
+    subnet.host_gbps = static_cast<double>(counts[counts.size() / 2]) * std::max(fastest, 1.0);
+}
+
+bool is_called_storage(const Subnet& subnet) {
+  const auto says_so = [](std::string_view name) { return lower(name).find("stor") != std::string::npos; };
+  const std::size_t switches = std::count_if(subnet.switches.begin(), subnet.switches.end(),
+                                             [&](const Node* node) { return says_so(node->device->name); });
+  return switches * 2 > subnet.switches.size() ||
+         std::any_of(subnet.sources.begin(), subnet.sources.end(), [&](std::string_view source) {
+           return source.find('@') == std::string_view::npos && says_so(source);
+         });
+}
+
+std::set<const Subnet*> subnets_called(const View& view, const std::vector<Subnet>& subnets,
+                                       const std::vector<std::string>& names) {
+  std::set<const Subnet*> found;
+  for (const std::string& name : names) {
+    const KnownDevice* device = view.sources.find(name) ? nullptr : &the_device(view, name);
+    bool is_known = false;
+    for (const Subnet& subnet : subnets) {
+      const auto is_it = [&](const Node* node) { return node->device == device; };
+      if (!subnet.sources.contains(name) &&
+          std::none_of(subnet.switches.begin(), subnet.switches.end(), is_it))
+        continue;
+      found.insert(&subnet);
+      is_known = true;
+    }
+    if (!is_known)
+      throw Error(
+          fmt::format("compute: {} is no switch or source of a subnet that has hosts", in_quotes(name)));
+  }
+  return found;
+}
+
+// The likeliest compute fabric first: the one that gives a host most, and then the one that tells hosts
+// apart.
+std::vector<const Subnet*> ranked(const std::vector<Subnet>& subnets) {
+  constexpr std::size_t kMinor = 8;
+  std::size_t largest = 0;
+  for (const Subnet& subnet : subnets) {
+    if (!is_called_storage(subnet)) largest = std::max(largest, subnet.hosts.size());
+  }
+  std::multimap<std::tuple<bool, bool, double, std::size_t>, const Subnet*> ranks;
+  for (const Subnet& subnet : subnets) {
+    std::size_t fullest = 0;
+    for (const Leaf& leaf : subnet.leaves) fullest = std::max(fullest, leaf.hosts.size());
+    ranks.emplace(std::tuple(is_called_storage(subnet), subnet.hosts.size() * kMinor < largest,
+                             -subnet.host_gbps, fullest),
+                  &subnet);
+  }
+  std::vector<const Subnet*> order;
+  for (const auto& [rank, subnet] : ranks) order.push_back(subnet);
+  return order;
+}
+
+bool is_plane_of(const Subnet& subnet, const Subnet& first) {
+  return subnet.host_gbps == first.host_gbps && subnet.leaves.size() == first.leaves.size() &&
+         overlap(subnet.hosts, first.hosts) * 4 >= std::max(subnet.hosts.size(), first.hosts.size()) * 3;
+}
+
+}  // namespace
+
+std::size_t overlap(const Hosts& a, const Hosts& b) {
+  if (a.size() > b.size()) return overlap(b, a);
+  return std::count_if(a.begin(), a.end(), [&](std::string_view host) { return b.contains(host); });
+}
+
+std::vector<Subnet> subnets_of(const cabling::Wiring& wiring) {
+  std::vector<Edge> edges;
+  for (const Node& node : wiring.nodes()) {
+    for (const Plug& plug : node.plugs) {
+      if (node.is_switch() && plug.end == 0 && plug.is_infiniband() && plug.far &&
+          plug.far->node->is_switch())
+        edges.emplace_back(node.index, plug.far->node->index);
+    }
+  }
+  const std::vector<std::size_t> component = components(wiring.nodes().size(), edges);
+  std::map<std::size_t, Subnet> by_component;
+  for (const Node& node : wiring.nodes()) {
+    if (node.is_switch()) by_component[component[node.index]].switches.push_back(&node);
+  }
+  std::vector<Subnet> subnets;
+  for (auto& [number, subnet] : by_component) {
+    fill(subnet);
+    if (!subnet.hosts.empty()) subnets.push_back(std::move(subnet));
+  }
+  return subnets;
+}
+
+Roles roles_of(const View& view, const std::vector<Subnet>& subnets, const std::vector<std::string>& chosen) {
+  const std::set<const Subnet*> named = subnets_called(view, subnets, chosen);
+  Roles roles;
+  std::map<std::string_view, std::size_t> fabric_of;
+  for (const Subnet* subnet : ranked(subnets)) {
+    std::map<std::size_t, std::size_t> shared;
+    std::size_t placed = 0;
+    for (const std::string_view host : subnet->hosts) {
+      const auto found = fabric_of.find(host);
+      if (found == fabric_of.end()) continue;
+      ++shared[found->second];
+      ++placed;
+    }
+    // A subnet that reaches the compute hosts a second time is there to bring them something else.
+    std::size_t fabric = roles.compute.size();
+    bool serves = placed * 2 >= subnet->hosts.size();
+    for (const auto& [number, hosts] : shared) {
+      const Subnet& first = *roles.compute[number].front();
+      serves = serves || hosts * 2 > first.hosts.size();
+      if (is_plane_of(*subnet, first)) fabric = number;
+    }
+    const bool is_plane = fabric < roles.compute.size();
+    const bool is_compute =
+        !named.empty() ? named.contains(subnet)
+                       : roles.compute.empty() || (!is_called_storage(*subnet) && (is_plane || !serves));
+    if (!is_compute) {
+      roles.others.push_back(subnet);
+      continue;
+    }
+    if (!is_plane) roles.compute.emplace_back();
+    roles.compute[fabric].push_back(subnet);
+    for (const std::string_view host : subnet->hosts) fabric_of.emplace(host, fabric);
+  }
+  return roles;
+}
+
+}  // namespace fabscope::query::slurm
