@@ -40,6 +40,7 @@ find_library(CCTZ cctz REQUIRED)
 find_library(CSV csv REQUIRED)
 find_library(IBUMAD ibumad REQUIRED)
 find_library(MIMALLOC mimalloc REQUIRED)
+find_library(PROMETHEUS prometheus-cpp-core REQUIRED) # its CMake package also wants an HTTP server
 find_library(ZSTD zstd REQUIRED)
 
 include(cmake/Layer.cmake)

@@ -8,6 +8,7 @@
 #include "graph/error.h"
 #include "graph/text.h"
 #include "health/coverage.h"
+#include "health/forget.h"
 #include "health/incidents.h"
 #include "health/peers.h"
 #include "health/reboots.h"
@@ -190,6 +191,16 @@ Changes Engine::accept(const std::string& link_id) {
   state.record("accepted", describe_rate(entry.link.wire.fabric, entry.link.rate) + " accepted as normal",
                entry);
   rejudge(state, entry);
+  return finish(state);
+}
+
+Changes Engine::forget(const Gone& thing, Time now) {
+  State& state = *state_;
+  retire_for_good(state, thing, std::max(now, state.now()));
+  for (LinkEntry* entry : state.disturbed) {
+    rejudge(state, *entry);
+    state.publish(*entry);  // its sources have changed, even if those left are silent
+  }
   return finish(state);
 }
 

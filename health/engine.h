@@ -12,6 +12,17 @@ namespace fabscope {
 
 struct State;
 
+// Something that is gone for good.
+struct Gone {
+  enum class Sort : std::uint8_t { link, device, host, source };
+
+  Sort sort = Sort::link;
+  std::string id;
+};
+constexpr auto names(Gone::Sort) {
+  return std::to_array<std::string_view>({"link", "device", "host", "source"});
+}
+
 // Turns snapshots into verdicts. It reads no clock: time is the snapshots' own. One thread at a time
 // may call it; the views that it hands out may be read from any.
 class Engine {
@@ -28,6 +39,10 @@ class Engine {
 
   // Takes a link's present rate as its normal one. Throws Error if it has none.
   Changes accept(const std::string& link_id);
+
+  // Retires it and closes its incidents. Throws Error, having changed nothing, if a source that has not
+  // fallen silent by `now` still sees it.
+  Changes forget(const Gone& thing, Time now);
 
   const View& view() const;
 

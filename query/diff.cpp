@@ -181,7 +181,7 @@ Json diff(const Parameters& asked) {
   if (asked.time("since") > asked.time("until").value_or(Time::max()))
     Parameters::reject("since", asked.text("since"), "before until");
   if (!asked.time("since") && *begins == asked.context().view.time)
-    throw Error("there is one snapshot, and nothing to compare it with: give two dumps, each with --from");
+    throw Error("there is one snapshot, and nothing to compare it with: give two dumps");
   const Time since = std::clamp(asked.time("since").value_or(*begins), *begins, std::max(*begins, until));
   const auto view_at = [&](Time time) {
     return aged(time >= asked.context().view.time ? asked.context().view : asked.history().at(time), time);
@@ -237,6 +237,7 @@ std::vector<Route> diff_routes() {
            .answer = diff,
            .renderings = {{"table", write_diff_text}, {"csv", write_diff_csv}},
            .command = "diff",
+           .compares_files = true,
            .descriptions = {{"since", "The earlier time; by default the first snapshot's"},
                             {"until", "The later time; now by default"}}}};
 }

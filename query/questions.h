@@ -65,6 +65,7 @@ struct Route {
   std::string_view command;
   std::vector<std::string_view> operands;  // the parameters that its command takes by place
   std::string_view upload;                 // the flag that names a file; over HTTP it is the body of a POST
+  bool compares_files = false;             // its command takes the files of --from by place too
   bool judges = false;                     // its `verdict` is its command's exit status
   std::map<std::string_view, std::string_view> descriptions;  // of parameters that are its own
 

@@ -8,6 +8,7 @@
 #include <nlohmann/json.hpp>
 
 #include "graph/error.h"
+#include "graph/text.h"
 #include "src/terminal.h"
 #include "web/http.h"
 
@@ -49,23 +50,56 @@ std::optional<Time> date_of(CURL* curl) {
   return seconds > 0 ? std::optional(Time(std::chrono::seconds{seconds})) : std::nullopt;
 }
 
+std::string without_last_slash(const std::string& url) {
+  return url.substr(0, url.find_last_not_of('/') + 1);
+}
+
 }  // namespace
 
+std::string authority_of(const std::string& url) {
+  const std::unique_ptr<CURLU, decltype(&curl_url_cleanup)> parsed(curl_url(), curl_url_cleanup);
+  const auto part = [&](CURLUPart which) {
+    char* text = nullptr;
+    curl_url_get(parsed.get(), which, &text, CURLU_DEFAULT_PORT);
+    const std::unique_ptr<char, decltype(&curl_free)> owner(text, curl_free);
+    return std::string(text ? text : "");
+  };
+  if (curl_url_set(parsed.get(), CURLUPART_URL, url.c_str(), 0) != CURLUE_OK ||
+      (part(CURLUPART_SCHEME) != "http" && part(CURLUPART_SCHEME) != "https"))
+    throw Error(in_quotes(url) + " is not a URL that starts with http:// or https://");
+  return printable(part(CURLUPART_HOST) + ":" + part(CURLUPART_PORT));
+}
+
 Client::Client(const Options& options)
-    : url_(options.server.substr(0, options.server.find_last_not_of('/') + 1)),
-      token_(read_token(options.token_file)),
-      ca_file_(options.ca_file),
+    : Client(without_last_slash(options.server), without_last_slash(options.server),
+             read_token(options.token_file), options.ca_file) {}
+
+Client::Client(std::string url, std::string name, std::string token, std::string ca_file)
+    : url_(std::move(url)),
+      name_(std::move(name)),
+      token_(std::move(token)),
+      ca_file_(std::move(ca_file)),
       curl_(curl_easy_init(), curl_easy_cleanup) {
   if (!curl_) throw Error("could not start the HTTP client");
 }
 
 Client::Answer Client::request(const std::string& target, const std::string* body, Duration limit,
                                const std::stop_token& stop) {
+  return perform({target, body, /*gzipped=*/true}, limit, stop);
+}
+
+Client::Answer Client::post_json(const std::string& body, Duration limit, const std::stop_token& stop) {
+  return perform({.body = &body}, limit, stop);
+}
+
+Client::Answer Client::perform(const Call& call, Duration limit, const std::stop_token& stop) {
+  const std::string* body = call.body;
   CURL* curl = curl_.get();
   curl_easy_reset(curl);  // keeps the connection
   Answer answer;
   std::array<char, CURL_ERROR_SIZE> cause{};
-  curl_easy_setopt(curl, CURLOPT_URL, (url_ + target).c_str());
+  curl_easy_setopt(curl, CURLOPT_URL, (url_ + call.target).c_str());
+  curl_easy_setopt(curl, CURLOPT_CUSTOMREQUEST, call.method);
   curl_easy_setopt(curl, CURLOPT_PROTOCOLS_STR, "http,https");
   curl_easy_setopt(curl, CURLOPT_ACCEPT_ENCODING, "gzip");
   curl_easy_setopt(curl, CURLOPT_NOSIGNAL, 1L);
@@ -85,14 +119,13 @@ Client::Answer Client::request(const std::string& target, const std::string* bod
     curl_easy_setopt(curl, CURLOPT_HTTPAUTH, CURLAUTH_BEARER);
     curl_easy_setopt(curl, CURLOPT_XOAUTH2_BEARER, token_.c_str());
   }
-  const std::unique_ptr<curl_slist, decltype(&curl_slist_free_all)> packed(
-      curl_slist_append(curl_slist_append(nullptr, "Content-Type: application/json"),
-                        "Content-Encoding: gzip"),
-      curl_slist_free_all);
+  const std::unique_ptr<curl_slist, decltype(&curl_slist_free_all)> headers(
+      curl_slist_append(nullptr, "Content-Type: application/json"), curl_slist_free_all);
+  if (call.gzipped) curl_slist_append(headers.get(), "Content-Encoding: gzip");
   if (body) {
     curl_easy_setopt(curl, CURLOPT_POSTFIELDSIZE_LARGE, static_cast<curl_off_t>(body->size()));
     curl_easy_setopt(curl, CURLOPT_POSTFIELDS, body->data());
-    if (!body->empty()) curl_easy_setopt(curl, CURLOPT_HTTPHEADER, packed.get());
+    if (!body->empty()) curl_easy_setopt(curl, CURLOPT_HTTPHEADER, headers.get());
   }
 
   const CURLcode code = curl_easy_perform(curl);
@@ -105,7 +138,7 @@ Client::Answer Client::request(const std::string& target, const std::string* bod
   throw Error(fmt::format("{}{}", cause[0] != '\0' ? cause.data() : curl_easy_strerror(code),
                           code == CURLE_PEER_FAILED_VERIFICATION ? "; see --ca-file" : ""),
               our_mistake ? Error::Cause::bad_input : Error::Cause::unavailable)
-      .in(url_);
+      .in(name_);
 }
 
 std::string Client::explain(const Answer& answer) const {
@@ -114,16 +147,29 @@ std::string Client::explain(const Answer& answer) const {
   if (problem.is_object() && problem["detail"].is_string()) cause = problem["detail"].get<std::string>();
   if (answer.status == 401)
     cause = token_.empty() ? "needs a token: give --token-file" : "the token is wrong";
-  return url_ + ": " + cause;
+  return name_ + ": " + cause;
+}
+
+query::Json Client::document_of(const Answer& answer) const {
+  query::Json document = query::Json::parse(answer.body, nullptr, /*allow_exceptions=*/false);
+  if (answer.status != 200 || !document.is_object()) throw Error(explain(answer));
+  return document;
 }
 
 query::Json Client::ask(const query::Question& question, bool post) {
   const std::string body = question.upload ? web::gzip(*question.upload) : "";
-  const Answer answer =
-      request(target_of(curl_.get(), question), post || question.upload ? &body : nullptr, kAnswerTime);
-  query::Json document = query::Json::parse(answer.body, nullptr, /*allow_exceptions=*/false);
-  if (answer.status != 200 || !document.is_object()) throw Error(explain(answer));
-  return document;
+  return document_of(
+      request(target_of(curl_.get(), question), post || question.upload ? &body : nullptr, kAnswerTime));
+}
+
+query::Json Client::submit(const query::Question& question) {
+  const std::string body =
+      query::Json(question.parameters).dump(-1, ' ', false, query::Json::error_handler_t::replace);
+  return document_of(perform({target_of(curl_.get(), {question.path}), &body}, kAnswerTime));
+}
+
+query::Json Client::remove(const query::Question& question) {
+  return document_of(perform({.target = target_of(curl_.get(), question), .method = "DELETE"}, kAnswerTime));
 }
 
 }  // namespace fabscope

@@ -15,9 +15,15 @@ class Client {
  public:
   // Throws Error if the token cannot be read.
   explicit Client(const Options& options);
+  // For another program's URL, which is used as it is. Messages call it `name`.
+  Client(std::string url, std::string name, std::string token, std::string ca_file);
 
   // By GET or else POST. Throws Error with the server's own words.
   query::Json ask(const query::Question& question, bool post = false);
+  // By POST, with the parameters as a JSON object, since a host list can outgrow a URL.
+  query::Json submit(const query::Question& question);
+  // By DELETE.
+  query::Json remove(const query::Question& question);
 
   struct Answer {
     long status = 0;
@@ -27,14 +33,29 @@ class Client {
   // A GET, or with a gzipped body a POST. Throws Error only if no answer came.
   Answer request(const std::string& target, const std::string* body, Duration limit,
                  const std::stop_token& stop = {});
+  // To the URL itself, and not compressed.
+  Answer post_json(const std::string& body, Duration limit, const std::stop_token& stop);
   // Why an answer is not the one hoped for.
   std::string explain(const Answer& answer) const;
 
  private:
+  struct Call {
+    std::string target;
+    const std::string* body = nullptr;
+    bool gzipped = false;
+    const char* method = nullptr;  // if not GET or POST
+  };
+  Answer perform(const Call& call, Duration limit, const std::stop_token& stop = {});
+  query::Json document_of(const Answer& answer) const;
+
   std::string url_;
+  std::string name_;
   std::string token_;
   std::string ca_file_;
   std::shared_ptr<void> curl_;
 };
+
+// "example.org:9093", without a password or a path. Throws Error if it is no http or https URL.
+std::string authority_of(const std::string& url);
 
 }  // namespace fabscope

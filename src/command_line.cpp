@@ -7,6 +7,7 @@
 #include "graph/error.h"
 #include "graph/text.h"
 #include "probes/demo/demo.h"
+#include "query/kept/kept.h"
 #include "query/questions.h"
 #include "src/commands/commands.h"
 #include "src/terminal.h"
@@ -81,6 +82,21 @@ class CommandLine {
     add_history();
     add_config();
     add_format("table or json");
+
+    add_form(query::silence_form(), silence);
+    for (const std::string_view parameter : query::silence_form().parameters) {
+      const std::string name(parameter);
+      if (name == "all") continue;
+      const bool is_list = name == "hosts" || name == "devices" || name == "links";
+      const std::string singular = is_list ? ",--" + name.substr(0, name.size() - 1) : "";
+      option("--" + name + singular, options_.parameters[name], "TEXT",
+             std::string(query::silence_form().describe(name)));
+    }
+    command_->add_flag("--all", options_.all, "Every incident");
+    option("--end", options_.thing, "ID", "End this silence now; fabscope silences lists them");
+
+    add_form(query::forget_form(), forget);
+    option("thing", options_.thing, "", std::string(query::forget_form().describe("thing")))->required();
   }
 
   int run(int argc, const char* const* argv) {
@@ -90,6 +106,7 @@ class CommandLine {
       if (error.get_exit_code() == 0) return app_.exit(error);
       throw Error(std::string(error.what()) + "; see --help");
     }
+    options_.files.insert(options_.files.end(), options_.operand_files.begin(), options_.operand_files.end());
     for (const auto& [command, function] : commands_) {
       if (command->parsed()) return function(options_);
     }
@@ -126,6 +143,7 @@ class CommandLine {
              std::string(route.describe(name)))
           ->required(by_place);
     }
+    if (route.compares_files) option("files", options_.operand_files, "FILE", "The same as --from, for each");
     if (!route.upload.empty())
       option("--" + std::string(route.upload), options_.upload, "FILE",
              std::string(route.describe(route.upload)));
@@ -135,6 +153,13 @@ class CommandLine {
     command_->add_flag("--all", options_.all, "Leave nothing out of a table");
     add_history();
     add_sources();
+  }
+
+  void add_form(const query::Route& form, Command function) {
+    add(std::string(form.command), std::string(form.summary), std::move(function));
+    add_history();
+    add_config();
+    add_format("table or json");
   }
 
   template <class T>
@@ -188,6 +213,13 @@ class CommandLine {
     certificate->needs(
         option("--tls-key", options_.tls_key, "FILE", "The certificate's private key")->needs(certificate));
     option("--allow-host", options_.allowed_hosts, "NAME", "The name of a proxy in front of this server");
+    option("--alertmanager", options_.alertmanagers, "URL",
+           "Send alerts to this Alertmanager; name each of a cluster")
+        ->allow_extra_args(false);
+    option("--webhook", options_.webhooks, "URL", "Post each alert and its end here, as JSON")
+        ->allow_extra_args(false);
+    option("--report-every", options_.report_every, "DURATION",
+           "Between the reports that are kept, or off; 24h by default");
   }
 
   void add_credentials() {

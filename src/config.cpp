@@ -10,6 +10,8 @@
 #include "graph/error.h"
 #include "graph/text.h"
 #include "probes/files/content.h"
+#include "src/alerts/messages.h"
+#include "src/client.h"
 
 namespace fabscope {
 namespace {
@@ -26,7 +28,14 @@ struct Real {
   double* value;
   double most = 1e18;
 };
-using Setting = std::variant<Whole, Real, Duration*, std::uint64_t*, std::vector<std::string>*>;
+struct DurationOrNone {
+  Duration* value;
+};
+struct Urls {
+  std::vector<std::string>* value;
+};
+using Setting = std::variant<Whole, Real, Duration*, DurationOrNone, std::uint64_t*, std::string*,
+                             std::vector<std::string>*, Urls, Labels*>;
 using Settings = std::map<std::string_view, Setting>;
 
 Settings settings_of(Limits& limits) {
@@ -62,7 +71,10 @@ Settings settings_of(Limits& limits) {
           {"reboots", Whole{&limits.reboots}},
           {"reboot_window", &limits.reboot_window},
           {"missed_reports", Whole{&limits.missed_reports, 1, 1000}},
-          {"recovering", &limits.recovering}};
+          {"recovering", &limits.recovering},
+          {"together_links", Whole{&limits.together_links, 2}},
+          {"together_within", &limits.together_within},
+          {"repair_window", &limits.repair_window}};
 }
 
 Settings settings_of(infiniband::Options& options) {
@@ -73,6 +85,22 @@ Settings settings_of(infiniband::Options& options) {
           {"per_node", Whole{&options.per_node, 1, 64}},
           {"timeout", &options.timeout},
           {"retries", Whole{&options.retries, 0, 10}}};
+}
+
+Settings settings_of(AlertSettings& alerts) {
+  return {{"alertmanagers", Urls{&alerts.alertmanagers}},
+          {"webhooks", Urls{&alerts.webhooks}},
+          {"alertmanager_token_file", &alerts.alertmanager_token_file},
+          {"webhook_token_file", &alerts.webhook_token_file},
+          {"ca_file", &alerts.ca_file},
+          {"labels", &alerts.labels},
+          {"wait", DurationOrNone{&alerts.wait}},
+          {"resend", &alerts.resend},
+          {"timeout", &alerts.timeout}};
+}
+
+Settings settings_of(ReportSchedule& reports) {
+  return {{"every", DurationOrNone{&reports.every}}, {"offset", DurationOrNone{&reports.offset}}};
 }
 
 Error error_at(const toml::key& key, const std::string& cause) {
@@ -104,6 +132,43 @@ struct Assign {
     const auto duration = parse_duration(node.value_or(std::string_view()));
     if (!duration || *duration <= Duration{0}) return R"(a duration in quotes, such as "90s" or "2h")";
     *setting = *duration;
+    return "";
+  }
+
+  std::string operator()(const DurationOrNone& setting) const {
+    const std::string_view text = node.value_or(std::string_view());
+    const auto duration = text == "off" ? Duration{0} : parse_duration(text);
+    if (!duration) return R"(a duration in quotes, such as "90s" or "2h", or "off")";
+    *setting.value = *duration;
+    return "";
+  }
+
+  std::string operator()(std::string* setting) const {
+    *setting = node.value_or(std::string());
+    return setting->empty() ? "a string in quotes" : "";
+  }
+
+  std::string operator()(const Urls& setting) const {
+    constexpr const char* kExpected = R"(a list of http or https URLs, such as ["http://localhost:9093"])";
+    if (!(*this)(setting.value).empty()) return kExpected;
+    try {
+      for (const std::string& url : *setting.value) authority_of(url);
+    } catch (const Error&) {
+      return kExpected;
+    }
+    return "";
+  }
+
+  std::string operator()(Labels* setting) const {
+    if (!node.is_table()) return R"(a table, such as {cluster = "east"})";
+    for (const auto& [name, value] : *node.as_table()) {
+      const std::string text = value.value_or(std::string());
+      if (!is_free_label(name.str()) || text.empty())
+        return fmt::format(
+            "strings, under names of letters, digits and _ that alerts do not have already; {} is not",
+            in_quotes(name.str()));
+      setting->emplace(name.str(), text);
+    }
     return "";
   }
 
@@ -179,15 +244,16 @@ Config parse_config(std::string_view text) {
   Config config;
   const std::map<std::string_view, Settings> sections{{"infiniband", settings_of(config.infiniband)},
                                                       {"host", {{"deadline", &config.library_deadline}}},
-                                                      {"history", {{"keep", &config.keep}}}};
+                                                      {"history", {{"keep", &config.keep}}},
+                                                      {"alerts", settings_of(config.alerts)},
+                                                      {"reports", settings_of(config.reports)}};
   const toml::table document = parse_toml(text);
   for (const auto& [name, node] : document) {
     const auto section = sections.find(name.str());
     if (!node.is_table() || (section == sections.end() && name.str() != "thresholds")) {
-      throw error_at(
-          name,
-          fmt::format("unknown key {}; the sections are [thresholds], [infiniband], [host] and [history]",
-                      in_quotes(name.str())));
+      throw error_at(name, fmt::format("unknown key {}; the sections are [thresholds], [infiniband], [host], "
+                                       "[history], [alerts] and [reports]",
+                                       in_quotes(name.str())));
     }
     if (section == sections.end()) {
       read_thresholds(*node.as_table(), config.thresholds);

@@ -6,14 +6,24 @@
 
 #include "health/thresholds.h"
 #include "probes/infiniband/probe.h"
+#include "src/alerts/settings.h"
 
 namespace fabscope {
+
+// Reports cover the time from one multiple of `every` to the next, counted from `offset` after a Monday's
+// midnight in UTC.
+struct ReportSchedule {
+  Duration every = std::chrono::days{1};  // zero for none
+  Duration offset{0};
+};
 
 struct Config {
   Thresholds thresholds;
   infiniband::Options infiniband;
   Duration library_deadline = std::chrono::seconds{15};
   Duration keep = std::chrono::days{400};
+  AlertSettings alerts;
+  ReportSchedule reports;
 };
 
 // Reads TOML; docs/configuration.md lists the keys. Throws Error with the line of an unknown key or a bad

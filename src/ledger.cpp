@@ -20,10 +20,11 @@ void Ledger::load() {
   engine_.emplace(thresholds_, std::move(view), std::move(memory));
 }
 
-// The engine knows a repeat of the latest snapshot; the database knows all before it.
+// The engine knows a repeat of the latest snapshot; the database knows all before it, and those of a
+// source that has been forgotten.
 bool Ledger::is_repeat(Snapshot& snapshot) const {
   const Source* known = engine_->view().sources.find(snapshot.source);
-  if (!store_ || !known || snapshot.time >= known->time) return false;
+  if (!store_ || snapshot.time > (known ? known->time - Duration{1} : engine_->view().time)) return false;
   normalize(snapshot);
   return store_->history().has_report(snapshot.source, snapshot.time, digest(snapshot));
 }
@@ -92,6 +93,12 @@ void Ledger::refuse_future(const std::vector<Input>& inputs, Time now) const {
 
 void Ledger::accept(const std::string& link_id) {
   commit([&](std::vector<Changes>& steps) { steps.push_back(engine_->accept(link_id)); });
+}
+
+Changes Ledger::forget(const Gone& thing, Time now) {
+  Changes changes;
+  commit([&](std::vector<Changes>& steps) { changes = steps.emplace_back(engine_->forget(thing, now)); });
+  return changes;
 }
 
 query::Context Ledger::context(Time now) const {

@@ -31,9 +31,12 @@ class Ledger {
   // Throws Error if an input's time lies so far ahead of `now` that this history would suffer.
   void refuse_future(const std::vector<Input>& inputs, Time now) const;
   void accept(const std::string& link_id);
+  Changes forget(const Gone& thing, Time now);
 
   // Valid for as long as the ledger is.
   query::Context context(Time now) const;
+  // For what is kept beside the fabric's history. The ledger must have been given a database, or memory.
+  const storage::Store& store() const { return store_.value(); }
 
  private:
   void load();

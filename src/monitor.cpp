@@ -1,12 +1,11 @@
 #include "src/monitor.h"
 
 #include <algorithm>
-#include <condition_variable>
-#include <mutex>
 #include <random>
 
 #include "graph/error.h"
 #include "src/log.h"
+#include "src/timer.h"
 
 namespace fabscope {
 namespace {
@@ -38,8 +37,10 @@ void run_monitor(const Monitor& monitor, const std::stop_token& stop) {
     for (const Probe& probe : monitor.probes) {
       // Dated when it began, or a long sweep would overrule what an agent saw meanwhile.
       const Time time = monitor.clock();
+      const Duration begun = elapsed();
       inputs.push_back({"probe " + probe.name, collect(probe, stop, first)});
       inputs.back().snapshot.time = time;
+      if (monitor.timed) monitor.timed(probe, elapsed() - begun);
     }
     if (stop.stop_requested()) return;  // half a sweep is not a smaller fabric
     // A sweep that takes longer than the interval sets the pace at which reports are due.
@@ -51,10 +52,7 @@ void run_monitor(const Monitor& monitor, const std::stop_token& stop) {
     // The first wait spreads them over the whole interval, and the later ones keep them apart.
     const double spread = !monitor.jitter ? 0 : first ? 0.5 : 0.1;
     const double share = std::uniform_real_distribution(1 - spread, 1 + spread)(random);
-    std::mutex mutex;
-    std::unique_lock lock(mutex);
-    std::condition_variable_any().wait_until(
-        lock, stop, started + std::chrono::ceil<Duration>(monitor.interval * share), [] { return false; });
+    Timer().wait(std::chrono::ceil<Duration>(monitor.interval * share) - elapsed(), stop);
   }
 }
 

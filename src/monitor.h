@@ -14,7 +14,8 @@ struct Monitor {
   Duration interval;
   std::function<Time()> clock;
   std::function<void(std::vector<Input>)> deliver;
-  bool jitter = false;  // for the many that were started at once
+  bool jitter = false;                                // for the many that were started at once
+  std::function<void(const Probe&, Duration)> timed;  // may be empty
 };
 
 // Sweeps once in each interval, never twice at a time, until it is stopped. A probe that fails in the

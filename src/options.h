@@ -12,6 +12,7 @@ struct Options {
   // Where snapshots come from.
   std::vector<std::string> probes;
   std::vector<std::string> files;
+  std::vector<std::string> operand_files;  // those given by place, without --from
   std::vector<std::string> ports;
   bool local = false;
   std::string sysroot;
@@ -44,6 +45,9 @@ struct Options {
   std::string agent_token_file;
   std::string tls_certificate;
   std::string tls_key;
+  std::vector<std::string> alertmanagers;
+  std::vector<std::string> webhooks;
+  std::string report_every;
   bool once = false;
   int gpu_hosts = 20;
   int adapters = 160;

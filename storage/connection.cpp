@@ -6,6 +6,7 @@
 
 #include <cerrno>
 #include <filesystem>
+#include <sstream>
 #include <system_error>
 #include <thread>
 
@@ -91,6 +92,13 @@ std::shared_ptr<Connection> Connection::for_reading(const std::string& path) {
 Connection::~Connection() {
   db_.reset();
   if (lock_ >= 0) close(lock_);
+}
+
+std::set<std::string> names_at(SQLite::Statement& row, int column) {
+  std::set<std::string> names;
+  std::istringstream lines(row.getColumn(column).getString());
+  for (std::string name; std::getline(lines, name);) names.insert(name);
+  return names;
 }
 
 }  // namespace fabscope::storage

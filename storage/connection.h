@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <memory>
 #include <mutex>
+#include <set>
 #include <string>
 #include <string_view>
 
@@ -76,6 +77,12 @@ inline void bind_value(SQLite::Statement& statement, int index, Time time) {
 inline void bind_value(SQLite::Statement& statement, int index, const std::optional<Time>& time) {
   time ? bind_value(statement, index, *time) : statement.bind(index);
 }
+// Names hold no control characters, so a list of them is stored with one on each line.
+inline void bind_value(SQLite::Statement& statement, int index, const std::set<std::string>& names) {
+  std::string lines;
+  for (const std::string& name : names) lines.append(name).append("\n");
+  statement.bind(index, lines);
+}
 inline void bind_value(SQLite::Statement& statement, int index, const Blob& blob) {
   statement.bind(index, static_cast<const void*>(blob.bytes.data()), static_cast<int>(blob.bytes.size()));
 }
@@ -92,6 +99,8 @@ SQLite::Statement& with(SQLite::Statement& statement, const Values&... values) {
 inline Time time_at(SQLite::Statement& row, int column) {
   return Time(Duration(row.getColumn(column).getInt64()));
 }
+
+std::set<std::string> names_at(SQLite::Statement& row, int column);
 
 // Valid until the statement moves on.
 inline std::string_view bytes_at(SQLite::Statement& row, int column) {

@@ -24,6 +24,8 @@ void forget_before(SQLite::Database& db, Time cutoff) {
   if (removed > 0) run("UPDATE clock SET horizon = max(horizon, ?1)");
   for (const char* table : {"events", "rises", "closed_incidents"})
     run(fmt::format("DELETE FROM {} WHERE time < ?1", table));
+  run("DELETE FROM reports WHERE until < ?1");
+  run("DELETE FROM silences WHERE ends < ?1");
 }
 
 void thin_reports(SQLite::Database& db, const std::string& source, Time newest) {

@@ -55,6 +55,30 @@ constexpr std::array kMigrations{R"sql(
   -- `newest` is the present; before `horizon`, retention has removed part of the past.
   CREATE TABLE clock (newest INTEGER NOT NULL, horizon INTEGER NOT NULL);
   INSERT INTO clock VALUES (0, 0);
+)sql",
+                                 R"sql(
+  -- Times in these tables are by the wall clock, unless said otherwise. A list has an item on each line.
+  CREATE TABLE silences (
+    id INTEGER PRIMARY KEY AUTOINCREMENT, starts INTEGER NOT NULL, ends INTEGER NOT NULL, reason TEXT NOT NULL,
+    hosts TEXT NOT NULL, devices TEXT NOT NULL, links TEXT NOT NULL, fabrics TEXT NOT NULL, kinds TEXT NOT NULL);
+  CREATE INDEX silences_ends ON silences (ends);
+
+  -- What receivers have been told, and what they have yet to be.
+  CREATE TABLE alerts (
+    id TEXT PRIMARY KEY, noticed INTEGER NOT NULL, kind TEXT NOT NULL, fabric TEXT NOT NULL, urgency TEXT NOT NULL,
+    was_silenced INTEGER NOT NULL, told TEXT NOT NULL, incident BLOB NOT NULL);
+  CREATE TABLE outbox (
+    seq INTEGER PRIMARY KEY AUTOINCREMENT, receiver TEXT NOT NULL, alert TEXT NOT NULL, phase TEXT NOT NULL,
+    queued INTEGER NOT NULL, sent INTEGER, body TEXT NOT NULL);
+  CREATE INDEX outbox_alert ON outbox (receiver, alert);
+  -- At most one row: how far alerts have read closed_incidents, and the ids read at that very time.
+  CREATE TABLE alert_cursor (time INTEGER NOT NULL, ids TEXT NOT NULL);
+
+  CREATE TABLE reports (
+    id INTEGER PRIMARY KEY AUTOINCREMENT, since INTEGER NOT NULL, until INTEGER NOT NULL UNIQUE,
+    made INTEGER NOT NULL, body TEXT NOT NULL);
+  -- At most one row: where the next scheduled report begins.
+  CREATE TABLE report_cursor (time INTEGER NOT NULL);
 )sql"};
 
 }  // namespace

@@ -45,8 +45,10 @@ void write_view(Database& db, const Changes& changes) {
                  [&](const std::string& id) { return view.links.find(id); });
   write_versions(db, "incidents", changes.incidents, view.time,
                  [&](const std::string& id) { return view.incidents.find(id); });
-  write_versions(db, "coverage", changes.coverage, view.time,
-                 [&](const std::string& id) { return &view.sources.find(id)->coverage; });
+  write_versions(db, "coverage", changes.coverage, view.time, [&](const std::string& id) {
+    const Source* source = view.sources.find(id);
+    return source ? &source->coverage : nullptr;
+  });
   Statement closed(db, "INSERT OR REPLACE INTO closed_incidents VALUES (?, ?, ?)");
   for (const Incident& incident : changes.closed_incidents)
     with(closed, incident.id, view.time, Blob{encode(incident)}).exec();
@@ -82,6 +84,11 @@ void write_memory(Database& db, const Changes& changes) {
   Statement row(db, "INSERT OR REPLACE INTO readings VALUES (?, ?)");
   for (const auto& [source, baselines] : changes.baselines) {
     with(row, source, Blob{encode_readings(*changes.view.sources.find(source)->latest, baselines)}).exec();
+  }
+  for (const std::string& source : changes.coverage) {
+    if (changes.view.sources.find(source)) continue;
+    Statement forgotten(db, "DELETE FROM readings WHERE id = ?");
+    with(forgotten, source).exec();
   }
 }
 

@@ -25,6 +25,9 @@ class Store {
   // On a file it has its own connection, so it never waits for a write.
   const History& history() const { return history_; }
 
+  // For this folder's writers of other tables. Any thread may use it.
+  Connection& connection() const { return *connection_; }
+
  private:
   std::shared_ptr<Connection> connection_;
   History history_;

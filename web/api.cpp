@@ -6,6 +6,7 @@
 
 #include "graph/error.h"
 #include "graph/text.h"
+#include "query/kept/kept.h"
 #include "query/lookup.h"
 #include "web/openapi.h"
 
@@ -68,6 +69,50 @@ Response accept(const Backend& backend, const std::string& link) {
   return json_response(query::answer(backend.context(), {{"links", id}}));
 }
 
+// A change takes its parameters from the URL, or from a JSON object in the body.
+void add_form_body(const std::string& body, Question& question) {
+  constexpr std::size_t kLargest = 1 << 20;
+  if (body.size() > kLargest)
+    throw Error("the body is larger than the limit of 1 MiB", Error::Cause::too_large);
+  if (trim(body).empty()) return;
+  const auto is_flat = [](int depth, nlohmann::json::parse_event_t, const nlohmann::json&) {
+    if (depth > 2) throw Error("the body's values must be strings, or lists of them");
+    return true;
+  };
+  const auto form = nlohmann::json::parse(body, is_flat, /*allow_exceptions=*/false);
+  if (!form.is_object()) throw Error("the body is not a JSON object");
+  for (const auto& [name, value] : form.items()) {
+    if (value.is_null()) continue;
+    std::string& text = question.parameters[name];
+    for (const auto& item : value) {  // a plain value is its own only item
+      if (value.is_object() || item.is_structured())
+        throw Error("the body's values must be strings, or lists of them");
+      text += (text.empty() ? "" : ",") + (item.is_string() ? item.get<std::string>() : item.dump());
+    }
+  }
+}
+
+Response silence_response(const Backend& backend, std::int64_t id) {
+  return json_response(query::answer(backend.context(), {{"silences", std::to_string(id)}}));
+}
+
+Response add_silence(const Backend& backend, Question& question, const std::string& body) {
+  add_form_body(body, question);
+  return silence_response(backend, backend.add_silence(query::read_silence(backend.context(), question)));
+}
+
+Response end_silence(const Backend& backend, const std::string& name) {
+  const std::int64_t id = query::read_id("silence", name);
+  backend.end_silence(id);
+  return silence_response(backend, id);
+}
+
+Response forget(const Backend& backend, Question& question, const std::string& body) {
+  add_form_body(body, question);
+  const Gone thing = query::read_gone(backend.context(), question);
+  return json_response(query::forgotten_json(thing, backend.forget(thing)));
+}
+
 const char* media_type(std::string_view format) {
   if (format == "html") return "text/html; charset=utf-8";
   if (format == "csv") return "text/csv; charset=utf-8";
@@ -99,6 +144,11 @@ Response route(const Backend& backend, Request& request) {
     if (path.front() == "readyz" && !backend.ready()) return problem(503, "the first sweep is not in yet");
     return json_response({{"status", "ok"}});
   }
+  if (path == Path{"metrics"}) {
+    if (!get) return wrong_method("GET, HEAD");
+    return {.content_type = "text/plain; version=0.0.4; charset=utf-8",
+            .body = metrics(backend.context(), question, backend.vitals())};
+  }
   if (path.size() < 3 || path[0] != "api" || path[1] != "v1")
     return problem(404, "no such route; see /api/v1/openapi.json");
 
@@ -108,6 +158,11 @@ Response route(const Backend& backend, Request& request) {
   if (path == Path{"snapshots"} && !get) {
     return post ? post_snapshot(backend, question, std::move(request.body)) : wrong_method("GET, HEAD, POST");
   }
+  if (path == Path{"forget"}) return post ? forget(backend, question, request.body) : wrong_method("POST");
+  if (path == Path{"silences"} && !get)
+    return post ? add_silence(backend, question, request.body) : wrong_method("GET, HEAD, POST");
+  if (path.size() == 2 && path[0] == "silences" && !get)
+    return request.method == "DELETE" ? end_silence(backend, path[1]) : wrong_method("GET, HEAD, DELETE");
   if (path == Path{"openapi.json"}) return get ? json_response(openapi()) : wrong_method("GET, HEAD");
   const query::Route* found = query::find_route(path);
   if (found && !get) {

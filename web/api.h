@@ -3,8 +3,11 @@
 #include <functional>
 #include <string>
 
+#include "health/engine.h"
+#include "health/silence.h"
 #include "query/questions.h"
 #include "web/http.h"
+#include "web/metrics.h"
 
 namespace fabscope::web {
 
@@ -18,8 +21,12 @@ struct Posted {
 struct Backend {
   std::function<query::Context()> context;
   std::function<bool()> ready;
+  std::function<Vitals()> vitals;
   std::function<Posted(std::string body, const std::string& source)> post_snapshot;
   std::function<void(const std::string& link_id)> accept;
+  std::function<Changes(const Gone&)> forget;
+  std::function<std::int64_t(const Silence&)> add_silence;
+  std::function<void(std::int64_t id)> end_silence;
 };
 
 // Never throws: a failure is a response too.

@@ -2,6 +2,9 @@
 
 #include <nlohmann/json.hpp>
 
+#include "query/kept/kept.h"
+#include "web/metrics.h"
+
 namespace fabscope::web {
 namespace {
 
@@ -44,6 +47,14 @@ Json operation(const query::Route& route) {
   return result;
 }
 
+Json change(query::Route form) {
+  form.renderings.clear();
+  Json result = operation(form);
+  result["requestBody"] = {{"description", "The parameters, in place of those in the URL"},
+                           {"content", content("application/json")}};
+  return result;
+}
+
 }  // namespace
 
 Json openapi() {
@@ -62,6 +73,11 @@ Json openapi() {
   post["requestBody"] = {{"required", true}, {"content", content("application/json")}};
   paths["/api/v1/links/{id}/accept"]["post"] =
       operation("links/{id}", "Take a link's present rate as normal", {});
+  paths["/api/v1/silences"]["post"] = change(query::silence_form());
+  paths["/api/v1/silences/{id}"]["delete"] = operation("silences/{id}", "End a silence now", {});
+  paths["/api/v1/forget"]["post"] = change(query::forget_form());
+  Json& scrape = paths["/metrics"]["get"] = operation(metrics_form());
+  scrape["responses"]["200"]["content"] = {{"text/plain", {{"schema", {{"type", "string"}}}}}};
   paths["/api/v1/openapi.json"]["get"] = operation("", "This description", {});
   paths["/healthz"]["get"] = operation("", "The server is running", {});
   paths["/readyz"]["get"] = operation("", "The first sweep is in", {});

@@ -129,19 +129,6 @@ Json incidents_json(const std::vector<Incident>& incidents) {
   return items;
 }
 
-// One that a larger cause took over was closed with its links still bad, and has not recovered.
-bool was_absorbed(const Incident& incident, const std::multimap<std::string_view, const Incident*>& by_link) {
-  return !incident.links.empty() &&
-         std::all_of(incident.links.begin(), incident.links.end(), [&](const std::string& id) {
-           const auto others = by_link.equal_range(id);
-           return std::any_of(others.first, others.second, [&](const auto& entry) {
-             const Incident& other = *entry.second;
-             return other.links.size() > incident.links.size() && other.opened <= incident.recovered &&
-                    other.recovered.value_or(Time::max()) > incident.recovered;
-           });
-         });
-}
-
 Json report(const Parameters& asked) {
   const storage::History& history = asked.history();
   const Period period = period_asked(asked, std::chrono::hours{24});
@@ -162,9 +149,8 @@ Json report(const Parameters& asked) {
   std::sort(open.begin(), open.end(), more_harmful);
   std::vector<Incident> recovered;
   std::copy_if(
-      incidents.begin(), incidents.end(), std::back_inserter(recovered), [&](const Incident& incident) {
-        return incident.recovered && *incident.recovered <= period.until && !was_absorbed(incident, by_link);
-      });
+      incidents.begin(), incidents.end(), std::back_inserter(recovered),
+      [&](const Incident& incident) { return incident.recovered && *incident.recovered <= period.until; });
 
   Watches watches(history, period);
   bool simulated = false;

@@ -43,7 +43,18 @@ std::vector<Route> triage_routes() {
            .renderings = {{"table", write_impact_text}},
            .command = "impact",
            .operands = {"thing"},
-           .descriptions = {{"thing", "A link's id, a port such as leaf0001/21, or a device"}}}};
+           .descriptions = {{"thing", "A link's id, a port such as leaf0001/21, or a device"}}},
+          {.path = "fit",
+           .summary = "Say whether a host may run jobs: yes, no or unknown, and why",
+           .parameters = {"host", "fabric", "at"},
+           .answer = fit,
+           .renderings = {{"table", write_fit_text}},
+           .command = "fit",
+           .operands = {"host"},
+           .judges = true,
+           .descriptions = {
+               {"host", "A host's name"},
+               {"fabric", "Judge only these fabrics, separated by commas; each must have been read"}}}};
 }
 
 }  // namespace fabscope::query

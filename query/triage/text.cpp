@@ -240,4 +240,12 @@ void write_impact_text(const Json& answer, const Style& style, std::ostream& out
   out << text_at(answer, "basis") << '\n';
 }
 
+void write_fit_text(const Json& answer, const Style& style, std::ostream& out) {
+  out << fmt::format("{}: {}\n\n", text_at(answer, "fit"), text_at(answer, "reason"));
+  Table table({"PART", "FIT", "LINKS", "WHY"});
+  for (const Json& part : answer.at("parts"))
+    table.add({text_at(part, "part"), text_at(part, "fit"), text_at(part, "links"), text_at(part, "reason")});
+  table.write(style.colour, out);
+}
+
 }  // namespace fabscope::query

@@ -20,6 +20,8 @@ int events(const Options& options);
 // The command of a route. `item` is the route that answers when an ID is given, if there is one.
 int ask_route(const Options& options, const query::Route& route, const query::Route* item);
 int accept(const Options& options);
+int silence(const Options& options);
+int forget(const Options& options);
 
 // Shared by scan and status: the question that `style` needs answered, and the exit status of its answer.
 query::Question topology_question(const Options& options, const query::Style& style);

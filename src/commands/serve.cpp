@@ -2,19 +2,24 @@
 
 #include <algorithm>
 #include <atomic>
+#include <mutex>
+#include <thread>
 
 #include "graph/error.h"
 #include "graph/text.h"
 #include "probes/demo/demo.h"
 #include "probes/files/content.h"
 #include "probes/files/reader.h"
+#include "src/alerts/alerter.h"
 #include "src/commands/commands.h"
 #include "src/ledger.h"
 #include "src/log.h"
 #include "src/monitor.h"
+#include "src/reporter.h"
 #include "src/signals.h"
 #include "src/sources.h"
 #include "src/terminal.h"
+#include "storage/silences.h"
 #include "web/api.h"
 #include "web/guard.h"
 #include "web/server.h"
@@ -73,6 +78,43 @@ web::Posted take_posted(Ledger& ledger, const NameMap& names, std::string body, 
   return posted;
 }
 
+// The flags add receivers to the file's, and overrule its schedule.
+Config with_flags(Config config, const Options& options) {
+  for (const std::string& url : options.alertmanagers) config.alerts.alertmanagers.push_back(url);
+  for (const std::string& url : options.webhooks) config.alerts.webhooks.push_back(url);
+  if (!options.report_every.empty()) {
+    config.reports.every =
+        options.report_every == "off" ? Duration{0} : duration_option("--report-every", options.report_every);
+  }
+  if (config.reports.every > Duration{0} && config.reports.every < std::chrono::seconds{1})
+    throw Error("reports cannot be made more often than every second");
+  return config;
+}
+
+// The sweeps' part of the metrics, which one thread writes and any may read.
+class SweepLog {
+ public:
+  void swept(const Probe& probe, Duration duration) {
+    const std::lock_guard lock(mutex_);
+    vitals_.sweeps[probe.name] = duration;
+  }
+
+  void recorded(bool whole, Duration duration) {
+    const std::lock_guard lock(mutex_);
+    ++(whole ? vitals_.sweeps_recorded : vitals_.sweeps_lost);
+    vitals_.recording = duration;
+  }
+
+  web::Vitals vitals() const {
+    const std::lock_guard lock(mutex_);
+    return vitals_;
+  }
+
+ private:
+  mutable std::mutex mutex_;
+  web::Vitals vitals_;
+};
+
 struct Service {
   web::Access access;
   std::string listen;
@@ -83,24 +125,43 @@ struct Service {
 };
 
 // Serves, and sweeps on another thread, until a signal comes or the sweeps cannot start.
-int run_service(Service service, Ledger& ledger) {
+int run_service(Service service, Ledger& ledger, Alerter& alerter, const ReportSchedule& schedule) {
   std::atomic<bool> ready = service.monitor.probes.empty();
+  SweepLog sweeps;
+  service.monitor.timed = [&](const Probe& probe, Duration duration) { sweeps.swept(probe, duration); };
   service.monitor.deliver = [&](std::vector<Input> inputs) {
     if (!ready && ledger.context({}).view.sources.size() == 0) require_hardware(inputs);
+    const auto began = std::chrono::steady_clock::now();
+    bool whole = false;
     try {
       log_events(ledger.apply(std::move(inputs)).events);
-      ready = true;
+      whole = true;
     } catch (const Error& error) {
       log_warning(fmt::format("a sweep was not recorded: {}", error.what()));
     }
+    if (!service.monitor.probes.empty())
+      sweeps.recorded(whole, std::chrono::ceil<Duration>(std::chrono::steady_clock::now() - began));
+    if (whole) ready = true;
   };
-  const web::Backend backend{.context = [&] { return ledger.context(wall_clock()); },
-                             .ready = [&] { return ready.load(); },
-                             .post_snapshot =
-                                 [&](std::string body, const std::string& source) {
-                                   return take_posted(ledger, service.names, std::move(body), source);
-                                 },
-                             .accept = [&](const std::string& link) { ledger.accept(link); }};
+  web::Backend backend;
+  backend.context = [&] { return ledger.context(wall_clock()); };
+  backend.ready = [&] { return ready.load(); };
+  backend.vitals = [&] {
+    web::Vitals vitals = sweeps.vitals();
+    vitals.receivers = alerter.vitals(ledger);
+    return vitals;
+  };
+  backend.post_snapshot = [&](std::string body, const std::string& source) {
+    return take_posted(ledger, service.names, std::move(body), source);
+  };
+  backend.accept = [&](const std::string& link) { ledger.accept(link); };
+  backend.forget = [&](const Gone& thing) {
+    Changes changes = ledger.forget(thing, wall_clock());
+    log_events(changes.events);
+    return changes;
+  };
+  backend.add_silence = [&](const Silence& silence) { return storage::add_silence(ledger.store(), silence); };
+  backend.end_silence = [&](std::int64_t id) { storage::end_silence(ledger.store(), id, wall_clock()); };
   const web::Server server(service.listen, service.tls,
                            {[&](const web::Request& request) { return web::refuse(service.access, request); },
                             [&](web::Request request) { return web::respond(backend, std::move(request)); }});
@@ -108,6 +169,8 @@ int run_service(Service service, Ledger& ledger) {
 
   run_until_signal([&](const std::stop_token& stop) {
     if (service.before_first_sweep) service.before_first_sweep(stop);
+    const std::jthread alerts([&](const std::stop_token& own) { alerter.run(ledger, own); });
+    const std::jthread reports([&](const std::stop_token& own) { run_reporter(ledger, schedule, own); });
     run_monitor(service.monitor, stop);
   });
   log_info("stopped");
@@ -123,7 +186,8 @@ Duration interval_of(const Options& options, const char* otherwise) {
 int serve(const Options& options) {
   hold_signals();
   Service service{access_of(options), options.listen, {options.tls_certificate, options.tls_key}};
-  const Config config = load_config(options.config);
+  const Config config = with_flags(load_config(options.config), options);
+  Alerter alerter(config);
   const Duration interval = interval_of(options, "30s");
   const Sources sources(options, config);
   std::vector<Input> files = sources.read_files();
@@ -134,7 +198,7 @@ int serve(const Options& options) {
   ledger.refuse_future(files, wall_clock());
   log_events(ledger.apply(std::move(files)).events);
   if (options.db.empty()) log_warning("no --db: the history is kept in memory, and lost on exit");
-  return run_service(std::move(service), ledger);
+  return run_service(std::move(service), ledger, alerter, config.reports);
 }
 
 int demo(const Options& options) {
@@ -147,7 +211,11 @@ int demo(const Options& options) {
                     }};
   service.monitor = {{probe}, interval_of(options, "5s"), wall_clock};
 
-  Ledger ledger(load_config(options.config), options.db);
+  Config config = load_config(options.config);
+  config.alerts = {.labels = {{"simulated", "true"}}};  // the file's receivers are for the real fabric
+  config = with_flags(std::move(config), options);
+  Alerter alerter(config);
+  Ledger ledger(config, options.db);
   if (ledger.context({}).view.sources.size() > 0) {
     throw Error("already holds a history, which simulated readings would spoil; give a new file")
         .in(options.db);
@@ -158,7 +226,7 @@ int demo(const Options& options) {
       if (!stop.stop_requested()) ledger.apply({{"the demo", cluster.snapshot(time)}});
     }
   };
-  return run_service(std::move(service), ledger);
+  return run_service(std::move(service), ledger, alerter, config.reports);
 }
 
 }  // namespace fabscope

@@ -50,9 +50,15 @@ class Simulator : public testing::Test {
 
 TEST_F(Simulator, TakesTheCommandThatImpactPrints) {
   start();
+  const Background manager(shell, "sim manage fabric");
+  // The tool asks the subnet manager for the switch's LID.
+  ASSERT_EQ(shell.await("sim run fabric saquery -c >/dev/null && echo up", "up"), "up");
+  shell.run("sim run fabric fabscope scan --db h.db");
   shell.run(
-      "sim run fabric $(sim run fabric fabscope impact leaf0001/21 --format json | jq -r .commands.disable)");
-  EXPECT_EQ(shell.out("sim run fabric fabscope show leaf0001/21 --format json | jq -r .status"), "disabled");
+      "sim run fabric $(fabscope impact leaf0001/21 --db h.db --format json | jq -r .commands.disable)");
+  EXPECT_EQ(shell.out("sim run fabric fabscope scan --db h.db --format json | "
+                      R"(jq -r '.links[] | select(.status == "disabled") | .a.name + "/" + .a.port')"),
+            "leaf0001/21");
 }
 
 TEST_F(Simulator, FindsTheLinksThatIbnetdiscoverFindsWithNoSetAndSixteenSmpsAtMost) {

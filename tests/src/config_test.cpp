@@ -27,6 +27,11 @@ TEST(Config, AMistakeIsRefusedWithItsLine) {
            {"[thresholds.ib]\n", "line 1: unknown fabric 'ib'"},
            {"[thresholds]\nflap_downs = 0\n", "line 2: flap_downs must be a whole number from 1"},
            {"[thresholds]\nflap_window = 60\n", "line 2: flap_window must be a duration in quotes"},
+           {"[alerts]\nwebhooks = ['localhost:80']\n",
+            "line 2: webhooks must be a list of http or https URLs"},
+           {"[alerts.labels]\nseverity = 'low'\n", "line 1: labels must be strings, under names"},
+           {"[alerts]\nlabels = {'a b' = 'c'}\n", "line 2: labels must be strings, under names"},
+           {"[reports]\nevery = 'daily'\n", "line 2: every must be a duration in quotes"},
            {"[thresholds]\nflap_downs 3\n", "line 2: "}}) {
     const std::string_view content = text;
     EXPECT_EQ(refusal([&] { parse_config(content); }).substr(0, start.size()), start);

@@ -102,7 +102,8 @@ Snapshot Lab::snapshot() const {
     for (Port& port : device.ports) {
       if (port.remote && off_.contains(port.remote->device)) port.state = PortState::down;
       reachable |= has_signal(port.state);
-      if (!has_signal(port.state)) port = {.fabric = port.fabric, .port = port.port, .state = port.state};
+      if (!has_signal(port.state))
+        port = {.fabric = port.fabric, .port = port.port, .state = port.state, .expected = port.expected};
     }
     if (!header.lists_down_ports)
       std::erase_if(device.ports, [](const Port& p) { return !has_signal(p.state); });

@@ -1,0 +1,252 @@
+#include "storage/silences.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+#include <ostream>
+#include <sstream>
+
+#include "graph/error.h"
+#include "graph/text.h"
+#include "query/host_list.h"
+#include "query/kept/kept.h"
+#include "query/lookup.h"
+#include "query/parameters.h"
+#include "query/render/cells.h"
+#include "query/render/table.h"
+#include "query/shapes.h"
+
+namespace fabscope::query {
+namespace {
+
+constexpr Duration kLongest = std::chrono::days{366};
+constexpr std::size_t kLongestReason = 500;
+constexpr std::size_t kMostDevices = 2000;
+constexpr std::size_t kMostLinks = 200;
+constexpr std::size_t kMostSilences = 1000;
+
+enum class SilenceState : std::uint8_t { pending, active, ended };
+constexpr auto names(SilenceState) { return std::to_array<std::string_view>({"pending", "active", "ended"}); }
+
+SilenceState state_of(const Silence& silence, Time now) {
+  return now >= silence.ends    ? SilenceState::ended
+         : now < silence.starts ? SilenceState::pending
+                                : SilenceState::active;
+}
+
+std::vector<std::string> names_in(const Parameters& asked, const std::string& parameter, std::size_t most) {
+  const std::string text = asked.text(parameter);
+  std::vector<std::string> found;
+  if (text.find('[') != std::string::npos) {
+    found = expand_host_list(text);
+  } else {
+    std::istringstream all(text);
+    for (std::string name; std::getline(all, name, ',');) {
+      if (!trim(name).empty()) found.emplace_back(trim(name));
+    }
+  }
+  if (found.size() > most)
+    Parameters::reject(parameter, text, fmt::format("a list of at most {} names", most));
+  return found;
+}
+
+void read_scope(const Parameters& asked, Silence& silence) {
+  const View& view = asked.context().view;
+  if (!asked.text("hosts").empty()) {
+    for (std::string& host : the_hosts(view, asked.text("hosts"))) silence.hosts.insert(std::move(host));
+  }
+  // A name may hold a comma or a bracket.
+  if (!devices_called(view, asked.text("devices")).empty()) {
+    silence.devices = {the_device(view, asked.text("devices")).id};
+  } else {
+    for (const std::string& name : names_in(asked, "devices", kMostDevices))
+      silence.devices.insert(the_device(view, name).id);
+  }
+  for (const std::string& name : names_in(asked, "links", kMostLinks))
+    silence.links.insert(the_link(view, name).id);
+  for (const Fabric fabric : asked.any_of<Fabric>("fabric")) silence.fabrics.emplace(name_of(fabric));
+  for (const std::string& kind : asked.list("kind")) {
+    if (std::count(kIncidentKinds.begin(), kIncidentKinds.end(), kind) == 0)
+      Parameters::reject("kind", kind, fmt::format("one of: {}", fmt::join(kIncidentKinds, ", ")));
+    silence.kinds.insert(kind);
+  }
+
+  const std::string all = asked.text("all");
+  if (!all.empty() && all != "true" && all != "false") Parameters::reject("all", all, "true or false");
+  for (const auto& [parameter, read] :
+       {std::pair("hosts", &silence.hosts), std::pair("devices", &silence.devices),
+        std::pair("links", &silence.links), std::pair("fabric", &silence.fabrics),
+        std::pair("kind", &silence.kinds)}) {
+    if (read->empty()) continue;
+    if (all == "true") throw Error(fmt::format("all leaves no room for {}", parameter));
+    return;
+  }
+  if (all != "true") throw Error("a silence needs a scope: hosts, devices, links, fabric, kind, or all");
+}
+
+void read_times(const Parameters& asked, Silence& silence) {
+  const Time now = asked.context().now;
+  silence.starts = std::max(now, asked.time("starts").value_or(now));
+  const std::string length = asked.text("for");
+  if (length.empty() == asked.text("until").empty())
+    throw Error("a silence needs one expiry: for, such as 4h, or until, a time");
+  if (length.empty()) {
+    silence.ends = *asked.time("until");
+    if (silence.ends <= silence.starts)
+      throw Error(fmt::format("until: {} is not after the start, {}; for a length of time, use for",
+                              format_time(silence.ends), format_time(silence.starts)));
+  } else {
+    const auto duration = parse_duration(length);
+    if (!duration || *duration <= Duration{0}) Parameters::reject("for", length, "a duration such as 4h");
+    silence.ends = silence.starts + *duration;
+  }
+  if (silence.ends > now + kLongest)
+    throw Error(fmt::format("a silence ends within {}; for hardware that is gone, use forget",
+                            format_duration(kLongest)));
+}
+
+std::string scope_text(const View& view, const Silence& silence) {
+  constexpr std::size_t kMostNamed = 3;
+  std::vector<std::string> parts;
+  const auto add = [&](const char* noun, const std::set<std::string>& ids, auto name) {
+    std::vector<std::string> some;
+    for (auto id = ids.begin(); id != ids.end() && some.size() < kMostNamed; ++id) some.push_back(name(*id));
+    if (ids.size() > some.size()) some.push_back(fmt::format("{} more", ids.size() - some.size()));
+    if (!ids.empty()) parts.push_back(fmt::format("{} {}", noun, fmt::join(some, ", ")));
+  };
+  if (!silence.hosts.empty()) parts.push_back("hosts " + hosts_text(silence.hosts));
+  add("devices", silence.devices, [&](const std::string& id) {
+    const KnownDevice* device = view.devices.find(id);
+    return device ? device->display_name() : id;
+  });
+  add("links", silence.links, [&](const std::string& id) {
+    const Link* link = view.links.find(id);
+    return link ? end_text(end_json(view, *link, 0)) : id;
+  });
+  add("fabric", silence.fabrics, std::identity());
+  add("kind", silence.kinds, std::identity());
+  return parts.empty() ? "everything" : fmt::format("{}", fmt::join(parts, "; "));
+}
+
+Json silence_json(const Parameters& asked, const Silence& silence) {
+  const View& view = asked.view();
+  const SilenceState state = state_of(silence, asked.context().now);
+  Json incidents = Json::array();
+  view.incidents.for_each([&](const Incident& incident) {
+    if (state == SilenceState::active && is_silenced(view, incident, {&silence, 1}))
+      incidents.push_back(incident.id);
+  });
+  return {{"id", silence.id},
+          {"state", name_of(state)},
+          {"starts", format_time(silence.starts)},
+          {"ends", format_time(silence.ends)},
+          {"reason", silence.reason},
+          {"scope", scope_text(view, silence)},
+          {"hosts", silence.hosts},
+          {"devices", silence.devices},
+          {"links", silence.links},
+          {"fabrics", silence.fabrics},
+          {"kinds", silence.kinds},
+          {"incidents", std::move(incidents)}};
+}
+
+Json silences(const Parameters& asked) {
+  std::set<SilenceState> states = asked.any_of<SilenceState>("state");
+  if (states.empty()) states = {SilenceState::pending, SilenceState::active};
+  const auto before = asked.text("cursor").empty() ? storage::kNewest : parse_number(asked.text("cursor"));
+  if (!before) Parameters::reject("cursor", asked.text("cursor"), "the next of an earlier page");
+  const Time now = asked.context().now;
+  const std::size_t limit = asked.limit();
+  Json items = Json::array();
+  for (const Silence& silence :
+       storage::silences_ending_after(asked.history(), states.contains(SilenceState::ended) ? Time{} : now)) {
+    if (static_cast<std::uint64_t>(silence.id) >= *before || !states.contains(state_of(silence, now)))
+      continue;
+    if (items.size() == limit) return page_json(items, items.back().at("id").dump());
+    items.push_back(silence_json(asked, silence));
+  }
+  return page_json(std::move(items), "");
+}
+
+Json one_silence(const Parameters& asked) {
+  return silence_json(asked, storage::the_silence(asked.history(), read_id("silence", asked.id())));
+}
+
+void write_table(const Json& items, const Style& style, std::ostream& out) {
+  Table table({"ID", "STATE", "STARTS", "ENDS", "INCIDENTS", "SCOPE", "REASON"});
+  for (const Json& item : items) {
+    table.add({item.at("id").dump(), text_at(item, "state"), text_at(item, "starts"), text_at(item, "ends"),
+               std::to_string(item.at("incidents").size()), text_at(item, "scope"), text_at(item, "reason")});
+  }
+  table.write(style.colour, out);
+}
+
+void write_silences(const Json& answer, const Style& style, std::ostream& out) {
+  if (answer.at("items").empty()) out << "No silences.\n";
+  write_table(answer.at("items"), style, out);
+  if (!answer.at("next").is_null()) out << "More with --cursor " << text_at(answer, "next") << '\n';
+}
+
+void write_silence(const Json& answer, const Style& style, std::ostream& out) {
+  write_table(Json::array({answer}), style, out);
+}
+
+}  // namespace
+
+std::vector<Route> silence_routes() {
+  return {{.path = "silences",
+           .summary = "The silences that hold or are yet to, newest first",
+           .parameters = {"state", "limit", "cursor"},
+           .answer = silences,
+           .renderings = {{"table", write_silences}},
+           .command = "silences",
+           .descriptions = {{"state", "pending, active or ended, separated by commas"}}},
+          {.path = "silences/{id}",
+           .summary = "One silence",
+           .answer = one_silence,
+           .renderings = {{"table", write_silence}},
+           .command = "silences"}};
+}
+
+const Route& silence_form() {
+  static const Route kForm{
+      .path = "silences",
+      .summary = "Stop alerts for a time, and keep recording",
+      .parameters = {"hosts", "devices", "links", "fabric", "kind", "all", "reason", "for", "until",
+                     "starts"},
+      .renderings = {{"table", write_silence}},
+      .command = "silence",
+      .descriptions = {{"hosts", "A Slurm host list, such as gpu[0001-0016]"},
+                       {"devices", "Devices by id, GUID or name, separated by commas or as leaf[01-08]"},
+                       {"links", "Links by id or by a port such as leaf0001/21, separated by commas"},
+                       {"fabric", "Only on these fabrics, separated by commas"},
+                       {"kind", "Only these kinds of incident, separated by commas"},
+                       {"all", "true: every incident"},
+                       {"reason", "Why, for whoever finds the silence"},
+                       {"for", "How long it holds, such as 4h"},
+                       {"until", "When it ends: RFC 3339, or a local date and time"},
+                       {"starts", "When it starts; now by default"}}};
+  return kForm;
+}
+
+Silence read_silence(const Context& context, const Question& question) {
+  check_parameters(silence_form(), question);
+  const Parameters asked(context, question);
+  // An empty list, as from an unset variable, must not pass for "not given" and widen the silence.
+  for (const auto& [name, value] : question.parameters) {
+    if (value.find_first_not_of(", \t\r\n") == std::string::npos) throw Error(name + ": needs a value");
+  }
+  Silence silence{.reason = printable(asked.text("reason"))};
+  read_scope(asked, silence);
+  if (silence.reason.empty()) throw Error("a silence needs a reason");
+  if (silence.reason.size() > kLongestReason)
+    throw Error(fmt::format("reason: is longer than the limit of {} bytes", kLongestReason));
+  read_times(asked, silence);
+  if (storage::silences_ending_after(asked.history(), context.now).size() >= kMostSilences)
+    throw Error(fmt::format("there are {} silences already, which is the limit", kMostSilences),
+                Error::Cause::conflict);
+  return silence;
+}
+
+}  // namespace fabscope::query

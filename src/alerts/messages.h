@@ -1,0 +1,25 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <string_view>
+
+#include "health/alerts.h"
+#include "query/questions.h"
+
+// Notices as receivers get them. docs/alerts.md shows both forms.
+
+namespace fabscope {
+
+using Labels = std::map<std::string, std::string>;
+
+// Whether a label can be added to ours: it is valid, and not one of them.
+bool is_free_label(std::string_view name);
+
+std::string webhook_message(const Notice& notice, const Labels& added, Time now);
+
+// One alert of Alertmanager's API. While it fires it has no end, which `as_of` gives it for each sending.
+std::string alertmanager_message(const Notice& notice, const Labels& added, Time now);
+query::Json as_of(const std::string& message, Time firing_until);
+
+}  // namespace fabscope

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <stop_token>
+#include <string>
+#include <vector>
+
+#include "graph/error.h"
+#include "src/alerts/settings.h"
+#include "src/client.h"
+#include "src/timer.h"
+#include "storage/alerts.h"
+#include "web/metrics.h"
+
+namespace fabscope {
+
+// Delivers one receiver's part of the outbox, and tries again until it is taken.
+class Receiver {
+ public:
+  enum class Sort : std::uint8_t { alertmanager, webhook };
+
+  // Throws Error for a bad URL, or a token that cannot be read.
+  Receiver(Sort sort, const std::string& url, const AlertSettings& settings);
+
+  Sort sort() const { return sort_; }
+  // Stands for the URL in the database, since that may hold a secret.
+  const std::string& id() const { return id_; }
+
+  // Until it is stopped. The other functions may be called meanwhile.
+  void run(const storage::Store& store, const std::stop_token& stop);
+  void wake() { timer_.wake(); }
+  web::ReceiverVitals vitals(const storage::History& history) const;
+
+ private:
+  // Each makes one round, and throws Error if a letter was not taken.
+  void post_to_webhook(const storage::Store& store, const std::stop_token& stop);
+  // Returns when the next round is due.
+  Time post_to_alertmanager(const storage::Store& store, bool all_again, const std::stop_token& stop);
+  Client::Answer post(const std::string& body, const std::stop_token& stop);
+  Error refusal(const Client::Answer& answer) const;
+
+  Sort sort_;
+  std::string id_;
+  std::string name_;  // without a secret
+  Client client_;
+  Duration resend_;
+  Duration timeout_;
+  Timer timer_;
+  std::atomic<std::uint64_t> failures_ = 0;
+};
+
+}  // namespace fabscope

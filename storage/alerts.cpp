@@ -1,0 +1,143 @@
+#include "storage/alerts.h"
+
+#include <algorithm>
+
+#include "storage/codec.h"
+#include "storage/connection.h"
+
+namespace fabscope::storage {
+namespace {
+
+using SQLite::Database;
+using SQLite::Statement;
+
+std::string text_at(Statement& row, int column) { return row.getColumn(column).getString(); }
+
+template <class E>
+E named_at(Statement& row, int column) {
+  return from_name<E>(text_at(row, column)).value_or(E{});
+}
+
+void write_alerts(Database& db, const Alerts& before, const Alerts& after) {
+  Statement remove(db, "DELETE FROM alerts WHERE id = ?");
+  for (const auto& [id, alert] : before) {
+    if (!after.contains(id)) with(remove, id).exec();
+  }
+  Statement put(db, "INSERT OR REPLACE INTO alerts VALUES (?, ?, ?, ?, ?, ?, ?, ?)");
+  for (const auto& [id, alert] : after) {
+    if (const auto old = before.find(id); old != before.end() && old->second == alert) continue;
+    with(put, id, alert.noticed, alert.kind, name_of(alert.fabric), name_of(alert.urgency),
+         std::int64_t{alert.was_silenced}, alert.told, Blob{encode(alert.incident)})
+        .exec();
+  }
+}
+
+}  // namespace
+
+AlertBook load_alerts(const History& history) {
+  return history.connection().transact([](Database& db) {
+    AlertBook book;
+    for (Statement row(db, "SELECT * FROM alerts"); row.executeStep();) {
+      book.alerts[text_at(row, 0)] = {text_at(row, 0),           time_at(row, 1),
+                                      text_at(row, 2),           named_at<Fabric>(row, 3),
+                                      named_at<Urgency>(row, 4), row.getColumn(5).getInt() != 0,
+                                      names_at(row, 6),          decode<Incident>(bytes_at(row, 7))};
+    }
+    if (Statement row(db, "SELECT time, ids FROM alert_cursor"); row.executeStep()) {
+      book.read_until = time_at(row, 0);
+      book.read_last = names_at(row, 1);
+    }
+    return book;
+  });
+}
+
+std::vector<Incident> read_closed(const History& history, const View& view, AlertBook& book) {
+  // After a long time without receivers, the old closings are history and no news.
+  constexpr Duration kFurthestBack = std::chrono::days{7};
+  const bool is_new = !book.read_until;
+  if (is_new) book.read_until = view.time;
+  return history.connection().transact([&](Database& db) {
+    Statement rows(db,
+                   "SELECT id, time, body FROM closed_incidents WHERE time BETWEEN ? AND ? ORDER BY time");
+    std::set<std::string> followed;
+    for (const auto& entry : book.alerts) followed.insert(entry.second.incident.id);
+    std::vector<Incident> closed;
+    for (with(rows, book.read_until, view.time); rows.executeStep();) {
+      const std::string id = text_at(rows, 0);
+      const Time time = time_at(rows, 1);
+      // The database can be a step ahead of the view.
+      if (view.incidents.find(id)) continue;
+      if (time > *book.read_until) book.read_last.clear();
+      book.read_until = time;
+      const bool is_news = !is_new && (time >= view.time - kFurthestBack || followed.contains(id));
+      if (book.read_last.insert(id).second && is_news) closed.push_back(decode<Incident>(bytes_at(rows, 2)));
+    }
+    return closed;
+  });
+}
+
+void save_alerts(const Store& store, const AlertBook& before, const AlertBook& after,
+                 const std::vector<Letter>& letters) {
+  store.connection().transact([&](Database& db) {
+    write_alerts(db, before.alerts, after.alerts);
+    Statement add(db, "INSERT INTO outbox VALUES (NULL, ?, ?, ?, ?, NULL, ?)");
+    Statement update(db,
+                     "UPDATE outbox SET body = ?3 WHERE phase = 'firing' AND "
+                     "seq = (SELECT max(seq) FROM outbox WHERE receiver = ?1 AND alert = ?2)");
+    for (const Letter& letter : letters) {
+      if (letter.phase == Phase::updated) {
+        with(update, letter.receiver, letter.alert, letter.body).exec();
+      } else {
+        with(add, letter.receiver, letter.alert, name_of(letter.phase), letter.queued, letter.body).exec();
+      }
+    }
+    Statement cursor(db, "INSERT OR REPLACE INTO alert_cursor (rowid, time, ids) VALUES (1, ?, ?)");
+    return with(cursor, after.read_until, after.read_last).exec();
+  });
+}
+
+std::vector<Letter> letters_for(const History& history, const std::string& receiver) {
+  return history.connection().transact([&](Database& db) {
+    Statement rows(
+        db, "SELECT seq, alert, phase, queued, sent, body FROM outbox WHERE receiver = ? ORDER BY seq");
+    std::vector<Letter> letters;
+    for (with(rows, receiver); rows.executeStep();) {
+      letters.push_back({rows.getColumn(0).getInt64(), receiver, text_at(rows, 1), named_at<Phase>(rows, 2),
+                         time_at(rows, 3),
+                         rows.getColumn(4).isNull() ? std::nullopt : std::optional(time_at(rows, 4)),
+                         text_at(rows, 5)});
+    }
+    return letters;
+  });
+}
+
+std::size_t count_unsent(const History& history, const std::string& receiver) {
+  return history.connection().transact([&](Database& db) {
+    Statement row(db, "SELECT count(*) FROM outbox WHERE receiver = ? AND sent IS NULL");
+    with(row, receiver).executeStep();
+    return static_cast<std::size_t>(row.getColumn(0).getInt64());
+  });
+}
+
+void settle_letters(const Store& store, const std::vector<std::int64_t>& sent,
+                    const std::vector<std::int64_t>& done, Time now) {
+  if (sent.empty() && done.empty()) return;
+  store.connection().transact([&](Database& db) {
+    Statement mark(db, "UPDATE outbox SET sent = ?2 WHERE seq = ?1");
+    for (const std::int64_t seq : sent) with(mark, seq, now).exec();
+    Statement remove(db, "DELETE FROM outbox WHERE seq = ?");
+    for (const std::int64_t seq : done) with(remove, seq).exec();
+    return true;
+  });
+}
+
+int expire_letters(const Store& store, Time cutoff) {
+  return store.connection().transact([&](Database& db) {
+    Statement remove(db,
+                     "DELETE FROM outbox WHERE alert NOT IN (SELECT id FROM alerts) AND (receiver, alert) IN "
+                     "(SELECT receiver, alert FROM outbox GROUP BY receiver, alert HAVING max(queued) < ?)");
+    return with(remove, cutoff).exec();
+  });
+}
+
+}  // namespace fabscope::storage

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <vector>
+
+#include "health/silence.h"
+#include "storage/store.h"
+
+namespace fabscope::storage {
+
+// Those that end after `time`, newest first.
+std::vector<Silence> silences_ending_after(const History& history, Time time);
+// Throws Error if there is none.
+Silence the_silence(const History& history, std::int64_t id);
+
+// Returns its id.
+std::int64_t add_silence(const Store& store, const Silence& silence);
+// Harmless to repeat.
+void end_silence(const Store& store, std::int64_t id, Time now);
+
+}  // namespace fabscope::storage
