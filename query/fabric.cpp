@@ -107,11 +107,14 @@ Json note_counts_json(const Selection& selection) {
 // Sorts as `more_harmful` does. It is the cursor.
 std::string incident_order(const Incident& incident) {
   std::string key;
-  for (const std::uint64_t measure : harm_of(incident)) key += fmt::format("{:08x}", ~static_cast<std::uint32_t>(measure));
+  for (const std::uint64_t measure : harm_of(incident))
+    key += fmt::format("{:08x}", ~static_cast<std::uint32_t>(measure));
   return fmt::format("{}{:016x}{}", key, (Time::max() - incident.opened).count(), incident.id);
 }
 
-void sort_incidents(std::vector<Incident>& incidents) { std::sort(incidents.begin(), incidents.end(), more_harmful); }
+void sort_incidents(std::vector<Incident>& incidents) {
+  std::sort(incidents.begin(), incidents.end(), more_harmful);
+}
 
 // A cursor is the last key of the page before, in hexadecimal, so that it is safe in a URL.
 std::string to_cursor(std::string_view key) {

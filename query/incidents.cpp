@@ -20,11 +20,13 @@ std::optional<Incident> find_incident(const Parameters& asked, const std::string
   if (!id.starts_with('i') || !parse_hex(id.substr(1))) return std::nullopt;
   std::optional<Incident> found;
   const auto look_at = [&](const Incident& incident) {
-    if (incident.id == id || std::count(incident.merged.begin(), incident.merged.end(), id) != 0) found = incident;
+    if (incident.id == id || std::count(incident.merged.begin(), incident.merged.end(), id) != 0)
+      found = incident;
   };
   asked.view().incidents.for_each(look_at);
   if (found || !asked.context().history) return found;
-  for (const Incident& closed : asked.history().closed_incidents(Time::min(), asked.moment())) look_at(closed);
+  for (const Incident& closed : asked.history().closed_incidents(Time::min(), asked.moment()))
+    look_at(closed);
   return found;
 }
 
@@ -51,7 +53,8 @@ Json incident_detail(const Parameters& asked, const std::string& id) {
       bad_links.push_back(link_json(view, *link));
   }
   Json timeline = Json::array();
-  for (const Milestone& line : incident->timeline) timeline.push_back({{"time", format_time(line.time)}, {"text", line.text}});
+  for (const Milestone& line : incident->timeline)
+    timeline.push_back({{"time", format_time(line.time)}, {"text", line.text}});
 
   Json detail{{"thing", "incident"}};
   detail.update(incident_json(*incident));
@@ -64,7 +67,8 @@ Json incident_detail(const Parameters& asked, const std::string& id) {
 std::vector<Route> incident_routes() {
   return {{.path = "incidents",
            .summary = "Incidents, one for each cause, the most harmful first",
-           .parameters = {"at", "status", "fabric", "host", "device", "limit", "cursor", "state", "kind", "since"},
+           .parameters = {"at", "status", "fabric", "host", "device", "limit", "cursor", "state", "kind",
+                          "since"},
            .answer = incidents,
            .renderings = {{"table", write_incidents_text}, {"csv", write_incidents_csv}},
            .command = "incidents",

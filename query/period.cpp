@@ -103,6 +103,7 @@ Json Watches::gaps_json() const {
   struct Shared {
     Gap gap;
     std::set<std::string> reporters;
+    std::string named;  // a sweep, where there is one: it hides more than an agent
   };
   std::map<Key, Shared> by_minute;
   for (const auto& [source, watch] : by_source_) {
@@ -112,6 +113,7 @@ Json Watches::gaps_json() const {
       Shared& shared = by_minute.try_emplace(key, Shared{gap}).first->second;
       shared.gap = {std::min(shared.gap.from, gap.from), std::max(shared.gap.to, gap.to), gap.cause};
       shared.reporters.insert(reporter_of(source));
+      if (shared.named.empty() || reporter_of(source) == source) shared.named = reporter_of(source);
     }
   }
   std::vector<const Shared*> order;
@@ -128,7 +130,7 @@ Json Watches::gaps_json() const {
                      {"to", format_time(gap.to)},
                      {"seconds", seconds(gap.to - gap.from)},
                      {"sources", shared->reporters},
-                     {"text", fmt::format("{}{} {} for {}, from {} to {}", *shared->reporters.begin(),
+                     {"text", fmt::format("{}{} {} for {}, from {} to {}", shared->named,
                                           others > 0 ? " and " + counted(others, "other") : "", gap.cause,
                                           format_duration(gap.to - gap.from), format_time(gap.from),
                                           format_time(gap.to))}});

@@ -20,25 +20,35 @@ constexpr std::size_t kMostMilestones = 8;
 
 std::string reboot_text(const Json& incident) {
   if (incident.at("rebooted") == true) return "yes, back at " + text_at(incident, "rebooted_at");
-  const bool all_away = incident.at("state") == "open" && incident.at("still_bad").size() == incident.at("links").size();
-  return all_away ? "not known; it has not come back" : "not proven; no new boot id, and no counter started again";
+  const bool all_away =
+      incident.at("state") == "open" && incident.at("still_bad").size() == incident.at("links").size();
+  return all_away ? "not known; it has not come back"
+                  : "not proven; no new boot id, and no counter started again";
 }
 
 void write_facts(const Json& incident, std::ostream& out) {
-  const auto fact = [&](const char* name, const std::string& value) { out << fmt::format("  {:<10}{}\n", name, value); };
+  const auto fact = [&](const char* name, const std::string& value) {
+    out << fmt::format("  {:<10}{}\n", name, value);
+  };
   if (incident.at("state") == "open") fact("Next", text_at(incident, "action"));
   const std::string recovered = text_at(incident, "recovered");
   const auto reopened = incident.at("reopened").get<std::uint64_t>();
-  fact("Opened", text_at(incident, "opened") + (reopened > 0 ? ", reopened " + counted(reopened, "time") : "") +
+  fact("Opened", text_at(incident, "opened") +
+                     (reopened > 0 ? ", reopened " + counted(reopened, "time") : "") +
                      (recovered.empty() ? "" : ", over since " + recovered));
-  if (incident.at("kind") == "switch_down" || incident.at("kind") == "host_down") fact("Rebooted", reboot_text(incident));
+  if (incident.at("kind") == "switch_down" || incident.at("kind") == "host_down")
+    fact("Rebooted", reboot_text(incident));
   if (!incident.at("hosts").empty()) {
     const Json& gpus = incident.at("gpus");
-    fact("Hosts", hosts_text(incident.at("hosts")) + (gpus.is_null() ? "" : ", with " + counted(gpus.get<std::uint64_t>(), "GPU")));
+    fact("Hosts",
+         hosts_text(incident.at("hosts")) +
+             (gpus.is_null() ? ""
+                             : "; agents report " + counted(gpus.get<std::uint64_t>(), "GPU") + " there"));
   }
   if (!incident.at("cut_off").empty()) fact("Cut off", hosts_text(incident.at("cut_off")));
   const std::size_t bad = incident.at("bad_links").size();
-  fact("Links", fmt::format("{}, {}", incident.at("links").size(), bad == 0 ? "none still bad" : fmt::format("{} not back", bad)));
+  fact("Links", fmt::format("{}, {}", incident.at("links").size(),
+                            bad == 0 ? "none still bad" : fmt::format("{} not back", bad)));
 }
 
 void write_bad_links(const Json& links, const Style& style, std::ostream& out) {
@@ -88,7 +98,8 @@ void write_incidents_text(const Json& answer, const Style& style, std::ostream& 
     table.add({text_at(incident, "id"), text_at(incident, "state"), text_at(incident, "severity"),
                text_at(incident, "opened"), std::to_string(incident.at("hosts").size()),
                std::to_string(incident.at("cut_off").size()),
-               incident.at("state") == "open" ? text_at(incident, "remedy") : "-", text_at(incident, "summary")});
+               incident.at("state") == "open" ? text_at(incident, "remedy") : "-",
+               text_at(incident, "summary")});
   }
   table.write(style.colour, out);
   if (shown < items.size()) out << fmt::format("... and {} more; --all lists them\n", items.size() - shown);
@@ -96,8 +107,9 @@ void write_incidents_text(const Json& answer, const Style& style, std::ostream& 
 }
 
 void write_incidents_csv(const Json& answer, const Style&, std::ostream& out) {
-  const std::vector<std::string> keys{"id",     "kind",      "state", "severity", "subject", "opened",
-                                      "recovered", "hosts", "cut_off", "gpus", "remedy",   "summary", "action"};
+  const std::vector<std::string> keys{"id",     "kind",      "state", "severity", "subject",
+                                      "opened", "recovered", "hosts", "cut_off",  "gpus",
+                                      "remedy", "summary",   "action"};
   write_csv_row(keys, out);
   for (const Json& incident : answer.at("items")) {
     std::vector<std::string> cells;
@@ -114,7 +126,8 @@ void write_incidents_csv(const Json& answer, const Style&, std::ostream& out) {
 void write_incident_text(const Json& answer, const Style& style, std::ostream& out) {
   const bool open = answer.at("state") == "open";
   const std::string state = text_at(answer, "state");
-  out << fmt::format("{} {}{}: {}\n", text_at(answer, "id"), open ? paint(state, text_at(answer, "severity"), style.colour) : state,
+  out << fmt::format("{} {}{}: {}\n", text_at(answer, "id"),
+                     open ? paint(state, text_at(answer, "severity"), style.colour) : state,
                      open ? "" : ", and was", text_at(answer, "summary"));
   write_facts(answer, out);
   write_bad_links(answer.at("bad_links"), style, out);

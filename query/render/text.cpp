@@ -7,6 +7,7 @@
 #include <nlohmann/json.hpp>
 #include <ostream>
 #include <unordered_set>
+#include <utility>
 
 #include "graph/text.h"
 #include "query/render/cells.h"
@@ -56,8 +57,8 @@ void write_incidents(const Json& incidents, bool with_single_links, std::ostream
     const bool open = incident.at("state") == "open";
     if ((open && incident.at("kind") == "link" && !with_single_links) || ++count > 2 * kMostListed) continue;
     if (count == 1) out << '\n';
-    const std::string lead =
-        open ? "Incident " + text_at(incident, "id") : fmt::format("Over since {}, and was", text_at(incident, "recovered"));
+    const std::string lead = open ? "Incident " + text_at(incident, "id")
+                                  : fmt::format("Over since {}, and was", text_at(incident, "recovered"));
     out << fmt::format("{}: {}\n", lead, text_at(incident, "summary"));
     if (!open) continue;
     const bool cuts_off = !incident.value("cut_off", Json::array()).empty();
@@ -65,7 +66,8 @@ void write_incidents(const Json& incidents, bool with_single_links, std::ostream
       out << fmt::format("  {}: {}\n", cuts_off ? "Cut off" : "Touches", hosts_text(hosts));
     out << fmt::format("  {}\n", text_at(incident, "action"));
   }
-  if (count > 2 * kMostListed) out << fmt::format("... and {} more; fabscope incidents lists them\n", count - 2 * kMostListed);
+  if (count > 2 * kMostListed)
+    out << fmt::format("... and {} more; fabscope incidents lists them\n", count - 2 * kMostListed);
 }
 
 // Takes out the rows that an incident above has summed up, unless they are only a few. Returns how many.
@@ -161,6 +163,49 @@ std::vector<const Json*> pointers_to(const Json& list) {
   return items;
 }
 
+// A verdict is recorded anew whenever its numbers move. Here it stands once, with the sums of the rises
+// that followed it.
+void write_history(const Json& newest_first, const Style& style, std::ostream& out) {
+  struct Sum {
+    std::uint64_t amount = 0;
+    std::size_t samples = 0;
+    std::string first;
+    std::string last;
+  };
+  Table table({"TIME", "HISTORY", "WHAT"});
+  std::map<std::array<std::string, 3>, Sum> rises;  // sources count the same errors, so each has its own
+  const auto add_rises = [&] {
+    std::multimap<std::string, std::string> by_time;
+    for (const auto& [key, sum] : std::exchange(rises, {})) {
+      by_time.emplace(
+          sum.first,
+          fmt::format("{} +{} at {}{}", key[0], sum.amount, key[1],
+                      sum.samples > 1 ? fmt::format(", in {} samples to {}", sum.samples, sum.last) : ""));
+    }
+    for (const auto& [time, text] : by_time) table.add({time, "rise", text});
+  };
+  std::string shown;
+  for (auto record = newest_first.rbegin(); record != newest_first.rend(); ++record) {
+    const std::string time = text_at(*record, "time");
+    if (record->at("kind") == "rise") {
+      Sum& sum =
+          rises[{text_at(*record, "counter"), end_text(record->at("end")), text_at(*record, "source")}];
+      sum = {sum.amount + record->at("amount").get<std::uint64_t>(), sum.samples + 1,
+             sum.samples == 0 ? time : sum.first, time};
+      continue;
+    }
+    std::string verdict = text_at(*record, "status") + rate_text(*record);
+    for (const Json& reason : record->at("reasons")) verdict += text_at(reason, "code");
+    if (std::exchange(shown, verdict) == verdict) continue;
+    add_rises();
+    const std::string why = why_text(*record);
+    table.add({time, text_at(*record, "status"), why.empty() ? rate_text(*record) : why});
+  }
+  add_rises();
+  if (!newest_first.empty()) out << '\n';
+  table.write(style.colour, out);
+}
+
 }  // namespace
 
 void write_topology_text(const Json& answer, const Style& style, std::ostream& out) {
@@ -188,7 +233,11 @@ void write_topology_text(const Json& answer, const Style& style, std::ostream& o
 
   std::vector<std::string> footer = blind_spots(answer);
   if (folded > 0) {
-    footer.insert(footer.begin(), fmt::format("{} are summed up as incidents; fabscope incidents ID tells more, and --all lists every link", counted(folded, "link")));
+    footer.insert(
+        footer.begin(),
+        fmt::format(
+            "{} are summed up as incidents; fabscope incidents ID tells more, and --all lists every link",
+            counted(folded, "link")));
   }
   if (const auto count = answer.at("not_monitored").get<std::uint64_t>(); count > 0)
     footer.push_back(fmt::format("Not monitored: {} with wiring and no state", counted(count, "link")));
@@ -217,21 +266,7 @@ void write_link_text(const Json& answer, const Style& style, std::ostream& out) 
   write_incidents(answer.at("incidents"), true, out);
   write_readings(answer.at("readings"), style, out);
 
-  const Json& history = answer.at("history");
-  Table table({"TIME", "HISTORY", "WHAT"});
-  for (auto record = history.rbegin(); record != history.rend(); ++record) {
-    if (record->at("kind") == "rise") {
-      table.add({text_at(*record, "time"), "rise",
-                 fmt::format("{} +{} at {}", text_at(*record, "counter"), text_at(*record, "amount"),
-                             end_text(record->at("end")))});
-    } else {
-      const std::string why = why_text(*record);
-      table.add(
-          {text_at(*record, "time"), text_at(*record, "status"), why.empty() ? rate_text(*record) : why});
-    }
-  }
-  if (!history.empty()) out << '\n';
-  table.write(style.colour, out);
+  write_history(answer.at("history"), style, out);
 }
 
 void write_device_text(const Json& answer, const Style& style, std::ostream& out) {
