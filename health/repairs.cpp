@@ -30,12 +30,15 @@ void track_repair(const State& state, const Case& link, Status next, LinkMemory&
     const auto is_new_down = [&](const Rise& rise) {
       return rise.counter == Counter::link_downs && rise.time == link.now;
     };
-    if (memory.in_repair || (was_degraded && std::any_of(memory.rises.begin(), memory.rises.end(), is_new_down)))
+    if (memory.in_repair ||
+        (was_degraded && std::any_of(memory.rises.begin(), memory.rises.end(), is_new_down)))
       memory.repaired = link.now;
     memory.in_repair = false;
   } else if (next == Status::failed || next == Status::disabled) {
-    const bool stays_failed = before.status == Status::failed && link.now - before.since > link.limits.flap_failed_after;
-    memory.in_repair |= was_degraded || before.status == Status::flapping || (stays_failed && !dark_end(state, link.entry));
+    const bool stays_failed =
+        before.status == Status::failed && link.now - before.since > link.limits.flap_failed_after;
+    memory.in_repair |=
+        was_degraded || before.status == Status::flapping || (stays_failed && !dark_end(state, link.entry));
   }
   // The signs of a reboot may come some samples after the link.
   if (link.rebooted && memory.repaired >= link.now - link.limits.reboot_grace) memory.repaired.reset();
@@ -51,26 +54,31 @@ void track_trouble(const State& state, const Case& link, Status next, LinkMemory
 
 Repair repair_of(const State& state, const LinkEntry& entry) {
   const LinkMemory& memory = entry.memory;
-  if (!memory.repaired || !memory.onset || memory.onset->time - *memory.repaired > state.limits(entry).repair_window)
+  if (!memory.repaired || !memory.onset ||
+      memory.onset->time - *memory.repaired > state.limits(entry).repair_window)
     return Repair::none;
   const auto is_counted = [&](const Finding& reason) {
-    return reason.code == "flaps" || (reason.code == "errors" && !(memory.rises.empty() && memory.pinned.empty()));
+    return reason.code == "flaps" ||
+           (reason.code == "errors" && !(memory.rises.empty() && memory.pinned.empty()));
   };
   // Counts keep a verdict for an hour or two; every other reason is of the present.
   if (!std::all_of(entry.link.reasons.begin(), entry.link.reasons.end(), is_counted)) return Repair::failed;
   const Time repaired = *memory.repaired;
-  const bool again =
-      std::any_of(memory.rises.begin(), memory.rises.end(), [&](const Rise& rise) { return rise.from >= repaired; }) ||
-      std::any_of(memory.outages.begin(), memory.outages.end(),
-                  [&](const Outage& outage) { return !outage.excused && outage.time > repaired; });
+  const bool again = std::any_of(memory.rises.begin(), memory.rises.end(),
+                                 [&](const Rise& rise) { return rise.from >= repaired; }) ||
+                     std::any_of(memory.outages.begin(), memory.outages.end(), [&](const Outage& outage) {
+                       return !outage.excused && outage.time > repaired;
+                     });
   return again ? Repair::failed : Repair::holding;
 }
 
 const DeviceEntry* dark_end(const State& state, const LinkEntry& entry) {
   for (const DeviceEntry* device : entry.devices) {
     if (!device || !device->sightings.empty()) continue;
-    const LinkSet links = links_of_unit(state, device->info.host.empty() ? device->info.id : host_unit(device->info.host));
-    if (std::none_of(links.begin(), links.end(), [](const LinkEntry* own) { return has_signal(own->link.state); }))
+    const LinkSet links =
+        links_of_unit(state, device->info.host.empty() ? device->info.id : host_unit(device->info.host));
+    if (std::none_of(links.begin(), links.end(),
+                     [](const LinkEntry* own) { return has_signal(own->link.state); }))
       return device;
   }
   return nullptr;

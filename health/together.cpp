@@ -119,7 +119,8 @@ bool extends(const State& state, const LinkSet& members, const LinkEntry* entry)
   return onset.well_at && std::any_of(members.begin(), members.end(), [&](const LinkEntry* member) {
            const Time first = onset_of(*member).time;
            return is_together(first, onset, limits) ||
-                  (symptom_of(member) == symptom_of(entry) && onset.time > first && onset.time - first <= limits.recovering);
+                  (symptom_of(member) == symptom_of(entry) && onset.time > first &&
+                   onset.time - first <= limits.recovering);
          });
 }
 
@@ -143,7 +144,8 @@ void group_together(const State& state, LinkSet& links, Causes& causes) {
     const std::vector<CauseKey> parts = parts_of(*entry);
     for (const CauseKey& part : parts) {
       const auto known = causes.find(part);
-      if (known != causes.end() && extends(state, known->second, entry)) return known->second.insert(entry).second;
+      if (known != causes.end() && extends(state, known->second, entry))
+        return known->second.insert(entry).second;
     }
     for (const CauseKey& part : parts) suspects[part].push_back(entry);
     return false;
@@ -153,7 +155,8 @@ void group_together(const State& state, LinkSet& links, Causes& causes) {
   std::vector<std::tuple<std::ptrdiff_t, std::ptrdiff_t, const CauseKey*>> order;
   for (const auto& [key, own] : suspects) {
     const Links group = own.size() > 1 ? Part(state, key).largest_group(own) : Links{};
-    const auto size = std::find(kSmallestFirst.begin(), kSmallestFirst.end(), key.first) - kSmallestFirst.begin();
+    const auto size =
+        std::find(kSmallestFirst.begin(), kSmallestFirst.end(), key.first) - kSmallestFirst.begin();
     if (!group.empty()) order.emplace_back(-std::ssize(group), size, &key);
   }
   std::sort(order.begin(), order.end(), [](const auto& a, const auto& b) {
