@@ -10,7 +10,7 @@
 
 namespace fabscope::bench {
 
-// Compares what the engine says with what was done. docs/incidents.md defines each figure.
+// Compares what the engine says with what was done. docs/benchmarks.md defines each figure.
 class Score {
  public:
   Score(const Cluster& cluster, bool verbose) : cluster_(cluster), verbose_(verbose) {}
