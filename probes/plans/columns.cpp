@@ -4,6 +4,7 @@
 #include <cctype>
 #include <initializer_list>
 #include <string_view>
+#include <tuple>
 #include <utility>
 
 #include "graph/text.h"
@@ -22,25 +23,79 @@ std::string squeezed(std::string_view heading) {
   return text.starts_with("fields") ? text.substr(std::string_view("fields").size()) : text;
 }
 
-std::string without(std::string text, Words words) {
+// Returns whether it had any of them.
+bool strike(std::string& text, Words words) {
+  const std::size_t size = text.size();
   for (const std::string_view word : words) {
     if (const std::size_t at = text.find(word); at != std::string::npos) text.erase(at, word.size());
   }
-  return text;
+  return text.size() != size;
 }
 
-// What is left of a heading says which end it is of: "start" of both StartDevice and StartPort.
 struct Heading {
   bool is_port = false;
-  bool is_free = false;
-  std::string side;
+  bool of_host = false;
+  bool of_switch = false;
+  bool is_device = false;  // by its own words
+  bool is_vague = false;   // it names a device only if no other column does
+  std::string side;        // what is left says which end it is of: "start" of StartDevice and StartPort
 };
 
-Heading heading_of(const std::string& text) {
-  const std::string rest = without(text, {"port", "interface", "hca", "adapter", "nic"});
-  const bool is_port = rest != text;
-  return {is_port, !text.empty(),
-          without(is_port ? without(rest, {"number", "num"}) : rest, {"device", "node", "name"})};
+Heading heading_of(std::string text) {
+  Heading heading;
+  const bool is_adapter = strike(text, {"hca", "adapter", "nic"});
+  heading.is_port = strike(text, {"port", "interface"}) || is_adapter;
+  if (heading.is_port && !strike(text, {"number", "num"}) && text.ends_with("no"))
+    text.resize(text.size() - 2);
+  heading.of_host = strike(text, {"host", "server"}) || is_adapter;
+  heading.of_switch = strike(text, {"switch"});
+  const bool has_noun = strike(text, {"device", "node"}) || heading.of_host || heading.of_switch;
+  const bool is_name = strike(text, {"name"});
+  heading.is_vague =
+      strike(text, {"description", "guid"}) || ((strike(text, {"system"}) || is_name) && !has_noun);
+  heading.side = text == "src" ? "source" : text == "dst" || text == "dest" ? "destination" : text;
+  constexpr auto kEnds = std::to_array<std::string_view>(
+      {"leaf", "spine", "from", "to", "source", "destination", "target", "local", "remote", "peer"});
+  heading.is_device = !heading.is_port && (has_noun || heading.is_vague ||
+                                           std::count(kEnds.begin(), kEnds.end(), heading.side) != 0);
+  return heading;
+}
+
+// How well the words of two headings say that they are of one end; 0 if they cannot be.
+int affinity(const Heading& device, const Heading& port) {
+  if (device.is_port || !port.is_port) return 0;
+  const bool same_sort = (device.of_host && port.of_host) || (device.of_switch && port.of_switch);
+  if (!port.side.empty()) return device.side != port.side ? 0 : same_sort ? 4 : 3;
+  if (!device.is_device || (device.of_switch && port.of_host) || (device.of_host && port.of_switch)) return 0;
+  return same_sort ? 2 : 1;
+}
+
+// Each device with its port, the likeliest first: by their words, and then by standing side by side.
+std::vector<std::pair<std::size_t, std::size_t>> pairs_of(const std::vector<Heading>& all) {
+  std::vector<std::tuple<bool, int, bool, std::size_t, std::size_t, std::size_t>> ranked;
+  for (std::size_t device = 0; device < all.size(); ++device) {
+    for (std::size_t port = 0; port < all.size(); ++port) {
+      if (const int fit = affinity(all[device], all[port]); fit > 0) {
+        ranked.emplace_back(all[device].is_vague, -fit, port < device,
+                            std::max(port, device) - std::min(port, device), device, port);
+      }
+    }
+  }
+  std::sort(ranked.begin(), ranked.end());
+  std::vector<std::pair<std::size_t, std::size_t>> pairs;
+  for (const auto& rank : ranked) {
+    const std::pair pair(get<4>(rank), get<5>(rank));
+    if (pairs.size() == 1) {
+      const std::string& side = all[pair.first].side;
+      const bool same_end = !side.empty() && side == all[pairs[0].first].side &&
+                            all[pair.first].of_host == all[pairs[0].first].of_host;
+      if (pair.first == pairs[0].first || pair.second == pairs[0].second ||
+          (same_end && all[pair.second].side == side))
+        continue;
+    }
+    if (pairs.size() < 2) pairs.push_back(pair);
+  }
+  return pairs;
 }
 
 }  // namespace
@@ -53,20 +108,11 @@ std::optional<Columns> find_columns(const std::vector<std::string>& headings) {
     if (!columns.type && (text == "linktype" || text == "type" || text == "fabric")) columns.type = i;
     all.push_back(heading_of(text));
   }
-
-  // "Switch" pairs with "Switch port" before "Source switch" pairs with "Source port".
-  std::vector<std::pair<std::size_t, std::size_t>> pairs;
-  for (const Words& ignored : {Words{}, Words{"switch", "host", "server", "system", "description", "guid"}}) {
-    for (Heading& heading : all) heading.side = without(heading.side, ignored);
-    for (std::size_t i = 0; i < all.size() && pairs.size() < 2; ++i) {
-      if (!all[i].is_free || all[i].is_port) continue;
-      const auto port = std::find_if(all.begin(), all.end(), [&](const Heading& other) {
-        return other.is_free && other.is_port && other.side == all[i].side;
-      });
-      if (port == all.end()) continue;
-      all[i].is_free = port->is_free = false;
-      pairs.emplace_back(i, port - all.begin());
-    }
+  auto pairs = pairs_of(all);
+  // A host needs no port.
+  for (std::size_t i = 0; i < all.size() && pairs.size() == 1; ++i) {
+    if (all[i].is_device && all[i].of_host && all[i].side.empty() && !all[pairs[0].first].of_host)
+      pairs.emplace_back(i, kNoColumn);
   }
   if (pairs.size() < 2) return std::nullopt;
   std::sort(pairs.begin(), pairs.end());

@@ -8,6 +8,8 @@
 
 namespace fabscope::plans {
 
+inline constexpr std::size_t kNoColumn = -1;
+
 // Where a table has the two ends of its cables.
 struct Columns {
   std::array<std::size_t, 2> device{};

@@ -20,11 +20,14 @@ struct PlannedEnd {
 struct Row {
   std::size_t line = 0;  // 0 in a dump
   std::array<PlannedEnd, 2> ends;
+  bool is_ethernet = false;  // so its type says
 };
 
 struct Plan {
   bool is_dump = false;  // so it has every cable of its subnets
   std::vector<Row> rows;
+  std::vector<PlannedEnd>
+      headings;             // of the columns taken for the two ends; none in a dump or a bare NDT file
   std::size_t skipped = 0;  // rows that are no network cable: notes, spare ports, power cords
 };
 

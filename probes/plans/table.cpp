@@ -68,7 +68,8 @@ std::size_t for_each_row(std::string_view text, char separator, Take take) {
 struct Layout {
   char separator = ',';
   Columns columns;
-  std::size_t after = 0;  // the line of the headings
+  std::size_t first = 0;  // the line after the headings
+  std::vector<std::string> headings;
 };
 
 // An NDT file whose first line was cut off still has its columns in the usual order.
@@ -76,20 +77,27 @@ bool is_ndt_row(const Cells& cells) {
   const auto is_port = [](const std::string& cell) {
     return lower(cell).starts_with("port ") && parse_number(cell.substr(cell.find(' ') + 1));
   };
-  return cells.size() >= 4 && !cells[0].empty() && (is_port(cells[1]) || is_port(cells[3]));
+  return cells.size() >= 4 && !cells[0].empty() && (is_port(cells[1]) || is_port(cells[3])) &&
+         !(cells[0].ends_with(" 1") && cells[2].ends_with(" 2"));  // "Device 1,Port 1,Device 2,Port 2"
 }
 
 Layout find_layout(std::string_view text) {
-  std::optional<Layout> headed;
-  std::optional<Layout> bare;
+  std::optional<Layout> found;
+  std::size_t found_at = kHeadingsWithin;
   for (const char separator : {',', ';', '\t', '|'}) {
     for_each_row(text.substr(0, kHeadingsWithin - 1), separator, [&](std::size_t line, const Cells& cells) {
-      if (headed) return;
-      if (const auto columns = find_columns(cells)) headed = {separator, *columns, line};
-      if (line == 1 && is_ndt_row(cells)) bare = {separator, {{0, 2}, {1, 3}, 4}};
+      if (line >= found_at) return;
+      if (is_ndt_row(cells)) {
+        found = {separator, {{0, 2}, {1, 3}, 4}, line};
+      } else if (const auto columns = find_columns(cells)) {
+        found = {separator, *columns, line + 1, cells};
+      } else {
+        return;
+      }
+      found_at = line;
     });
   }
-  if (bare || headed) return bare ? *bare : *headed;
+  if (found) return *found;
   if (text.find('\0') != std::string_view::npos) throw Error("is binary data, not a table or a dump");
   throw Error(fmt::format(
       "is neither a dump nor a table of cables: no row has headings for two devices and their ports, such as "
@@ -108,14 +116,22 @@ std::string cell_at(const Cells& cells, std::size_t column) {
   return std::string(text);
 }
 
+// What people type where a port is free.
+bool is_placeholder(const std::string& cell) {
+  constexpr auto kWords = std::to_array<std::string_view>(
+      {"-", "--", "\u2013", "\u2014", "n/a", "none", "spare", "free", "unused", "empty", "reserved", "tbd"});
+  return std::count(kWords.begin(), kWords.end(), lower(cell)) != 0;
+}
+
 bool is_other_cable(const std::string& type) {
   constexpr auto kTypes = std::to_array<std::string_view>(
       {"power", "serial", "console", "mgmt", "management", "oob", "pcie", "nvlink", "xelink", "xgmi"});
-  return std::count(kTypes.begin(), kTypes.end(), lower(type)) != 0;
+  return std::count(kTypes.begin(), kTypes.end(), type) != 0;
 }
 
 void check(Row& row, const Cells& cells, const Columns& columns) {
-  if (cells.size() <= std::max({columns.device[1], columns.port[0], columns.port[1]}))
+  const auto is_cut_off = [&](std::size_t column) { return column != kNoColumn && column >= cells.size(); };
+  if (is_cut_off(columns.device[1]) || is_cut_off(columns.port[0]) || is_cut_off(columns.port[1]))
     throw error_at(row.line, fmt::format("is cut short after {}", counted(cells.size(), "column")));
   for (PlannedEnd& end : row.ends) {
     if (end.device.empty())
@@ -135,6 +151,8 @@ void add_row(Plan& plan, std::size_t line, const Cells& cells, const Columns& co
   std::array<int, 2> filled{};
   for (std::size_t i = 0; i < row.ends.size(); ++i) {
     row.ends[i] = {cell_at(cells, columns.device[i]), cell_at(cells, columns.port[i])};
+    if (is_placeholder(row.ends[i].device)) row.ends[i] = {};
+    if (is_placeholder(row.ends[i].port)) row.ends[i].port.clear();
     filled[i] = (row.ends[i].device.empty() ? 0 : 1) + (row.ends[i].port.empty() ? 0 : 1);
   }
   if (filled[0] + filled[1] == 0) return;
@@ -143,7 +161,9 @@ void add_row(Plan& plan, std::size_t line, const Cells& cells, const Columns& co
   if (!has_digit && find_columns(cells) == columns) return;
   const bool is_note = filled[0] + filled[1] == 1 || row.ends[0].device.starts_with('#');
   const bool is_spare = (filled[0] == 0 || filled[1] == 0) && cells.size() > columns.device[1];
-  if (is_note || is_spare || (columns.type && is_other_cable(cell_at(cells, *columns.type)))) {
+  const std::string type = lower(cell_at(cells, columns.type.value_or(kNoColumn)));
+  row.is_ethernet = type == "ethernet" || type == "eth" || type == "roce";
+  if (is_note || is_spare || is_other_cable(type)) {
     ++plan.skipped;
     return;
   }
@@ -158,9 +178,13 @@ void add_row(Plan& plan, std::size_t line, const Cells& cells, const Columns& co
 Plan read_table(std::string_view text) {
   const Layout layout = find_layout(text);
   Plan plan;
+  for (std::size_t end = 0; end < 2 && !layout.headings.empty(); ++end) {
+    plan.headings.push_back({printable(cell_at(layout.headings, layout.columns.device[end])),
+                             printable(cell_at(layout.headings, layout.columns.port[end]))});
+  }
   const std::size_t unclosed =
       for_each_row(text, layout.separator, [&](std::size_t line, const Cells& cells) {
-        if (line > layout.after) add_row(plan, line, cells, layout.columns);
+        if (line >= layout.first) add_row(plan, line, cells, layout.columns);
       });
   if (unclosed != 0) throw error_at(unclosed, "a quote is never closed");
   return plan;

@@ -226,9 +226,16 @@ Comparison compare(const Wiring& wiring, const plans::Plan& plan) {
   std::vector<Cable> cables;
   cables.reserve(plan.rows.size());
   Listed listed;
+  const bool sees_ethernet = std::any_of(wiring.nodes().begin(), wiring.nodes().end(), [](const Node& node) {
+    return !std::all_of(node.plugs.begin(), node.plugs.end(),
+                        [](const Plug& plug) { return plug.is_infiniband(); });
+  });
   for (const plans::Row& row : plan.rows) {
     Cable cable = locate(row, directory, heights);
     std::tie(cable.outcome, cable.doubt) = judge(cable, wiring);
+    if (row.is_ethernet && !sees_ethernet && cable.outcome != Outcome::matched) {
+      cable = {.line = row.line, .planned = cable.planned, .doubt = "no Ethernet link has been read"};
+    }
     ++(cable.outcome == Outcome::matched    ? result.matched
        : cable.outcome == Outcome::doubtful ? result.not_compared
                                             : result.mismatched);

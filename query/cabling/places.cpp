@@ -131,6 +131,7 @@ Directory::Directory(const Wiring& wiring, const plans::Plan& plan) : wiring_(wi
     if (node.is_switch()) {
       const SwitchName parts = switch_name(name);
       add(names_, std::string(parts.system));
+      add(names_, without_domain(std::string(parts.system)));
       const Spelling chip = spelling_of(parts.part);
       if (chip.letters == "lu" && chip.numbers.size() == 2)
         add(names_, chip_key(parts.system, chip.numbers[0], chip.numbers[1]));

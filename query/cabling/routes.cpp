@@ -72,6 +72,14 @@ Result against_plan(const Wiring& wiring, const plans::Plan& plan) {
                  {"repeated", found.repeated},     {"skipped", plan.skipped},
                  {"cables_outside", found.outside}};
   if (!found.names_a_device) result.note("other_fabric", stranger_text(wiring, plan));
+  if (!plan.headings.empty() && found.mismatched > found.matched) {
+    const auto columns = [&](std::size_t end) {
+      return fmt::format("{} with {}", in_quotes(plan.headings[end].device),
+                         in_quotes(plan.headings[end].port));
+    };
+    result.note("columns",
+                fmt::format("The ends were read from the columns {}, and {}", columns(0), columns(1)));
+  }
   if (found.repeated > 0)
     result.note("repeated",
                 fmt::format("Rows that list a cable again, and add no finding: {}", found.repeated));
@@ -109,14 +117,15 @@ Result by_pattern(const Wiring& wiring) {
                     {"leaves", uplinks.leaves},
                     {"leaves_compared", uplinks.compared},
                     {"links_unread", unread}};
-  if (rails.hosts_on_rails == 0)
+  if (rails.hosts_on_rails == 0 && unread == 0)
     result.note("no_rails", "The hosts are not cabled in rails, or too few are alike to tell");
   if (rails.nameless_adapters > 0)
     result.note("nameless",
                 fmt::format("Adapters that name no host, and so have no rail: {}", rails.nameless_adapters));
-  if (!result.saw_all)
-    result.note("unread", fmt::format("Not read, and so not checked: {}, and the uplinks of {} of the leaves",
-                                      counted(unread, "link"), uplinks.unread));
+  if (unread > 0) result.note("unread", "Not read, and so not checked: " + counted(unread, "link"));
+  if (uplinks.unread > 0)
+    result.note("uplinks_unread",
+                fmt::format("Leaves whose uplinks could not all be read: {}", uplinks.unread));
   return result;
 }
 

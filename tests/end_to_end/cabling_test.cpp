@@ -170,9 +170,36 @@ TEST_F(Cabling, PlansComeAsPeopleSaveThem) {
            "B\"\rleaf1,1/1/2,\"two\rlines\",gpu2 HCA-2,1",
            "device|port|device|port|type\n leaf1 | IB1/2 |gpu2|gpu2 mlx5_1|Data\npdu|1|gpu2|psu1|Power\n",
            "gpu2,gpu2 mlx5_1,leaf1,Port 2, Data\n",
+           "Description,Name,System,Switch GUID,Switch,Port,Host,HCA\nx,y,z,,leaf1,2,gpu2,mlx5_1\n",
+           "Host,HCA,Port,Switch,Port\ngpu2,mlx5_1,1,leaf1,2\n",
+           "Switch,Host,Port No,HCA\nleaf1,gpu2,2,mlx5_1\nleaf1,spare,7,-\nleaf1,N/A,8,N/A\n",
+           "From,Port,To,Port\nleaf1,2,gpu2,mlx5_1\n",
+           "Leaf,Port,Node,HCA\nleaf1,2,gpu2,mlx5_1\n",
+           "Source Device,Src Port,Destination Device,Dst Port\nleaf1,2,gpu2,mlx5_1\n",
+           "Device 1,Port 1,Device 2,Port 2\nleaf1,2,gpu2,mlx5_1\n",
+           "Host,Switch,Switch port\ngpu2,leaf1,2\n",
+           "Pod 7\n\ngpu2,gpu2 mlx5_1,leaf1,Port 2,Data\n",
            "From,From port,To,To port\ngpu2,,leaf1\u00a0,Port\t2\n",
        })
     EXPECT_EQ(verify(text, "jq -c '.plan | [.rows, .matched]'"), "[1,1]") << text;
+}
+
+TEST_F(Cabling, SwitchesMayHaveADomainAndEthernetThatWasNotReadIsNotMissing) {
+  build(1, 4, 2);
+  lab.device("leaf1").name = "leaf1.example.org";
+  EXPECT_EQ(verify("Switch,Port,Host,HCA,Type\nleaf1,2,gpu2,mlx5_1,IB\ntor1,2,gpu2,eth0,Ethernet\n",
+                   "jq -c '[.plan.matched, .plan.not_compared, .summary.missing]'"),
+            "[1,1,0]");
+}
+
+TEST_F(Cabling, DiffOfTwoFilesIgnoresTheirSourcesNames) {
+  build(1, 4, 2);
+  lab.header.source = "monday";
+  save("before.json");
+  lab.header.source = "tuesday";
+  lab.power("gpu1", false);
+  save();
+  EXPECT_EQ(shell.out("fabscope diff before.json now.json --format json | jq .summary.removed"), "2");
 }
 
 TEST_F(Cabling, DirectorBladesAreMatchedAndItsBackplaneIsNoExtra) {
