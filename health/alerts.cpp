@@ -83,7 +83,9 @@ class Round {
     }
     // What broke and mended under a silence is no news when that ends.
     if (incident.state == IncidentState::open) alert.was_silenced = false;
-    const bool is_due = !alert.told.empty() || closed || (live && now_ >= alert.noticed + rules_.wait);
+    const bool has_lasted = incident.recovered ? *incident.recovered - incident.opened >= rules_.wait
+                                               : now_ >= alert.noticed + rules_.wait;
+    const bool is_due = !alert.told.empty() || ((live || closed) && has_lasted);
     if (is_due && !alert.was_silenced) {
       if (incident.state == IncidentState::open && urgency_of(incident) > alert.urgency)
         end(alert, Phase::escalated);

@@ -25,7 +25,6 @@ constexpr Duration kLease = minutes{30};
 // Alertmanager tells nobody of an alert that ends before its group is next sent, by default within 5 min.
 constexpr Duration kLongestReplay = minutes{6};
 constexpr std::size_t kBatch = 200;
-constexpr std::size_t kMostRefusals = 10;
 
 const char* sort_name(Receiver::Sort sort) {
   return sort == Receiver::Sort::webhook ? "webhook" : "alertmanager";
@@ -37,6 +36,8 @@ std::string endpoint(Receiver::Sort sort, std::string url) {
   url.erase(url.find_last_not_of('/') + 1);
   return url.ends_with(kPath) ? url : url.append(kPath);
 }
+
+Duration longer(Duration pause) { return std::clamp(2 * pause, kFirstRetry, kLongestRetry); }
 
 bool is_taken(const Client::Answer& answer) { return answer.status / 100 == 2; }
 
@@ -96,28 +97,38 @@ Error Receiver::refusal(const Client::Answer& answer) const {
   return Error(fmt::format("answered {} {}", answer.status, in_quotes(trim(answer.body)))).in(name_);
 }
 
-void Receiver::post_to_webhook(const storage::Store& store, const std::stop_token& stop) {
+Time Receiver::post_to_webhook(const storage::Store& store, const std::stop_token& stop) {
   const std::vector<Letter> letters = storage::letters_for(store.history(), id_);
   std::set<const Letter*> overtaken;
   for (const Episode& episode : episodes_of(letters)) {
     if (episode.is_overtaken()) overtaken.insert(episode.firing);
   }
-  // A letter that the receiver will not have holds up its own alert only.
-  std::map<std::string, Client::Answer> refused;
+  std::map<std::string, Hold> holds;  // those of this round
+  Time next = Time::max();
   for (const Letter& letter : letters) {
-    if (stop.stop_requested()) return;
-    if (refused.contains(letter.alert)) continue;
-    // Here an escalation is told by the firing that follows it.
-    if (!overtaken.contains(&letter) && letter.phase != Phase::escalated) {
-      if (const Client::Answer answer = post(letter.body, stop); !is_taken(answer)) {
-        refused[letter.alert] = answer;
-        if (answer.status / 100 != 4 || answer.status == 429 || refused.size() == kMostRefusals) break;
+    if (stop.stop_requested()) break;
+    if (holds.contains(letter.alert)) continue;
+    Hold hold = holds_.contains(letter.alert) ? holds_.at(letter.alert) : Hold{};
+    if (hold.until <= wall_clock()) {
+      // Here an escalation is told by the firing that follows it.
+      const bool is_news = !overtaken.contains(&letter) && letter.phase != Phase::escalated;
+      const Client::Answer answer = is_news ? post(letter.body, stop) : Client::Answer{.status = 204};
+      if (is_taken(answer)) {
+        storage::settle_letters(store, {}, {letter.seq}, wall_clock());
         continue;
       }
+      if (answer.status / 100 != 4 || answer.status == 429) throw refusal(answer);
+      ++failures_;
+      if (holds.empty() && holds_.empty())
+        log_warning(printable(fmt::format("an alert stays queued: {}", refusal(answer).what())));
+      hold.pause = longer(hold.pause);
+      hold.until = wall_clock() + hold.pause;
     }
-    storage::settle_letters(store, {}, {letter.seq}, wall_clock());
+    holds[letter.alert] = hold;
+    next = std::min(next, hold.until);
   }
-  if (!refused.empty()) throw refusal(refused.begin()->second);
+  holds_ = std::move(holds);
+  return next;
 }
 
 // A firing letter stays in the outbox, to be sent again, until its end has been taken.
@@ -164,7 +175,7 @@ void Receiver::run(const storage::Store& store, const std::stop_token& stop) {
     try {
       Time next = now + resend_;
       if (sort_ == Sort::webhook) {
-        post_to_webhook(store, stop);
+        next = std::min(next, post_to_webhook(store, stop));
       } else {
         // One that failed may have restarted, and then knows nothing.
         const bool all_again = retry > Duration{0} || now >= resent + resend_ || now < resent;
@@ -178,7 +189,7 @@ void Receiver::run(const storage::Store& store, const std::stop_token& stop) {
       if (stop.stop_requested()) return;
       ++failures_;
       if (retry == Duration{0}) log_warning(printable(fmt::format("alerts stay queued: {}", error.what())));
-      retry = std::clamp(2 * retry, kFirstRetry, kLongestRetry);
+      retry = longer(retry);
       Timer().wait(retry, stop);
     }
   }

@@ -2,6 +2,7 @@
 
 #include <atomic>
 #include <cstdint>
+#include <map>
 #include <stop_token>
 #include <string>
 #include <vector>
@@ -33,9 +34,14 @@ class Receiver {
   web::ReceiverVitals vitals(const storage::History& history) const;
 
  private:
-  // Each makes one round, and throws Error if a letter was not taken.
-  void post_to_webhook(const storage::Store& store, const std::stop_token& stop);
-  // Returns when the next round is due.
+  // A letter that a webhook will not have holds up its own alert only.
+  struct Hold {
+    Duration pause{0};
+    Time until;
+  };
+
+  // Each makes one round, and returns when the next is due. They throw Error if the receiver takes nothing.
+  Time post_to_webhook(const storage::Store& store, const std::stop_token& stop);
   Time post_to_alertmanager(const storage::Store& store, bool all_again, const std::stop_token& stop);
   Client::Answer post(const std::string& body, const std::stop_token& stop);
   Error refusal(const Client::Answer& answer) const;
@@ -47,6 +53,7 @@ class Receiver {
   Duration resend_;
   Duration timeout_;
   Timer timer_;
+  std::map<std::string, Hold> holds_;  // by alert
   std::atomic<std::uint64_t> failures_ = 0;
 };
 

@@ -132,6 +132,14 @@ TEST_F(Alerting, WaitingLetsOnlyTheCauseAlert) {
   EXPECT_EQ(sweep_and_tell(4), Strings{"firing switch_down critical"});
 }
 
+TEST_F(Alerting, WhatIsOverBeforeTheWaitNeverAlerts) {
+  rules.wait = 5min;
+  lab.set_state("leaf1/1", PortState::down);
+  EXPECT_EQ(sweep_and_tell(), Strings{});
+  lab.set_state("leaf1/1", PortState::up);
+  EXPECT_EQ(sweep_and_tell(30), Strings{});
+}
+
 TEST_F(Alerting, AStandingFaultIsNotToldAgainAfterTheMonitorWasBlind) {
   lab.set_rate("leaf1/101", kEdr);
   EXPECT_EQ(sweep_and_tell(10), Strings{"firing link warning"});
