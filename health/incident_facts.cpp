@@ -45,8 +45,46 @@ bool may_work(const State& state, const LinkEntry& entry) {
   });
 }
 
+const DeviceEntry* far_device(const LinkEntry& entry, const DeviceEntry* near) {
+  return entry.devices[entry.devices[0] == near ? 1 : 0];
+}
+
+bool has_working_trunk(const State& state, const DeviceEntry* device) {
+  return std::any_of(device->links.begin(), device->links.end(), [&](const LinkEntry* entry) {
+    const DeviceEntry* far = far_device(*entry, device);
+    return far && far != device && far->is_switch() && may_work(state, *entry);
+  });
+}
+
+std::set<std::string> hosts_on(const DeviceEntry* device) {
+  std::set<std::string> hosts;
+  for (const LinkEntry* entry : device->links) {
+    const DeviceEntry* far = far_device(*entry, device);
+    if (far && !far->info.host.empty()) hosts.insert(far->info.host);
+  }
+  return hosts;
+}
+
+// Switches that are still seen, and that these links leave with no way out. Where two leaves were joined only
+// to each other, neither is the one that is out.
+std::set<const DeviceEntry*> stranded_by(const State& state, const LinkSet& links) {
+  std::set<const DeviceEntry*> stranded;
+  for (const LinkEntry* entry : links) {
+    const auto is_switch = [](const DeviceEntry* device) { return device && device->is_switch(); };
+    if (!is_switch(entry->devices[0]) || !is_switch(entry->devices[1]) || may_work(state, *entry)) continue;
+    for (const DeviceEntry* device : entry->devices) {
+      if (device->sightings.empty() || stranded.contains(device) || has_working_trunk(state, device))
+        continue;
+      const DeviceEntry* far = far_device(*entry, device);
+      if (has_working_trunk(state, far) || hosts_on(far).empty()) stranded.insert(device);
+    }
+  }
+  return stranded;
+}
+
 // Where a host has InfiniBand, its Ethernet is for management, and neither saves it nor cuts it off.
-bool is_cut_off(const State& state, const std::string& host, const LinkSet& links, bool are_dead) {
+bool is_cut_off(const State& state, const std::string& host, const LinkSet& links, bool are_dead,
+                const std::set<const DeviceEntry*>& stranded) {
   std::map<Fabric, std::vector<LinkEntry*>> networks;
   for (const DeviceEntry* device : state.hosts.at(host)) {
     for (LinkEntry* entry : device->links) {
@@ -55,9 +93,13 @@ bool is_cut_off(const State& state, const std::string& host, const LinkSet& link
   }
   if (networks.empty()) return false;
   const std::vector<LinkEntry*>& own = networks.begin()->second;
-  return std::any_of(own.begin(), own.end(), [&](LinkEntry* entry) { return links.contains(entry); }) &&
+  const auto leads_nowhere = [&](const LinkEntry* entry) {
+    return stranded.contains(entry->devices[0]) || stranded.contains(entry->devices[1]);
+  };
+  return std::any_of(own.begin(), own.end(),
+                     [&](LinkEntry* entry) { return links.contains(entry) || leads_nowhere(entry); }) &&
          std::none_of(own.begin(), own.end(), [&](LinkEntry* entry) {
-           return may_work(state, *entry) && !(are_dead && links.contains(entry));
+           return may_work(state, *entry) && !leads_nowhere(entry) && !(are_dead && links.contains(entry));
          });
 }
 
@@ -87,12 +129,14 @@ void measure_hosts(const State& state, const LinkSet& links, Incident& incident)
       if (device && !device->info.host.empty()) hosts.insert(device->info.host);
     }
   }
+  const std::set<const DeviceEntry*> stranded = stranded_by(state, links);
+  for (const DeviceEntry* device : stranded) hosts.merge(hosts_on(device));
   incident.hosts = either(incident.hosts, {hosts.begin(), hosts.end()});
   incident.cut_off.clear();
   const bool are_dead = is_outage(incident.kind) || incident.kind == "subnet_manager";
   const bool only_unread = incident.kind == "monitor_blind" || incident.kind == "unseen";
   for (const std::string& host : hosts) {
-    if (!only_unread && is_cut_off(state, host, links, are_dead)) incident.cut_off.push_back(host);
+    if (!only_unread && is_cut_off(state, host, links, are_dead, stranded)) incident.cut_off.push_back(host);
   }
   incident.gpus = 0;
   for (const std::string& host : incident.hosts) {

@@ -150,14 +150,15 @@ class Describer {
   }
 
   std::string other_switches() const {
-    std::set<const DeviceEntry*> others;
+    std::map<const DeviceEntry*, std::size_t> shares;
     for (const LinkEntry* entry : links_) {
       for (const DeviceEntry* device : entry->devices) {
-        if (device && device != device_ && device->is_switch() && device->sightings.empty())
-          others.insert(device);
+        if (device && device != device_ && device->is_switch() && device->sightings.empty()) ++shares[device];
       }
     }
-    return others.empty() ? "" : fmt::format(", with {} more,", others.size());
+    // One that has most of its links in another incident is a loss of its own.
+    std::erase_if(shares, [](const auto& share) { return 2 * share.second < share.first->links.size(); });
+    return shares.empty() ? "" : fmt::format(", with {} more,", shares.size());
   }
 
   // "3 failed (down), 1 degraded (errors)"

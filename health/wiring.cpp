@@ -133,7 +133,8 @@ void hand_over_verdict(State& state, const LinkEntry& old, Link& link) {
   });
 }
 
-LinkEntry& connect(State& state, const Wire& wire, bool announce, std::vector<std::string>& touched) {
+LinkEntry& connect(State& state, const Wire& wire, bool announce, std::vector<std::string>& touched,
+                   std::set<std::string>& succeeded) {
   LinkEntry* known = state.link_at(wire.fabric, wire.a);
   // A far end that did not answer this time is not a new partner.
   if (known && !wire.b) return *known;
@@ -154,7 +155,10 @@ LinkEntry& connect(State& state, const Wire& wire, bool announce, std::vector<st
       for (CounterMark& mark : memory.pinned) mark.witness.end = end;
       for (CounterMark& mark : memory.first_totals) mark.witness.end = end;
     }
-    for (std::string& device : retire(state, *old, wire)) touched.push_back(std::move(device));
+    for (std::string& device : retire(state, *old, wire)) {
+      if (state.device(device).sightings.empty()) succeeded.insert(device);
+      touched.push_back(std::move(device));
+    }
   }
   LinkEntry& entry = state.add(std::move(link), std::move(memory));
   for (const DeviceEntry* device : entry.devices) {
@@ -225,6 +229,18 @@ void retire_renamed_ports(State& state, const SourceEntry& source, const Snapsho
       LinkEntry* entry = state.link_at(port.fabric, {old.id, port.port});
       if (!entry || std::none_of(device->ports.begin(), device->ports.end(), is_new)) continue;
       state.record("renamed", "its port has a new name, and this link is retired", *entry);
+      state.remove(*entry);
+    }
+  }
+}
+
+// Between two devices that were replaced at once, a link has no port left to get a new partner.
+void retire_links_among(State& state, const std::set<std::string>& succeeded) {
+  for (const std::string& id : succeeded) {
+    for (LinkEntry* entry : LinkSet(state.device(id).links.begin(), state.device(id).links.end())) {
+      const Wire& wire = entry->link.wire;
+      if (!wire.b || !succeeded.contains(wire.a.device) || !succeeded.contains(wire.b->device)) continue;
+      state.record("replaced", "the devices at both of its ends were replaced", *entry);
       state.remove(*entry);
     }
   }
@@ -305,7 +321,9 @@ void rewire(State& state, SourceEntry& source, std::shared_ptr<const Snapshot> s
   if (previous) retire_renamed_ports(state, source, *previous);
   const std::vector<Wire> wires = join_ports(*source.info.latest);
   if (state.links.empty()) state.links.reserve(wires.size());
-  for (const Wire& wire : wires) add_witness(connect(state, wire, announce, touched), source);
+  std::set<std::string> succeeded;  // gone, and another device has one of their cables
+  for (const Wire& wire : wires) add_witness(connect(state, wire, announce, touched, succeeded), source);
+  retire_links_among(state, succeeded);
   witness_dead_ports(state, source);
 
   for (std::string& id : std::exchange(state.displaced, {})) touched.push_back(std::move(id));

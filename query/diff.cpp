@@ -11,6 +11,7 @@
 #include "health/staleness.h"
 #include "query/answers.h"
 #include "query/network.h"
+#include "query/period.h"
 #include "query/render/cells.h"
 #include "query/render/table.h"
 #include "query/shapes.h"
@@ -30,7 +31,7 @@ enum class Presence { absent, present, unread };
 // A link that vanished with both of its devices is absent only if the source says that it saw everything.
 Presence presence_of(const View& view, const Link* link) {
   if (!link) return Presence::absent;
-  if (carries_traffic(*link)) return Presence::present;
+  if (has_signal(link->state) || carries_traffic(*link)) return Presence::present;
   const auto saw_all = [&](const std::string& id) {
     const Source* source = view.sources.find(id);
     return source && source->coverage.complete;
@@ -60,6 +61,7 @@ class Comparison {
       if (presence_of(after, &link) != Presence::present || was == Presence::present) return;
       was == Presence::unread ? void(++not_compared_) : place_new(link);
     });
+    for (const Link* link : unplaced_) add_new(*link);
     for (const auto& [id, link] : gone_) {
       const Link* now = after.links.find(id);
       add(Change::removed, link, now,
@@ -108,7 +110,7 @@ class Comparison {
   void compare(const Link& old, const Link& now) {
     const auto was = capacity(old);
     const auto is = capacity(now);
-    if (was && is && was != is) {
+    if (was > 0 && is > 0 && was != is) {
       const auto rate = [](const View& view, const Link& link) { return rate_text(link_json(view, link)); };
       add(is < was ? Change::slower : Change::faster, &old, &now,
           fmt::format("{}: {} ({:g} Gb/s), was {} ({:g} Gb/s)", name_in(after_, now), rate(after_, now), *is,
@@ -136,6 +138,24 @@ class Comparison {
             fmt::format("{} leads to {}, was {}", end_text(end_json(after_, link, kept)),
                         end_text(end_json(after_, link, 1 - kept)), end_text(end_json(before_, old, left))));
       }
+      return compare(old, link);
+    }
+    unplaced_.push_back(&link);
+  }
+
+  // Unless it joins two new devices as an old link joined those that they replace.
+  void add_new(const Link& link) {
+    for (auto& [ids, links] : replacements_) {
+      if (!link.wire.b || ids.second != link.wire.a.device) continue;
+      const auto at = gone_at_.find({link.wire.fabric, {ids.first, link.wire.a.port}});
+      if (at == gone_at_.end() || !gone_.contains(at->second)) continue;
+      const Link& old = *gone_.at(at->second);
+      const PortRef* far = old.end(old.wire.a == at->first.second ? 1 : 0);
+      const auto other = far ? replacements_.find({far->device, link.wire.b->device}) : replacements_.end();
+      if (other == replacements_.end()) continue;
+      ++links;
+      ++other->second;
+      gone_.erase(at->second);
       return compare(old, link);
     }
     const Link* old = before_.links.find(link.id);
@@ -169,6 +189,7 @@ class Comparison {
   std::map<std::string, const Link*> gone_;  // those that no new link has been matched with
   std::map<std::pair<Fabric, PortRef>, std::string> gone_at_;
   std::map<std::pair<std::string, std::string>, std::size_t> replacements_;
+  std::vector<const Link*> unplaced_;  // new, and on no port of a link that is gone
   std::map<Change, std::multimap<std::string, Json>> changes_;
   Json went_bad_ = Json::array();
   std::size_t not_compared_ = 0;
@@ -180,6 +201,8 @@ Json diff(const Parameters& asked) {
   const Time until = std::min(asked.time("until").value_or(Time::max()), asked.moment());
   if (asked.time("since") > asked.time("until").value_or(Time::max()))
     Parameters::reject("since", asked.text("since"), "before until");
+  if (asked.time("since") > asked.moment() + kSameRound)
+    Parameters::reject("since", asked.text("since"), "in the past");
   if (!asked.time("since") && *begins == asked.context().view.time)
     throw Error("there is one snapshot, and nothing to compare it with: give two dumps");
   const Time since = std::clamp(asked.time("since").value_or(*begins), *begins, std::max(*begins, until));

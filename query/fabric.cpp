@@ -259,7 +259,8 @@ Json links(const Parameters& asked) {
 Json incidents(const Parameters& asked) {
   const Selection selection(asked);
   const std::set<IncidentState> states = asked.any_of<IncidentState>("state");
-  const std::vector<std::string> kinds = asked.list("kind");
+  const std::set<std::string> kinds = incident_kinds_asked_for(asked);
+  refuse_unknown_names(asked);
   std::vector<Incident> all;
   if (asked.context().history && (states.empty() || states.contains(IncidentState::closed))) {
     all = asked.history().closed_incidents(asked.time("since").value_or(Time::min()), asked.moment());
@@ -272,7 +273,7 @@ Json incidents(const Parameters& asked) {
     const std::string key = incident_order(incident);
     const bool wanted = key > page.after() && selection.touches(incident) &&
                         (states.empty() || states.contains(incident.state)) &&
-                        (kinds.empty() || std::count(kinds.begin(), kinds.end(), incident.kind) != 0);
+                        (kinds.empty() || kinds.contains(incident.kind));
     if (wanted && !page.add(key, [&] { return incident_json(incident); })) break;
   }
   return page.take();

@@ -17,9 +17,17 @@ std::vector<const Link*> links_of(const View& view) {
 }  // namespace
 
 std::optional<double> capacity(const Link& link) {
-  if (link.state == PortState::down || link.state == PortState::disabled) return 0;
+  if (link.state != PortState::up && link.state != PortState::unknown) return 0;
   const bool may_idle = link.wire.fabric == Fabric::pcie && link.status == Status::healthy;
   return may_idle ? std::max(link.rate.gbps(), link.expected_gbps) : link.rate.gbps();
+}
+
+Outages::Outages(const View& view) {
+  view.incidents.for_each([&](const Incident& incident) {
+    if (incident.state == IncidentState::open &&
+        (incident.kind == "switch_down" || incident.kind == "host_down"))
+      links_.insert(incident.still_bad.begin(), incident.still_bad.end());
+  });
 }
 
 Network::Network(const View& view) : Network(view.devices, links_of(view)) {}
@@ -70,6 +78,49 @@ std::vector<Edge> Network::edges_where(const std::function<bool(std::size_t)>& w
 
 std::vector<std::size_t> Network::subnets() const {
   return components(devices.size(), edges_where([&](std::size_t edge) { return joins_relays(edge); }));
+}
+
+std::vector<bool> cables_that_reach(const Network& network, const std::vector<std::size_t>& subnet,
+                                    const std::vector<bool>& working) {
+  const std::vector<std::size_t> part = components(
+      network.devices.size(),
+      network.edges_where([&](std::size_t edge) { return working[edge] && network.joins_relays(edge); }));
+  std::vector<std::size_t> cables(part.size());
+  std::vector<std::size_t> main_part(part.size(), kUnreached);
+  for (std::size_t edge = 0; edge < working.size(); ++edge) {
+    const auto ends = network.attachment(edge);
+    if (!ends || !working[edge]) continue;
+    const std::size_t own = part[ends->first];
+    std::size_t& main = main_part[subnet[ends->first]];
+    if (++cables[own] > (main == kUnreached ? 0 : cables[main])) main = own;
+  }
+  std::vector<bool> reach(working.size());
+  for (std::size_t edge = 0; edge < working.size(); ++edge) {
+    const Link& link = *network.links[edge];
+    if (const auto ends = network.attachment(edge)) {
+      reach[edge] = working[edge] && part[ends->first] == main_part[subnet[ends->first]];
+    } else if (!is_relay(network.device(edge, 0)) && !is_relay(network.device(edge, 1))) {
+      reach[edge] =
+          working[edge] && !is_inside_host(link.wire.fabric);  // back to back, or to an unknown switch
+    }
+  }
+  return reach;
+}
+
+std::unordered_set<const Link*> stranded_cables(const View& view) {
+  const Network network(view);
+  const Outages outages(view);
+  std::vector<bool> working;
+  working.reserve(network.links.size());
+  for (const Link* link : network.links)
+    working.push_back(carries_traffic(*link) || outages.leave_unread(*link));
+  const std::vector<bool> reach = cables_that_reach(network, network.subnets(), working);
+  std::unordered_set<const Link*> stranded;
+  for (std::size_t edge = 0; edge < reach.size(); ++edge) {
+    if (!reach[edge] && network.attachment(edge) && network.links[edge]->state == PortState::up)
+      stranded.insert(network.links[edge]);
+  }
+  return stranded;
 }
 
 std::vector<Uplinks> uplinks_of(const Network& network) {

@@ -4,6 +4,7 @@
 #include <optional>
 #include <string_view>
 #include <unordered_map>
+#include <unordered_set>
 #include <vector>
 
 #include "graph/paths.h"
@@ -17,12 +18,26 @@ inline constexpr const char* kByWiring = "This follows the wiring, not the forwa
 inline bool is_relay(const KnownDevice& device) {
   return device.kind == Kind::network_switch || device.kind == Kind::router;
 }
-// Up, or known only by its wiring.
+// Activated, or known only by its wiring.
 inline bool carries_traffic(const Link& link) {
-  return has_signal(link.state) || link.has_reason("not_monitored");
+  return link.state == PortState::up || link.has_reason("not_monitored");
 }
 // What it can carry now, in Gb/s. A sound link that idles at a low speed counts at its full one.
 std::optional<double> capacity(const Link& link);
+
+// Tells a link that could not be read from one that is dark because its switch or host is down.
+class Outages {
+ public:
+  explicit Outages(const View& view);
+
+  bool explain(const Link& link) const { return links_.contains(link.id); }
+  bool leave_unread(const Link& link) const {
+    return link.state == PortState::unknown && !carries_traffic(link) && !explain(link);
+  }
+
+ private:
+  std::unordered_set<std::string_view> links_;
+};
 
 // Devices and links as numbered vertices and edges. It points into what it was made from.
 struct Network {
@@ -47,6 +62,13 @@ struct Network {
   std::vector<const Link*> links;
   std::vector<Edge> edges;  // one for each link
 };
+
+// Which hosts' cables lead into the main part of their subnet, the part that has the most of them, when
+// only the `working` edges do. `subnet` is from Network::subnets.
+std::vector<bool> cables_that_reach(const Network& network, const std::vector<std::size_t>& subnet,
+                                    const std::vector<bool>& working);
+// Hosts' cables that are up, and whose switch has no way left into the main part.
+std::unordered_set<const Link*> stranded_cables(const View& view);
 
 // A switch's links toward the core.
 struct Uplinks {

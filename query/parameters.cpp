@@ -1,12 +1,13 @@
 #include "query/parameters.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <sstream>
 
 #include "graph/error.h"
 #include "graph/text.h"
+#include "health/silence.h"
 #include "health/staleness.h"
 #include "probes/files/content.h"
 #include "query/host_list.h"
@@ -122,6 +123,23 @@ std::optional<std::set<std::string>> sources_admitted(const Parameters& asked) {
     if (filter.admits(link)) sources.insert(link.sources.begin(), link.sources.end());
   });
   return sources;
+}
+
+std::set<std::string> incident_kinds_asked_for(const Parameters& asked) {
+  const std::vector<std::string> kinds = asked.list("kind");
+  for (const std::string& kind : kinds) {
+    if (std::count(kIncidentKinds.begin(), kIncidentKinds.end(), kind) == 0)
+      Parameters::reject("kind", kind, fmt::format("one of: {}", fmt::join(kIncidentKinds, ", ")));
+  }
+  return {kinds.begin(), kinds.end()};
+}
+
+void refuse_unknown_names(const Parameters& asked) {
+  const Filter filter(asked);
+  if (!filter.devices || !filter.devices->empty()) return;
+  if (!asked.text("host").empty()) the_hosts(asked.view(), asked.text("host"));
+  if (!asked.text("device").empty() && devices_asked_for(asked, asked.view()).empty())
+    the_device(asked.view(), asked.text("device"));
 }
 
 }  // namespace fabscope::query

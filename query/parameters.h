@@ -71,4 +71,9 @@ std::vector<const KnownDevice*> devices_asked_for(const Parameters& asked, const
 // The sources that report a link which passes the filters; nothing if there is no filter.
 std::optional<std::set<std::string>> sources_admitted(const Parameters& asked);
 
+// From `kind`. Throws Error for what is none.
+std::set<std::string> incident_kinds_asked_for(const Parameters& asked);
+// For answers in which nothing reads as good news: throws Error if `host` or `device` matches nothing known.
+void refuse_unknown_names(const Parameters& asked);
+
 }  // namespace fabscope::query

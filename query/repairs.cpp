@@ -32,6 +32,7 @@ struct Repair {
   std::string relapse;
   std::uint64_t downs = 0;
   std::uint64_t errors = 0;
+  bool with_reboot = false;  // so it was a repair only if it holds
 };
 
 bool is_slow(const Link& link) {
@@ -131,14 +132,19 @@ class RepairFinder {
       repairs_.back().relapsed = std::max(down_since_, repairs_.back().time);
       repairs_.back().relapse = trouble;
     }
-    repairs_.push_back({time, std::move(trouble), new_link});
+    repairs_.push_back({.time = time,
+                        .trouble = std::move(trouble),
+                        .new_link = new_link,
+                        .with_reboot = !new_link && has_note(*link_, "rebooted")});
   }
 
   void relapse(Time time, const std::string& why) {
     if (repairs_.empty() || repairs_.back().relapsed) return;
+    if (trouble_.empty()) trouble_ = why;
+    if (repairs_.back().with_reboot && time - repairs_.back().time < kUsual.long_window)
+      return repairs_.pop_back();
     repairs_.back().relapsed = time;
     repairs_.back().relapse = why;
-    if (trouble_.empty()) trouble_ = why;
   }
 
   std::optional<Link> link_;  // as last read

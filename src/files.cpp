@@ -75,7 +75,7 @@ std::vector<Input> read_files(const std::vector<std::string>& paths, const std::
     if (!source.empty()) file.reading.snapshot.source = source;
   }
   refuse_two_hosts(files);
-  if (files.size() > 1) separate_subnets(files);
+  if (files.size() > 1 && source != kComparedFiles) separate_subnets(files);
   // ibdiagnet dates all of a run's files alike; the one with counters should be the last word.
   std::stable_sort(files.begin(), files.end(), [](const File& a, const File& b) {
     const auto order = [](const Reading& reading) {
@@ -91,7 +91,7 @@ std::vector<Input> read_files(const std::vector<std::string>& paths, const std::
     Snapshot& snapshot = file.reading.snapshot;
     if (time) snapshot.time = *time;
     // A time that we supplied, or a header's whole second, does not make two files one moment.
-    const bool exact = file.reading.has_source && file.reading.has_time && !time;
+    const bool exact = file.reading.has_source && file.reading.has_time && !time && source != kComparedFiles;
     const auto previous = latest.find(snapshot.source);
     if (!exact && previous != latest.end())
       snapshot.time = std::max(snapshot.time, previous->second + Duration{1});

@@ -8,6 +8,9 @@
 
 namespace fabscope {
 
+// The source under which each file replaces the one before, even if they show different subnets.
+inline constexpr std::string_view kComparedFiles = "compared";
+
 // A snapshot, and the file or probe that it came from, for messages.
 struct Input {
   std::string origin;

@@ -294,6 +294,7 @@ class PortSeries {
 };
 
 void add_ports(const query::Parameters& asked, Page& page) {
+  query::refuse_unknown_names(asked);
   const query::Filter filter(asked);
   PortSeries series(asked.view(), asked.moment(), asked.any_of<Counter>("counter"), page);
   asked.view().links.for_each([&](const Link& link) {

@@ -66,11 +66,7 @@ void read_scope(const Parameters& asked, Silence& silence) {
   for (const std::string& name : names_in(asked, "links", kMostLinks))
     silence.links.insert(the_link(view, name).id);
   for (const Fabric fabric : asked.any_of<Fabric>("fabric")) silence.fabrics.emplace(name_of(fabric));
-  for (const std::string& kind : asked.list("kind")) {
-    if (std::count(kIncidentKinds.begin(), kIncidentKinds.end(), kind) == 0)
-      Parameters::reject("kind", kind, fmt::format("one of: {}", fmt::join(kIncidentKinds, ", ")));
-    silence.kinds.insert(kind);
-  }
+  silence.kinds = incident_kinds_asked_for(asked);
 
   const std::string all = asked.text("all");
   if (!all.empty() && all != "true" && all != "false") Parameters::reject("all", all, "true or false");
@@ -87,7 +83,12 @@ void read_scope(const Parameters& asked, Silence& silence) {
 
 void read_times(const Parameters& asked, Silence& silence) {
   const Time now = asked.context().now;
-  silence.starts = std::max(now, asked.time("starts").value_or(now));
+  const Time starts = asked.time("starts").value_or(now);
+  constexpr Duration kSkew = std::chrono::minutes{2};
+  if (starts < now - kSkew)
+    throw Error(fmt::format("starts: {} is past; give a date and time, since 2h means two hours ago",
+                            format_time(starts)));
+  silence.starts = std::max(now, starts);
   const std::string length = asked.text("for");
   if (length.empty() == asked.text("until").empty())
     throw Error("a silence needs one expiry: for, such as 4h, or until, a time");

@@ -19,8 +19,14 @@ bool is_cable(const View& view, const Link& link) {
   return !is_inside_host(link.wire.fabric) && !is_inside_switch(0) && !is_inside_switch(1);
 }
 
+// The only cable of a host looks the same whether it or the host is dead. Its action says to check both.
+bool may_be_the_cable(const Incident& incident) {
+  return incident.kind == "link" && incident.remedy == "check_power";
+}
+
 bool is_handiwork(const Incident& incident) {
-  return incident.remedy == "clean" || incident.remedy == "reseat" || incident.remedy == "replace";
+  return may_be_the_cable(incident) || incident.remedy == "clean" || incident.remedy == "reseat" ||
+         incident.remedy == "replace";
 }
 
 }  // namespace
@@ -47,7 +53,7 @@ Json cables_json(const Parameters& asked, const View& view) {
                              : link->status == Status::disabled && link->since == incident.recovered;
       if (!waits || !listed.insert(id).second) continue;
       Json cable = link_json(view, *link);
-      cable["remedy"] = incident.remedy;
+      cable["remedy"] = may_be_the_cable(incident) ? "reseat" : incident.remedy;
       cable["action"] = incident.action;
       cable["incident"] = incident.id;
       cable["trouble"] = is_bad(link->status) ? why_text(cable) : "switched off after: " + incident.summary;

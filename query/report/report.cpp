@@ -5,6 +5,7 @@
 
 #include "graph/error.h"
 #include "health/staleness.h"
+#include "health/thresholds.h"
 #include "query/answers.h"
 #include "query/period.h"
 #include "query/report/cables.h"
@@ -19,28 +20,31 @@ constexpr std::size_t kMostOffenders = 100;
 
 // Link-seconds in each status. Time in which nobody watched is unknown, whatever was last stored.
 struct Availability {
-  using Stretch = std::tuple<Status, Time, Time>;
+  using Stretch = std::tuple<Status, bool, Time, Time>;  // with whether it was inactive
 
   std::size_t links = 0;
   std::map<std::vector<std::string>, std::map<Stretch, double>> stretches;  // how many, by their sources
   std::array<double, names(Status{}).size()> spent{};
+  double inactive = 0;  // of the degraded time: with signal, and carrying nothing
 
   double& in(Status status) { return spent.at(static_cast<std::size_t>(status)); }
 
   void add(std::span<const storage::LinkVersion> versions, Period period) {
     ++links;
     for (const storage::LinkVersion& version : versions) {
-      ++stretches[version.link.sources][{version.link.status, std::max(version.from, period.since),
-                                         std::min(version.to, period.until)}];
+      ++stretches[version.link.sources]
+                 [{version.link.status, version.link.has_reason("inactive"),
+                   std::max(version.from, period.since), std::min(version.to, period.until)}];
     }
   }
 
   void sum_up(Watches& watches) {
     for (const auto& [sources, counts] : stretches) {
       for (const auto& [stretch, count] : counts) {
-        const auto [status, from, to] = stretch;
+        const auto [status, is_inactive, from, to] = stretch;
         const Duration unwatched = time_in(watches.unwatched(sources), from, to);
         in(status) += count * seconds(to - from - unwatched);
+        if (is_inactive && status == Status::degraded) inactive += count * seconds(to - from - unwatched);
         in(Status::unknown) += count * seconds(unwatched);
       }
     }
@@ -61,7 +65,7 @@ Json availability_json(Fabric fabric, Availability& time) {
   return {
       {"fabric", name_of(fabric)},
       {"links", time.links},
-      {"available_percent", percent(time.in(healthy) + time.in(degraded), judged)},
+      {"available_percent", percent(time.in(healthy) + time.in(degraded)-time.inactive, judged)},
       {"healthy_percent", percent(time.in(healthy), judged)},
       {"watched_percent", percent(judged + time.in(disabled), judged + time.in(disabled) + time.in(unknown))},
       {"link_seconds", link_seconds}};
@@ -83,7 +87,16 @@ Offender offence_of(Story story, Period period, const std::vector<const Incident
              spell.from <= incident->recovered.value_or(Time::max());
     };
     if (!is_bad(spell.status) || std::any_of(shared_causes.begin(), shared_causes.end(), explains)) continue;
-    offender.episodes += spell.from != std::exchange(last_end, spell.to) ? 1 : 0;
+    // A reboot hides a standing fault, and excuses it for a while after.
+    const auto interrupted = [&](const Incident* incident) {
+      constexpr Limits kUsual;
+      return incident->recovered && incident->opened - kSameRound <= last_end &&
+             last_end <= *incident->recovered &&
+             spell.from <= *incident->recovered + kUsual.reboot_grace + kUsual.recovering;
+    };
+    if (spell.from != last_end && std::none_of(shared_causes.begin(), shared_causes.end(), interrupted))
+      ++offender.episodes;
+    last_end = spell.to;
     offender.bad += std::min(spell.to, period.until) - std::max(spell.from, period.since);
   }
   offender.story = std::move(story);
@@ -142,15 +155,19 @@ Json report(const Parameters& asked) {
   for (const Incident& incident : incidents) {
     for (const std::string& id : incident.links) by_link.emplace(id, &incident);
   }
+  // One that was live at the end is taken as it was then: it may have reopened since.
   std::vector<Incident> open;
+  std::vector<Incident> recovered;
   at_end.incidents.for_each([&](const Incident& incident) {
     if (incident.state == IncidentState::open) open.push_back(incident);
+    if (incident.recovered >= period.since) recovered.push_back(incident);
   });
-  std::sort(open.begin(), open.end(), more_harmful);
-  std::vector<Incident> recovered;
-  std::copy_if(
-      incidents.begin(), incidents.end(), std::back_inserter(recovered),
-      [&](const Incident& incident) { return incident.recovered && *incident.recovered <= period.until; });
+  std::copy_if(incidents.begin(), incidents.end(), std::back_inserter(recovered),
+               [&](const Incident& incident) {
+                 return incident.recovered && *incident.recovered <= period.until &&
+                        !at_end.incidents.find(incident.id);
+               });
+  for (auto* list : {&open, &recovered}) std::sort(list->begin(), list->end(), more_harmful);
 
   Watches watches(history, period);
   bool simulated = false;

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <boost/algorithm/string/replace.hpp>
 #include <set>
 #include <sstream>
 
@@ -18,7 +19,10 @@ constexpr std::size_t kMostListed = 32 * kMaxHosts;
 
 void read_line(const std::string& line, Placement& placement, std::size_t& listed) {
   std::map<std::string, std::string> values;
-  std::istringstream words(line);
+  if (lower(line).starts_with("include ")) throw Error("Include is not followed: join the files first");
+  std::string tight = line;
+  for (const char* spaced : {" =", "= "}) boost::replace_all(tight, spaced, "=");
+  std::istringstream words(tight);
   for (std::string word; words >> word;) {
     const std::size_t equals = word.find('=');
     if (equals == std::string::npos)
@@ -40,7 +44,8 @@ void read_line(const std::string& line, Placement& placement, std::size_t& liste
 
 Placement read_topology_conf(std::string_view text) {
   Placement placement;
-  std::istringstream lines{std::string(text)};
+  std::istringstream lines(
+      boost::replace_all_copy(boost::replace_all_copy(std::string(text), "\r\n", "\n"), "\r", "\n"));
   std::size_t number = 0;
   std::size_t listed = 0;
   std::string joined;

@@ -8,6 +8,7 @@
 #include "graph/error.h"
 #include "graph/text.h"
 #include "query/cabling/wiring.h"
+#include "query/network.h"
 #include "query/slurm/exports.h"
 #include "query/slurm/node_names.h"
 
@@ -76,16 +77,24 @@ Json drain(const Parameters& asked) {
   };
   std::map<std::string, Trouble, decltype(by_number)> troubles(by_number);
   std::set<std::string> unread;
+  std::set<std::string> hostless;
+  const auto stranded = stranded_cables(view);
   view.links.for_each([&](const Link& link) {
-    if (link.status == Status::healthy || link.has_reason("not_monitored")) return;
+    const bool is_stranded = stranded.contains(&link);
+    if ((link.status == Status::healthy && !is_stranded) || link.has_reason("not_monitored")) return;
     const Incident* incident = causes.contains(link.id) ? causes.at(link.id) : nullptr;
-    const Status status = status_for_jobs(link, incident);
+    const Status status = is_stranded ? Status::failed : status_for_jobs(link, incident);
     for (const End end : kEnds) {
       const KnownDevice* device = link.end(end) ? view.devices.find(link.end(end)->device) : nullptr;
+      if (device && device->kind == Kind::adapter && device->host.empty() && statuses.contains(status))
+        hostless.insert(device->id);
       if (!device || !is_wanted(device->host)) continue;
       if (status == Status::unknown) unread.insert(device->host);
       if (!statuses.contains(status)) continue;
-      add(troubles[device->host], status, reason_for(*device, link, end, incident), incident);
+      add(troubles[device->host], status,
+          is_stranded ? fmt::format("the switch of {} is cut off", device->display_name())
+                      : reason_for(*device, link, end, incident),
+          incident);
       troubles[device->host].links.insert(link.id);
     }
   });
@@ -106,7 +115,10 @@ Json drain(const Parameters& asked) {
                      {"links", trouble.links},
                      {"incidents", trouble.incidents}});
   }
-  return {{"time", format_time(view.time)}, {"hosts", std::move(items)}, {"unknown", unread}};
+  return {{"time", format_time(view.time)},
+          {"hosts", std::move(items)},
+          {"unknown", unread},
+          {"adapters_without_host", hostless}};
 }
 
 }  // namespace fabscope::query::slurm

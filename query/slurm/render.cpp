@@ -130,6 +130,9 @@ void write_drain_table(const Json& answer, const Style& style, std::ostream& out
   if (!answer.at("unknown").empty())
     out << "Not listed, though some of their links could not be read: "
         << hosts_cell(answer.at("unknown"), style) << '\n';
+  if (const Json& hostless = answer.at("adapters_without_host"); !hostless.empty())
+    out << "Not listed: " << counted(hostless.size(), "adapter")
+        << " with a bad link and no host's name; see fabscope status\n";
 }
 
 void write_drain_csv(const Json& answer, const Style&, std::ostream& out) {

@@ -92,15 +92,21 @@ Json bottlenecks(const Parameters& asked) {
   const Exposure exposure(network, hosts);
 
   const std::vector<Uplinks> uplinks = uplinks_of(network);
+  const Outages outages(view);
+  std::set<std::size_t> unread;
   Json reduced = Json::array();
   for (std::size_t vertex = 0; vertex < uplinks.size(); ++vertex) {
     Json amiss = Json::array();
     for (const std::size_t edge : uplinks[vertex].edges) {
-      if (exposure.touches(edge) && is_amiss(*network.links[edge]))
+      if (!exposure.touches(edge)) continue;
+      if (outages.leave_unread(*network.links[edge])) {
+        unread.insert(edge);
+      } else if (is_amiss(*network.links[edge])) {
         amiss.push_back(link_json(view, *network.links[edge]));
+      }
     }
     if (amiss.empty()) continue;
-    reduced.push_back(uplinks_json(network, vertex, uplinks[vertex], {}));
+    reduced.push_back(uplinks_json(network, outages, vertex, uplinks[vertex], {}));
     reduced.back()["links"] = std::move(amiss);
   }
   Json congested = Json::array();
@@ -110,11 +116,9 @@ Json bottlenecks(const Parameters& asked) {
         std::any_of(notes.begin(), notes.end(), [](const Finding& note) { return note.code == "congested"; }))
       congested.push_back(link_json(view, *network.links[edge]));
   }
-  return {{"time", format_time(view.time)},
-          {"hosts", slowest_hops_json(view, network, exposure, hosts)},
-          {"reduced_uplinks", reduced},
-          {"congested", congested},
-          {"basis", kByWiring}};
+  return {{"time", format_time(view.time)}, {"hosts", slowest_hops_json(view, network, exposure, hosts)},
+          {"reduced_uplinks", reduced},     {"unread_uplinks", unread.size()},
+          {"congested", congested},         {"basis", kByWiring}};
 }
 
 }  // namespace fabscope::query

@@ -6,6 +6,7 @@
 #include "graph/text.h"
 #include "health/staleness.h"
 #include "query/lookup.h"
+#include "query/network.h"
 #include "query/render/cells.h"
 #include "query/shapes.h"
 #include "query/story.h"
@@ -44,7 +45,7 @@ const std::vector<Part>& parts() {
 
 class Inspection {
  public:
-  Inspection(const View& view, std::string host) : view_(view), host_(std::move(host)) {
+  Inspection(const View& view, std::string host) : view_(view), outages_(view), host_(std::move(host)) {
     std::set<std::string_view> own;
     for (const KnownDevice* device : devices_of_host(view, host_)) {
       own.insert(device->id);
@@ -62,6 +63,8 @@ class Inspection {
            std::binary_search(incident.hosts.begin(), incident.hosts.end(), host_)))
         incidents_.push_back(&incident);
     });
+    // This walks the whole fabric, which the prolog of a host that no incident touches need not wait for.
+    if (!incidents_.empty()) stranded_ = stranded_cables(view);
   }
 
   // `insisted`: the fabric was asked for by name, so that having none of it is no pass.
@@ -71,9 +74,11 @@ class Inspection {
     for (const Link* link : links_) {
       if (std::count(part.fabrics.begin(), part.fabrics.end(), link->wire.fabric) == 0) continue;
       ++count;
+      if (stranded_.contains(link))
+        ruling.worsen(Fit::no, link_text(link_json(view_, *link)) + " leads to a switch that is cut off");
       if (link->status == Status::healthy) continue;
       Json shape = link_json(view_, *link);
-      ruling.worsen(link->status == Status::unknown && !is_behind_an_outage(*link) ? Fit::unknown : Fit::no,
+      ruling.worsen(link->status == Status::unknown && !outages_.explain(*link) ? Fit::unknown : Fit::no,
                     fmt::format("{} is {}: {}", link_text(shape), name_of(link->status), why_text(shape)));
       troubled_.push_back(std::move(shape));
     }
@@ -120,14 +125,9 @@ class Inspection {
                        [](const Link* link) { return link->wire.fabric == Fabric::pcie; });
   }
 
-  bool is_behind_an_outage(const Link& link) const {
-    return std::any_of(incidents_.begin(), incidents_.end(), [&](const Incident* incident) {
-      return (incident->kind == "switch_down" || incident->kind == "host_down") &&
-             std::binary_search(incident->still_bad.begin(), incident->still_bad.end(), link.id);
-    });
-  }
-
   const View& view_;
+  Outages outages_;
+  std::unordered_set<const Link*> stranded_;
   std::string host_;
   bool has_gpus_ = false;
   std::vector<const Link*> links_;  // the worst first

@@ -5,6 +5,7 @@
 #include <nlohmann/json.hpp>
 #include <set>
 
+#include "graph/error.h"
 #include "graph/text.h"
 #include "query/lookup.h"
 #include "query/shapes.h"
@@ -16,52 +17,18 @@ namespace {
 
 using Edges = std::vector<bool>;
 
-// Which hosts' cables lead into the main part of their subnet, the part that has the most of them, when
-// only the `working` links do.
-Edges cables_that_reach(const Network& network, const std::vector<std::size_t>& subnet,
-                        const Edges& working) {
-  const std::vector<std::size_t> part = components(
-      network.devices.size(),
-      network.edges_where([&](std::size_t edge) { return working[edge] && network.joins_relays(edge); }));
-  std::vector<std::size_t> cables(part.size());
-  std::vector<std::size_t> main_part(part.size(), kUnreached);
-  for (std::size_t edge = 0; edge < working.size(); ++edge) {
-    const auto ends = network.attachment(edge);
-    if (!ends || !working[edge]) continue;
-    const std::size_t own = part[ends->first];
-    std::size_t& main = main_part[subnet[ends->first]];
-    if (++cables[own] > (main == kUnreached ? 0 : cables[main])) main = own;
-  }
-  Edges reach(working.size());
-  for (std::size_t edge = 0; edge < working.size(); ++edge) {
-    const Link& link = *network.links[edge];
-    if (const auto ends = network.attachment(edge)) {
-      reach[edge] = working[edge] && part[ends->first] == main_part[subnet[ends->first]];
-    } else if (!is_relay(network.device(edge, 0)) && !is_relay(network.device(edge, 1))) {
-      reach[edge] =
-          working[edge] && !is_inside_host(link.wire.fabric);  // back to back, or to an unknown switch
-    }
-  }
-  return reach;
-}
-
 struct Loss {
   std::set<std::string> cut_off;  // no path is left on a fabric where they had one
   std::set<std::string> reduced;  // they lose a cable or a link inside, and keep a path
   std::set<std::string> devices;  // ids of the adapters that lose a path
 
   bool operator==(const Loss&) const = default;
+  auto weight() const { return std::pair(cut_off.size(), reduced.size()); }
 };
 
-Loss loss_without(const Network& network, const Edges& pulled, bool unknown_works) {
-  Edges working(pulled.size());
+Loss loss_without(const Network& network, const Edges& pulled, const Edges& working) {
   Edges left(pulled.size());
-  for (std::size_t edge = 0; edge < pulled.size(); ++edge) {
-    const Link& link = *network.links[edge];
-    working[edge] =
-        carries_traffic(link) || (link.state == PortState::unknown && (unknown_works || pulled[edge]));
-    left[edge] = working[edge] && !pulled[edge];
-  }
+  for (std::size_t edge = 0; edge < pulled.size(); ++edge) left[edge] = working[edge] && !pulled[edge];
   const std::vector<std::size_t> subnet = network.subnets();
   const Edges before = cables_that_reach(network, subnet, working);
   const Edges after = cables_that_reach(network, subnet, left);
@@ -100,15 +67,15 @@ Loss loss_without(const Network& network, const Edges& pulled, bool unknown_work
 }
 
 // For the switches that lose an uplink, those left with the least first.
-Json uplinks_left_json(const Network& network, const std::vector<Uplinks>& uplinks, const Edges& pulled,
-                       const KnownDevice* turned_off) {
+Json uplinks_left_json(const Network& network, const Outages& outages, const std::vector<Uplinks>& uplinks,
+                       const Edges& pulled, const KnownDevice* turned_off) {
   std::multimap<double, Json> order;
   for (std::size_t vertex = 0; vertex < uplinks.size(); ++vertex) {
     const std::vector<std::size_t>& edges = uplinks[vertex].edges;
     if (network.devices[vertex] == turned_off ||
         std::none_of(edges.begin(), edges.end(), [&](std::size_t edge) { return pulled[edge]; }))
       continue;
-    Json item = uplinks_json(network, vertex, uplinks[vertex], pulled);
+    Json item = uplinks_json(network, outages, vertex, uplinks[vertex], pulled);
     const double share = item["left"]["links"].get<double>() / static_cast<double>(edges.size());
     order.emplace(share, std::move(item));
   }
@@ -143,30 +110,35 @@ Json impact(const Parameters& asked) {
   const std::string thing = asked.required("thing");
   const bool is_device = !devices_called(view, thing).empty() ||
                          (thing.find('/') == std::string::npos && !view.links.find(thing));
+  if (is_device && devices_called(view, thing).empty() && !devices_of_host(view, thing).empty())
+    throw Error(in_quotes(thing) + " is a host: name one of its ports or devices, which show lists");
   const KnownDevice* device = is_device ? &the_device(view, thing) : nullptr;
   const Link* link = is_device ? nullptr : &the_link(view, thing);
 
   const Network network(view);
+  const Outages outages(view);
   Edges pulled(network.edges.size());
+  Edges surely(pulled.size());  // working, or about to be pulled and perhaps so
+  Edges perhaps(pulled.size());
   std::size_t working = 0;
-  std::size_t unknown = 0;
+  bool pulls_unread = false;
   for (std::size_t edge = 0; edge < pulled.size(); ++edge) {
     const Link& other = *network.links[edge];
     pulled[edge] = &other == link || &network.device(edge, 0) == device || &network.device(edge, 1) == device;
+    perhaps[edge] = carries_traffic(other) || outages.leave_unread(other);
+    surely[edge] = pulled[edge] ? perhaps[edge] : carries_traffic(other) && other.status != Status::flapping;
     working += pulled[edge] && carries_traffic(other);
-    unknown += !carries_traffic(other) && other.state == PortState::unknown;
+    pulls_unread |= pulled[edge] && outages.leave_unread(other);
   }
-  // An answer that depends on links which could not be read is no answer.
-  const Loss loss = loss_without(network, pulled, /*unknown_works=*/false);
-  const Loss hoped = unknown > 0 ? loss_without(network, pulled, /*unknown_works=*/true) : loss;
-  bool stale = false;
-  for (std::size_t edge = 0; edge < pulled.size(); ++edge)
-    stale |= pulled[edge] && network.links[edge]->has_reason("stale");
-  const Loss& shown = stale ? hoped : loss;
+  // A doubtful link may be the one that saves a host, or the one that gives it something to lose.
+  const Loss feared = loss_without(network, pulled, surely);
+  const Loss hoped = perhaps != surely ? loss_without(network, pulled, perhaps) : feared;
+  const Loss& shown = pulls_unread || hoped.weight() > feared.weight() ? hoped : feared;
+  const bool certain = !pulls_unread && feared == hoped;
   const char* risk = !shown.cut_off.empty()   ? "cut_off"
                      : !shown.reduced.empty() ? "reduced"
-                     : stale                  ? "unknown"
-                                              : "none";
+                     : certain                ? "none"
+                                              : "unknown";
 
   bool blinds = false;
   view.sources.for_each([&](const Source& source) {
@@ -179,12 +151,12 @@ Json impact(const Parameters& asked) {
           {"device", device ? device_json(*device) : Json()},
           {"risk", risk},
           {"safe", risk == std::string_view("none")},
-          {"certain", !stale && loss == hoped},
+          {"certain", certain},
           {"working_links", working},
           {"cut_off", shown.cut_off},
           {"reduced", shown.reduced},
           {"blinds_monitor", blinds},
-          {"uplinks", uplinks_left_json(network, uplinks, pulled, device)},
+          {"uplinks", uplinks_left_json(network, outages, uplinks, pulled, device)},
           {"commands", link ? commands_json(network, uplinks, edge) : Json()},
           {"basis", kByWiring}};
 }

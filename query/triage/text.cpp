@@ -38,6 +38,8 @@ std::string uplinks_text(const Json& uplinks, const char* part) {
   const Json& all = uplinks.at("cabled");
   std::string text =
       fmt::format("{} of {}", text_at(some, "links"), counted(all.at("links").get<std::size_t>(), "uplink"));
+  if (uplinks.at("unread") != 0)
+    text += fmt::format(" for sure; {} could not be read", text_at(uplinks, "unread"));
   if (!some.at("gbps").is_null() && !all.at("gbps").is_null())
     text += fmt::format(", {} of {} Gb/s", text_at(some, "gbps"), text_at(all, "gbps"));
   if (!uplinks.at("host_gbps").is_null())
@@ -154,7 +156,10 @@ void write_bottlenecks_text(const Json& answer, const Style& style, std::ostream
   table.write(style.colour, out);
   write_rest(groups.size(), shown, out);
 
-  out << (answer.at("reduced_uplinks").empty() ? "\nNo uplink between these hosts is reduced.\n" : "\n");
+  const auto unread = answer.at("unread_uplinks").get<std::size_t>();
+  out << (answer.at("reduced_uplinks").empty() && unread == 0
+              ? "\nNo uplink between these hosts is reduced.\n"
+              : "\n");
   write_some(answer.at("reduced_uplinks"), style, out, [](const Json& item) {
     const Json& first = item.at("links").front();
     return fmt::format("Reduced: {} has {}; {} is {}", text_at(item, "name"), uplinks_text(item, "working"),
@@ -162,6 +167,7 @@ void write_bottlenecks_text(const Json& answer, const Style& style, std::ostream
   });
   write_some(answer.at("congested"), style, out,
              [](const Json& link) { return "Congested, which is no damage: " + link_text(link); });
+  if (unread > 0) out << fmt::format("Not covered: {} could not be read\n", counted(unread, "uplink"));
   if (!unseen_inside.empty())
     out << fmt::format("Not covered: no agent reports the GPU links and PCIe of {}\n",
                        hosts_text(unseen_inside));
@@ -230,7 +236,7 @@ void write_impact_text(const Json& answer, const Style& style, std::ostream& out
   if (risk == "none") out << "No host loses a path.\n";
   if (answer.at("blinds_monitor") == true) out << "The monitor would lose its own way into the fabric.\n";
   if (answer.at("certain") == false)
-    out << "This depends on links that could not be read; see fabscope status.\n";
+    out << "This depends on links that flap or could not be read; see fabscope status.\n";
   write_some(answer.at("uplinks"), style, out, [](const Json& item) {
     return fmt::format("{} keeps {}", text_at(item, "name"), uplinks_text(item, "left"));
   });

@@ -7,8 +7,9 @@
 
 namespace fabscope::query {
 
-// A switch's uplinks in numbers: those it has, those that work, and those left without the `pulled` edges.
-Json uplinks_json(const Network& network, std::size_t vertex, const Uplinks& uplinks,
+// A switch's uplinks in numbers: those it has, those that work, those that could not be read, and those left
+// without the `pulled` edges.
+Json uplinks_json(const Network& network, const Outages& outages, std::size_t vertex, const Uplinks& uplinks,
                   const std::vector<bool>& pulled);
 
 }  // namespace fabscope::query

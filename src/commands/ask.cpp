@@ -8,6 +8,7 @@
 #include "query/lookup.h"
 #include "src/client.h"
 #include "src/commands/commands.h"
+#include "src/files.h"
 #include "src/ledger.h"
 #include "src/sources.h"
 #include "src/terminal.h"
@@ -104,7 +105,11 @@ int ask_route(const Options& options, const query::Route& route, const query::Ro
   query::Question question = question_for(asked.path, options);
   if (!options.upload.empty())
     question.upload = parse_file(options.upload, [](std::string text) { return text; });
-  const query::Json answer = ask(options, question);
+  // Two files are a before and an after, whatever their sources are called.
+  Options reading = options;
+  if (asked.compares_files && options.files.size() == 2 && options.source.empty())
+    reading.source = kComparedFiles;
+  const query::Json answer = ask(reading, question);
   if (rendering) {
     rendering->write(answer, {.colour = wants_colour(), .all = options.all}, std::cout);
   } else {

@@ -199,6 +199,21 @@ TEST_F(Webhook, AMessageThatIsRefusedHoldsUpNoOther) {
   await_metric("alerts_queued", "1");
 }
 
+TEST_F(Webhook, NorDoManyThatAreRefused) {
+  shell.write("hook.refuse", "400 host_down");
+  lab = Lab(14);
+  const Daemon server(shell, serve);
+  post_sweep();
+  for (int host = 1; host <= 12; ++host) {
+    lab.power(fmt::format("gpu{}", host), false);
+    post_sweep(5min);
+  }
+  await_metric("alerts_queued", "12");
+  lab.power("spine2", false);
+  post_sweep(5min);
+  expect_told(kTold, "firing switch_down ib:spine2");
+}
+
 TEST_F(Webhook, ASilentSourceAlertsWithNoSnapshotComing) {
   Daemon server(shell, serve);
   lab.header.interval = 100ms;
@@ -259,6 +274,10 @@ TEST_F(Served, BadSilencesAndForgettingsAreRefusedWithTheCause) {
     for (const auto& [command, cause] :
          {std::pair("silence --for 1h --reason r", "needs a scope"),
           std::pair("silence --all --for 1h", "needs a reason"),
+          std::pair("silence --all --starts 2h --for 1h --reason r", "two hours ago"),
+          std::pair("incidents --kind bogus", "one of: link"),
+          std::pair("incidents --host gpu9", "nearest: gpu1"), std::pair("impact gpu1", "is a host"),
+          std::pair("diff --since 2999-01-01", "in the past"),
           std::pair("silence --all --reason r", "needs one expiry"),
           std::pair("silence --all --reason r --until 2h", "use for"),
           std::pair("silence --all --reason r --for 900d", "use forget"),

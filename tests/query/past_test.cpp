@@ -90,6 +90,20 @@ TEST_F(Diff, SeesASwapAsTwoMovesAndANewSwitchAsOneReplacement) {
             (Strings{"moved gpu1a/1 leads to ", "moved gpu2a/1 leads to ", "replaced spine3 (ib:spine3"}));
 }
 
+TEST_F(Diff, SeesTwoNeighboursReplacedAtOnce) {
+  for (const char* name : {"leaf1", "spine1"}) lab.add(std::string("new") + name, Kind::network_switch);
+  for (const char* port : {"1", "2", "3", "4"})
+    lab.cable(std::string("gpu") + port + "a/1", std::string("newleaf1/") + port);
+  lab.cable("spine2/1", "newleaf1/102");
+  lab.cable("leaf2/101", "newspine1/2");
+  lab.cable("newleaf1/101", "newspine1/1");
+  for (const char* name : {"leaf1", "spine1"}) lab.power(name, false);
+  lab.sweep();
+  EXPECT_EQ(changes(), (Strings{"replaced newleaf1 (ib:newl", "replaced newspine1 (ib:new"}));
+  EXPECT_EQ(lab.ask("topology")["summary"]["unknown"], 0);
+  EXPECT_EQ(lab.ask("incidents", {{"state", "open"}})["items"].size(), 0U);
+}
+
 TEST_F(Diff, IgnoresAPassingOutageAndDoesNotCompareWhatWasNotRead) {
   unplug("leaf1/1", 2min);
   EXPECT_EQ(changes(), Strings{});
@@ -170,6 +184,44 @@ TEST_F(Repair, IsNotARebootNorEachFlapNorProvenWithoutCounters) {
   lab.port("leaf1/1").counters = {};
   lab.wait(70min);
   EXPECT_EQ(Json({repair()["verdict"], repair()["errors"]}), Json({"unproven", nullptr}));
+}
+
+TEST_F(Repair, IsNotARebootThatAStandingFaultOutlives) {
+  lab.set_rate("leaf1/101", {1, 50});
+  lab.wait(30min);
+  lab.power("leaf1", false);
+  lab.wait(3min);
+  lab.power("leaf1", true);
+  lab.wait(30min);
+  EXPECT_TRUE(repair("leaf1/101").is_null());
+  EXPECT_EQ(report()["repeat_offenders"].size(), 0U);
+}
+
+TEST_F(HealthReport, KeepsAnIncidentThatReopenedAfterItsEnd) {
+  unplug("leaf1/1", 10min);
+  lab.wait(2min);
+  const std::string until = format_time(lab.now);
+  const Json then = report();
+  ASSERT_EQ(then["summary"]["recovered"], 1);
+  lab.set_state("leaf1/1", PortState::down);
+  lab.wait(5min);
+  EXPECT_EQ(lab.ask("report", {{"since", start}, {"until", until}}), then);
+}
+
+TEST_F(HealthReport, DoesNotCallALinkAvailableThatIsNotActivated) {
+  lab.set_state("leaf1/101", PortState::init);
+  lab.wait(30min);
+  const Json fabric = report()["availability"][0];
+  EXPECT_LT(fabric["available_percent"], 100);
+  EXPECT_EQ(fabric["available_percent"], fabric["healthy_percent"]);
+}
+
+TEST_F(HealthReport, ListsTheOnlyCableOfAHost) {
+  lab.add_leaf("leaf3", "solo", 2);
+  lab.sweep();
+  lab.set_state("leaf3/1", PortState::down);
+  lab.sweep();
+  EXPECT_EQ(ports_of(report()["cables"]), Strings{"leaf3/1"});
 }
 
 TEST_F(HealthReport, AddsUpAvailabilityRepairTimesAndBlindness) {

@@ -265,6 +265,50 @@ TEST_F(Impact, IsNotCalledSafeOnStaleReadings) {
   EXPECT_EQ(impact("far1x/1")["risk"], "cut_off");
 }
 
+TEST_F(Impact, IsNotCalledSafeNorZeroWhileTheMonitorIsBlind) {
+  lab.set_state("leaf3/102", PortState::down);
+  lab.sweep();
+  lab.ledger.apply({{"blind", {.source = "lab", .time = lab.now += 30s, .complete = false}}});
+  for (const char* thing : {"leaf3/101", "spine1", "far1x/1"})
+    EXPECT_EQ(impact(thing)["safe"], false) << thing;
+  const Json uplinks = impact("leaf3/101")["uplinks"][0];
+  EXPECT_EQ(Json({uplinks["unread"], uplinks["left"]["gbps"]}), Json({2, nullptr}));
+  const Json slow = lab.ask("bottlenecks", {{"hosts", "far1,other1"}});
+  EXPECT_EQ(Json({slow["reduced_uplinks"].size(), slow["unread_uplinks"]}), Json({0, 4}));
+}
+
+TEST_F(Impact, ReliesOnNoUplinkThatFlapsOrIsNotActivated) {
+  lab.set_state("leaf3/102", PortState::init);
+  lab.bounce("leaf4/102", 3);
+  lab.wait(3min);
+  EXPECT_EQ(impact("leaf3/101")["cut_off"], Json({"far1", "far2"}));
+  EXPECT_EQ(impact("leaf4/101")["cut_off"], Json({"other1"}));
+  EXPECT_EQ(impact("leaf4/101")["certain"], false);
+  EXPECT_EQ(impact("leaf1/101")["safe"], true);
+}
+
+TEST_F(Impact, OfACableBehindADeadSwitchIsNone) {
+  lab.power("leaf3", false);
+  lab.sweep();
+  EXPECT_EQ(impact("far1x/1")["safe"], true);
+  EXPECT_EQ(impact("leaf1/101")["safe"], true);
+}
+
+TEST_F(Cluster, ALeafThatLosesItsLastUplinkCutsOffItsHosts) {
+  const auto fit = [&](const char* host) {
+    return lab.ask("fit", {{"host", host}, {"fabric", "infiniband"}})["fit"];
+  };
+  lab.set_state("leaf3/101", PortState::down);
+  lab.wait(30min);
+  EXPECT_EQ(fit("far1"), "yes");
+  lab.set_state("leaf3/102", PortState::down);
+  lab.sweep();
+  EXPECT_EQ(lab.ask("incidents")["items"][0]["cut_off"], Json({"far1", "far2"}));
+  EXPECT_EQ(Json({fit("far1"), fit("gpu1")}), Json({"no", "yes"}));
+  EXPECT_EQ(lab.ledger.context(lab.now).view.incidents.size(), 2U);
+  EXPECT_EQ(query::answer(lab.ledger.context(lab.now), {{"export", "drain"}})["hosts"].size(), 2U);
+}
+
 TEST_F(Bottlenecks, AreFaultsFirstAndNeverTheManagementPortOrAnIdleGpu) {
   lab.add("mgmt", Kind::network_switch);
   lab.add("gpu1e", Kind::adapter, "gpu1");
