@@ -4,6 +4,7 @@
 
 #include <random>
 
+#include "storage/alerts.h"
 #include "storage/schema.h"
 #include "storage/store.h"
 #include "support/lab.h"
@@ -135,6 +136,22 @@ TEST(Schema, AVersion1DatabaseOpensWhole) {
     {"id": "ib:0x0000000000000100", "kind": "switch", "ports": [
       {"fabric": "infiniband", "port": "1", "state": "up", "counters": {"link_downs": 3}}]}]})");
   EXPECT_EQ(shell.out("fabscope scan --from next.json" + verdicts), R"(["flaps","unseen","unseen"])");
+}
+
+TEST(Schema, AVersion2DatabaseOpensWhole) {
+  const Shell shell;
+  shell.run("sqlite3 h.db < $FIXTURES/history-v2.sql");
+  const std::string read = " --db h.db --format json | jq -c ";
+  EXPECT_EQ(shell.out("fabscope silences 1" + read + "'[.reason, .devices]'"),
+            R"(["firmware",["ib:0x0000000000000100"]])");
+  EXPECT_EQ(shell.out("fabscope reports 1" + read + ".summary.open"), "2");
+  for (const char* format : {"table", "markdown", "html", "csv"})
+    EXPECT_EQ(shell.run(std::string("fabscope reports 1 --db h.db --format ") + format).status, 0) << format;
+  const storage::History history(shell.path("h.db"));
+  const Alerts alerts = storage::load_alerts(history).alerts;
+  ASSERT_EQ(alerts.size(), 2U);
+  ASSERT_EQ(alerts.begin()->second.told.size(), 1U);
+  EXPECT_EQ(storage::letters_for(history, *alerts.begin()->second.told.begin()).size(), 2U);
 }
 
 TEST(Schema, MigratesStepByStepAndAllOrNothing) {
