@@ -162,12 +162,16 @@ TEST_F(Cabling, PlanThatUsesAPortTwiceIsTheOneToCorrect) {
 
 TEST_F(Cabling, PlansComeAsPeopleSaveThem) {
   build(1, 4, 2);
+  const char* titled =
+      "Pod 7 cabling;;\r\n;;\r\nRack;Source Device;Source Port;Destination Device;Destination Port\r\n"
+      "r1;LEAF1;P2;GPU2;HCA-2\r\n;;;;\r\nr1;leaf1;30;;\r\nTotal;1\r\n";
+  const char* quoted =
+      "\xef\xbb\xbf\"Device A\",\"Port A\",Note,\"Device B\",\"Port B\"\r"
+      "leaf1,1/1/2,\"two\rlines\",gpu2 HCA-2,1";
   for (const char* text : {
-           "Pod 7 cabling;;\r\n;;\r\nRack;Source Device;Source Port;Destination Device;Destination Port\r\n"
-           "r1;LEAF1;P2;GPU2;HCA-2\r\n;;;;\r\nr1;leaf1;30;;\r\nTotal;1\r\n",
+           titled,
+           quoted,
            "Host\tHCA\tSwitch\tSwitch port\ngpu2.example.org\tmlx5_1/1\tleaf1\t2.0\n",
-           "\xef\xbb\xbf\"Device A\",\"Port A\",Note,\"Device B\",\"Port "
-           "B\"\rleaf1,1/1/2,\"two\rlines\",gpu2 HCA-2,1",
            "device|port|device|port|type\n leaf1 | IB1/2 |gpu2|gpu2 mlx5_1|Data\npdu|1|gpu2|psu1|Power\n",
            "gpu2,gpu2 mlx5_1,leaf1,Port 2, Data\n",
            "Description,Name,System,Switch GUID,Switch,Port,Host,HCA\nx,y,z,,leaf1,2,gpu2,mlx5_1\n",
