@@ -2,6 +2,7 @@
 #include <gtest/gtest.h>
 
 #include <csignal>
+#include <map>
 #include <sstream>
 
 #include "probes/snapshot/json.h"
@@ -83,21 +84,31 @@ TEST_F(Service, FiltersAndPagesEveryList) {
 }
 
 TEST_F(Service, EveryRouteOfItsOpenApiDocumentAnswers) {
-  const Daemon server(shell, kServe);
+  const Daemon server(shell, kServe + std::string(" --report-every 1s"));
   post_sweep();
+  lab.set_state("leaf2/101", PortState::down);
+  post_sweep();
+  ASSERT_EQ(status_of("-X POST \"$URL/api/v1/silences?all=true&for=1h&reason=r\""), "200");
+  ASSERT_EQ(shell.await("curl -s $URL/api/v1/reports/1 | jq .id", "1"), "1");
+  const std::map<std::string, std::string> ids{{"links", "leaf1%2F1"},
+                                               {"devices", "leaf1"},
+                                               {"incidents", get("incidents", ".items[0].id")},
+                                               {"reports", "1"},
+                                               {"silences", "1"}};
+  const std::map<std::string, std::string> operands{{"show", "thing=gpu1"},        {"triage", "hosts=gpu1"},
+                                                    {"bottlenecks", "hosts=gpu1"}, {"path", "a=gpu1&b=gpu2"},
+                                                    {"impact", "thing=leaf1"},     {"fit", "host=gpu1"}};
   std::istringstream routes(get("openapi.json", ".paths | to_entries[] | select(.value.get).key"));
   int count = 0;
   for (std::string route; routes >> route; ++count) {
-    // Without its operands a route may refuse, but as that route.
-    if (const auto id = route.find("{id}"); id != std::string::npos) route.replace(id, 4, "leaf1%2F1");
-    const std::string status = status_of("$URL" + route);
-    const std::string body = shell.read("body");
-    EXPECT_TRUE(status == "200" || (status.starts_with('4') && body.find(" route") == std::string::npos))
-        << route << body;
+    for (const auto& [list, id] : ids) {
+      if (route.starts_with("/api/v1/" + list + "/{id}")) route.replace(route.find("{id}"), 4, id);
+    }
+    for (const auto& [name, query] : operands) {
+      if (route == "/api/v1/" + name) route += "?" + query;
+    }
+    EXPECT_EQ(status_of(fmt::format("\"$URL{}\"", route)), "200") << route << shell.read("body");
   }
-  for (const char* route :
-       {"summary", "devices/leaf1", "links/leaf1%2F1/history", "show?thing=gpu1", "snapshots"})
-    EXPECT_EQ(status_of(fmt::format("$URL/api/v1/{}", route)), "200") << route;
   EXPECT_GE(count, 12);
   EXPECT_EQ(shell.out("curl -sH 'Accept-Encoding: gzip' $URL/api/v1/topology | gunzip | jq .summary.links"),
             "12");
