@@ -18,8 +18,6 @@ Causes find_causes(const State& state);
 
 // A kind of wider scope explains, or hides, the kinds of narrower scope on its links.
 int scope_of(std::string_view kind);
-// A switch or a host that is gone as a whole.
-inline bool is_outage(std::string_view kind) { return kind == "switch_down" || kind == "host_down"; }
 // The key in State::units of the switch, host or adapter that an incident is about.
 std::string unit_of_subject(const State& state, const std::string& subject);
 // Whether it has been recovering for long enough to close.

@@ -45,9 +45,7 @@ void restore(State& state, Memory memory) {
     entry.published = state.view.links.share(link.id);
     entry.stored_memory = std::make_shared<const LinkMemory>(entry.memory);
     if (entry.is_troubled()) state.troubled.insert(&entry);
-    const bool in_grace = std::any_of(link.notes.begin(), link.notes.end(),
-                                      [](const Finding& note) { return note.code == "rebooted"; });
-    if (in_grace || entry.memory.is_timed()) state.timed.insert(&entry);
+    if (link.has_note("rebooted") || entry.memory.is_timed()) state.timed.insert(&entry);
   });
   state.units = std::move(memory.units);
   for (const auto& [key, unit] : state.units) {

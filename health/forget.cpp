@@ -6,6 +6,7 @@
 
 #include "graph/error.h"
 #include "graph/text.h"
+#include "health/incidents.h"
 #include "health/reboots.h"
 
 namespace fabscope {
@@ -196,11 +197,7 @@ class Retirement {
       incident.recovered = old.recovered.value_or(state_.now());
       if (incident.timeline.size() == kMaxMilestones) incident.timeline.erase(incident.timeline.begin() + 1);
       incident.timeline.push_back({state_.now(), "closed: forgotten as gone for good"});
-      if (incident.kind != "link")
-        state_.record("incident", fmt::format("{} closed: {}", incident.id, incident.summary));
-      state_.changes.incidents.insert(incident.id);
-      state_.view.incidents.erase(incident.id);
-      state_.changes.closed_incidents.push_back(std::move(incident));
+      publish_incident(state_, std::move(incident), &old);
     });
   }
 

@@ -134,7 +134,7 @@ void measure_hosts(const State& state, const LinkSet& links, Incident& incident)
   incident.hosts = either(incident.hosts, {hosts.begin(), hosts.end()});
   incident.cut_off.clear();
   const bool are_dead = is_outage(incident.kind) || incident.kind == "subnet_manager";
-  const bool only_unread = incident.kind == "monitor_blind" || incident.kind == "unseen";
+  const bool only_unread = is_blind_spot(incident.kind);
   for (const std::string& host : hosts) {
     if (!only_unread && is_cut_off(state, host, links, are_dead, stranded)) incident.cut_off.push_back(host);
   }

@@ -123,7 +123,7 @@ class Reconciler {
     const std::string& kind = cause.first.first;
     if (is_shared_part(kind)) return true;
     if (!began_with(old, cause.second)) return false;
-    if (kind == "unseen" || kind == "monitor_blind") {
+    if (is_blind_spot(kind)) {
       // The cable through which we look is the one link that an agent still reads.
       return old.kind == "unseen" || (old.kind == "link" && is_down(&state_.links.at(old.links.front())));
     }
@@ -176,18 +176,7 @@ class Reconciler {
 
   void publish(Incident incident) {
     const Incident* old = before_.find(incident.id);
-    if (old && *old == incident) return;
-    // A single link's story is told by its status events.
-    if ((!old || old->state != incident.state || old->kind != incident.kind) && incident.kind != "link")
-      state_.record("incident",
-                    fmt::format("{} {}: {}", incident.id, name_of(incident.state), incident.summary));
-    state_.changes.incidents.insert(incident.id);
-    if (incident.state == IncidentState::closed) {
-      state_.view.incidents.erase(incident.id);
-      state_.changes.closed_incidents.push_back(std::move(incident));
-    } else {
-      state_.view.incidents.put(std::move(incident));
-    }
+    publish_incident(state_, std::move(incident), old);
   }
 
   State& state_;
@@ -199,6 +188,21 @@ class Reconciler {
 };
 
 }  // namespace
+
+void publish_incident(State& state, Incident incident, const Incident* old) {
+  if (old && *old == incident) return;
+  // A single link's story is told by its status events.
+  if ((!old || old->state != incident.state || old->kind != incident.kind) && incident.kind != "link")
+    state.record("incident",
+                 fmt::format("{} {}: {}", incident.id, name_of(incident.state), incident.summary));
+  state.changes.incidents.insert(incident.id);
+  if (incident.state == IncidentState::closed) {
+    state.view.incidents.erase(incident.id);
+    state.changes.closed_incidents.push_back(std::move(incident));
+  } else {
+    state.view.incidents.put(std::move(incident));
+  }
+}
 
 void update_incidents(State& state) { Reconciler(state).run(); }
 

@@ -8,4 +8,7 @@ namespace fabscope {
 // and close.
 void update_incidents(State& state);
 
+// Makes it part of this step, and takes it out of the view if it is closed. `old` is null for a new one.
+void publish_incident(State& state, Incident incident, const Incident* old);
+
 }  // namespace fabscope

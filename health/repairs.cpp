@@ -7,8 +7,6 @@
 namespace fabscope {
 namespace {
 
-bool is_fault(Status status) { return gravity(status) >= gravity(Status::degraded); }
-
 // The view still holds the reporting source's previous snapshot.
 std::optional<Time> last_seen_well(const State& state, const Link& link) {
   if (link.status == Status::unknown) return link.reasons.empty() ? std::nullopt : std::optional(link.since);
@@ -47,7 +45,7 @@ void track_repair(const State& state, const Case& link, Status next, LinkMemory&
 }  // namespace
 
 void track_trouble(const State& state, const Case& link, Status next, LinkMemory& memory) {
-  if (is_fault(next) && !memory.onset) memory.onset = Onset{link.now, last_seen_well(state, link.entry.link)};
+  if (is_bad(next) && !memory.onset) memory.onset = Onset{link.now, last_seen_well(state, link.entry.link)};
   if (next == Status::healthy || next == Status::disabled) memory.onset.reset();
   if (!is_inside_host(link.entry.link.wire.fabric)) track_repair(state, link, next, memory);
 }

@@ -14,6 +14,10 @@ bool Link::has_reason(std::string_view code) const {
                      [&](const Finding& reason) { return reason.code == code; });
 }
 
+bool Link::has_note(std::string_view code) const {
+  return std::any_of(notes.begin(), notes.end(), [&](const Finding& note) { return note.code == code; });
+}
+
 std::string incident_id(std::string_view kind, std::string_view subject, Time opened) {
   const Hash hash = Hash().add(kind).add(subject).add(opened.time_since_epoch().count());
   return fmt::format("i{:012x}", hash.value() >> 16);

@@ -24,6 +24,9 @@ constexpr auto names(Status) {
 
 // Higher for a worse status, from healthy to failed.
 int gravity(Status status);
+inline bool is_bad(Status status) {
+  return status == Status::degraded || status == Status::flapping || status == Status::failed;
+}
 
 // An end of a link: 0 is `a`, 1 is `b`.
 using End = std::uint8_t;
@@ -70,6 +73,7 @@ struct Link {
   // Null for an anonymous far end.
   const PortRef* end(End which) const { return which == 0 ? &wire.a : wire.b ? &*wire.b : nullptr; }
   bool has_reason(std::string_view code) const;
+  bool has_note(std::string_view code) const;
   bool operator==(const Link&) const = default;
 };
 
@@ -77,6 +81,11 @@ enum class IncidentState : std::uint8_t { open, recovering, closed };
 constexpr auto names(IncidentState) {
   return std::to_array<std::string_view>({"open", "recovering", "closed"});
 }
+
+// Of an incident's kind: a switch or a host is gone as a whole.
+inline bool is_outage(std::string_view kind) { return kind == "switch_down" || kind == "host_down"; }
+// Of an incident's kind: its links could not be read, and need not be bad.
+inline bool is_blind_spot(std::string_view kind) { return kind == "monitor_blind" || kind == "unseen"; }
 
 // A line of an incident's timeline.
 struct Milestone {

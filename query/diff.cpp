@@ -8,7 +8,6 @@
 
 #include "graph/error.h"
 #include "graph/text.h"
-#include "health/staleness.h"
 #include "query/answers.h"
 #include "query/network.h"
 #include "query/period.h"
@@ -206,11 +205,8 @@ Json diff(const Parameters& asked) {
   if (!asked.time("since") && *begins == asked.context().view.time)
     throw Error("there is one snapshot, and nothing to compare it with: give two dumps");
   const Time since = std::clamp(asked.time("since").value_or(*begins), *begins, std::max(*begins, until));
-  const auto view_at = [&](Time time) {
-    return aged(time >= asked.context().view.time ? asked.context().view : asked.history().at(time), time);
-  };
-  const View before = view_at(since);
-  const View after = view_at(until);
+  const View before = asked.view_at(since);
+  const View after = asked.view_at(until);
   Json result{{"since", format_time(before.time)}, {"until", format_time(after.time)}};
   result.update(Comparison(before, after).take());
   return result;
@@ -227,19 +223,22 @@ void write_diff_text(const Json& answer, const Style& style, std::ostream& out) 
       counts.empty() ? "no change of wiring, rates or names" : fmt::format("{}", fmt::join(counts, ", ")));
   Table table({"CHANGE", "WHAT"});
   std::map<std::string, std::size_t> listed;
-  std::size_t left_out = 0;
+  const std::size_t count = answer.at("went_bad").size() + answer.at("changes").size();
+  std::size_t shown = 0;
   const auto list = [&](const std::string& kind, const std::string& text) {
-    style.all || ++listed[kind] <= kMostOfAKind ? table.add({kind, text}) : void(++left_out);
+    if (!style.all && ++listed[kind] > kMostOfAKind) return;
+    table.add({kind, text});
+    ++shown;
   };
   for (const Json& link : answer.at("went_bad"))
     list(text_at(link, "status"), fmt::format("{}: {}", link_text(link), why_text(link)));
   for (const Json& change : answer.at("changes")) list(text_at(change, "kind"), text_at(change, "text"));
   if (!counts.empty() || !answer.at("went_bad").empty()) out << '\n';
   table.write(style.colour, out);
-  if (left_out > 0) out << fmt::format("... and {} more; --all lists them\n", left_out);
-  if (const auto count = answer.at("not_compared").get<std::size_t>(); count > 0)
+  write_rest(count, shown, out);
+  if (const auto unread = answer.at("not_compared").get<std::size_t>(); unread > 0)
     out << fmt::format("Not compared: {} that could not be read at one of the times\n",
-                       counted(count, "link"));
+                       counted(unread, "link"));
 }
 
 void write_diff_csv(const Json& answer, const Style&, std::ostream& out) {

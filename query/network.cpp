@@ -24,8 +24,7 @@ std::optional<double> capacity(const Link& link) {
 
 Outages::Outages(const View& view) {
   view.incidents.for_each([&](const Incident& incident) {
-    if (incident.state == IncidentState::open &&
-        (incident.kind == "switch_down" || incident.kind == "host_down"))
+    if (incident.state == IncidentState::open && is_outage(incident.kind))
       links_.insert(incident.still_bad.begin(), incident.still_bad.end());
   });
 }

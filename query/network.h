@@ -22,6 +22,10 @@ inline bool is_relay(const KnownDevice& device) {
 inline bool carries_traffic(const Link& link) {
   return link.state == PortState::up || link.has_reason("not_monitored");
 }
+// Not healthy, and not merely known by its wiring.
+inline bool is_amiss(const Link& link) {
+  return link.status != Status::healthy && !link.has_reason("not_monitored");
+}
 // What it can carry now, in Gb/s. A sound link that idles at a low speed counts at its full one.
 std::optional<double> capacity(const Link& link);
 

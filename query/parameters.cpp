@@ -24,8 +24,12 @@ const storage::History& Parameters::history() const {
 Time Parameters::moment() const { return time("at").value_or(std::max(context_.now, context_.view.time)); }
 
 const View& Parameters::view() const {
-  if (!view_) view_ = aged(moment() >= context_.view.time ? context_.view : history().at(moment()), moment());
+  if (!view_) view_ = view_at(moment());
   return *view_;
+}
+
+View Parameters::view_at(Time time) const {
+  return aged(time >= context_.view.time ? context_.view : history().at(time), time);
 }
 
 std::string Parameters::text(const std::string& name) const {

@@ -21,6 +21,8 @@ class Parameters {
   const View& view() const;
   // The moment that `view` stands for.
   Time moment() const;
+  // The same for any other time.
+  View view_at(Time time) const;
 
   const std::string& id() const { return question_.path.at(1); }
   // Empty if absent.

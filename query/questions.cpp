@@ -103,18 +103,22 @@ const Rendering* Route::rendering(std::string_view format) const {
   throw Error(fmt::format("format: {} is not one of: {}json", in_quotes(format), known));
 }
 
+// A mistyped filter must not quietly return everything.
+void check_parameters(std::string_view called, const Route& route, const Question& question) {
+  for (const auto& [name, value] : question.parameters) {
+    if (std::count(route.parameters.begin(), route.parameters.end(), name) != 0) continue;
+    throw Error(fmt::format("{} has no parameter {}; it takes {}", called, in_quotes(name),
+                            fmt::join(route.parameters, ", ")));
+  }
+}
+
 Json answer(const Context& context, const Question& question) {
   const Route* route = find_route(question.path);
   if (!route) {
     throw Error(fmt::format("no route {}", in_quotes(fmt::format("{}", fmt::join(question.path, "/")))),
                 Error::Cause::not_found);
   }
-  // A mistyped filter must not quietly return everything.
-  for (const auto& [name, value] : question.parameters) {
-    if (std::count(route->parameters.begin(), route->parameters.end(), name) != 0) continue;
-    throw Error(fmt::format("{} has no parameter {}; it takes {}", route->path, in_quotes(name),
-                            fmt::join(route->parameters, ", ")));
-  }
+  check_parameters(route->path, *route, question);
   return route->answer(Parameters(context, question));
 }
 

@@ -76,6 +76,8 @@ struct Route {
 std::span<const Route> routes();
 // Null if there is none.
 const Route* find_route(const std::vector<std::string>& path);
+// Throws Error for a parameter that the route does not have. Its message names the route as `called`.
+void check_parameters(std::string_view called, const Route& route, const Question& question);
 // Of a parameter that several routes share.
 std::string_view describe_parameter(std::string_view name);
 

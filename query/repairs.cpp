@@ -12,6 +12,7 @@
 #include "health/thresholds.h"
 #include "query/period.h"
 #include "query/render/cells.h"
+#include "query/shapes.h"
 #include "query/story.h"
 
 namespace fabscope::query {
@@ -37,11 +38,6 @@ struct Repair {
 
 bool is_slow(const Link& link) {
   return link.has_reason("width") || link.has_reason("speed") || link.has_reason("below_peers");
-}
-
-bool has_note(const Link& link, std::string_view code) {
-  return std::any_of(link.notes.begin(), link.notes.end(),
-                     [&](const Finding& note) { return note.code == code; });
 }
 
 // Follows the links at a port through their records, oldest first.
@@ -111,7 +107,7 @@ class RepairFinder {
   // if nothing came before: else that is the last repair failing.
   void came_back(Time time, bool deliberate, std::uint64_t downs = 1, bool sampled = true) {
     last_return_ = time;
-    if (was_sound_ && has_note(*link_, "rebooted")) return;
+    if (was_sound_ && link_->has_note("rebooted")) return;
     const bool on_trial = !repairs_.empty() && time - repairs_.back().time < kUsual.long_window;
     const bool flapping = link_->status == Status::flapping;
     if (deliberate || (!flapping && (!was_sound_ || (sampled && !on_trial)))) return repaired(time);
@@ -135,7 +131,7 @@ class RepairFinder {
     repairs_.push_back({.time = time,
                         .trouble = std::move(trouble),
                         .new_link = new_link,
-                        .with_reboot = !new_link && has_note(*link_, "rebooted")});
+                        .with_reboot = !new_link && link_->has_note("rebooted")});
   }
 
   void relapse(Time time, const std::string& why) {
@@ -194,7 +190,7 @@ std::vector<LinkRecord> records_at_ports(const storage::History& history, const 
 }
 
 bool counts_errors(const View& view, const Link& link) {
-  return !has_note(link, "counters_unread") && !has_note(link, "saturated") &&
+  return !link.has_note("counters_unread") && !link.has_note("saturated") &&
          std::any_of(link.sources.begin(), link.sources.end(), [&](const std::string& id) {
            const Source* source = view.sources.find(id);
            return source && source->coverage.ports_with_counters > 0;
@@ -204,8 +200,8 @@ bool counts_errors(const View& view, const Link& link) {
 Json head_json(const Repair& repair) {
   return {{"time", format_time(repair.time)},
           {"new_link", repair.new_link},
-          {"trouble", repair.trouble.empty() ? Json() : Json(repair.trouble)},
-          {"relapsed", repair.relapsed ? Json(format_time(*repair.relapsed)) : Json()},
+          {"trouble", or_null(repair.trouble)},
+          {"relapsed", or_null(repair.relapsed)},
           {"relapse", repair.relapsed ? Json(repair.relapse) : Json()}};
 }
 

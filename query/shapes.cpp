@@ -6,8 +6,7 @@
 namespace fabscope::query {
 namespace {
 
-Json or_null(const std::string& text) { return text.empty() ? Json() : Json(text); }
-Json or_null(const std::optional<Time>& time) { return time ? Json(format_time(*time)) : Json(); }
+using query::or_null;
 Json or_null(const std::optional<int>& number) { return number ? Json(*number) : Json(); }
 
 // 200, not 200.0; and 163.68, not 163.68000000000001.
@@ -81,6 +80,9 @@ Json present(const std::array<std::string, 2>& pair) {
 }
 
 }  // namespace
+
+Json or_null(const std::string& text) { return text.empty() ? Json() : Json(text); }
+Json or_null(const std::optional<Time>& time) { return time ? Json(format_time(*time)) : Json(); }
 
 Json device_json(const KnownDevice& device) {
   return Object(8)

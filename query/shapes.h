@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 
 #include "query/questions.h"
@@ -8,6 +9,10 @@
 // How each thing looks in JSON. These names are a public contract; docs/api.md lists them.
 
 namespace fabscope::query {
+
+// What is empty is null.
+Json or_null(const std::string& text);
+Json or_null(const std::optional<Time>& time);
 
 Json device_json(const KnownDevice& device);
 Json end_json(const View& view, const Link& link, End end);

@@ -23,9 +23,7 @@ Story story_of(std::span<storage::LinkVersion> versions, const std::vector<Rise>
       story.downs += last_read == PortState::up && link.state != PortState::up ? 1 : 0;
       last_read = link.state;
     }
-    story.counters_missed |= std::any_of(link.notes.begin(), link.notes.end(), [](const Finding& note) {
-      return note.code == "counters_unread" || note.code == "saturated";
-    });
+    story.counters_missed |= link.has_note("counters_unread") || link.has_note("saturated");
     if (link.reasons.empty()) continue;
     if (story.spells.empty() || story.spells.back().from != link.since)
       story.spells.push_back({.status = link.status, .from = link.since});

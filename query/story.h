@@ -9,11 +9,6 @@
 
 namespace fabscope::query {
 
-// Degraded, flapping or failed.
-inline bool is_bad(Status status) {
-  return status == Status::degraded || status == Status::flapping || status == Status::failed;
-}
-
 // A stretch in which a link had one status other than healthy.
 struct Spell {
   Status status = Status::unknown;

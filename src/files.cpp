@@ -66,7 +66,7 @@ bool has_counters(const Snapshot& snapshot) {
 }  // namespace
 
 std::vector<Input> read_files(const std::vector<std::string>& paths, const std::optional<Time>& time,
-                              const std::string& source, const std::string& host, Time now) {
+                              const std::string& source, const std::string& host, bool in_turn, Time now) {
   std::vector<File> files;
   for (const std::string& path : paths) {
     const auto read = [&](std::string_view text) { return read_saved(text, host); };
@@ -75,7 +75,7 @@ std::vector<Input> read_files(const std::vector<std::string>& paths, const std::
     if (!source.empty()) file.reading.snapshot.source = source;
   }
   refuse_two_hosts(files);
-  if (files.size() > 1 && source != kComparedFiles) separate_subnets(files);
+  if (files.size() > 1 && !in_turn) separate_subnets(files);
   // ibdiagnet dates all of a run's files alike; the one with counters should be the last word.
   std::stable_sort(files.begin(), files.end(), [](const File& a, const File& b) {
     const auto order = [](const Reading& reading) {
@@ -91,7 +91,7 @@ std::vector<Input> read_files(const std::vector<std::string>& paths, const std::
     Snapshot& snapshot = file.reading.snapshot;
     if (time) snapshot.time = *time;
     // A time that we supplied, or a header's whole second, does not make two files one moment.
-    const bool exact = file.reading.has_source && file.reading.has_time && !time && source != kComparedFiles;
+    const bool exact = file.reading.has_source && file.reading.has_time && !time && !in_turn;
     const auto previous = latest.find(snapshot.source);
     if (!exact && previous != latest.end())
       snapshot.time = std::max(snapshot.time, previous->second + Duration{1});

@@ -13,6 +13,7 @@ struct Options {
   std::vector<std::string> probes;
   std::vector<std::string> files;
   std::vector<std::string> operand_files;  // those given by place, without --from
+  bool files_in_turn = false;  // each replaces the one before, even if they show different subnets
   std::vector<std::string> ports;
   bool local = false;
   std::string sysroot;

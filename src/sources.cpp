@@ -81,6 +81,7 @@ std::vector<Probe> choose_probes(const Options& options, const Config& config) {
 
 Sources::Sources(const Options& options, const Config& config)
     : files_(options.files),
+      files_in_turn_(options.files_in_turn),
       source_(printable(trim(options.source))),
       host_(options.host.empty() ? kUnnamedHost : options.host),
       names_(std::make_shared<NameMap>(
@@ -102,7 +103,8 @@ Sources::Sources(const Options& options, const Config& config)
 }
 
 std::vector<Input> Sources::read_files() const {
-  std::vector<Input> inputs = fabscope::read_files(files_, time_, source_, host_, wall_clock());
+  std::vector<Input> inputs =
+      fabscope::read_files(files_, time_, source_, host_, files_in_turn_, wall_clock());
   for (Input& input : inputs) {
     apply_name_map(*names_, input.snapshot);
     const std::vector<Failure>& failures = input.snapshot.failures;

@@ -32,6 +32,7 @@ class Sources {
 
  private:
   std::vector<std::string> files_;
+  bool files_in_turn_;
   std::string source_;
   std::string host_;
   std::optional<Time> time_;

@@ -11,8 +11,6 @@ namespace {
 using SQLite::Database;
 using SQLite::Statement;
 
-std::string text_at(Statement& row, int column) { return row.getColumn(column).getString(); }
-
 template <class E>
 E named_at(Statement& row, int column) {
   return from_name<E>(text_at(row, column)).value_or(E{});
@@ -103,9 +101,7 @@ std::vector<Letter> letters_for(const History& history, const std::string& recei
     std::vector<Letter> letters;
     for (with(rows, receiver); rows.executeStep();) {
       letters.push_back({rows.getColumn(0).getInt64(), receiver, text_at(rows, 1), named_at<Phase>(rows, 2),
-                         time_at(rows, 3),
-                         rows.getColumn(4).isNull() ? std::nullopt : std::optional(time_at(rows, 4)),
-                         text_at(rows, 5)});
+                         time_at(rows, 3), time_or_none(rows, 4), text_at(rows, 5)});
     }
     return letters;
   });

@@ -96,8 +96,14 @@ SQLite::Statement& with(SQLite::Statement& statement, const Values&... values) {
   return statement;
 }
 
+inline std::string text_at(SQLite::Statement& row, int column) { return row.getColumn(column).getString(); }
+
 inline Time time_at(SQLite::Statement& row, int column) {
   return Time(Duration(row.getColumn(column).getInt64()));
+}
+
+inline std::optional<Time> time_or_none(SQLite::Statement& row, int column) {
+  return row.getColumn(column).isNull() ? std::nullopt : std::optional(time_at(row, column));
 }
 
 std::set<std::string> names_at(SQLite::Statement& row, int column);

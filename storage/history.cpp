@@ -12,7 +12,6 @@ namespace {
 using SQLite::Database;
 using SQLite::Statement;
 
-std::string text_at(Statement& row, int column) { return row.getColumn(column).getString(); }
 std::uint64_t count_at(Statement& row, int column) {
   return static_cast<std::uint64_t>(row.getColumn(column).getInt64());
 }
@@ -42,9 +41,8 @@ constexpr const char* kReportColumns = "seq, source, time, silent_after, digest,
 
 Numbered<Report> report_at(Statement& row) {
   return {row.getColumn(0).getInt64(),
-          {text_at(row, 1), time_at(row, 2),
-           row.getColumn(3).isNull() ? std::nullopt : std::optional(time_at(row, 3)), count_at(row, 4),
-           count_at(row, 5), count_at(row, 6), count_at(row, 7) != 0}};
+          {text_at(row, 1), time_at(row, 2), time_or_none(row, 3), count_at(row, 4), count_at(row, 5),
+           count_at(row, 6), count_at(row, 7) != 0}};
 }
 
 View view_at(Database& db, Time time) {

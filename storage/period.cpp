@@ -11,10 +11,6 @@ namespace {
 using SQLite::Database;
 using SQLite::Statement;
 
-std::optional<Time> time_or_none(Statement& row, int column) {
-  return row.getColumn(column).isNull() ? std::nullopt : std::optional(time_at(row, column));
-}
-
 }  // namespace
 
 std::optional<Time> history_begins(const History& history) {

@@ -7,7 +7,6 @@
 
 #include "graph/error.h"
 #include "health/silence.h"
-#include "query/kept/kept.h"
 #include "query/parameters.h"
 #include "storage/silences.h"
 
@@ -88,10 +87,6 @@ std::string port_name(const View& view, const PortRef* port) {
   return fmt::format("{}/{}", device ? device->display_name() : port->device, port->port);
 }
 
-bool is_bad(const Link& link) {
-  return link.status == Status::degraded || link.status == Status::flapping || link.status == Status::failed;
-}
-
 void add_links(const View& view, Page& page) {
   std::map<Fabric, std::array<std::size_t, names(Status{}).size()>> totals;
   std::map<Fabric, std::size_t> not_monitored;
@@ -99,7 +94,7 @@ void add_links(const View& view, Page& page) {
   view.links.for_each([&](const Link& link) {
     ++totals[link.wire.fabric].at(static_cast<std::size_t>(link.status));
     if (link.status == Status::unknown && link.has_reason("not_monitored")) ++not_monitored[link.wire.fabric];
-    if (is_bad(link)) bad.push_back(&link);
+    if (is_bad(link.status)) bad.push_back(&link);
   });
   for (const auto& [fabric, by_status] : totals) {
     for (std::size_t i = 0; i < by_status.size(); ++i) {
@@ -319,7 +314,7 @@ const query::Route& metrics_form() {
 }
 
 std::string metrics(const query::Context& context, const query::Question& question, const Vitals& vitals) {
-  query::check_parameters(metrics_form(), question);
+  query::check_parameters(metrics_form().command, metrics_form(), question);
   const query::Parameters asked(context, question);
   const std::string ports = asked.text("ports");
   const bool with_ports = ports == "true" || ports == "1" || ports == "only";

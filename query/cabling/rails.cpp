@@ -16,9 +16,6 @@ namespace {
 constexpr std::size_t kFewestOnRail = 3;
 constexpr std::size_t kMostCohorts = 64;
 
-struct ByNumber {
-  bool operator()(const std::string& a, const std::string& b) const { return natural_less(a, b); }
-};
 using RailNames = std::set<std::string, ByNumber>;
 
 // The adapters' ends of its cables, by rail.

@@ -11,6 +11,7 @@
 #include "query/cabling/patterns.h"
 #include "query/cabling/render.h"
 #include "query/lookup.h"
+#include "query/shapes.h"
 
 namespace fabscope::query {
 namespace cabling {
@@ -27,7 +28,6 @@ struct Result {
   void note(const char* code, const std::string& text) { notes.push_back({{"code", code}, {"text", text}}); }
 };
 
-Json or_null(const std::string& text) { return text.empty() ? Json() : Json(text); }
 Json line_json(std::size_t line) { return line == 0 ? Json() : Json(line); }
 
 Json ends_json(const std::vector<Spot>& spots) {

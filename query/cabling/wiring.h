@@ -78,5 +78,8 @@ std::string canonical_adapter(std::string_view name);
 
 // "gpu9" before "gpu10".
 bool natural_less(std::string_view a, std::string_view b);
+struct ByNumber {
+  bool operator()(std::string_view a, std::string_view b) const { return natural_less(a, b); }
+};
 
 }  // namespace fabscope::query::cabling

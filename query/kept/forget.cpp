@@ -43,7 +43,7 @@ const Route& forget_form() {
 }
 
 Gone read_gone(const Context& context, const Question& question) {
-  check_parameters(forget_form(), question);
+  check_parameters(forget_form().command, forget_form(), question);
   const View& view = context.view;
   const std::string thing = Parameters(context, question).text("thing");
   if (thing.empty()) Parameters::reject("thing", thing, "a link, a device, a host or a source");

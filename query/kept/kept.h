@@ -22,8 +22,6 @@ std::int64_t read_id(const char* noun, const std::string& text);
 // no `answer`.
 const Route& silence_form();
 const Route& forget_form();
-// Throws Error for a parameter that the form does not have.
-void check_parameters(const Route& form, const Question& question);
 
 // These throw Error for a request that is malformed, or names what does not exist.
 Silence read_silence(const Context& context, const Question& question);

@@ -1,6 +1,4 @@
-#include <fmt/format.h>
-
-#include <algorithm>
+#include <fmt/core.h>
 
 #include "graph/error.h"
 #include "graph/text.h"
@@ -20,14 +18,6 @@ std::int64_t read_id(const char* noun, const std::string& text) {
   if (!number || *number > storage::kNewest)
     throw Error(fmt::format("no {} {}: its id is a number", noun, in_quotes(text)), Error::Cause::not_found);
   return static_cast<std::int64_t>(*number);
-}
-
-void check_parameters(const Route& form, const Question& question) {
-  for (const auto& [name, value] : question.parameters) {
-    if (std::count(form.parameters.begin(), form.parameters.end(), name) != 0) continue;
-    throw Error(fmt::format("{} has no parameter {}; it takes {}", form.command, in_quotes(name),
-                            fmt::join(form.parameters, ", ")));
-  }
 }
 
 }  // namespace fabscope::query

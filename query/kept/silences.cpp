@@ -232,7 +232,7 @@ const Route& silence_form() {
 }
 
 Silence read_silence(const Context& context, const Question& question) {
-  check_parameters(silence_form(), question);
+  check_parameters(silence_form().command, silence_form(), question);
   const Parameters asked(context, question);
   // An empty list, as from an unset variable, must not pass for "not given" and widen the silence.
   for (const auto& [name, value] : question.parameters) {

@@ -62,6 +62,10 @@ std::string hosts_text(const Json& hosts) {
                                   : fmt::format("{},... ({} in all)", list.substr(0, cut), hosts.size());
 }
 
+void write_rest(std::size_t count, std::size_t shown, std::ostream& out) {
+  if (count > shown) out << fmt::format("... and {} more; --all lists them\n", count - shown);
+}
+
 void write_csv_row(const std::vector<std::string>& cells, std::ostream& out) {
   const char* separator = "";
   for (std::string cell : cells) {

@@ -30,6 +30,9 @@ std::string why_text(const Json& link);
 // A list of host names as a Slurm host list, cut short if that is long.
 std::string hosts_text(const Json& hosts);
 
+// Says how many rows a table left out, if any.
+void write_rest(std::size_t count, std::size_t shown, std::ostream& out);
+
 void write_csv_row(const std::vector<std::string>& cells, std::ostream& out);
 
 }  // namespace fabscope::query

@@ -36,8 +36,7 @@ void write_facts(const Json& incident, std::ostream& out) {
   fact("Opened", text_at(incident, "opened") +
                      (reopened > 0 ? ", reopened " + counted(reopened, "time") : "") +
                      (recovered.empty() ? "" : ", over since " + recovered));
-  if (incident.at("kind") == "switch_down" || incident.at("kind") == "host_down")
-    fact("Rebooted", reboot_text(incident));
+  if (is_outage(text_at(incident, "kind"))) fact("Rebooted", reboot_text(incident));
   if (!incident.at("hosts").empty()) {
     const Json& gpus = incident.at("gpus");
     fact("Hosts",
@@ -67,7 +66,7 @@ void write_bad_links(const Json& links, const Style& style, std::ostream& out) {
   for (const Json* link : sorted) table.add({text_at(*link, "status"), link_text(*link), why_text(*link)});
   out << '\n';
   table.write(style.colour, out);
-  if (shown < links.size()) out << fmt::format("... and {} more; --all lists them\n", links.size() - shown);
+  write_rest(links.size(), shown, out);
 }
 
 // How it began, and the latest.
@@ -102,7 +101,7 @@ void write_incidents_text(const Json& answer, const Style& style, std::ostream& 
                text_at(incident, "summary")});
   }
   table.write(style.colour, out);
-  if (shown < items.size()) out << fmt::format("... and {} more; --all lists them\n", items.size() - shown);
+  write_rest(items.size(), shown, out);
   if (!answer.at("next").is_null()) out << "... less harmful ones are left out; --limit shows more\n";
 }
 

@@ -4,7 +4,6 @@
 #include <nlohmann/json.hpp>
 
 #include "graph/error.h"
-#include "health/staleness.h"
 #include "health/thresholds.h"
 #include "query/answers.h"
 #include "query/period.h"
@@ -125,8 +124,7 @@ Json offenders_json(const View& known, const View& at_end, Period period, std::v
 Json repair_times_json(const std::vector<Incident>& recovered) {
   std::vector<double> times;
   for (const Incident& incident : recovered) {
-    if (incident.kind != "monitor_blind" && incident.kind != "unseen")
-      times.push_back(seconds(*incident.recovered - incident.opened));
+    if (!is_blind_spot(incident.kind)) times.push_back(seconds(*incident.recovered - incident.opened));
   }
   std::sort(times.begin(), times.end());
   const std::size_t count = times.size();
@@ -148,7 +146,7 @@ Json report(const Parameters& asked) {
   const auto begins = storage::history_begins(history);
   if (!begins) throw Error("nothing to report: no snapshot has been applied yet", Error::Cause::not_found);
   const View& present = asked.context().view;
-  const View at_end = aged(period.until >= present.time ? present : history.at(period.until), period.until);
+  const View at_end = asked.view_at(period.until);
 
   const std::vector<Incident> incidents = incidents_during(asked, period);
   std::multimap<std::string_view, const Incident*> by_link;

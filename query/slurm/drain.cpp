@@ -33,8 +33,7 @@ std::string reason_for(const KnownDevice& device, const Link& link, End end, con
 Status status_for_jobs(const Link& link, const Incident* incident) {
   if (!incident) return link.status;
   if (incident->kind == "subnet_manager") return Status::healthy;
-  const bool is_away = incident->kind == "switch_down" || incident->kind == "host_down";
-  return is_away && link.status == Status::unknown ? Status::failed : link.status;
+  return is_outage(incident->kind) && link.status == Status::unknown ? Status::failed : link.status;
 }
 
 void add(Trouble& trouble, Status status, const std::string& reason, const Incident* incident) {
@@ -72,10 +71,7 @@ Json drain(const Parameters& asked) {
     for (const std::string& link : incident.still_bad) causes[link] = &incident;
   });
 
-  const auto by_number = [](const std::string& a, const std::string& b) {
-    return cabling::natural_less(a, b);
-  };
-  std::map<std::string, Trouble, decltype(by_number)> troubles(by_number);
+  std::map<std::string, Trouble, cabling::ByNumber> troubles;
   std::set<std::string> unread;
   std::set<std::string> hostless;
   const auto stranded = stranded_cables(view);

@@ -4,6 +4,7 @@
 #include <nlohmann/json.hpp>
 
 #include "graph/error.h"
+#include "query/shapes.h"
 #include "query/slurm/difference.h"
 #include "query/slurm/exports.h"
 #include "query/slurm/groups.h"
@@ -122,7 +123,6 @@ std::optional<Placement> placement_in_use(const Parameters& asked) {
 }
 
 Json changes_json(const Placement& before, const Placement& after) {
-  const auto or_null = [](const std::string& name) { return name.empty() ? Json() : Json(name); };
   Json changes = Json::array();
   for (const Move& move : difference(before, after)) {
     changes.push_back({{"kind", move.from.empty() ? "added"

@@ -15,10 +15,6 @@ namespace {
 
 using Edges = std::vector<std::size_t>;
 
-bool is_amiss(const Link& link) {
-  return link.status != Status::healthy && !link.has_reason("not_monitored");
-}
-
 // A host's links from its GPUs to its leaves, and those between its GPUs that are amiss. Ethernet counts
 // only where it is as fast as any of the host's cables, or the management port would always be the slowest.
 Edges hops_of_host(const Network& network, Edges edges) {
@@ -111,9 +107,7 @@ Json bottlenecks(const Parameters& asked) {
   }
   Json congested = Json::array();
   for (std::size_t edge = 0; edge < network.edges.size(); ++edge) {
-    const std::vector<Finding>& notes = network.links[edge]->notes;
-    if (exposure.touches(edge) &&
-        std::any_of(notes.begin(), notes.end(), [](const Finding& note) { return note.code == "congested"; }))
+    if (exposure.touches(edge) && network.links[edge]->has_note("congested"))
       congested.push_back(link_json(view, *network.links[edge]));
   }
   return {{"time", format_time(view.time)}, {"hosts", slowest_hops_json(view, network, exposure, hosts)},

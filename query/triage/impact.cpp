@@ -26,10 +26,10 @@ struct Loss {
   auto weight() const { return std::pair(cut_off.size(), reduced.size()); }
 };
 
-Loss loss_without(const Network& network, const Edges& pulled, const Edges& working) {
+Loss loss_without(const Network& network, const std::vector<std::size_t>& subnet, const Edges& pulled,
+                  const Edges& working) {
   Edges left(pulled.size());
   for (std::size_t edge = 0; edge < pulled.size(); ++edge) left[edge] = working[edge] && !pulled[edge];
-  const std::vector<std::size_t> subnet = network.subnets();
   const Edges before = cables_that_reach(network, subnet, working);
   const Edges after = cables_that_reach(network, subnet, left);
 
@@ -108,9 +108,9 @@ Json commands_json(const Network& network, const std::vector<Uplinks>& uplinks, 
 Json impact(const Parameters& asked) {
   const View& view = asked.view();
   const std::string thing = asked.required("thing");
-  const bool is_device = !devices_called(view, thing).empty() ||
-                         (thing.find('/') == std::string::npos && !view.links.find(thing));
-  if (is_device && devices_called(view, thing).empty() && !devices_of_host(view, thing).empty())
+  const bool names_a_device = !devices_called(view, thing).empty();
+  const bool is_device = names_a_device || (thing.find('/') == std::string::npos && !view.links.find(thing));
+  if (is_device && !names_a_device && !devices_of_host(view, thing).empty())
     throw Error(in_quotes(thing) + " is a host: name one of its ports or devices, which show lists");
   const KnownDevice* device = is_device ? &the_device(view, thing) : nullptr;
   const Link* link = is_device ? nullptr : &the_link(view, thing);
@@ -130,9 +130,10 @@ Json impact(const Parameters& asked) {
     working += pulled[edge] && carries_traffic(other);
     pulls_unread |= pulled[edge] && outages.leave_unread(other);
   }
+  const std::vector<std::size_t> subnet = network.subnets();
   // A doubtful link may be the one that saves a host, or the one that gives it something to lose.
-  const Loss feared = loss_without(network, pulled, surely);
-  const Loss hoped = perhaps != surely ? loss_without(network, pulled, perhaps) : feared;
+  const Loss feared = loss_without(network, subnet, pulled, surely);
+  const Loss hoped = perhaps != surely ? loss_without(network, subnet, pulled, perhaps) : feared;
   const Loss& shown = pulls_unread || hoped.weight() > feared.weight() ? hoped : feared;
   const bool certain = !pulls_unread && feared == hoped;
   const char* risk = !shown.cut_off.empty()   ? "cut_off"

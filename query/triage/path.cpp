@@ -178,8 +178,7 @@ Json path(const Parameters& asked) {
   bool seen_broken = steps.empty();
   for (const Step& step : steps) {
     const Link& link = *network.links[step.edge];
-    if (link.status != Status::healthy && !link.has_reason("not_monitored"))
-      troubled.push_back(hop_json(step));
+    if (is_amiss(link)) troubled.push_back(hop_json(step));
     seen_broken |= capacity(link) == 0.0;
   }
   constexpr double kMostCounted = 9e15;

@@ -110,7 +110,7 @@ class Inquiry {
     if (spell.code != "unseen") return is_bad(spell.status);
     const auto incidents = incidents_of(edge);
     return std::any_of(incidents.begin(), incidents.end(), [&](const Incident* incident) {
-      return incident->kind != "monitor_blind" && incident->kind != "unseen" && incident->kind != "link";
+      return !is_blind_spot(incident->kind) && incident->kind != "link";
     });
   }
 

@@ -20,10 +20,6 @@ std::size_t rows(const Style& style, std::size_t most) {
   return style.all ? std::numeric_limits<std::size_t>::max() : most;
 }
 
-void write_rest(std::size_t count, std::size_t shown, std::ostream& out) {
-  if (count > shown) out << fmt::format("... and {} more; --all lists them\n", count - shown);
-}
-
 // A line for each of the first items of a list.
 template <class Line>
 void write_some(const Json& items, const Style& style, std::ostream& out, Line line) {

@@ -54,7 +54,7 @@ std::string webhook_message(const Notice& notice, const Labels& added, Time now)
               {"alert", alert.id},
               {"status", name_of(notice.phase)},
               {"time", format_time(now)},
-              {"absorbed_by", notice.absorbed_by.empty() ? Json() : Json(notice.absorbed_by)},
+              {"absorbed_by", query::or_null(notice.absorbed_by)},
               {"labels", labels_of(alert, added)},
               {"link_count", alert.incident.links.size()},
               {"host_count", alert.incident.hosts.size()},

@@ -1,34 +1,17 @@
-#include <filesystem>
 #include <iostream>
 #include <nlohmann/json.hpp>
 #include <sstream>
 
 #include "graph/error.h"
 #include "probes/files/content.h"
-#include "query/lookup.h"
 #include "src/client.h"
 #include "src/commands/commands.h"
-#include "src/files.h"
 #include "src/ledger.h"
 #include "src/sources.h"
 #include "src/terminal.h"
 
 namespace fabscope {
 namespace {
-
-// Times are read here, in the user's own zone, and not in the server's.
-query::Question question_for(std::string_view route, const Options& options) {
-  query::Question question;
-  std::istringstream segments{std::string(route)};
-  for (std::string segment; std::getline(segments, segment, '/');)
-    question.path.push_back(segment == "{id}" ? options.thing : segment);
-  for (const auto& [name, value] : options.parameters) {
-    if (value.empty()) continue;
-    const bool is_time = name == "at" || name == "since" || name == "until";
-    question.parameters[name] = is_time ? format_time(parse_when(value, wall_clock())) : value;
-  }
-  return question;
-}
 
 // From a server, a database, or sources that are read now and kept for just this question.
 query::Json ask(const Options& options, const query::Question& question) {
@@ -57,6 +40,28 @@ query::Json ask(const Options& options, const query::Question& question) {
 }
 
 }  // namespace
+
+// Times are read here, in the user's own zone, and not in the server's.
+query::Question question_for(std::string_view route, const Options& options) {
+  query::Question question;
+  std::istringstream segments{std::string(route)};
+  for (std::string segment; std::getline(segments, segment, '/');)
+    question.path.push_back(segment == "{id}" ? options.thing : segment);
+  for (const auto& [name, value] : options.parameters) {
+    if (value.empty()) continue;
+    const bool is_time = name == "at" || name == "since" || name == "until" || name == "starts";
+    question.parameters[name] = is_time ? format_time(parse_when(value, wall_clock())) : value;
+  }
+  return question;
+}
+
+void print_answer(const query::Json& answer, const query::Rendering* rendering, bool all) {
+  if (rendering) {
+    rendering->write(answer, {.colour = wants_colour(), .all = all}, std::cout);
+  } else {
+    std::cout << answer << '\n';
+  }
+}
 
 query::Question topology_question(const Options& options, const query::Style& style) {
   query::Question question = question_for("topology", options);
@@ -107,30 +112,13 @@ int ask_route(const Options& options, const query::Route& route, const query::Ro
     question.upload = parse_file(options.upload, [](std::string text) { return text; });
   // Two files are a before and an after, whatever their sources are called.
   Options reading = options;
-  if (asked.compares_files && options.files.size() == 2 && options.source.empty())
-    reading.source = kComparedFiles;
+  if (asked.compares_files && options.files.size() == 2 && options.source.empty()) {
+    reading.source = "compared";
+    reading.files_in_turn = true;
+  }
   const query::Json answer = ask(reading, question);
-  if (rendering) {
-    rendering->write(answer, {.colour = wants_colour(), .all = options.all}, std::cout);
-  } else {
-    std::cout << answer << '\n';
-  }
+  print_answer(answer, rendering, options.all);
   return asked.judges ? exit_status(answer) : 0;
-}
-
-int accept(const Options& options) {
-  style_of(options);  // a bad format must fail before the change, not after
-  if (!options.server.empty()) {
-    Client(options).ask({{"links", options.thing, "accept"}}, /*post=*/true);
-  } else if (options.db.empty()) {
-    throw Error("accept needs --db FILE or --server URL, to remember it in");
-  } else if (!std::filesystem::exists(options.db)) {
-    throw Error("no such database").in(options.db);
-  } else {
-    Ledger ledger(load_config(options.config), options.db, storage::Writer::brief);
-    ledger.accept(query::the_link(ledger.context({}).view, options.thing).id);
-  }
-  return show(options);
 }
 
 }  // namespace fabscope

@@ -1,10 +1,10 @@
 #include <filesystem>
 #include <functional>
-#include <iostream>
 #include <nlohmann/json.hpp>
 
 #include "graph/error.h"
 #include "query/kept/kept.h"
+#include "query/lookup.h"
 #include "src/client.h"
 #include "src/commands/commands.h"
 #include "src/ledger.h"
@@ -16,28 +16,27 @@ namespace {
 
 using query::Json;
 
-// Makes a change through the server or in the database, and prints its result.
-int change(const Options& options, const query::Route& form, const std::function<Json(Client&)>& remote,
-           const std::function<Json(Ledger&)>& local) {
-  // A bad format must fail before the change, not after.
-  const query::Rendering* rendering = form.rendering(options.format.empty() ? "table" : options.format);
-  Json result;
+using Remote = std::function<Json(Client&)>;
+using Local = std::function<Json(Ledger&)>;
+
+// Makes a change through the server or in the database, and returns its result.
+Json make_change(const Options& options, std::string_view command, const Remote& remote, const Local& local) {
   if (!options.server.empty()) {
     Client client(options);
-    result = remote(client);
-  } else if (options.db.empty()) {
-    throw Error(std::string(form.command) + " needs --db FILE or --server URL, to remember it in");
-  } else if (!std::filesystem::exists(options.db)) {
-    throw Error("no such database").in(options.db);
-  } else {
-    Ledger ledger(load_config(options.config), options.db, storage::Writer::brief);
-    result = local(ledger);
+    return remote(client);
   }
-  if (rendering) {
-    rendering->write(result, {.colour = wants_colour()}, std::cout);
-  } else {
-    std::cout << result << '\n';
-  }
+  if (options.db.empty())
+    throw Error(std::string(command) + " needs --db FILE or --server URL, to remember it in");
+  if (!std::filesystem::exists(options.db)) throw Error("no such database").in(options.db);
+  Ledger ledger(load_config(options.config), options.db, storage::Writer::brief);
+  return local(ledger);
+}
+
+// The same for a form, whose result is printed.
+int change(const Options& options, const query::Route& form, const Remote& remote, const Local& local) {
+  // A bad format must fail before the change, not after.
+  const query::Rendering* rendering = form.rendering(options.format.empty() ? "table" : options.format);
+  print_answer(make_change(options, form.command, remote, local), rendering, /*all=*/false);
   return 0;
 }
 
@@ -60,14 +59,22 @@ int end_silence(const Options& options) {
 
 }  // namespace
 
+int accept(const Options& options) {
+  style_of(options);  // a bad format must fail before the change, not after
+  make_change(
+      options, "accept",
+      [&](Client& client) {
+        return client.ask({{"links", options.thing, "accept"}}, /*post=*/true);
+      },
+      [&](Ledger& ledger) {
+        ledger.accept(query::the_link(ledger.context({}).view, options.thing).id);
+        return Json();
+      });
+  return show(options);
+}
+
 int silence(const Options& options) {
-  query::Question question{{"silences"}};
-  for (const auto& [name, value] : options.parameters) {
-    if (value.empty()) continue;
-    // Times are read here, in the user's own zone, and not in the server's.
-    const bool is_time = name == "starts" || name == "until";
-    question.parameters[name] = is_time ? format_time(parse_when(value, wall_clock())) : value;
-  }
+  query::Question question = question_for("silences", options);
   if (options.all) question.parameters["all"] = "true";
   if (!options.thing.empty()) {
     if (!question.parameters.empty()) throw Error("--end takes no scope, reason or expiry");

@@ -23,6 +23,11 @@ int accept(const Options& options);
 int silence(const Options& options);
 int forget(const Options& options);
 
+// The question for a route, with the command's own parameters.
+query::Question question_for(std::string_view route, const Options& options);
+// As JSON if there is no rendering.
+void print_answer(const query::Json& answer, const query::Rendering* rendering, bool all);
+
 // Shared by scan and status: the question that `style` needs answered, and the exit status of its answer.
 query::Question topology_question(const Options& options, const query::Style& style);
 int exit_status(const query::Json& topology);
