@@ -3,12 +3,19 @@ project(fabscope VERSION 0.1.0 LANGUAGES C CXX)
 
 option(FABSCOPE_TESTS "Build the tests" ON)
 option(FABSCOPE_WERROR "Treat warnings as errors" OFF)
+set(FABSCOPE_SANITIZE "" CACHE STRING "With Clang: address,undefined or thread")
 
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
-if(NOT CMAKE_BUILD_TYPE)
+if(FABSCOPE_SANITIZE)
+  add_compile_options(-O1 -gline-tables-only -fsanitize=${FABSCOPE_SANITIZE} -fno-sanitize-recover=all)
+  add_link_options(-fsanitize=${FABSCOPE_SANITIZE})
+  if(FABSCOPE_SANITIZE MATCHES address) # the same build serves the fuzzers
+    add_compile_options(-fsanitize=fuzzer-no-link -D_GLIBCXX_ASSERTIONS)
+  endif()
+elseif(NOT CMAKE_BUILD_TYPE)
   add_compile_options(-O2)
 endif()
 # Designated initialisers leave the other members at their defaults on purpose.
@@ -41,12 +48,16 @@ find_library(CSV csv REQUIRED)
 find_library(IBUMAD ibumad REQUIRED)
 find_library(MIMALLOC mimalloc REQUIRED)
 find_library(PROMETHEUS prometheus-cpp-core REQUIRED) # its CMake package also wants an HTTP server
+find_library(SNAPPY snappy REQUIRED)
+find_library(SYSTEMD systemd REQUIRED)
 find_library(ZSTD zstd REQUIRED)
 
 include(cmake/Layer.cmake)
 foreach(layer graph health probes storage query web src)
   add_subdirectory(${layer})
 endforeach()
+
+add_subdirectory(packaging)
 
 if(FABSCOPE_TESTS)
   enable_testing()

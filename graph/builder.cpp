@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <iterator>
+#include <map>
 #include <set>
 #include <tuple>
 #include <unordered_set>
@@ -14,7 +15,15 @@
 namespace fabscope {
 namespace {
 
-void clean(std::string& text) { text = printable(trim(text)); }
+template <class T>
+void sort_unique(std::vector<T>& items) {
+  std::sort(items.begin(), items.end());
+  items.erase(std::unique(items.begin(), items.end()), items.end());
+}
+
+void clean(std::string& text) {
+  if (!is_plain(text) || trim(text).size() != text.size()) text = printable(trim(text));
+}
 
 void clean(PortRef& ref) {
   clean(ref.device);
@@ -38,17 +47,16 @@ void clean(Device& device) {
     for (std::string& flag : port.driver_flags) clean(flag);
     for (Gauge& gauge : port.gauges) clean(gauge.name);
     if (port.remote) clean(*port.remote);
-    clean(port.details);
+    if (!port.details.empty()) {
+      std::vector<Detail> details = port.details.items();
+      clean(details);
+      sort_unique(details);
+      if (details != port.details.items()) port.details = std::move(details);
+    }
     for (Module& module : port.module) {
       for (std::string* text : {&module.vendor, &module.part, &module.serial}) clean(*text);
     }
   }
-}
-
-template <class T>
-void sort_unique(std::vector<T>& items) {
-  std::sort(items.begin(), items.end());
-  items.erase(std::unique(items.begin(), items.end()), items.end());
 }
 
 // Of two records of one port the fuller stays, whichever came first.
@@ -115,9 +123,20 @@ void normalize(Snapshot& snapshot) {
     sort_unique(device.aliases);
     sort_unique(device.details);
     sort_ports(device.ports);
-    for (Port& port : device.ports) sort_unique(port.details);
   }
   snapshot.devices = std::move(merged);
+  compact(snapshot);
+}
+
+void compact(Snapshot& snapshot) {
+  std::map<std::vector<Detail>, SharedList<Detail>> known;
+  for (Device& device : snapshot.devices) {
+    device.ports.shrink_to_fit();
+    for (Port& port : device.ports) {
+      if (!port.details.empty())
+        port.details = known.try_emplace(port.details.items(), port.details).first->second;
+    }
+  }
 }
 
 std::string link_id(const Wire& wire) {

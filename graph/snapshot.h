@@ -11,6 +11,7 @@
 #include "graph/module.h"
 #include "graph/names.h"
 #include "graph/rate.h"
+#include "graph/shared_list.h"
 #include "graph/time.h"
 
 // What one source saw at one time: the only way in. docs/snapshot.md describes each field.
@@ -110,7 +111,7 @@ struct Port {
   std::vector<std::string> driver_flags;
   std::vector<Gauge> gauges;
   std::optional<Time> sampled_at;
-  std::vector<Detail> details;
+  SharedList<Detail> details;
   std::optional<std::uint64_t> clock_us;  // the source's own clock when it counted; its origin is any
   std::vector<Module> module;             // one at most; an optional would grow every port by half
 

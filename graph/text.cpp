@@ -26,10 +26,12 @@ bool has_hex_prefix(std::string_view text) { return text.starts_with("0x") || te
 
 }  // namespace
 
+bool is_plain(std::string_view text) {
+  return std::all_of(text.begin(), text.end(), [](char c) { return c >= 0x20 && c < 0x7f; });
+}
+
 std::string printable(std::string_view text) {
-  if (std::all_of(text.begin(), text.end(), [](char c) { return c >= 0x20 && c < 0x7f; })) {
-    return std::string(text);
-  }
+  if (is_plain(text)) return std::string(text);
   const std::string valid = utf8::replace_invalid(text);
   std::string result;
   for (auto at = valid.begin(); at != valid.end();) {

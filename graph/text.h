@@ -11,6 +11,9 @@ namespace fabscope {
 // Valid UTF-8 in which control and direction characters are replaced by U+FFFD, so that text from a
 // device is safe in JSON, XML and a terminal.
 std::string printable(std::string_view text);
+// Whether it is all printable ASCII.
+bool is_plain(std::string_view text);
+
 // For messages: printable, in single quotes, and shortened if long.
 std::string in_quotes(std::string_view text);
 

@@ -34,7 +34,7 @@ std::string port_name(const State& state, const PortRef& port) {
 }
 
 void remember(LinkEntry& entry, const Action& action, const Target& target, End end) {
-  std::vector<Intervention>& known = entry.memory.interventions;
+  std::vector<Intervention>& known = entry.memory.edit().interventions;
   std::erase_if(known, [&](const Intervention& old) {
     return old.time == action.time && old.verb == action.verb && old.end == end;
   });
@@ -57,7 +57,7 @@ void take_action(State& state, const Action& action) {
     const PortRef port{state.identities.resolve(target.port.device), target.port.port};
     LinkEntry* entry = state.link_at(target.fabric, port);
     if (entry) {
-      remember(*entry, action, target, entry->link.wire.a == port ? 0 : 1);
+      remember(*entry, action, target, entry->link->wire.a == port ? 0 : 1);
       state.publish(*entry);
     }
     if (action.targets.size() > kMostNamed) continue;
@@ -119,7 +119,7 @@ bool is_bounce(const Event& event) {
 }
 
 std::optional<Finding> switched_off_by_us(const Case& link) {
-  const Intervention* action = own_switching(link.entry.memory, link.limits, Time::min(), link.now);
+  const Intervention* action = own_switching(*link.entry.memory, link.limits, Time::min(), link.now);
   if (!action || link.evidence.state != PortState::down) return std::nullopt;
   const std::string deed = fmt::format("{} ran port {} on {} at {}", action->user, name_of(action->verb),
                                        link.entry.end_name(action->end), format_time(action->time));
@@ -130,7 +130,7 @@ std::optional<Finding> switched_off_by_us(const Case& link) {
     return holds ? std::optional(Finding{"disabled", deed, action->end}) : std::nullopt;
   }
   // One that had failed before stays failed until it is back.
-  if (!in_grace || link.entry.link.status == Status::failed) return std::nullopt;
+  if (!in_grace || link.entry.link->status == Status::failed) return std::nullopt;
   return Finding{
       "disabled",
       fmt::format("{}; a fault if it is not back in {}", deed, format_duration(link.limits.action_grace)),
@@ -140,9 +140,9 @@ std::optional<Finding> switched_off_by_us(const Case& link) {
 void retire_actions(LinkEntry& entry, const Limits& limits, const std::string& source, Time time,
                     PortState state) {
   constexpr Duration kLongestAwaited = std::chrono::days{1};
-  std::vector<Intervention>& actions = entry.memory.interventions;
+  std::vector<Intervention>& actions = entry.memory.edit().interventions;
   const Intervention* latest =
-      actions.empty() ? nullptr : own_switching(entry.memory, limits, Time::min(), Time::max());
+      actions.empty() ? nullptr : own_switching(*entry.memory, limits, Time::min(), Time::max());
   std::vector<Intervention> kept;
   for (Intervention& action : actions) {
     const bool holds_it_down =
@@ -151,7 +151,7 @@ void retire_actions(LinkEntry& entry, const Limits& limits, const std::string& s
     if (is_over && std::count(action.seen_by.begin(), action.seen_by.end(), source) == 0)
       action.seen_by.push_back(source);
     if (!is_over ||
-        (action.seen_by.size() < entry.link.sources.size() && time < action.time + kLongestAwaited))
+        (action.seen_by.size() < entry.link->sources.size() && time < action.time + kLongestAwaited))
       kept.push_back(std::move(action));
   }
   actions = std::move(kept);

@@ -17,9 +17,9 @@ using Found = std::optional<CauseKey>;
 const std::string* host_of_fabric_fault(const LinkEntry& entry) {
   const auto is_of_fabric = [](const std::string& flag) { return flag.starts_with(kFabricFlag); };
   for (const End end : kEnds) {
-    if (!entry.devices[end] || !entry.link.has_reason("driver")) continue;
+    if (!entry.devices[end] || !entry.link->has_reason("driver")) continue;
     for (const Sighting& seen : entry.devices[end]->sightings) {
-      const Port* port = find_port(*seen.device, entry.link.wire.fabric, entry.link.end(end)->port);
+      const Port* port = find_port(*seen.device, entry.link->wire.fabric, entry.link->end(end)->port);
       if (port && std::any_of(port->driver_flags.begin(), port->driver_flags.end(), is_of_fabric))
         return &entry.devices[end]->info.host;
     }
@@ -29,7 +29,7 @@ const std::string* host_of_fabric_fault(const LinkEntry& entry) {
 
 bool is_off_the_bus(const DeviceEntry* device) {
   return device && std::any_of(device->links.begin(), device->links.end(), [](const LinkEntry* entry) {
-           return entry->link.wire.fabric == Fabric::pcie && entry->link.status == Status::failed;
+           return entry->link->wire.fabric == Fabric::pcie && entry->link->status == Status::failed;
          });
 }
 
@@ -42,16 +42,16 @@ bool has_lost_its_cards(const SourceEntry& source) {
 }
 
 Found blind_cause(const State& state, const LinkEntry& entry) {
-  for (const std::string& id : entry.link.sources) {
+  for (const std::string& id : entry.link->sources) {
     const Coverage& coverage = state.sources.at(id).info.coverage;
     // An agent on the monitoring host sees the very link whose loss blinds the sweep.
     const auto is_own_port = [&](const Failure& failure) {
       const PortRef port{failure.device, failure.port};
-      return failure.code == kOwnPortDown && (entry.link.wire.a == port || entry.link.wire.b == port);
+      return failure.code == kOwnPortDown && (entry.link->wire.a == port || entry.link->wire.b == port);
     };
     if (coverage.blind && std::any_of(coverage.failures.begin(), coverage.failures.end(), is_own_port))
       return CauseKey{"monitor_blind", id};
-    if (entry.link.state != PortState::unknown ||
+    if (entry.link->state != PortState::unknown ||
         (coverage.blind && has_lost_its_cards(state.sources.at(id))))
       continue;
     const bool own_port_down =
@@ -59,10 +59,10 @@ Found blind_cause(const State& state, const LinkEntry& entry) {
           const auto device = state.devices.find(f.device);
           return f.code == kOwnPortDown && device != state.devices.end() &&
                  std::any_of(device->second.links.begin(), device->second.links.end(),
-                             [](const LinkEntry* own) { return own->link.state == PortState::unknown; });
+                             [](const LinkEntry* own) { return own->link->state == PortState::unknown; });
         });
     if (coverage.blind || own_port_down) return CauseKey{"monitor_blind", id};
-    if (entry.link.has_reason("stale")) return CauseKey{"monitor_blind", reporter_of(id)};
+    if (entry.link->has_reason("stale")) return CauseKey{"monitor_blind", reporter_of(id)};
   }
   return std::nullopt;
 }
@@ -74,8 +74,8 @@ Found dead_host_cause(const State& state, const LinkEntry& entry) {
       const auto unit = state.units.find(unit_of_subject(state, subject));
       if (unit == state.units.end() || !unit->second.away_since) continue;
       const bool failed_before =
-          is_inside_host(entry.link.wire.fabric) && is_down(&entry) &&
-          entry.memory.last_read_since < *unit->second.away_since - state.limits(entry).reboot_spread;
+          is_inside_host(entry.link->wire.fabric) && is_down(&entry) &&
+          entry.memory->last_read_since < *unit->second.away_since - state.limits(entry).reboot_spread;
       if (!failed_before) return CauseKey{"host_down", subject};
     }
   }
@@ -89,7 +89,7 @@ Found late_return_cause(const State& state, const LinkEntry& entry) {
     const std::string& subject = device->is_switch() ? device->info.id : device->info.host;
     const auto unit = state.units.find(unit_of_subject(state, subject));
     if (unit != state.units.end() && in_grace(state, unit->second) &&
-        entry.link.since <= unit->second.back_at)
+        entry.link->since <= unit->second.back_at)
       return CauseKey{device->is_switch() ? "switch_down" : "host_down", subject};
   }
   return std::nullopt;
@@ -97,7 +97,7 @@ Found late_return_cause(const State& state, const LinkEntry& entry) {
 
 // Agents cannot tell one subnet from another, so the ports that only they see go by the fabric's name.
 Found service_cause(const LinkEntry& entry) {
-  const Link& link = entry.link;
+  const Link& link = *entry.link;
   if (link.status == Status::unknown) return std::nullopt;
   if (const std::string* host = joins_gpus(link.wire.fabric) ? host_of_fabric_fault(entry) : nullptr)
     return CauseKey{"gpu_fabric", *host};
@@ -109,13 +109,13 @@ Found service_cause(const LinkEntry& entry) {
 }
 
 Found unseen_cause(const LinkEntry& entry) {
-  if (entry.link.status != Status::unknown) return std::nullopt;
-  const bool from_host = !host_of_source(entry.link.sources.front()).empty();
+  if (entry.link->status != Status::unknown) return std::nullopt;
+  const bool from_host = !host_of_source(entry.link->sources.front()).empty();
   for (const DeviceEntry* device : entry.devices) {
     if (from_host && device && !device->info.host.empty() && !device->info.seen)
       return CauseKey{"unseen", device->info.id};
   }
-  return CauseKey{"unseen", entry.link.sources.front()};
+  return CauseKey{"unseen", entry.link->sources.front()};
 }
 
 // All of a GPU's links to the others are in trouble, or a card has left the bus and taken its links along.
@@ -124,11 +124,11 @@ bool has_failed_whole(const DeviceEntry& device) {
   bool any_read = false;
 
   for (const LinkEntry* entry : device.links) {
-    if (entry->link.wire.fabric == Fabric::pcie) continue;
+    if (entry->link->wire.fabric == Fabric::pcie) continue;
     if (entry->is_troubled()) {
       ++own;
-      any_read |= entry->link.status != Status::unknown;
-    } else if (entry->link.status != Status::disabled && !entry->link.has_reason("not_monitored")) {
+      any_read |= entry->link->status != Status::unknown;
+    } else if (entry->link->status != Status::disabled && !entry->link->has_reason("not_monitored")) {
       return false;
     }
   }
@@ -153,7 +153,7 @@ class CauseFinder {
     claim([&](const LinkEntry& entry) { return late_return_cause(state_, entry); });
     claim(unseen_cause);
     group_together(state_, links_, causes_);
-    claim([](const LinkEntry& entry) { return Found{{"link", entry.link.id}}; });
+    claim([](const LinkEntry& entry) { return Found{{"link", entry.link->id}}; });
     add_lost_subnet_managers();
     add_rebooting();
     return std::move(causes_);
@@ -188,27 +188,27 @@ class CauseFinder {
     if (unit != state_.units.end() && in_grace(state_, unit->second)) return true;
     return std::any_of(incident.links.begin(), incident.links.end(), [&](const std::string& id) {
       const auto found = state_.links.find(id);
-      return found != state_.links.end() && found->second.link.status == Status::healthy &&
-             state_.now() < found->second.link.since + state_.limits(found->second).reboot_grace;
+      return found != state_.links.end() && found->second.link->status == Status::healthy &&
+             state_.now() < found->second.link->since + state_.limits(found->second).reboot_grace;
     });
   }
 
   // A link that came back, and now ails in another way than those that have not, has a new fault.
   bool is_relapse(const Incident& incident, const LinkEntry& entry) const {
-    const std::string& symptom = entry.link.reasons.front().code;
+    const std::string& symptom = entry.link->reasons.front().code;
     return incident.state != IncidentState::open || symptom == "flaps" ||
            std::any_of(incident.still_bad.begin(), incident.still_bad.end(), [&](const std::string& id) {
              const auto other = state_.links.find(id);
              return other != state_.links.end() &&
-                    (other->second.link.has_reason(symptom) || other->second.link.has_reason("flaps"));
+                    (other->second.link->has_reason(symptom) || other->second.link->has_reason("flaps"));
            });
   }
 
   Found former_cause(const LinkEntry& entry) const {
-    const auto found = former_.find(entry.link.id);
+    const auto found = former_.find(entry.link->id);
     if (found == former_.end()) return std::nullopt;
     const Incident& incident = *found->second;
-    if (is_outage(incident.kind) ? !is_lost(&entry) : entry.link.status == Status::unknown)
+    if (is_outage(incident.kind) ? !is_lost(&entry) : entry.link->status == Status::unknown)
       return std::nullopt;
     if (is_shared_part(incident.kind) && !is_relapse(incident, entry)) return std::nullopt;
     // One that opened with this very trouble may yet prove to be part of a larger one.
@@ -230,7 +230,7 @@ class CauseFinder {
     for (const DeviceEntry* card : cards) {
       if (!has_failed_whole(*card)) continue;
       for (LinkEntry* entry : card->links) {
-        const bool apart = entry->link.wire.fabric == Fabric::pcie && entry->link.status != Status::failed;
+        const bool apart = entry->link->wire.fabric == Fabric::pcie && entry->link->status != Status::failed;
         if (!apart && links_.erase(entry) > 0)
           causes_[{std::string(name_of(card->info.kind)), card->info.id}].insert(entry);
       }
@@ -260,10 +260,10 @@ class CauseFinder {
           std::none_of(failures.begin(), failures.end(),
                        [](const Failure& f) { return f.code == "no_subnet_manager"; }) ||
           std::any_of(source.links.begin(), source.links.end(),
-                      [](const LinkEntry* entry) { return entry->link.state == PortState::up; }))
+                      [](const LinkEntry* entry) { return entry->link->state == PortState::up; }))
         continue;
       for (LinkEntry* entry : source.links) {
-        if (entry->link.state == PortState::init) causes_[{"subnet_manager", id}].insert(entry);
+        if (entry->link->state == PortState::init) causes_[{"subnet_manager", id}].insert(entry);
       }
     }
   }

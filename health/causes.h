@@ -23,9 +23,9 @@ std::string unit_of_subject(const State& state, const std::string& subject);
 // Whether it has been recovering for long enough to close.
 bool has_expired(const State& state, const Incident& incident);
 
-inline bool is_down(const LinkEntry* entry) { return entry->link.state == PortState::down; }
+inline bool is_down(const LinkEntry* entry) { return entry->link->state == PortState::down; }
 inline bool is_lost(const LinkEntry* entry) {
-  return is_down(entry) || entry->link.state == PortState::unknown;
+  return is_down(entry) || entry->link->state == PortState::unknown;
 }
 
 }  // namespace fabscope

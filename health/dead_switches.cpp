@@ -23,7 +23,7 @@ bool is_gone(const State& state, const DeviceEntry* device, const LinkEntry* ent
   if (!device || !device->is_switch() || device->links.size() < 2) return false;
   const auto unit = state.units.find(device->info.id);
   if (unit != state.units.end() && unit->second.away_since) return true;
-  return device->sightings.empty() && (entry->link.state == PortState::unknown ||
+  return device->sightings.empty() && (entry->link->state == PortState::unknown ||
                                        std::all_of(device->links.begin(), device->links.end(), is_lost));
 }
 
@@ -39,7 +39,7 @@ Gone examine(const State& state, const DeviceEntry* device, const std::set<std::
   if (away) gone.since = *unit->second.away_since;
   // A cable that was down already says nothing of this loss.
   gone.downs = std::count_if(device->links.begin(), device->links.end(), [&](const LinkEntry* entry) {
-    return is_down(entry) && entry->memory.last_read_since >= gone.since - state.limits(*entry).recovering;
+    return is_down(entry) && entry->memory->last_read_since >= gone.since - state.limits(*entry).recovering;
   });
   gone.proven = gone.downs > 0 || gone.named || away;
   return gone;

@@ -42,11 +42,12 @@ void restore(State& state, Memory memory) {
       state.device(device.id).sightings.push_back({&source, &device});
   });
   state.view.links.for_each([&](const Link& link) {
-    LinkEntry& entry = state.add(link, std::move(memory.links[link.id]));
-    entry.published = state.view.links.share(link.id);
-    entry.stored_memory = std::make_shared<const LinkMemory>(entry.memory);
+    const auto remembered = memory.links.find(link.id);
+    LinkEntry& entry =
+        state.add(Draft(state.view.links.share(link.id)),
+                  remembered != memory.links.end() ? Draft(remembered->second) : Draft(LinkMemory{}));
     if (entry.is_troubled()) state.troubled.insert(&entry);
-    if (link.has_note("rebooted") || entry.memory.is_timed()) state.timed.insert(&entry);
+    if (link.has_note("rebooted") || entry.memory->is_timed()) state.timed.insert(&entry);
   });
   state.units = std::move(memory.units);
   for (const auto& [key, unit] : state.units) {
@@ -100,7 +101,7 @@ void receive(State& state, SourceEntry& source, Snapshot& snapshot, std::uint64_
 void rejudge(State& state, LinkEntry& entry) {
   const Evidence evidence = gather_evidence(state, entry);
   // Silence is shown when someone asks, and is not stored: the source may yet send what it kept.
-  if (evidence.silent && evidence.state == PortState::unknown && entry.published) return;
+  if (evidence.silent && evidence.state == PortState::unknown && entry.link.settled()) return;
   track_state(state, entry, evidence);
   judge(state, entry, evidence);
 }
@@ -185,13 +186,13 @@ std::optional<Changes> Engine::apply(Snapshot snapshot) {
 Changes Engine::accept(const std::string& link_id) {
   State& state = *state_;
   LinkEntry& entry = the_entry(state, link_id);
-  if (!entry.link.rate.gbps()) {
-    throw Error(fmt::format("{} has no rate to accept: it is {}", entry.name(), name_of(entry.link.status)),
+  if (!entry.link->rate.gbps()) {
+    throw Error(fmt::format("{} has no rate to accept: it is {}", entry.name(), name_of(entry.link->status)),
                 Error::Cause::conflict);
   }
   state.view.time += Duration{1};  // after the verdict that it replaces
-  entry.memory.accepted = entry.memory.best = entry.link.rate;
-  state.record("accepted", describe_rate(entry.link.wire.fabric, entry.link.rate) + " accepted as normal",
+  entry.memory.edit().accepted = entry.memory.edit().best = entry.link->rate;
+  state.record("accepted", describe_rate(entry.link->wire.fabric, entry.link->rate) + " accepted as normal",
                entry);
   rejudge(state, entry);
   return finish(state);
@@ -211,10 +212,11 @@ Changes Engine::annotate(const std::vector<Annotation>& annotations, Time now) {
     LinkEntry& entry = the_entry(state, annotation.link);
     const Finding& note = annotation.note;
     const auto is_replaced = [&](const Finding& old) { return old.code == note.code && old.end == note.end; };
-    std::erase_if(entry.memory.held_notes, [&](const HeldNote& held) { return is_replaced(held.note); });
-    entry.memory.held_notes.push_back({note, until});
-    std::erase_if(entry.link.notes, is_replaced);
-    entry.link.notes.push_back(note);
+    std::erase_if(entry.memory.edit().held_notes,
+                  [&](const HeldNote& held) { return is_replaced(held.note); });
+    entry.memory.edit().held_notes.push_back({note, until});
+    std::erase_if(entry.link.edit().notes, is_replaced);
+    entry.link.edit().notes.push_back(note);
     state.timed.insert(&entry);
     state.record("annotated", note.text, entry);
     state.changes.events.back().time = std::max(now, state.now());

@@ -18,7 +18,7 @@ class ErrorRules {
   ErrorRules(const Case& link, End end) : link_(link), limits_(link.limits), end_(end) {}
 
   std::optional<std::string> first() const {
-    const bool pcie = link_.entry.link.wire.fabric == Fabric::pcie;
+    const bool pcie = link_.entry.link->wire.fabric == Fabric::pcie;
     for (auto text : {pinned(), bit_errors(Counter::symbol_errors), bit_errors(Counter::rcv_errors),
                       at_least(Counter::link_recoveries, limits_.recoveries),
                       severe(Counter::link_integrity_errors, limits_.integrity_errors),
@@ -37,13 +37,13 @@ class ErrorRules {
     const DeviceEntry* device = link_.entry.devices[end_];
     return std::any_of(device->sightings.begin(), device->sightings.end(), [&](const Sighting& seen) {
       const Port* port =
-          find_port(*seen.device, link_.entry.link.wire.fabric, link_.entry.link.end(end_)->port);
+          find_port(*seen.device, link_.entry.link->wire.fabric, link_.entry.link->end(end_)->port);
       return port && std::count(port->details.begin(), port->details.end(), kSharedCounters) > 0;
     });
   }
 
   Growth grown(Counter counter, Duration window) const {
-    return growth(link_.entry.memory, counter, link_.now - window, end_);
+    return growth(*link_.entry.memory, counter, link_.now - window, end_);
   }
 
   std::string describe(Counter counter, const Growth& grown) const {
@@ -52,7 +52,7 @@ class ErrorRules {
   }
 
   std::optional<std::string> pinned() const {
-    for (const CounterMark& mark : link_.entry.memory.pinned) {
+    for (const CounterMark& mark : link_.entry.memory->pinned) {
       if (mark.witness.end != end_) continue;
       return fmt::format("{} at {} climbed to its ceiling of {} by {}; it counts no more until it is cleared",
                          name_of(mark.counter), link_.entry.end_name(end_), mark.value,
@@ -62,7 +62,7 @@ class ErrorRules {
   }
 
   std::optional<std::string> bit_errors(Counter counter) const {
-    const Rate rate = or_else(link_.evidence.rate, link_.entry.memory.best);
+    const Rate rate = or_else(link_.evidence.rate, link_.entry.memory->best);
     const bool legacy = rate.lane_gbps && *rate.lane_gbps < kHdrLaneGbps;
     for (const auto& [window, modern_limit] : {std::pair(limits_.short_window, limits_.short_ber),
                                                std::pair(limits_.long_window, limits_.long_ber)}) {
@@ -99,7 +99,7 @@ class ErrorRules {
 
   // The latest sample in the short window that rose faster than `limit` in `period`.
   std::optional<std::string> burst(Counter counter, double limit, Duration period, Duration shortest) const {
-    const auto& rises = link_.entry.memory.rises;
+    const auto& rises = link_.entry.memory->rises;
     for (auto rise = rises.rbegin(); rise != rises.rend(); ++rise) {
       if (rise->counter != counter || rise->end != end_ || rise->time <= link_.now - limits_.short_window)
         continue;
@@ -120,7 +120,7 @@ class ErrorRules {
   }
 
   std::optional<std::string> pcie_retries(Counter counter) const {
-    const auto gbps = or_else(link_.entry.memory.best, link_.evidence.rate).gbps();
+    const auto gbps = or_else(link_.entry.memory->best, link_.evidence.rate).gbps();
     if (!gbps) return std::nullopt;
     const std::chrono::minutes minute{1};
     return burst(counter, std::ceil(*gbps * limits_.pcie_replays_per_gt) + 1, minute, minute);
@@ -177,7 +177,7 @@ Growth growth(const LinkMemory& memory, Counter counter, Time since, std::option
 
 std::vector<Finding> error_reasons(const Case& link) {
   std::vector<Finding> reasons;
-  const bool quiet = link.entry.memory.rises.empty() && link.entry.memory.pinned.empty();
+  const bool quiet = link.entry.memory->rises.empty() && link.entry.memory->pinned.empty();
   for (const End end : kEnds) {
     const Port* port = link.evidence.ends[end].port;
     if (quiet && (!port || port->gauges.empty())) continue;

@@ -17,9 +17,9 @@ bool is_silent(const State& state, const Source& source) {
 // A whole dump of live links that has this end's device, and neither port.
 bool is_missing_from(const Source& source, const LinkEntry& entry, End end) {
   const Snapshot& dump = *source.latest;
-  const PortRef* far = entry.link.end(1 - end);
+  const PortRef* far = entry.link->end(1 - end);
   return dump.complete && !dump.lists_down_ports && entry.reported_by(source.id) &&
-         !(far && find_port(dump, entry.link.wire.fabric, *far));
+         !(far && find_port(dump, entry.link->wire.fabric, *far));
 }
 
 // A host's agent does not know what its port has enabled, nor the PCIe probe whether a GPU is busy. Without
@@ -28,7 +28,7 @@ void complete_from_others(const State& state, const LinkEntry& entry, End end, E
   for (const Sighting& seen : entry.devices[end]->sightings) {
     const Source& source = seen.source->info;
     if (&source == reading.source || is_silent(state, source)) continue;
-    const Port* other = find_port(*seen.device, entry.link.wire.fabric, entry.link.end(end)->port);
+    const Port* other = find_port(*seen.device, entry.link->wire.fabric, entry.link->end(end)->port);
     if (!other) continue;
     if (!reading.completed) reading.completed = std::make_shared<Port>(*reading.port);
     const bool current = source.silent_after || reading.source->time - source.time <= kSameRound;
@@ -39,7 +39,7 @@ void complete_from_others(const State& state, const LinkEntry& entry, End end, E
 }
 
 bool is_superseded(const State& state, const LinkEntry& entry, const Source& source) {
-  const std::vector<std::string>& others = entry.link.sources;
+  const std::vector<std::string>& others = entry.link->sources;
   return !source.silent_after && others.size() > 1 &&
          std::any_of(others.begin(), others.end(), [&](const std::string& id) {
            return source.is_superseded_by(state.sources.at(id).info);
@@ -52,7 +52,7 @@ EndReading read_end(const State& state, const LinkEntry& entry, End end, bool su
   if (!entry.devices[end]) return freshest;
   for (const Sighting& seen : entry.devices[end]->sightings) {
     const Source& source = seen.source->info;
-    EndReading reading{.port = find_port(*seen.device, entry.link.wire.fabric, entry.link.end(end)->port),
+    EndReading reading{.port = find_port(*seen.device, entry.link->wire.fabric, entry.link->end(end)->port),
                        .source = &source};
     if (reading.port) {
       reading.state = reading.port->state;
@@ -91,7 +91,7 @@ Evidence gather_evidence(const State& state, const LinkEntry& entry) {
 
   // With the link known to be up, an old reading of the far end still says what that end can do.
   for (const End end : kEnds) {
-    if (evidence.ends[end].source || entry.link.sources.size() < 2) continue;
+    if (evidence.ends[end].source || entry.link->sources.size() < 2) continue;
     if (EndReading old = read_end(state, entry, end, true, evidence.silent); has_signal(old.state))
       evidence.ends[end] = std::move(old);
   }
@@ -112,7 +112,7 @@ Evidence gather_evidence(const State& state, const LinkEntry& entry) {
   if (a && b) {
     evidence.enabled = {std::min(a->enabled.width, b->enabled.width),
                         std::min(a->enabled.lane_gbps, b->enabled.lane_gbps)};
-  } else if (a && !entry.link.wire.b && is_inside_host(entry.link.wire.fabric)) {
+  } else if (a && !entry.link->wire.b && is_inside_host(entry.link->wire.fabric)) {
     evidence.enabled = a->enabled;  // inside a host, an anonymous far end is built to match
   }
   return evidence;

@@ -71,7 +71,7 @@ Doomed what_goes(State& state, const Gone& thing) {
 bool still_speaks(const State& state, const Source& source, const DeviceEntry& device, Time now) {
   if (source.silent_at(now)) return false;
   return std::none_of(device.links.begin(), device.links.end(), [&](const LinkEntry* entry) {
-    return std::any_of(entry->link.sources.begin(), entry->link.sources.end(), [&](const std::string& id) {
+    return std::any_of(entry->link->sources.begin(), entry->link->sources.end(), [&](const std::string& id) {
       return source.is_superseded_by(state.sources.at(id).info);
     });
   });
@@ -92,7 +92,7 @@ void refuse_if_seen(const State& state, const Doomed& doomed, Time now) {
     for (const End end : kEnds) {
       if (!entry->devices[end]) continue;
       for (const Sighting& seen : entry->devices[end]->sightings) {
-        const Port* port = find_port(*seen.device, entry->link.wire.fabric, entry->link.end(end)->port);
+        const Port* port = find_port(*seen.device, entry->link->wire.fabric, entry->link->end(end)->port);
         if (!port || !stands(seen, *entry->devices[end])) continue;
         const std::string& source = seen.source->info.id;
         if (has_signal(port->state))
@@ -120,7 +120,7 @@ class Retirement {
     for (const DeviceEntry* device : entry.devices) {
       if (device) touched_.insert(device->info.id);
     }
-    gone_.insert(entry.link.id);
+    gone_.insert(entry.link->id);
     state_.remove(entry);
     ++links_;
   }
@@ -129,10 +129,10 @@ class Retirement {
     SourceEntry& source = state_.sources.at(id);
     lose_sight(source);
     for (LinkEntry* entry : LinkSet(source.links)) {
-      if (entry->link.sources.size() == 1) {
+      if (entry->link->sources.size() == 1) {
         drop_link(*entry);
       } else {
-        std::erase(entry->link.sources, id);
+        std::erase(entry->link.edit().sources, id);
         state_.disturbed.insert(entry);
       }
     }

@@ -37,8 +37,8 @@ Status worse(Status a, Status b) { return gravity(a) >= gravity(b) ? a : b; }
 
 // A link with no reading is given the benefit of the doubt, unless a dead switch or host explains it.
 bool may_work(const State& state, const LinkEntry& entry) {
-  if (entry.link.state != PortState::unknown)
-    return has_signal(entry.link.state) && !entry.link.has_reason("inactive");
+  if (entry.link->state != PortState::unknown)
+    return has_signal(entry.link->state) && !entry.link->has_reason("inactive");
   return std::none_of(entry.devices.begin(), entry.devices.end(), [&](const DeviceEntry* device) {
     const auto unit = device ? state.units.find(device->info.id) : state.units.end();
     return unit != state.units.end() && unit->second.away_since;
@@ -88,7 +88,7 @@ bool is_cut_off(const State& state, const std::string& host, const LinkSet& link
   std::map<Fabric, std::vector<LinkEntry*>> networks;
   for (const DeviceEntry* device : state.hosts.at(host)) {
     for (LinkEntry* entry : device->links) {
-      if (!is_inside_host(entry->link.wire.fabric)) networks[entry->link.wire.fabric].push_back(entry);
+      if (!is_inside_host(entry->link->wire.fabric)) networks[entry->link->wire.fabric].push_back(entry);
     }
   }
   if (networks.empty()) return false;
@@ -111,7 +111,7 @@ void measure_links(const LinkSet& links, Incident& incident) {
   incident.still_bad.clear();
   Ids ids;
   for (const LinkEntry* entry : links) {
-    const Link& link = entry->link;
+    const Link& link = *entry->link;
     if (ids.empty() || link.wire.fabric != Fabric::pcie) incident.fabric = link.wire.fabric;
     ids.push_back(link.id);
     incident.severity = worse(incident.severity, link.status);
@@ -163,7 +163,7 @@ void raise_peak(const LinkSet& links, Incident& incident) {
   Peak& peak = incident.peak;
   // A cable that is out for repair, or repaired, is remembered for what was wrong with it.
   const bool is_news = incident.kind == "link"
-                           ? !(*links.begin())->memory.in_repair && incident.remedy != "watch"
+                           ? !(*links.begin())->memory->in_repair && incident.remedy != "watch"
                            : incident.kind == "rebooting" || incident.still_bad.size() >= peak.links;
   if (is_news || peak.summary.empty()) {
     peak.links = incident.still_bad.size();

@@ -19,11 +19,12 @@ struct Advice {
 };
 
 Advice advice_after_repair(const LinkEntry& entry, Repair repair) {
-  const std::string when = format_time(*entry.memory.repaired);
+  const std::string when = format_time(*entry.memory->repaired);
   const auto is_new = [&](const Fitted& fitted) {
-    return fitted.replaced >= *entry.memory.repaired - kSameRound;
+    return fitted.replaced >= *entry.memory->repaired - kSameRound;
   };
-  if (repair == Repair::failed && std::any_of(entry.link.modules.begin(), entry.link.modules.end(), is_new)) {
+  if (repair == Repair::failed &&
+      std::any_of(entry.link->modules.begin(), entry.link->modules.end(), is_new)) {
     return {
         "check_port",
         fmt::format("Suspect a port, and try another: the cable was replaced at {}, and the trouble is back.",
@@ -35,7 +36,7 @@ Advice advice_after_repair(const LinkEntry& entry, Repair repair) {
                         "back. If this cable is new, suspect a port.",
                         when)};
   }
-  if (!entry.memory.pinned.empty())
+  if (!entry.memory->pinned.empty())
     return {"clear_counters",
             "Clear this link's counters: one is at its ceiling, and would hide new errors."};
   return {"watch",
@@ -43,9 +44,9 @@ Advice advice_after_repair(const LinkEntry& entry, Repair repair) {
 }
 
 Advice cable_advice(const State& state, const LinkEntry& entry) {
-  const Finding& reason = entry.link.reasons.front();
+  const Finding& reason = entry.link->reasons.front();
   const bool of_rate = reason.code == "width" || reason.code == "speed" || reason.code == "below_peers";
-  const std::string accept = fmt::format("If this rate is meant, run: fabscope accept {}", entry.link.id);
+  const std::string accept = fmt::format("If this rate is meant, run: fabscope accept {}", entry.link->id);
   if (reason.code == "driver") return {"check_driver", "Read the driver's log on that host."};
   if (of_rate && reason.end) {
     return {"configure", fmt::format("Check the settings of {}: it enables no more than this. {}",
@@ -64,12 +65,12 @@ Advice cable_advice(const State& state, const LinkEntry& entry) {
     return advice_after_repair(entry, repair);
   if (reason.code == "flaps")
     return {"reseat", "Disable the port so that jobs route around it, then reseat the cable at both ends."};
-  if (const auto why = why_not_clean(entry.link); why && entry.link.has_reason("errors"))
+  if (const auto why = why_not_clean(*entry.link); why && entry.link->has_reason("errors"))
     return {"reseat",
             fmt::format(
                 "Reseat the cable at both ends; replace it if the errors go on. Cleaning will not help: {}.",
                 *why)};
-  if (entry.link.has_reason("errors"))
+  if (entry.link->has_reason("errors"))
     return {"clean", "Clean and reseat the cable at both ends; replace it if the errors go on."};
   if (!of_rate) return {"reseat", "Reseat the cable at both ends; replace it if the link stays down."};
   if (reason.code == "speed")
@@ -79,19 +80,19 @@ Advice cable_advice(const State& state, const LinkEntry& entry) {
 }
 
 Advice link_advice(const State& state, const LinkEntry& entry) {
-  const Finding& reason = entry.link.reasons.front();
+  const Finding& reason = entry.link->reasons.front();
   if (!entry.is_cable()) {
     return {"check_switch",
             "This link is inside the switch and has no cable: check the switch's SHARP settings and log."};
   }
   if (reason.code == "flaps" && reason.end)  // only a driver names an end
     return {"bounce", "Disable the port and re-enable it; if it flaps again, have the link repaired."};
-  if (joins_gpus(entry.link.wire.fabric)) {
+  if (joins_gpus(entry.link->wire.fabric)) {
     return {"reset_gpu",
             "Drain the host, read its kernel log and reset the GPU. If that does not help, reseat the GPU or "
             "its bridge."};
   }
-  if (entry.link.wire.fabric == Fabric::pcie)
+  if (entry.link->wire.fabric == Fabric::pcie)
     return {"reseat_card",
             "Drain the host, and reseat the card and its riser. Check the slot's settings in the firmware."};
   return cable_advice(state, entry);
@@ -109,8 +110,8 @@ class Describer {
   void run() {
     const std::string& kind = incident_.kind;
     if (kind == "link") {
-      say(fmt::format("{} is {}: {}", first().name(), name_of(first().link.status),
-                      first().link.reasons.front().text),
+      say(fmt::format("{} is {}: {}", first().name(), name_of(first().link->status),
+                      first().link->reasons.front().text),
           link_advice(state_, first()));
     } else if (is_outage(kind)) {
       outage();
@@ -118,7 +119,7 @@ class Describer {
       say(shared_part_summary(), shared_part_advice());
     } else if (kind == "gpu_fabric") {
       say(fmt::format("the GPU fabric of {} is not working, on {}: {}", name_, count_,
-                      first().link.reasons.back().text),
+                      first().link->reasons.back().text),
           {"check_fabric_manager",
            "Check the host's fabric manager service and its log before touching any GPU."});
     } else if (kind == "rebooting") {
@@ -183,7 +184,7 @@ class Describer {
   std::string symptoms() const {
     std::map<std::string, int> counts;
     for (const LinkEntry* entry : links_)
-      ++counts[fmt::format("{} ({})", name_of(entry->link.status), entry->link.reasons.front().code)];
+      ++counts[fmt::format("{} ({})", name_of(entry->link->status), entry->link->reasons.front().code)];
     std::vector<std::string> parts;
     parts.reserve(counts.size());
     for (const auto& [symptom, count] : counts) parts.push_back(fmt::format("{} {}", count, symptom));
@@ -193,7 +194,7 @@ class Describer {
   bool is_off_the_bus() const {
     return incident_.kind != "switch" &&
            std::any_of(links_.begin(), links_.end(),
-                       [](const LinkEntry* entry) { return entry->link.wire.fabric == Fabric::pcie; });
+                       [](const LinkEntry* entry) { return entry->link->wire.fabric == Fabric::pcie; });
   }
 
   std::string shared_part_summary() const {
@@ -216,7 +217,7 @@ class Describer {
   Advice shared_part_advice() const {
     const std::string& kind = incident_.kind;
     // When the rest have come back, the part that they share is no longer the suspect.
-    if (links_.size() == 1 && first().link.status != Status::unknown) {
+    if (links_.size() == 1 && first().link->status != Status::unknown) {
       Advice advice = link_advice(state_, first());
       return {advice.remedy, fmt::format("Only {} is left. {}", first().name(), advice.action)};
     }
@@ -246,7 +247,7 @@ class Describer {
     const bool whole =
         source != state_.sources.end() &&
         std::none_of(source->second.links.begin(), source->second.links.end(),
-                     [](const LinkEntry* entry) { return entry->link.state == PortState::up; });
+                     [](const LinkEntry* entry) { return entry->link->state == PortState::up; });
     if (whole) {
       return say(fmt::format("no subnet manager has activated {}: {} with signal and no traffic, {}", name_,
                              count_, harm()),

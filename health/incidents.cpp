@@ -102,7 +102,7 @@ class Reconciler {
       for (const Cause& cause : causes_) {
         for (const LinkEntry* entry : cause.second) {
           if (!entry->is_troubled()) continue;
-          const Cause*& known = claims_[entry->link.id];
+          const Cause*& known = claims_[entry->link->id];
           if (!known || scope_of(cause.first.first) < scope_of(known->first.first)) known = &cause;
         }
       }
@@ -134,7 +134,7 @@ class Reconciler {
   bool was_misread(const Incident& old, const Cause& cause) {
     const bool taken = owners_.contains(cause.first);
     const auto was_its_own = [&](const LinkEntry* entry) {
-      return std::binary_search(old.links.begin(), old.links.end(), entry->link.id);
+      return std::binary_search(old.links.begin(), old.links.end(), entry->link->id);
     };
     if (!taken && old.kind == cause.first.first &&
         std::all_of(cause.second.begin(), cause.second.end(), was_its_own))

@@ -2,9 +2,11 @@
 
 #include <cstdint>
 #include <map>
+#include <memory>
 #include <optional>
 #include <string>
 #include <tuple>
+#include <unordered_map>
 #include <vector>
 
 #include "graph/action.h"
@@ -132,9 +134,9 @@ struct Baseline {
 };
 
 struct Memory {
-  std::map<std::string, LinkMemory> links;                 // by link id
-  std::map<std::string, Unit> units;                       // by "host:NAME" or device id
-  std::map<std::string, std::vector<Baseline>> baselines;  // by source
+  std::unordered_map<std::string, std::shared_ptr<const LinkMemory>> links;  // by link id
+  std::map<std::string, Unit> units;                                         // by "host:NAME" or device id
+  std::map<std::string, std::vector<Baseline>> baselines;                    // by source
 };
 
 }  // namespace fabscope

@@ -54,17 +54,17 @@ class Examiner {
  public:
   Examiner(const LinkEntry& entry, const Fitted& own)
       : entry_(entry), end_(own.end), own_(own.module), name_(entry.end_name(own.end)) {
-    const Fitted* far = entry.link.module_at(1 - own.end);
+    const Fitted* far = entry.link->module_at(1 - own.end);
     if (far && far->module.tx_dbm.size() == own_.rx_dbm.size()) sent_ = far->module.tx_dbm;
   }
 
   std::optional<ModuleFinding> cable() const {
     if (own_.medium == Medium::none) {
-      if (has_signal(entry_.link.state)) return std::nullopt;
+      if (has_signal(entry_.link->state)) return std::nullopt;
       return found(fmt::format("no module is detected in {}", name_), "reseat",
                    fmt::format("Plug the cable into {}, or reseat it there.", name_));
     }
-    if (entry_.link.state == PortState::disabled) return std::nullopt;  // its lasers are off on purpose
+    if (entry_.link->state == PortState::disabled) return std::nullopt;  // its lasers are off on purpose
     if (auto laser = weak_laser()) return laser;
     return own_.rx_dbm.empty() ? std::nullopt : lost_light();
   }
@@ -101,7 +101,7 @@ class Examiner {
     if (const double best = best_of(own_.tx_dbm); best < kDimDbm) {
       if (best >= kDarkDbm) return replace(fmt::format("{} sends only {:.1f} dBm", name_, best));
       // A link that is up has light, so this module does not measure it.
-      if (has_signal(entry_.link.state) || own_.rx_dbm.empty() || best_of(own_.rx_dbm) < kDimDbm)
+      if (has_signal(entry_.link->state) || own_.rx_dbm.empty() || best_of(own_.rx_dbm) < kDimDbm)
         return std::nullopt;
       return found(fmt::format("{} sends no light, though it receives", name_), "reseat",
                    fmt::format("Reseat the module in {}; replace it if it stays dark.", name_));
@@ -117,8 +117,8 @@ class Examiner {
   // A port of two lanes leaves the others of its module dark.
   bool uses_every_lane() const {
     // A link is called narrow where both ends have more lanes enabled than it has ever had.
-    const int width = entry_.link.has_reason("width") ? 4 : entry_.memory.best.width.value_or(0);
-    return entry_.link.wire.fabric == Fabric::infiniband && width >= std::ssize(own_.rx_dbm);
+    const int width = entry_.link->has_reason("width") ? 4 : entry_.memory->best.width.value_or(0);
+    return entry_.link->wire.fabric == Fabric::infiniband && width >= std::ssize(own_.rx_dbm);
   }
 
   std::optional<ModuleFinding> lost_light() const {
@@ -126,7 +126,7 @@ class Examiner {
     const double best = best_of(levels);
     if (best < kDarkDbm) {
       // With the far end off or unread, darkness is no sign of a fault.
-      if (sent_.empty() || best_of(sent_) < kDimDbm || has_signal(entry_.link.state)) return std::nullopt;
+      if (sent_.empty() || best_of(sent_) < kDimDbm || has_signal(entry_.link->state)) return std::nullopt;
       std::string text = fmt::format("{} receives no light, though the far end sends", name_);
       if (own_.medium == Medium::active_optical) return replace(std::move(text));
       return found(std::move(text), "reseat",
@@ -144,7 +144,7 @@ class Examiner {
     }
     // Ethernet's long-reach optics allow more.
     if (!sent_.empty() && best_of(sent_) - best > kMostLossDb &&
-        (entry_.link.wire.fabric == Fabric::infiniband || best < kDimDbm))
+        (entry_.link->wire.fabric == Fabric::infiniband || best < kDimDbm))
       return clean(fmt::format("{} receives {:.1f} dBm of the {:.1f} dBm sent", name_, best, best_of(sent_)));
     if (sent_.empty() && best < kDimDbm)
       return clean(fmt::format("{} receives only {:.1f} dBm", name_, best));
@@ -172,7 +172,7 @@ std::optional<Time> last_return(const LinkMemory& memory) {
 bool was_just_read(const State& state, const LinkEntry& entry, End end) {
   const Source* source = state.reporting ? state.view.sources.find(state.reporting->info.id) : nullptr;
   const Port* port = source && source->latest
-                         ? find_port(*source->latest, entry.link.wire.fabric, *entry.link.end(end))
+                         ? find_port(*source->latest, entry.link->wire.fabric, *entry.link->end(end))
                          : nullptr;
   return port && !port->module.empty();
 }
@@ -181,12 +181,12 @@ void note_replacement(State& state, LinkEntry& entry, Fitted& fitted, const std:
   fitted.former_serial = fitted.module.serial;
   // A swap on a sound link may be read only when trouble comes, and is no repair of that.
   const bool just_now = !is_up || was_just_read(state, entry, fitted.end);
-  const std::optional<Time> back = last_return(entry.memory);
+  const std::optional<Time> back = last_return(*entry.memory);
   fitted.replaced = !just_now && back > fitted.time ? *back : state.now();
-  if (just_now || (entry.memory.onset && back > fitted.time && back > entry.memory.onset->time))
-    entry.memory.repaired = fitted.replaced;
+  if (just_now || (entry.memory->onset && back > fitted.time && back > entry.memory->onset->time))
+    entry.memory.edit().repaired = fitted.replaced;
   // Both ends of a cable bear one number.
-  const Fitted* far = entry.link.module_at(1 - fitted.end);
+  const Fitted* far = entry.link->module_at(1 - fitted.end);
   if (far && far->module.serial == serial && far->former_serial == fitted.former_serial) return;
   state.record("cable_replaced",
                fmt::format("the module in {} has serial {}, and had {}", entry.end_name(fitted.end), serial,
@@ -197,7 +197,7 @@ void note_replacement(State& state, LinkEntry& entry, Fitted& fitted, const std:
 }  // namespace
 
 void track_modules(State& state, LinkEntry& entry, const Evidence& evidence) {
-  std::vector<Fitted>& modules = entry.link.modules;
+  std::vector<Fitted>& modules = entry.link.edit().modules;
   for (const End end : kEnds) {
     const Port* port = evidence.ends[end].port;
     auto known =
@@ -205,9 +205,9 @@ void track_modules(State& state, LinkEntry& entry, const Evidence& evidence) {
     if (!port || port->module.empty()) {
       // The levels are of before the link went down or came back. Its serial is needed to see a swap.
       if (known != modules.end() && evidence.state != PortState::unknown &&
-          entry.link.state != PortState::unknown &&
-          (has_signal(evidence.state) != has_signal(entry.link.state) ||
-           last_return(entry.memory) > known->time)) {
+          entry.link->state != PortState::unknown &&
+          (has_signal(evidence.state) != has_signal(entry.link->state) ||
+           last_return(*entry.memory) > known->time)) {
         Module& old = known->module;
         old = {old.medium == Medium::none ? Medium::unknown : old.medium, old.vendor, old.part, old.serial,
                old.length_m};
@@ -228,7 +228,7 @@ void track_modules(State& state, LinkEntry& entry, const Evidence& evidence) {
 
 std::vector<ModuleFinding> examine_modules(const LinkEntry& entry) {
   std::vector<ModuleFinding> findings;
-  for (const Fitted& fitted : entry.link.modules) {
+  for (const Fitted& fitted : entry.link->modules) {
     const Examiner examiner(entry, fitted);
     if (auto finding = examiner.cable()) findings.push_back(std::move(*finding));
     if (auto finding = examiner.heat()) findings.push_back(std::move(*finding));

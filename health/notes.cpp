@@ -10,7 +10,7 @@ namespace {
 
 void note_past_errors(const Case& link, End end, std::vector<Finding>& notes) {
   std::map<Counter, std::uint64_t> largest;
-  for (const CounterMark& mark : link.entry.memory.first_totals) {
+  for (const CounterMark& mark : link.entry.memory->first_totals) {
     if (mark.witness.end == end) largest[mark.counter] = std::max(largest[mark.counter], mark.value);
   }
   if (largest.empty()) return;
@@ -50,7 +50,7 @@ void note_unread_end(const Case& link, End end, std::vector<Finding>& notes) {
   const DeviceEntry* device = link.entry.devices[end];
   if (!has_signal(link.evidence.state) || link.evidence.ends[end].port) return;
   if (!device) {
-    if (is_inside_host(link.entry.link.wire.fabric)) return;  // NVSwitches often never do
+    if (is_inside_host(link.entry.link->wire.fabric)) return;  // NVSwitches often never do
     notes.push_back({"far_end_unread", "the far end did not say who it is"});
   } else if (device->sightings.empty()) {
     notes.push_back(
@@ -67,7 +67,7 @@ const std::string& rebooted_name(const Case& link) {
 }
 
 std::vector<Finding> notes_on(const Case& link) {
-  const LinkMemory& memory = link.entry.memory;
+  const LinkMemory& memory = *link.entry.memory;
   std::vector<Finding> notes;
   for (const End end : kEnds) {
     note_past_errors(link, end, notes);
@@ -89,7 +89,7 @@ std::vector<Finding> notes_on(const Case& link) {
   }
   if (memory.accepted) {
     notes.push_back({"accepted", fmt::format("{} was accepted as its normal rate",
-                                             describe_rate(link.entry.link.wire.fabric, *memory.accepted))});
+                                             describe_rate(link.entry.link->wire.fabric, *memory.accepted))});
   }
   return notes;
 }

@@ -25,7 +25,7 @@ GroupKey group_of(const LinkEntry& entry, bool by_vendor) {
   };
   const Type a = type(entry.devices[0]);
   const Type b = type(entry.devices[1]);
-  return {entry.link.wire.fabric, by_vendor, std::min(a, b), std::max(a, b)};
+  return {entry.link->wire.fabric, by_vendor, std::min(a, b), std::max(a, b)};
 }
 
 std::pair<const DeviceEntry*, const DeviceEntry*> pair_of(const LinkEntry& entry) {
@@ -122,7 +122,7 @@ class Peers {
 
 // A GPU's links to switches that do not name themselves are all alike.
 bool is_comparable(const Sample& sample) {
-  return (sample.entry->devices[1] || joins_gpus(sample.entry->link.wire.fabric)) &&
+  return (sample.entry->devices[1] || joins_gpus(sample.entry->link->wire.fabric)) &&
          sample.entry->is_cable() && sample.evidence.rate.gbps();
 }
 
@@ -138,7 +138,7 @@ std::optional<PeerFinding> compare_within_host(const Sample& sample, const std::
     const Rate& faster = other.evidence.rate;
     const bool does_better = rate.width == 1 ? faster.width > 1 : faster.lane_gbps > rate.lane_gbps;
     if (sibling.host == own.host && sibling.model == own.model &&
-        other.entry->link.wire.fabric == Fabric::infiniband && does_better && faster.gbps() > rate.gbps())
+        other.entry->link->wire.fabric == Fabric::infiniband && does_better && faster.gbps() > rate.gbps())
       return PeerFinding{.rate = rate, .usual = faster, .parallel = true};
   }
   return std::nullopt;
@@ -153,8 +153,8 @@ void compare_with_peers(const State& state, const std::vector<Sample>& samples) 
   }
   const std::string& source = state.reporting->info.id;
   for (const Sample& sample : samples) {
-    std::optional<PeerFinding>& kept = sample.entry->memory.below_peers;
-    const bool is_lone_end = sample.entry->link.wire.fabric == Fabric::infiniband &&
+    std::optional<PeerFinding>& kept = sample.entry->memory.edit().below_peers;
+    const bool is_lone_end = sample.entry->link->wire.fabric == Fabric::infiniband &&
                              !sample.entry->devices[1] && sample.evidence.rate.gbps() &&
                              !host_of_source(source).empty();
     if (!is_comparable(sample) && !is_lone_end) continue;

@@ -24,12 +24,12 @@ bool may_be_idle(const Case& link) {
     busy = true;
   }
   const auto is_gpu = [](const DeviceEntry* device) { return device && device->info.kind == Kind::gpu; };
-  return !busy && link.entry.link.wire.fabric == Fabric::pcie &&
+  return !busy && link.entry.link->wire.fabric == Fabric::pcie &&
          std::any_of(link.entry.devices.begin(), link.entry.devices.end(), is_gpu);
 }
 
 bool is_accepted(const Case& link) {
-  const auto& accepted = link.entry.memory.accepted;
+  const auto& accepted = link.entry.memory->accepted;
   return accepted && link.evidence.rate.gbps() >= accepted->gbps();
 }
 
@@ -49,10 +49,10 @@ std::optional<End> limiting_end(const Evidence& evidence) {
 }
 
 Finding peers_reason(const Case& link, const PeerFinding& finding) {
-  const Fabric fabric = link.entry.link.wire.fabric;
-  const char* sibling = link.entry.link.wire.b ? "a parallel link between the same two devices runs"
-                        : joins_gpus(fabric)   ? "another link of the same GPU runs"
-                                               : "another adapter of the same model in its host runs";
+  const Fabric fabric = link.entry.link->wire.fabric;
+  const char* sibling = link.entry.link->wire.b ? "a parallel link between the same two devices runs"
+                        : joins_gpus(fabric)    ? "another link of the same GPU runs"
+                                                : "another adapter of the same model in its host runs";
   const std::string others = finding.parallel
                                  ? sibling
                                  : fmt::format("{:g}% or more of the links like it are faster, most at",
@@ -75,13 +75,13 @@ std::string describe_rate(Fabric fabric, const Rate& rate) {
 
 std::vector<Finding> rate_reasons(const Case& link) {
   if (is_accepted(link)) return {};
-  const LinkMemory& memory = link.entry.memory;
-  const Fabric fabric = link.entry.link.wire.fabric;
+  const LinkMemory& memory = *link.entry.memory;
+  const Fabric fabric = link.entry.link->wire.fabric;
   const Rate& rate = link.evidence.rate;
   const Rate& enabled = link.evidence.enabled;
   // Fewer but faster lanes are no loss.
   const Rate past = rate.gbps() && rate.gbps() >= memory.best.gbps() ? Rate{} : memory.best;
-  const char* who = link.entry.link.wire.b ? "both ends have" : "the port has";
+  const char* who = link.entry.link->wire.b ? "both ends have" : "the port has";
   const bool idle = may_be_idle(link);
 
   std::vector<Finding> reasons;
@@ -108,7 +108,7 @@ std::vector<Finding> rate_reasons(const Case& link) {
 }
 
 std::optional<double> expected_gbps(const Case& link) {
-  const LinkMemory& memory = link.entry.memory;
+  const LinkMemory& memory = *link.entry.memory;
   if (memory.accepted) return memory.accepted->gbps();
   const std::optional<double> usual = memory.below_peers ? memory.below_peers->usual.gbps() : std::nullopt;
   const std::optional<double> own =

@@ -81,7 +81,7 @@ class RebootFinder {
                 bool is_counted = false) {
     Unit& unit = edit(key);
     const LinkSet links = links_of_unit(state_, key);
-    if (!links.empty()) unit.fabric = (*links.begin())->link.wire.fabric;
+    if (!links.empty()) unit.fabric = (*links.begin())->link->wire.fabric;
     const bool same_reboot =
         unit.away_since || is_counted || (in_grace(state_, unit) && (unit.signs & sign) == 0);
     if (!same_reboot) {
@@ -95,7 +95,7 @@ class RebootFinder {
     unit.signs |= sign;
     if (!unit.away_since) unit.back_at = time_of_return(unit);
     for (LinkEntry* entry : links) {
-      excuse_since(entry->memory, excuse_from);
+      excuse_since(entry->memory.edit(), excuse_from);
       state_.disturbed.insert(entry);
     }
   }
@@ -149,7 +149,7 @@ class RebootFinder {
     const Unit& unit = state_.units.at(key);
     const LinkSet links = links_of_unit(state_, key);
     return !unit.reboots.empty() && std::any_of(links.begin(), links.end(), [&](const LinkEntry* entry) {
-      const LinkMemory& memory = entry->memory;
+      const LinkMemory& memory = *entry->memory;
       return memory.last_read == PortState::down && memory.last_read_since <= unit.back_at &&
              memory.last_read_since >= unit.reboots.back() - state_.limits(*entry).reboot_spread;
     });
@@ -169,12 +169,12 @@ class RebootFinder {
     for (const LinkEntry* entry : links_of_unit(state_, key)) {
       const Sample* sample = sample_of(entry);
       if (!sample || !entry->is_cable() || (!is_switch && explained_.contains(entry))) continue;
-      const LinkMemory& memory = entry->memory;
+      const LinkMemory& memory = *entry->memory;
       // A shutdown can straddle two sweeps.
       const bool just_before = memory.last_read == PortState::down && !memory.outages.empty() &&
                                time_ - memory.last_read_since <= state_.limits(*entry).reboot_spread;
       const bool seen = sample->lost_signal || sample->counted_downs > 0 || just_before;
-      if ((!seen && !sample->vanished) || is_inside_host(entry->link.wire.fabric)) {
+      if ((!seen && !sample->vanished) || is_inside_host(entry->link->wire.fabric)) {
         // The agents behind a dead switch have yet to report.
         if (has_signal(sample->evidence.state) && !(is_absent && sample->evidence.time < time_)) return;
         continue;
@@ -249,14 +249,14 @@ class RebootFinder {
         edit(key).reboots.pop_back();  // it was up all along: only its links dropped
         edit(key).back_at.reset();
         for (LinkEntry* entry : links_of_unit(state_, key)) {
-          for (Outage& outage : entry->memory.outages) outage.excused &= outage.time < *old.away_since;
+          for (Outage& outage : entry->memory.edit().outages) outage.excused &= outage.time < *old.away_since;
           state_.disturbed.insert(entry);
         }
       }
       if (reports_itself) edit(key).away_since.reset();
       if (snapshot_.uptime && *snapshot_.uptime < limits.reboot_grace) {
         if (!in_grace(state_, edit(key))) edit(key).back_at = time_ - *snapshot_.uptime;
-        for (LinkEntry* entry : links_of_unit(state_, key)) excuse_since(entry->memory, time_);
+        for (LinkEntry* entry : links_of_unit(state_, key)) excuse_since(entry->memory.edit(), time_);
       }
     }
   }
@@ -269,7 +269,7 @@ class RebootFinder {
       for (const End end : kEnds) {
         if (sample.traffic[end] >= 0) continue;
         const Time since = sample.counted_from[end] + Duration{1};
-        if (sample.returned || went_down_since(sample.entry->memory, since))
+        if (sample.returned || went_down_since(*sample.entry->memory, since))
           suspects.try_emplace(sample.entry->devices[end], since);
       }
     }
@@ -283,7 +283,7 @@ class RebootFinder {
         const int own = sample->traffic[entry->devices[0] == device ? 0 : 1];
         traffic += own;
         stayed_up += own < 0 && !sample->returned && sample->counted_downs == 0 &&
-                             !went_down_since(entry->memory, since)
+                             !went_down_since(*entry->memory, since)
                          ? 1
                          : 0;
       }
@@ -307,12 +307,12 @@ class RebootFinder {
   }
 
   void excuse_aftermath(LinkEntry& entry) {
-    LinkMemory& memory = entry.memory;
+    LinkMemory& memory = entry.memory.edit();
     for (const DeviceEntry* device : entry.devices) {
       for_each_unit(state_, device, [&](const std::string&, const Unit& unit) {
         if (unit.away_since) return excuse_since(memory, time_);
         const bool grace = in_grace(state_, unit);
-        if (grace && joins_gpus(entry.link.wire.fabric))
+        if (grace && joins_gpus(entry.link->wire.fabric))
           excuse_since(memory, time_);  // they retrain as they start
         // An end that could not be read at once brings the reboot's counts later.
         std::erase_if(memory.rises, [&](const Rise& rise) {

@@ -22,7 +22,7 @@ std::optional<Time> last_seen_well(const State& state, const Link& link) {
 }
 
 void track_repair(const State& state, const Case& link, Status next, LinkMemory& memory) {
-  const Link& before = link.entry.link;
+  const Link& before = *link.entry.link;
   const bool was_degraded = before.status == Status::degraded && before.reasons.front().code != "inactive";
   if (has_signal(link.evidence.state)) {
     // A reseat is often over between two sweeps.
@@ -47,13 +47,13 @@ void track_repair(const State& state, const Case& link, Status next, LinkMemory&
 }  // namespace
 
 void track_trouble(const State& state, const Case& link, Status next, LinkMemory& memory) {
-  if (is_bad(next) && !memory.onset) memory.onset = Onset{link.now, last_seen_well(state, link.entry.link)};
+  if (is_bad(next) && !memory.onset) memory.onset = Onset{link.now, last_seen_well(state, *link.entry.link)};
   if (next == Status::healthy || next == Status::disabled) memory.onset.reset();
-  if (!is_inside_host(link.entry.link.wire.fabric)) track_repair(state, link, next, memory);
+  if (!is_inside_host(link.entry.link->wire.fabric)) track_repair(state, link, next, memory);
 }
 
 Repair repair_of(const State& state, const LinkEntry& entry) {
-  const LinkMemory& memory = entry.memory;
+  const LinkMemory& memory = *entry.memory;
   if (!memory.repaired || !memory.onset ||
       memory.onset->time - *memory.repaired > state.limits(entry).repair_window)
     return Repair::none;
@@ -62,7 +62,7 @@ Repair repair_of(const State& state, const LinkEntry& entry) {
            (reason.code == "errors" && !(memory.rises.empty() && memory.pinned.empty()));
   };
   // Counts keep a verdict for an hour or two; every other reason is of the present.
-  if (!std::all_of(entry.link.reasons.begin(), entry.link.reasons.end(), is_counted)) return Repair::failed;
+  if (!std::all_of(entry.link->reasons.begin(), entry.link->reasons.end(), is_counted)) return Repair::failed;
   const Time repaired = *memory.repaired;
   const bool again = std::any_of(memory.rises.begin(), memory.rises.end(),
                                  [&](const Rise& rise) { return rise.from >= repaired; }) ||
@@ -78,7 +78,7 @@ const DeviceEntry* dark_end(const State& state, const LinkEntry& entry) {
     const LinkSet links =
         links_of_unit(state, device->info.host.empty() ? device->info.id : host_unit(device->info.host));
     if (std::none_of(links.begin(), links.end(),
-                     [](const LinkEntry* own) { return has_signal(own->link.state); }))
+                     [](const LinkEntry* own) { return has_signal(own->link->state); }))
       return device;
   }
   return nullptr;

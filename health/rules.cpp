@@ -94,7 +94,7 @@ Finding disabled_reason(const Case& link) {
 }
 
 Finding flap_reason(const Case& link) {
-  const LinkMemory& memory = link.entry.memory;
+  const LinkMemory& memory = *link.entry.memory;
   const Time last = *last_down(memory);
   const auto downs = static_cast<std::uint64_t>(std::min(downs_before(memory, last, link.limits), 1e18));
   return {"flaps", fmt::format("went down {} in the {} to {}; clears after {} without a down",
@@ -104,7 +104,7 @@ Finding flap_reason(const Case& link) {
 
 Finding down_reason(const Case& link) {
   const Evidence& evidence = link.evidence;
-  const std::string since = format_time(link.entry.memory.last_read_since);
+  const std::string since = format_time(link.entry.memory->last_read_since);
   const bool read_down = std::any_of(evidence.ends.begin(), evidence.ends.end(), [](const EndReading& end) {
     return end.port && end.state == PortState::down;
   });
@@ -130,7 +130,7 @@ bool failed_to_read(const LinkEntry& entry) {
         // A dump that only names a device does not claim to have tried.
         const bool is_of_state = failure.code == "timeout" ||
                                  (!seen.source->info.coverage.complete && failure.code != "undescribed");
-        const bool of_port = failure.port == entry.link.end(end)->port;
+        const bool of_port = failure.port == entry.link->end(end)->port;
         if (failure.device == seen.device->id && (of_port || (failure.port.empty() && is_of_state)))
           return true;
       }
@@ -140,7 +140,7 @@ bool failed_to_read(const LinkEntry& entry) {
 }
 
 Finding unknown_reason(const Case& link) {
-  const LinkMemory& memory = link.entry.memory;
+  const LinkMemory& memory = *link.entry.memory;
   if (const Source* silent = link.evidence.silent) {
     return {"stale", fmt::format("no report from {} since {}", silent->id, format_time(silent->time))};
   }
@@ -158,7 +158,7 @@ Finding unknown_reason(const Case& link) {
 // GPU links train, their fabric manager starts and adapters' drivers load some time after the host is up.
 // Where a sweep sees a cable's other end, the reboot is an incident instead.
 bool is_booting(const Case& link) {
-  const Link& known = link.entry.link;
+  const Link& known = *link.entry.link;
   if (!link.rebooted || known.wire.fabric == Fabric::pcie) return false;
   return joins_gpus(known.wire.fabric) ||
          std::none_of(known.sources.begin(), known.sources.end(),
@@ -175,11 +175,11 @@ Finding booting_reason(const Case& link) {
 std::vector<Finding> degraded_reasons(const Case& link) {
   std::vector<Finding> reasons = rate_reasons(link);
   // Inside a host, lanes that did not train at boot never will.
-  const bool keeps_width = is_inside_host(link.entry.link.wire.fabric);
+  const bool keeps_width = is_inside_host(link.entry.link->wire.fabric);
   if (link.rebooted)
     std::erase_if(reasons, [&](const Finding& reason) { return !keeps_width || reason.code != "width"; });
   for (Finding& reason : error_reasons(link)) reasons.push_back(std::move(reason));
-  const Time since = link.entry.memory.last_read_since;
+  const Time since = link.entry.memory->last_read_since;
   if (link.evidence.state == PortState::init && !link.rebooted &&
       link.evidence.time - since >= link.limits.inactive_after) {
     reasons.push_back(
@@ -196,7 +196,7 @@ std::vector<Finding> degraded_reasons(const Case& link) {
 
 // The first that matches wins.
 Verdict verdict_of(const Case& link) {
-  const LinkMemory& memory = link.entry.memory;
+  const LinkMemory& memory = *link.entry.memory;
   const PortState state = link.evidence.state;
   if (state == PortState::disabled) return {Status::disabled, {disabled_reason(link)}};
 
@@ -224,7 +224,7 @@ Verdict verdict_of(const Case& link) {
   if (state == PortState::unknown) {
     // Where there is never a state, as on most xGMI links, counters can still show a fault.
     Finding why = unknown_reason(link);
-    if (why.code == "unseen" && link.rebooted && !host_of_source(link.entry.link.sources.front()).empty())
+    if (why.code == "unseen" && link.rebooted && !host_of_source(link.entry.link->sources.front()).empty())
       why = booting_reason(link);
     std::vector<Finding> errors = why.code == "not_monitored" ? error_reasons(link) : std::vector<Finding>{};
     return errors.empty() ? Verdict{Status::unknown, {std::move(why)}}
@@ -276,8 +276,8 @@ void set_member(LinkSet& set, LinkEntry& entry, bool member) {
 }  // namespace
 
 void judge(State& state, LinkEntry& entry, const Evidence& evidence) {
-  Link& link = entry.link;
-  LinkMemory& memory = entry.memory;
+  Link& link = entry.link.edit();
+  LinkMemory& memory = entry.memory.edit();
   const Case facts{entry, evidence, state.limits(entry), state.now(), end_in_grace(state, entry)};
   age_memory(memory, facts.limits, facts.now);
   remember_rate(memory, evidence.rate);
@@ -307,8 +307,8 @@ void judge(State& state, LinkEntry& entry, const Evidence& evidence) {
   copy_readings(link, evidence);
   link.notes = notes_on(facts);
 
-  state.trouble_changed |= (entry.is_troubled() || state.troubled.contains(&entry)) &&
-                           (!entry.published || *entry.published != link);
+  state.trouble_changed |=
+      (entry.is_troubled() || state.troubled.contains(&entry)) && entry.link.has_changed();
   set_member(state.troubled, entry, entry.is_troubled());
   set_member(state.timed, entry, facts.rebooted || memory.is_timed());
   state.publish(entry);

@@ -30,7 +30,7 @@ class CounterReader {
   CounterReader(State& state, Sample& sample, Witness witness, Time from, Time time)
       : state_(state),
         sample_(sample),
-        memory_(sample.entry->memory),
+        memory_(sample.entry->memory.edit()),
         limits_(state.limits(*sample.entry)),
         witness_(std::move(witness)),
         from_(from),
@@ -70,7 +70,7 @@ class CounterReader {
     if (amount == 0) return;
     Rise rise{from_, time_, witness_.source, witness_.end, counter, amount};
     if (is_physical(counter) && is_retraining(amount)) return;
-    if (is_error(counter)) state_.changes.rises.emplace_back(sample_.entry->link.id, rise);
+    if (is_error(counter)) state_.changes.rises.emplace_back(sample_.entry->link->id, rise);
     if (counter == Counter::link_downs) {
       rise.amount = unseen_downs(amount);
       rise.amount -= std::min(rise.amount, own_downs());
@@ -218,16 +218,16 @@ void meter_unlinked_ports(State& state, const Snapshot& previous, const Snapshot
 }  // namespace
 
 void track_state(const State& known, LinkEntry& entry, const Evidence& evidence, Sample* sample) {
-  LinkMemory& memory = entry.memory;
+  LinkMemory& memory = entry.memory.edit();
   const PortState state = evidence.state;
   const bool lost_signal = has_signal(memory.last_read) && !has_signal(state) && state != PortState::unknown;
   const bool on_purpose = state == PortState::disabled ||
                           own_switching(memory, known.limits(entry), evidence.time, evidence.time);
   if (sample) {
     sample->lost_signal = lost_signal && !on_purpose;
-    sample->was_up = entry.link.state != PortState::init;
-    sample->vanished = state == PortState::unknown && has_signal(entry.link.state);
-    sample->returned = has_signal(state) && !has_signal(entry.link.state);
+    sample->was_up = entry.link->state != PortState::init;
+    sample->vanished = state == PortState::unknown && has_signal(entry.link->state);
+    sample->returned = has_signal(state) && !has_signal(entry.link->state);
   }
   if (state == PortState::unknown || state == memory.last_read) return;
   if (lost_signal) memory.outages.push_back({.time = evidence.time, .excused = on_purpose});
@@ -247,17 +247,18 @@ std::vector<Sample> take_samples(State& state, SourceEntry& source, const Snapsh
   for (LinkEntry* entry : source.links) {
     Sample& sample = samples.emplace_back(Sample{entry, gather_evidence(state, *entry)});
     track_state(state, *entry, sample.evidence, &sample);
-    const Fabric fabric = entry->link.wire.fabric;
+    const Fabric fabric = entry->link->wire.fabric;
     for (const End end : kEnds) {
-      const PortRef* ref = entry->link.end(end);
+      const PortRef* ref = entry->link->end(end);
       if (!ref) continue;
       const Before before = find_before(source, previous, fabric, *ref);
       const Port* port = find_port(snapshot, fabric, *ref);
       const Counters* wiped =
           port && before.counters && previous
-              ? take_wiped(entry->memory,
-                           own_clear(entry->memory, state.limits(*entry), end, previous->time, snapshot.time),
-                           source.info.id, previous->time, *before.counters, port->counters)
+              ? take_wiped(
+                    entry->memory.edit(),
+                    own_clear(*entry->memory, state.limits(*entry), end, previous->time, snapshot.time),
+                    source.info.id, previous->time, *before.counters, port->counters)
               : nullptr;
       if (port && read_counters(state, sample, {source.info.id, end}, before, *port, snapshot.time, wiped) &&
           !sample.returned && sample.counted_downs == 0) {
@@ -271,7 +272,7 @@ std::vector<Sample> take_samples(State& state, SourceEntry& source, const Snapsh
       if (!(port && port->counters.covers(*before.counters)))
         baselines.push_back(keep(fabric, *ref, before, port, meter));
     }
-    if (!entry->memory.interventions.empty())
+    if (!entry->memory->interventions.empty())
       retire_actions(*entry, state.limits(*entry), source.info.id, snapshot.time, sample.evidence.state);
   }
   if (previous) meter_unlinked_ports(state, *previous, snapshot);

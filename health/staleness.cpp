@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <map>
 #include <set>
+#include <unordered_set>
 
 #include "graph/text.h"
 
@@ -93,9 +94,11 @@ std::string reporter_of(const std::string& source) {
 }
 
 View aged(View view, Time now) {
-  bool any_silent = false;
-  view.sources.for_each([&](const Source& source) { any_silent |= source.silent_at(now); });
-  if (!any_silent) return view;
+  std::unordered_set<std::string_view> silent;
+  view.sources.for_each([&](const Source& source) {
+    if (source.silent_at(now)) silent.insert(source.id);
+  });
+  if (silent.empty()) return view;
 
   const View before = view;
   struct Silence {
@@ -104,6 +107,9 @@ View aged(View view, Time now) {
   };
   std::map<std::string, Silence> by_reporter;
   before.links.for_each([&](const Link& link) {
+    if (std::none_of(link.sources.begin(), link.sources.end(),
+                     [&](const auto& id) { return silent.contains(id); }))
+      return;
     const Source* source = last_to_fall_silent(before, link, now);
     if (!source || link.has_reason("not_monitored")) return;
     view.links.put(stale_link(link, *source));

@@ -13,16 +13,17 @@ bool LinkEntry::is_cable() const {
 }
 
 bool LinkEntry::is_troubled() const {
-  if (link.status == Status::unknown) return !link.has_reason("not_monitored") && !link.has_reason("booting");
-  return link.status != Status::healthy && link.status != Status::disabled;
+  if (link->status == Status::unknown)
+    return !link->has_reason("not_monitored") && !link->has_reason("booting");
+  return link->status != Status::healthy && link->status != Status::disabled;
 }
 
 bool LinkEntry::reported_by(const std::string& source) const {
-  return std::binary_search(link.sources.begin(), link.sources.end(), source);
+  return std::binary_search(link->sources.begin(), link->sources.end(), source);
 }
 
 std::string LinkEntry::end_name(End end) const {
-  const PortRef* ref = link.end(end);
+  const PortRef* ref = link->end(end);
   return ref ? fmt::format("{}/{}", devices[end]->info.display_name(), ref->port) : "(unknown)";
 }
 
@@ -59,16 +60,16 @@ void State::remove(DeviceEntry& device) {
   devices.erase(id);
 }
 
-LinkEntry& State::add(Link link, LinkMemory memory) {
-  LinkEntry& entry = links[link.id];
+LinkEntry& State::add(Draft<Link> link, Draft<LinkMemory> memory) {
+  LinkEntry& entry = links[link->id];
   entry.link = std::move(link);
   entry.memory = std::move(memory);
   for (const End end : kEnds) {
-    if (const PortRef* ref = entry.link.end(end)) entry.devices[end] = &device(ref->device);
+    if (const PortRef* ref = entry.link->end(end)) entry.devices[end] = &device(ref->device);
   }
   entry.devices[0]->links.push_back(&entry);
   if (entry.devices[1] && entry.devices[1] != entry.devices[0]) entry.devices[1]->links.push_back(&entry);
-  for (const std::string& source : entry.link.sources) sources.at(source).links.insert(&entry);
+  for (const std::string& source : entry.link->sources) sources.at(source).links.insert(&entry);
   return entry;
 }
 
@@ -77,20 +78,16 @@ LinkEntry* State::link_at(Fabric fabric, const PortRef& port) {
   if (found == devices.end()) return nullptr;
   const auto is_port = [&](const PortRef& end) { return end.port == port.port && end.device == port.device; };
   for (LinkEntry* entry : found->second.links) {
-    const Wire& wire = entry->link.wire;
+    const Wire& wire = entry->link->wire;
     if (wire.fabric == fabric && (is_port(wire.a) || (wire.b && is_port(*wire.b)))) return entry;
   }
   return nullptr;
 }
 
 void State::publish(LinkEntry& entry) {
-  if (!entry.stored_memory || *entry.stored_memory != entry.memory) {
-    entry.stored_memory = std::make_shared<const LinkMemory>(entry.memory);
-    changes.link_memory.emplace_back(entry.link.id, entry.stored_memory);
-  }
-  if (entry.published && *entry.published == entry.link) return;
-  entry.published = std::make_shared<const Link>(entry.link);
-  link_updates.emplace_back(entry.link.id, entry.published);
+  if (entry.memory.settle(last_memory))
+    changes.link_memory.emplace_back(entry.link->id, last_memory = entry.memory.settled());
+  if (entry.link.settle()) link_updates.emplace_back(entry.link->id, entry.link.settled());
 }
 
 void State::update_view() {
@@ -111,11 +108,11 @@ void State::update_view() {
 }
 
 void State::remove(LinkEntry& entry) {
-  const std::string id = entry.link.id;
+  const std::string id = entry.link->id;
   for (DeviceEntry* device : entry.devices) {
     if (device) std::erase(device->links, &entry);
   }
-  for (const std::string& source : entry.link.sources) sources.at(source).links.erase(&entry);
+  for (const std::string& source : entry.link->sources) sources.at(source).links.erase(&entry);
   timed.erase(&entry);
   disturbed.erase(&entry);
   trouble_changed |= troubled.erase(&entry) > 0;
@@ -137,8 +134,8 @@ void State::record(std::string kind, std::string text, const KnownDevice& device
 void State::record(std::string kind, std::string text, const LinkEntry& entry) {
   record(std::move(kind), fmt::format("{}: {}", entry.name(), text));
   Event& event = changes.events.back();
-  event.link = entry.link.id;
-  event.fabric = entry.link.wire.fabric;
+  event.link = entry.link->id;
+  event.fabric = entry.link->wire.fabric;
   for (const End end : kEnds) {
     if (!entry.devices[end]) continue;
     event.devices[end] = entry.devices[end]->info.id;

@@ -11,6 +11,7 @@
 
 #include "graph/identity.h"
 #include "health/changes.h"
+#include "health/draft.h"
 #include "health/thresholds.h"
 
 // The engine's working copy of the fabric, with the indexes that keep a step's cost in proportion to its
@@ -35,10 +36,8 @@ struct DeviceEntry {
 };
 
 struct LinkEntry {
-  Link link;
-  LinkMemory memory;
-  std::shared_ptr<const Link> published;
-  std::shared_ptr<const LinkMemory> stored_memory;
+  Draft<Link> link;
+  Draft<LinkMemory> memory;
   std::array<DeviceEntry*, 2> devices{};  // the second is null for an anonymous far end
 
   // A SHARP aggregation node sits inside its switch.
@@ -56,8 +55,8 @@ struct LinkEntry {
 // source's links reads memory in sequence.
 struct InOrder {
   bool operator()(const LinkEntry* a, const LinkEntry* b) const {
-    const Wire& x = a->link.wire;
-    const Wire& y = b->link.wire;
+    const Wire& x = a->link->wire;
+    const Wire& y = b->link->wire;
     if (a->devices[0] != b->devices[0]) return x.a.device < y.a.device;
     return x.fabric != y.fabric ? x.fabric < y.fabric : port_less(x.a.port, y.a.port);
   }
@@ -89,6 +88,7 @@ struct State {
   // Of the step under way.
   Changes changes;
   std::vector<std::pair<std::string, std::shared_ptr<const Link>>> link_updates;  // null for a removal
+  std::shared_ptr<const LinkMemory> last_memory;  // most links remember just what their neighbour does
   const SourceEntry* reporting = nullptr;
   LinkSet disturbed;                   // other sources' links that it has touched
   std::vector<std::string> displaced;  // devices whose PCI slot it shows with another card
@@ -97,7 +97,7 @@ struct State {
   bool is_tick = false;
 
   Time now() const { return view.time; }
-  const Limits& limits(const LinkEntry& entry) const { return thresholds.of(entry.link.wire.fabric); }
+  const Limits& limits(const LinkEntry& entry) const { return thresholds.of(entry.link->wire.fabric); }
 
   // Creates the device if it is new.
   DeviceEntry& device(const std::string& id);
@@ -106,7 +106,10 @@ struct State {
   // The device must have no links left.
   void remove(DeviceEntry& device);
 
-  LinkEntry& add(Link link, LinkMemory memory);
+  LinkEntry& add(Draft<Link> link, Draft<LinkMemory> memory);
+  LinkEntry& add(Link link, LinkMemory memory) {
+    return add(Draft(std::move(link)), Draft(std::move(memory)));
+  }
   LinkEntry* link_at(Fabric fabric, const PortRef& port);
   // Marks what differs from the view and the stored memory; `update_view` then takes all such links at once.
   void publish(LinkEntry& entry);

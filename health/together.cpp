@@ -15,7 +15,7 @@ using Links = std::vector<LinkEntry*>;
 constexpr std::array<std::string_view, 5> kSmallestFirst{"adapter", "gpu", "host", "switch", "gpu_board"};
 
 std::vector<CauseKey> parts_of(const LinkEntry& entry) {
-  const Fabric fabric = entry.link.wire.fabric;
+  const Fabric fabric = entry.link->wire.fabric;
   std::vector<CauseKey> parts;
   const auto add = [&](const char* kind, const std::string& subject) {
     if (!subject.empty() && std::count(parts.begin(), parts.end(), CauseKey{kind, subject}) == 0)
@@ -37,7 +37,7 @@ std::vector<CauseKey> parts_of(const LinkEntry& entry) {
   return parts;
 }
 
-const std::string& symptom_of(const LinkEntry* entry) { return entry->link.reasons.front().code; }
+const std::string& symptom_of(const LinkEntry* entry) { return entry->link->reasons.front().code; }
 
 class Part {
  public:
@@ -52,7 +52,7 @@ class Part {
       if (onset.well_at && onset.time - *onset.well_at <= state_.limits(*entry).reboot_window) {
         watched.push_back(entry);
       } else {
-        alike[{onset.time, symptom_of(entry), entry->link.rate}].push_back(entry);
+        alike[{onset.time, symptom_of(entry), entry->link->rate}].push_back(entry);
       }
     }
     Links best;
@@ -78,7 +78,7 @@ class Part {
   std::size_t count_like(const LinkEntry& entry) const {
     const LinkSet all = links_of_unit(state_, unit_of_subject(state_, key_.second));
     return static_cast<std::size_t>(std::count_if(all.begin(), all.end(), [&](const LinkEntry* other) {
-      return other->link.wire.fabric == entry.link.wire.fabric;
+      return other->link->wire.fabric == entry.link->wire.fabric;
     }));
   }
 
@@ -93,7 +93,7 @@ class Part {
     std::map<std::uint64_t, LinkEntry*> by_port;
     for (LinkEntry* entry : group) {
       for (const End end : kEnds) {
-        const PortRef* port = entry->link.end(end);
+        const PortRef* port = entry->link->end(end);
         const auto number = port && port->device == key_.second ? parse_number(port->port) : std::nullopt;
         if (number) by_port[*number] = entry;
       }
@@ -130,7 +130,7 @@ bool is_shared_part(std::string_view kind) {
   return std::count(kSmallestFirst.begin(), kSmallestFirst.end(), kind) != 0;
 }
 
-Onset onset_of(const LinkEntry& entry) { return entry.memory.onset.value_or(Onset{entry.link.since}); }
+Onset onset_of(const LinkEntry& entry) { return entry.memory->onset.value_or(Onset{entry.link->since}); }
 
 bool is_together(Time first, const Onset& later, const Limits& limits) {
   const Duration gap = later.time - first;

@@ -51,6 +51,13 @@ bool more_harmful(const Incident& a, const Incident& b) {
          std::forward_as_tuple(harm_of(b), b.opened, a.id);
 }
 
+std::string incident_order(const Incident& incident) {
+  std::string key;
+  for (const std::uint64_t measure : harm_of(incident))
+    key += fmt::format("{:08x}", ~static_cast<std::uint32_t>(measure));
+  return fmt::format("{}{:016x}{}", key, (Time::max() - incident.opened).count(), incident.id);
+}
+
 int gravity(Status status) {
   constexpr std::array kMildestFirst{Status::healthy,  Status::disabled, Status::unknown,
                                      Status::degraded, Status::flapping, Status::failed};

@@ -153,6 +153,9 @@ std::string incident_id(std::string_view kind, std::string_view subject, Time op
 std::array<std::uint64_t, 4> harm_of(const Incident& incident);
 // A strict order: by harm, then the newer first, then by id.
 bool more_harmful(const Incident& a, const Incident& b);
+// A text that sorts the same way. It is a cursor, and is stored: to change it, empty `closed_ranks` in a
+// migration.
+std::string incident_order(const Incident& incident);
 
 // How much of its fabric a source's latest snapshot could read.
 struct Coverage {

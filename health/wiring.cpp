@@ -72,8 +72,8 @@ std::vector<std::string> replace_sightings(State& state, SourceEntry& source,
 
 void move_links(State& state, DeviceEntry& from) {
   while (!from.links.empty()) {
-    Link link = from.links.back()->link;
-    LinkMemory memory = from.links.back()->memory;
+    Link link = *from.links.back()->link;
+    LinkMemory memory = *from.links.back()->memory;
     state.remove(*from.links.back());
     link.wire.a.device = state.identities.resolve(link.wire.a.device);
     if (link.wire.b) link.wire.b->device = state.identities.resolve(link.wire.b->device);
@@ -101,10 +101,10 @@ std::vector<std::string> retire(State& state, LinkEntry& old, const Wire& succes
   for (const DeviceEntry* device : old.devices) {
     if (device) devices.push_back(device->info.id);
   }
-  if (old.link.wire.b) {
-    const bool keeps_a = successor.a == old.link.wire.a || successor.b == old.link.wire.a;
+  if (old.link->wire.b) {
+    const bool keeps_a = successor.a == old.link->wire.a || successor.b == old.link->wire.a;
     const End kept = keeps_a ? 0 : 1;
-    const PortRef& partner = successor.a == *old.link.end(kept) ? *successor.b : successor.a;
+    const PortRef& partner = successor.a == *old.link->end(kept) ? *successor.b : successor.a;
     const DeviceEntry& former = *old.devices[1 - kept];
     const bool replaced = former.sightings.empty() && !state.view.devices.find(partner.device);
     state.record(replaced ? "replaced" : "moved",
@@ -119,13 +119,13 @@ std::vector<std::string> retire(State& state, LinkEntry& old, const Wire& succes
 
 // So that naming a far end makes no second event and no second incident.
 void hand_over_verdict(State& state, const LinkEntry& old, Link& link) {
-  link.state = old.link.state;
-  link.status = old.link.status;
-  link.since = old.link.since;
-  link.reasons = old.link.reasons;
+  link.state = old.link->state;
+  link.status = old.link->status;
+  link.since = old.link->since;
+  link.reasons = old.link->reasons;
   if (!old.is_troubled()) return;
   SharedMap(state.view.incidents).for_each([&](const Incident& incident) {
-    if (incident.subject != old.link.id) return;
+    if (incident.subject != old.link->id) return;
     Incident moved = incident;
     moved.subject = link.id;
     state.changes.incidents.insert(moved.id);
@@ -139,15 +139,15 @@ LinkEntry& connect(State& state, const Wire& wire, bool announce, std::vector<st
   // A far end that did not answer this time is not a new partner.
   if (known && !wire.b) return *known;
   std::string id = link_id(wire);
-  if (known && known->link.id == id) return *known;
+  if (known && known->link->id == id) return *known;
 
   LinkMemory memory;
   Link link{.id = std::move(id), .wire = wire};
   for (const PortRef* port : {&wire.a, wire.b ? &*wire.b : nullptr}) {
     LinkEntry* old = port ? state.link_at(wire.fabric, *port) : nullptr;
     if (!old) continue;
-    if (!old->link.wire.b) {  // the same cable, whose far end now has a name
-      memory = old->memory;
+    if (!old->link->wire.b) {  // the same cable, whose far end now has a name
+      memory = *old->memory;
       memory.below_peers.reset();
       hand_over_verdict(state, *old, link);
       const End end = port == &wire.a ? 0 : 1;
@@ -170,7 +170,7 @@ LinkEntry& connect(State& state, const Wire& wire, bool announce, std::vector<st
 
 void add_witness(LinkEntry& entry, SourceEntry& source) {
   if (entry.reported_by(source.info.id)) return;
-  insert_sorted(entry.link.sources, source.info.id);
+  insert_sorted(entry.link.edit().sources, source.info.id);
   source.links.insert(source.links.end(), &entry);
 }
 
@@ -199,9 +199,9 @@ void pass_to_successor(State& state, DeviceEntry& device) {
   const std::string successor = state.identities.resolve(*slot);
   bool passed = false;
   for (LinkEntry* entry : std::vector(device.links)) {
-    if (entry->link.wire.b) continue;
-    Link link{.wire = {entry->link.wire.fabric, {successor, entry->link.wire.a.port}},
-              .sources = entry->link.sources};
+    if (entry->link->wire.b) continue;
+    Link link{.wire = {entry->link->wire.fabric, {successor, entry->link->wire.a.port}},
+              .sources = entry->link->sources};
     link.id = link_id(link.wire);
     state.remove(*entry);
     passed = true;
@@ -238,7 +238,7 @@ void retire_renamed_ports(State& state, const SourceEntry& source, const Snapsho
 void retire_links_among(State& state, const std::set<std::string>& succeeded) {
   for (const std::string& id : succeeded) {
     for (LinkEntry* entry : LinkSet(state.device(id).links.begin(), state.device(id).links.end())) {
-      const Wire& wire = entry->link.wire;
+      const Wire& wire = entry->link->wire;
       if (!wire.b || !succeeded.contains(wire.a.device) || !succeeded.contains(wire.b->device)) continue;
       state.record("replaced", "the devices at both of its ends were replaced", *entry);
       state.remove(*entry);
@@ -293,7 +293,7 @@ void unify_devices(State& state, Snapshot& snapshot) {
     merged.push_back(winner.info.id);
     for (const Sighting& seen : loser.sightings) outdated_sources.insert(seen.source->info.id);
     for (const LinkEntry* entry : loser.links) {
-      outdated_sources.insert(entry->link.sources.begin(), entry->link.sources.end());
+      outdated_sources.insert(entry->link->sources.begin(), entry->link->sources.end());
     }
     move_links(state, loser);
     state.remove(loser);

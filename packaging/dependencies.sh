@@ -7,20 +7,25 @@ build_packages=(
   libarchive-dev libboost1.81-dev libboost-url1.81-dev libcctz-dev libcli11-dev libcsv-dev libcurl4-openssl-dev
   libfmt-dev libibumad-dev libmimalloc-dev libprotozero-dev libpugixml-dev libspdlog-dev libsqlite3-dev
   libsqlitecpp-dev libssl-dev libtomlplusplus-dev libutfcpp-dev libze-dev libzstd-dev nlohmann-json3-dev zlib1g-dev
-  prometheus-cpp-dev
+  libsnappy-dev libsystemd-dev prometheus-cpp-dev
 )
 # For the web page. Node.js from elsewhere serves as well, and conflicts with Debian's.
 command -v npm >/dev/null || build_packages+=(nodejs npm)
+package_packages=(dpkg-dev file)
 test_packages=(
+  "${package_packages[@]}" lintian man-db
   chromium curl ethtool graphviz ibsim-utils infiniband-diags iproute2 jq libumad2sim0 libze1 openssl procps python3 sqlite3
   fonts-dejavu-core time libgmock-dev libgtest-dev libibmad-dev
   libopensm9 libosmcomp5 libosmvendor5 libwrap0 # what the unpacked OpenSM loads
   libbsd0 libcap2 libevent-2.1-7 libreadline8 libsnmp40 libxml2 mount # and what the unpacked lldpd needs
 )
+sanitizer_packages=(clang libclang-rt-dev llvm)
 lint_packages=(clang-format clang-tidy git shellcheck)
 
 # Installing these would start them. A second subnet manager harms a real fabric, and lldpd speaks on every port.
-server_packages=(lldpd opensm prometheus prometheus-alertmanager slurm-client slurm-wlm-basic-plugins slurmctld)
+server_packages=(
+  lldpd opensm prometheus prometheus-alertmanager slurm-client slurm-wlm-basic-plugins slurmctld victoria-metrics
+)
 
 as_root() {
   if ((EUID == 0)); then "$@"; else sudo "$@"; fi

@@ -23,8 +23,10 @@ struct SweepControl {
   std::set<PortRef> inspected;  // now, with all else that can be told of them
   bool all_modules = false;
 
-  bool routine = false;     // one of an endless series
-  bool for_action = false;  // `act` may follow
+  bool errors_only = false;  // nobody will look at the traffic counters
+  bool routine = false;      // one of an endless series
+  bool afresh = false;       // yet it builds on no earlier one
+  bool for_action = false;   // `act` may follow
 };
 
 struct PortOrder {

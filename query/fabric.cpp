@@ -7,6 +7,7 @@
 #include "graph/text.h"
 #include "query/answers.h"
 #include "query/shapes.h"
+#include "storage/closed.h"
 
 namespace fabscope::query {
 namespace {
@@ -86,12 +87,22 @@ const char* overall(const View& view, const Selection& selection) {
   return verdict;
 }
 
-Json head_json(const View& view, const Selection& selection) {
+Json head_json(const Parameters& asked, const Selection& selection) {
+  const View& view = asked.view();
   bool simulated = false;
   view.sources.for_each([&](const Source& source) { simulated |= source.coverage.simulated; });
+  std::string_view verdict = overall(view, selection);
+  Json problems = Json::array();
+  for (const ServerProblem& problem : asked.context().problems) {
+    problems.push_back({{"code", name_of(problem.code)}, {"text", printable(problem.text)}});
+    // What came since it began is not in this view.
+    if (problem.code == ServerProblem::Code::storage && verdict == "ok" && !asked.time("at"))
+      verdict = "warning";
+  }
   return {{"time", view.sources.size() > 0 ? Json(format_time(view.time)) : Json()},
-          {"verdict", overall(view, selection)},
-          {"simulated", simulated}};
+          {"verdict", verdict},
+          {"simulated", simulated},
+          {"problems", std::move(problems)}};
 }
 
 Json note_counts_json(const Selection& selection) {
@@ -102,14 +113,6 @@ Json note_counts_json(const Selection& selection) {
     for (const std::string& code : codes) ++counts[code];
   }
   return counts;
-}
-
-// Sorts as `more_harmful` does. It is the cursor.
-std::string incident_order(const Incident& incident) {
-  std::string key;
-  for (const std::uint64_t measure : harm_of(incident))
-    key += fmt::format("{:08x}", ~static_cast<std::uint32_t>(measure));
-  return fmt::format("{}{:016x}{}", key, (Time::max() - incident.opened).count(), incident.id);
 }
 
 void sort_incidents(std::vector<Incident>& incidents) {
@@ -212,7 +215,7 @@ bool covers_everything(const View& view, Time moment) {
 
 Json summary(const Parameters& asked) {
   const Selection selection(asked);
-  Json result = head_json(asked.view(), selection);
+  Json result = head_json(asked, selection);
   result.update(counts_json(selection));
   std::size_t open = 0;
   asked.view().incidents.for_each([&](const Incident& incident) {
@@ -256,7 +259,7 @@ Json topology(const Parameters& asked) {
   view.sources.for_each(
       [&](const Source& source) { sources.push_back(source_json(source, asked.moment())); });
 
-  Json result = head_json(view, selection);
+  Json result = head_json(asked, selection);
   result["summary"] = counts_json(selection);
   result["not_monitored"] = std::count_if(selection.links().begin(), selection.links().end(),
                                           [](const Link* link) { return link->has_reason("not_monitored"); });
@@ -302,20 +305,34 @@ Json incidents(const Parameters& asked) {
   const std::set<IncidentState> states = asked.any_of<IncidentState>("state");
   const std::set<std::string> kinds = incident_kinds_asked_for(asked);
   refuse_unknown_names(asked);
-  std::vector<Incident> all;
-  if (asked.context().history && (states.empty() || states.contains(IncidentState::closed))) {
-    all = asked.history().closed_incidents(asked.time("since").value_or(Time::min()), asked.moment());
-  }
-  asked.view().incidents.for_each([&](const Incident& incident) { all.push_back(incident); });
-  sort_incidents(all);
-
   Page page(asked);
+  const auto is_wanted = [&](const Incident& incident) {
+    return selection.touches(incident) && (states.empty() || states.contains(incident.state)) &&
+           (kinds.empty() || kinds.contains(incident.kind));
+  };
+
+  std::vector<Incident> all;
+  const bool nothing_fits = !selection.filter().empty() && selection.links().empty();
+  if (asked.context().history && !nothing_fits &&
+      (states.empty() || states.contains(IncidentState::closed))) {
+    constexpr std::size_t kFewLinks = 2000;
+    storage::ClosedWanted wanted{{asked.time("since").value_or(Time::min()), asked.moment()},
+                                 {kinds.begin(), kinds.end()},
+                                 page.after(),
+                                 asked.limit() + 1,
+                                 is_wanted};
+    if (!selection.filter().empty() && selection.links().size() <= kFewLinks) {
+      wanted.keys.clear();
+      for (const Link* link : selection.links()) wanted.keys.push_back(link->id);
+    }
+    all = storage::worst_closed(asked.history(), wanted);
+  }
+  asked.view().incidents.for_each([&](const Incident& incident) {
+    if (is_wanted(incident) && incident_order(incident) > page.after()) all.push_back(incident);
+  });
+  sort_incidents(all);
   for (const Incident& incident : all) {
-    const std::string key = incident_order(incident);
-    const bool wanted = key > page.after() && selection.touches(incident) &&
-                        (states.empty() || states.contains(incident.state)) &&
-                        (kinds.empty() || kinds.contains(incident.kind));
-    if (wanted && !page.add(key, [&] { return incident_json(asked, incident); })) break;
+    if (!page.add(incident_order(incident), [&] { return incident_json(asked, incident); })) break;
   }
   return page.take();
 }

@@ -15,6 +15,10 @@
 #include "health/view.h"
 #include "storage/history.h"
 
+namespace fabscope::storage {
+struct RemoteReader;
+}
+
 // The questions that can be asked, by the command line and over HTTP alike. Each answer is JSON.
 
 namespace fabscope::query {
@@ -27,11 +31,23 @@ struct Question {
   std::optional<std::string> upload;  // a file that comes with it, plain or gzipped
 };
 
+// Trouble of the server itself, for as long as it lasts.
+struct ServerProblem {
+  enum class Code : std::uint8_t { storage, clock, remote_write };
+  Code code = Code::storage;
+  std::string text;
+};
+constexpr auto names(ServerProblem::Code) {
+  return std::to_array<std::string_view>({"storage", "clock", "remote_write"});
+}
+
 struct Context {
   View view;                                  // the present
   const storage::History* history = nullptr;  // null where none is kept
   Time now;                                   // by the wall clock
   Thresholds thresholds;
+  std::vector<ServerProblem> problems;
+  const storage::RemoteReader* remote = nullptr;  // null unless counters are read back from there
 };
 
 // Throws Error for a question that is unknown, malformed or about nothing that exists.

@@ -255,7 +255,7 @@ Json reading_json(const Source& source, const Port& port) {
           {"driver_status",
            port.driver_status != DriverStatus::unknown ? Json(name_of(port.driver_status)) : Json()},
           {"driver_flags", port.driver_flags},
-          {"details", details_json(port.details)},
+          {"details", details_json(port.details.items())},
           {"module", port.module.empty() ? Json() : module_json(port.module.front())}};
 }
 

@@ -2,11 +2,13 @@ file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 list(FILTER sources EXCLUDE REGEX /main.cpp$)
 add_layer(src ${sources}
   USES probes web
-  LINKS CLI11::CLI11 CURL::libcurl nlohmann_json::nlohmann_json spdlog::spdlog tomlplusplus::tomlplusplus)
+  LINKS CLI11::CLI11 CURL::libcurl nlohmann_json::nlohmann_json spdlog::spdlog tomlplusplus::tomlplusplus ${SYSTEMD})
 target_compile_definitions(fabscope_src PRIVATE FABSCOPE_VERSION="${PROJECT_VERSION}")
 
 add_executable(fabscope main.cpp)
 # A fabric is many small objects, and mimalloc takes a sixth off the time to judge one.
-target_link_libraries(fabscope PRIVATE ${MIMALLOC} fabscope_src)
+if(NOT FABSCOPE_SANITIZE)
+  target_link_libraries(fabscope PRIVATE ${MIMALLOC})
+endif()
+target_link_libraries(fabscope PRIVATE fabscope_src)
 set_target_properties(fabscope PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
-install(TARGETS fabscope)

@@ -86,11 +86,16 @@ std::string Client::target_of(const query::Question& question) const {
 
 Client::Answer Client::request(const std::string& target, const std::string* body, Duration limit,
                                const std::stop_token& stop) {
-  return perform({target, body, /*gzipped=*/true}, limit, stop);
+  return perform({target, body, {"Content-Type: application/json", "Content-Encoding: gzip"}}, limit, stop);
 }
 
 Client::Answer Client::post_json(const std::string& body, Duration limit, const std::stop_token& stop) {
   return perform({.body = &body}, limit, stop);
+}
+
+Client::Answer Client::post(const std::string& body, std::vector<const char*> headers, Duration limit,
+                            const std::stop_token& stop) {
+  return perform({.body = &body, .headers = std::move(headers)}, limit, stop);
 }
 
 Client::Answer Client::perform(const Call& call, Duration limit, const std::stop_token& stop) {
@@ -120,9 +125,9 @@ Client::Answer Client::perform(const Call& call, Duration limit, const std::stop
     curl_easy_setopt(curl, CURLOPT_HTTPAUTH, CURLAUTH_BEARER);
     curl_easy_setopt(curl, CURLOPT_XOAUTH2_BEARER, token_.c_str());
   }
-  const std::unique_ptr<curl_slist, decltype(&curl_slist_free_all)> headers(
-      curl_slist_append(nullptr, "Content-Type: application/json"), curl_slist_free_all);
-  if (call.gzipped) curl_slist_append(headers.get(), "Content-Encoding: gzip");
+  curl_slist* list = nullptr;
+  for (const char* header : call.headers) list = curl_slist_append(list, header);
+  const std::unique_ptr<curl_slist, decltype(&curl_slist_free_all)> headers(list, curl_slist_free_all);
   if (body) {
     curl_easy_setopt(curl, CURLOPT_POSTFIELDSIZE_LARGE, static_cast<curl_off_t>(body->size()));
     curl_easy_setopt(curl, CURLOPT_POSTFIELDS, body->data());
@@ -167,7 +172,8 @@ query::Json Client::submit(const query::Question& question, const char* method) 
   const std::string body =
       (question.parameters.empty() ? query::Json::object() : query::Json(question.parameters))
           .dump(-1, ' ', false, query::Json::error_handler_t::replace);
-  return document_of(perform({target_of({question.path}), &body, false, method}, kAnswerTime));
+  return document_of(
+      perform({.target = target_of({question.path}), .body = &body, .method = method}, kAnswerTime));
 }
 
 }  // namespace fabscope

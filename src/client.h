@@ -33,6 +33,8 @@ class Client {
                  const std::stop_token& stop = {});
   // To the URL itself, and not compressed.
   Answer post_json(const std::string& body, Duration limit, const std::stop_token& stop);
+  Answer post(const std::string& body, std::vector<const char*> headers, Duration limit,
+              const std::stop_token& stop);
   // "/api/v1/..." with its parameters.
   std::string target_of(const query::Question& question) const;
   // Why an answer is not the one hoped for.
@@ -42,8 +44,8 @@ class Client {
   struct Call {
     std::string target;
     const std::string* body = nullptr;
-    bool gzipped = false;
-    const char* method = nullptr;  // if not GET or POST
+    std::vector<const char*> headers{"Content-Type: application/json"};  // of the body
+    const char* method = nullptr;                                        // if not GET or POST
   };
   Answer perform(const Call& call, Duration limit, const std::stop_token& stop = {});
   query::Json document_of(const Answer& answer) const;

@@ -11,6 +11,7 @@
 #include "query/kept/kept.h"
 #include "query/questions.h"
 #include "src/commands/commands.h"
+#include "src/manual.h"
 #include "src/terminal.h"
 
 namespace fabscope {
@@ -23,6 +24,21 @@ std::string require_host_name(const std::string& value) {
   const bool valid =
       value.size() <= 253 && value.find_first_of(" /@,[]") == std::string::npos && printable(value) == value;
   return valid ? "" : in_quotes(value) + " is not the name of one host";
+}
+
+Outline outline(const CLI::App& command) {
+  Outline result{command.get_name(), command.get_description(), command.get_footer()};
+  for (const CLI::Option* option : command.get_options()) {
+    if (option == command.get_help_ptr()) continue;
+    const bool is_operand = option->get_positional();
+    result.options.push_back({is_operand ? option->get_name(true) : "--" + option->get_lnames().front(),
+                              option->get_items_expected_max() == 0 || is_operand
+                                  ? ""
+                                  : option->get_type_name().substr(0, option->get_type_name().find(':')),
+                              option->get_description(), option->get_required()});
+  }
+  for (const CLI::App* inner : command.get_subcommands({})) result.commands.push_back(outline(*inner));
+  return result;
 }
 
 class CommandLine {
@@ -116,6 +132,21 @@ class CommandLine {
 
     add_form(query::forget_form(), forget);
     option("thing", options_.thing, "", std::string(query::forget_form().describe("thing")))->required();
+
+    add("backup", "Copy a database, even while a server writes to it", backup);
+    option("--db", options_.db, "FILE", "The history")->required();
+    option("copy,--to", options_.thing, "FILE", "The name of the copy")->required();
+    command_->add_flag("--force", options_.force, "Replace a file of that name");
+    add_format("table or json");
+
+    add("manual", "Print the manual page, for man -l -", [this](const Options&) {
+      write_man_page(outline(app_), std::cout);
+      return 0;
+    });
+    add("completion", "Print the completion script for bash", [this](const Options&) {
+      write_bash_completion(outline(app_), std::cout);
+      return 0;
+    });
   }
 
   int run(int argc, const char* const* argv) {
@@ -288,6 +319,10 @@ class CommandLine {
         ->allow_extra_args(false);
     option("--webhook", options_.webhooks, "URL", "Post each alert and its end here, as JSON")
         ->allow_extra_args(false);
+    option("--remote-write", options_.remote_write, "URL",
+           "Send the ports' counters here, by Prometheus remote write");
+    option("--remote-read", options_.remote_read, "URL",
+           "Read plots back from this query API, or off; that same server's by default");
     option("--report-every", options_.report_every, "DURATION",
            "Between the reports that are kept, or off; 24h by default");
   }

@@ -37,8 +37,18 @@ struct Size {
 struct Urls {
   std::vector<std::string>* value;
 };
+struct Url {
+  std::string* value;
+  bool may_be_off = false;
+};
+struct CounterNames {
+  std::uint64_t* mask;
+};
+struct SeriesLabels {
+  Labels* value;
+};
 using Setting = std::variant<Whole, Real, Duration*, DurationOrNone, std::uint64_t*, std::string*,
-                             std::vector<std::string>*, Urls, Labels*, Size>;
+                             std::vector<std::string>*, Urls, Labels*, Size, Url, CounterNames, SeriesLabels>;
 using Settings = std::map<std::string_view, Setting>;
 
 Settings settings_of(Limits& limits) {
@@ -88,6 +98,7 @@ Settings settings_of(infiniband::Options& options) {
           {"counter_window", Whole{&options.counter_window, 1, 512}},
           {"per_node", Whole{&options.per_node, 1, 64}},
           {"timeout", &options.timeout},
+          {"walk_every", &options.walk_every},
           {"retries", Whole{&options.retries, 0, 10}}};
 }
 
@@ -108,6 +119,17 @@ Settings settings_of(storage::TrafficLimits& traffic) {
           {"five_minutes", &traffic.five_minutes},
           {"keep", &traffic.keep},
           {"max_size", Size{&traffic.max_bytes}}};
+}
+
+Settings settings_of(RemoteSettings& remote) {
+  return {{"write_url", Url{&remote.write_url}},
+          {"read_url", Url{&remote.read_url, true}},
+          {"token_file", &remote.token_file},
+          {"ca_file", &remote.ca_file},
+          {"timeout", &remote.timeout},
+          {"queue_size", Size{&remote.queue_bytes}},
+          {"counters", CounterNames{&remote.series.counters}},
+          {"labels", SeriesLabels{&remote.series.labels}}};
 }
 
 Settings settings_of(ReportSchedule& reports) {
@@ -192,17 +214,51 @@ struct Assign {
     return "";
   }
 
-  std::string operator()(Labels* setting) const {
+  std::string operator()(const Url& setting) const {
+    *setting.value = node.value_or(std::string());
+    try {
+      if (!setting.may_be_off || *setting.value != "off") authority_of(*setting.value);
+    } catch (const Error&) {
+      return R"(an http or https URL in quotes, such as "http://localhost:8428")";
+    }
+    return "";
+  }
+
+  std::string operator()(const CounterNames& setting) const {
+    std::vector<std::string> words;
+    *setting.mask = 0;
+    bool known = (*this)(&words).empty();
+    for (const std::string& word : words) {
+      const auto counter = from_name<Counter>(lower(word));
+      known &= counter.has_value();
+      if (counter) *setting.mask |= bit_of(*counter);
+    }
+    return known ? "" : "a list of some of: " + all_names<Counter>();
+  }
+
+  std::string read_labels(Labels& labels, bool (*is_free)(std::string_view), const char* rule) const {
     if (!node.is_table()) return R"(a table, such as {cluster = "east"})";
     for (const auto& [name, value] : *node.as_table()) {
       const std::string text = value.value_or(std::string());
-      if (!is_free_label(name.str()) || text.empty())
-        return fmt::format(
-            "strings, under names of letters, digits and _ that alerts do not have already; {} is not",
-            in_quotes(name.str()));
-      setting->emplace(name.str(), text);
+      if (!is_free(name.str()) || text.empty())
+        return fmt::format("strings, under names of letters, digits and _ that {}; {} is not", rule,
+                           in_quotes(name.str()));
+      labels.emplace(name.str(), text);
     }
     return "";
+  }
+
+  std::string operator()(Labels* setting) const {
+    return read_labels(*setting, is_free_label, "alerts do not have already");
+  }
+
+  std::string operator()(const SeriesLabels& setting) const {
+    const auto is_free = [](std::string_view name) {
+      return is_label_name(name) && name.front() >= 'a' &&
+             std::count(storage::kSeriesLabels.begin(), storage::kSeriesLabels.end(), name) == 0;
+    };
+    return read_labels(*setting.value, is_free,
+                       "start with a small letter, and that the series do not have already");
   }
 
   // TOML's integers are signed, so a key with its top bit set needs quotes.
@@ -278,13 +334,14 @@ Config parse_config(std::string_view text) {
   const std::map<std::string_view, Settings> sections{
       {"infiniband", settings_of(config.infiniband)}, {"host", {{"deadline", &config.library_deadline}}},
       {"history", {{"keep", &config.keep}}},          {"traffic", settings_of(config.traffic)},
-      {"alerts", settings_of(config.alerts)},         {"reports", settings_of(config.reports)}};
+      {"alerts", settings_of(config.alerts)},         {"reports", settings_of(config.reports)},
+      {"remote", settings_of(config.remote)}};
   const toml::table document = parse_toml(text);
   for (const auto& [name, node] : document) {
     const auto section = sections.find(name.str());
     if (!node.is_table() || (section == sections.end() && name.str() != "thresholds")) {
       throw error_at(name, fmt::format("unknown key {}; the sections are [thresholds], [infiniband], [host], "
-                                       "[history], [traffic], [alerts] and [reports]",
+                                       "[history], [traffic], [alerts], [reports] and [remote]",
                                        in_quotes(name.str())));
     }
     if (section == sections.end()) {

@@ -7,6 +7,7 @@
 #include "health/thresholds.h"
 #include "probes/infiniband/probe.h"
 #include "src/alerts/settings.h"
+#include "src/remote/settings.h"
 #include "storage/traffic/traffic.h"
 
 namespace fabscope {
@@ -26,6 +27,7 @@ struct Config {
   storage::TrafficLimits traffic;
   AlertSettings alerts;
   ReportSchedule reports;
+  RemoteSettings remote;
 };
 
 // Reads TOML; docs/configuration.md lists the keys. Throws Error with the line of an unknown key or a bad

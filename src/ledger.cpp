@@ -53,49 +53,77 @@ bool Ledger::is_repeat(Snapshot& snapshot) const {
 }
 
 template <class Step>
-void Ledger::commit(Step step) {
+void Ledger::commit(Step step, const std::function<void()>& then) {
   const std::lock_guard lock(write_mutex_);
-  if (!engine_) load();
+  const auto began = std::chrono::steady_clock::now();
+  if (began < next_try_) throw Error(storage_trouble_, Error::Cause::unavailable);
   std::vector<Changes> steps;
   try {
+    if (!engine_) load();
     step(steps);
     if (store_) store_->write(steps);
-  } catch (const Error&) {
+  } catch (const Error& error) {
     // A refusal changes nothing, but the steps before it are not in the database.
     if (!steps.empty()) engine_.reset();
+    if (error.cause() == Error::Cause::unavailable) note_storage(error.what(), began);
     throw;
   } catch (...) {
     engine_.reset();
     throw;
   }
+  if (!steps.empty()) note_storage("", began);
+  steps.clear();
   View replaced = engine_->view();  // freed outside the readers' lock
-  const std::lock_guard view_lock(view_mutex_);
-  std::swap(view_, replaced);
+  {
+    const std::lock_guard view_lock(view_mutex_);
+    std::swap(view_, replaced);
+  }
+  if (then) then();
+}
+
+// Each try loads the whole fabric again, so thousands of agents must not each cause one.
+void Ledger::note_storage(const std::string& trouble, std::chrono::steady_clock::time_point tried) {
+  const auto now = std::chrono::steady_clock::now();
+  if (!trouble.empty())
+    next_try_ = now + std::min<std::chrono::nanoseconds>(now - tried, std::chrono::seconds{3});
+  if (trouble.empty() && !storage_trouble_.empty()) log_info("the history is being written again");
+  const std::lock_guard lock(view_mutex_);
+  storage_trouble_ = trouble;
 }
 
 Ledger::Applied Ledger::apply(std::vector<Input> inputs, bool to_all_watches) {
   Applied applied;
-  std::vector<std::shared_ptr<const Snapshot>> snapshots;
+  using Held = std::shared_ptr<const Snapshot>;
+  std::vector<std::pair<Held, Held>> snapshots;  // each with the one before it
   const Plans watches = plans();
-  commit([&](std::vector<Changes>& steps) {
-    for (Input& input : inputs) {
-      try {
-        auto changes = is_repeat(input.snapshot) ? std::nullopt : engine_->apply(std::move(input.snapshot));
-        if (!changes) continue;
-        applied.events.insert(applied.events.end(), changes->events.begin(), changes->events.end());
-        ++applied.snapshots;
-        if (!watches->empty())
-          snapshots.push_back(changes->view.sources.find(changes->report->source)->latest);
-        if (store_) steps.push_back(std::move(*changes));
-      } catch (const Error& error) {
-        throw error.in(input.origin);
-      }
-    }
-  });
+  commit(
+      [&](std::vector<Changes>& steps) {
+        for (Input& input : inputs) {
+          try {
+            const View before = engine_->view();
+            auto changes =
+                is_repeat(input.snapshot) ? std::nullopt : engine_->apply(std::move(input.snapshot));
+            if (!changes) continue;
+            applied.events.insert(applied.events.end(), changes->events.begin(), changes->events.end());
+            ++applied.snapshots;
+            const Source* was = observer_ ? before.sources.find(changes->report->source) : nullptr;
+            if (observer_ || !watches->empty())
+              snapshots.emplace_back(changes->view.sources.find(changes->report->source)->latest,
+                                     was ? was->latest : nullptr);
+            if (store_) steps.push_back(std::move(*changes));
+          } catch (const Error& error) {
+            throw error.cause() == Error::Cause::unavailable ? error : error.in(input.origin);
+          }
+        }
+      },
+      [&] {
+        if (!observer_) return;
+        for (const auto& [snapshot, before] : snapshots) observer_(*snapshot, before.get());
+      });
   try {
     for (const auto& snapshot : snapshots) {
       for (const query::WatchPlan& plan : *watches)
-        feed_watch(plan, *snapshot, to_all_watches ? Duration{0} : plan.watch.every * 9 / 10);
+        feed_watch(plan, *snapshot.first, to_all_watches ? Duration{0} : plan.watch.every * 9 / 10);
     }
   } catch (const Error& error) {
     log_warning(
@@ -192,7 +220,11 @@ Changes Ledger::forget(const Gone& thing, Time now) {
 
 query::Context Ledger::context(Time now) const {
   const std::lock_guard lock(view_mutex_);
-  return {view_, store_ ? &store_->history() : nullptr, now, thresholds_};
+  query::Context context{view_, store_ ? &store_->history() : nullptr, now, thresholds_};
+  if (!storage_trouble_.empty())
+    context.problems.push_back(
+        {query::ServerProblem::Code::storage, "no new reading can be kept: " + storage_trouble_});
+  return context;
 }
 
 }  // namespace fabscope

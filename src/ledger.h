@@ -26,6 +26,11 @@ class Ledger {
   // Goes on from the database, or with an empty path keeps the history in memory. Throws Error.
   Ledger(const Config& config, const std::string& db, storage::Writer writer = storage::Writer::lasting);
 
+  // It sees each snapshot once that is stored, in order, with its source's last one or null. Set it first of
+  // all.
+  using Observer = std::function<void(const Snapshot&, const Snapshot* before)>;
+  void observe(Observer observer) { observer_ = std::move(observer); }
+
   struct Applied {
     std::size_t snapshots = 0;  // not counting repeats
     std::vector<Event> events;
@@ -61,16 +66,22 @@ class Ledger {
   Plans plans() const;
   void feed_watch(const query::WatchPlan& plan, const Snapshot& snapshot, Duration apart) const;
   bool is_repeat(Snapshot& snapshot) const;
-  // Calls step(changes), then stores and publishes the changes that it added.
+  // Calls step(changes), then stores and publishes the changes that it added, and calls `then` before any
+  // other does.
   template <class Step>
-  void commit(Step step);
+  void commit(Step step, const std::function<void()>& then = {});
+  void note_storage(const std::string& trouble, std::chrono::steady_clock::time_point tried);
 
   Thresholds thresholds_;
   storage::TrafficLimits traffic_;
   std::optional<storage::Store> store_;
   std::mutex write_mutex_;
   std::optional<Engine> engine_;  // empty after a failed write, until it is loaded again
+  std::chrono::steady_clock::time_point next_try_;
+  Observer observer_;
+
   mutable std::mutex view_mutex_;
+  std::string storage_trouble_;  // changed under both locks
   View view_;
   Plans plans_;
   std::mutex plans_mutex_;  // keeps two loads in order

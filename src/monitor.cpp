@@ -110,10 +110,12 @@ void run_monitor(const Monitor& monitor, const std::stop_token& stop) {
   for (bool first = true; !stop.stop_requested(); first = false) {
     const auto started = Steady::now();
     const auto elapsed = [&] { return std::chrono::ceil<Duration>(Steady::now() - started); };
+    if (monitor.supervisor) monitor.supervisor->begin_round();
     const bool was_asked = doorbell.begin_sweep();
     const SweepControl control{.stop = stop,
                                .suspects = monitor.suspects ? monitor.suspects() : std::set<PortRef>{},
-                               .routine = true};
+                               .routine = true,
+                               .afresh = was_asked};
     std::vector<Input> inputs;
     for (const Probe& probe : monitor.probes) {
       // Dated when it began, or a long sweep would overrule what an agent saw meanwhile.
@@ -129,6 +131,7 @@ void run_monitor(const Monitor& monitor, const std::stop_token& stop) {
       input.snapshot.interval = std::max({monitor.interval, last_round, elapsed(), kShortestPromise});
     monitor.deliver(std::move(inputs), was_asked);
     doorbell.end_sweep();
+    if (monitor.supervisor) monitor.supervisor->end_round();
     last_round = elapsed();
 
     // The first wait spreads them over the whole interval, and the later ones keep them apart.

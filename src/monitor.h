@@ -7,6 +7,7 @@
 #include "probes/probe.h"
 #include "src/doorbell.h"
 #include "src/files.h"
+#include "src/supervisor.h"
 #include "web/api.h"
 
 namespace fabscope {
@@ -25,6 +26,7 @@ struct Monitor {
   std::function<std::vector<web::Order>(const std::string& source)> orders;
   std::function<void(const std::string& watch, Snapshot)> deliver_sample;
   Doorbell* doorbell = nullptr;
+  Supervisor* supervisor = nullptr;
 };
 
 // Gives the monitor a ledger's suspects and watches.

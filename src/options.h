@@ -59,6 +59,8 @@ struct Options {
   std::string tls_key;
   std::vector<std::string> alertmanagers;
   std::vector<std::string> webhooks;
+  std::string remote_write;
+  std::string remote_read;
   std::string report_every;
   std::string duration;
   bool once = false;

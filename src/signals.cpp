@@ -27,6 +27,7 @@ void hold_signals() {
   const sigset_t signals = ending_signals();
   pthread_sigmask(SIG_BLOCK, &signals, nullptr);
   std::signal(SIGPIPE, SIG_IGN);
+  std::signal(SIGXFSZ, SIG_IGN);  // so that a limit on files is a full disk like any other
 }
 
 void run_until_signal(const std::function<void(const std::stop_token&)>& work) {

@@ -17,8 +17,6 @@ constexpr const char* kWipeLine = "\r\x1b[K";
 
 }  // namespace
 
-Time wall_clock() { return std::chrono::floor<Duration>(std::chrono::system_clock::now()); }
-
 void warn(std::string_view message) { std::cerr << "fabscope: " << printable(message) << '\n'; }
 
 bool wants_colour() {

@@ -6,6 +6,7 @@
 
 #include "probes/probe.h"
 #include "query/render/render.h"
+#include "src/clock.h"
 #include "src/options.h"
 
 // What every command shares in talking to its user.
@@ -13,8 +14,6 @@
 namespace fabscope {
 
 inline constexpr int kExitError = 3;
-
-Time wall_clock();
 
 // A remark on standard error.
 void warn(std::string_view message);

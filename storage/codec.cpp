@@ -40,7 +40,7 @@ template <class T>
 void write(pbf_writer& out, Tag tag, const T& value) {
   if constexpr (kIs<T, std::optional>) {
     if (value) write(out, tag, *value);
-  } else if constexpr (kIs<T, std::vector> || std::is_same_v<T, Labels>) {
+  } else if constexpr (kIs<T, std::vector> || kIs<T, SharedList> || std::is_same_v<T, Labels>) {
     for (const auto& item : value) write(out, tag, item);
   } else if constexpr (std::is_same_v<T, std::string>) {
     out.add_string(tag, value);
@@ -85,6 +85,10 @@ void read(pbf_reader& in, T& value) {
     read(in, value.emplace());
   } else if constexpr (kIs<T, std::vector>) {
     read(in, value.emplace_back());
+  } else if constexpr (kIs<T, SharedList>) {
+    typename T::value_type item;
+    read(in, item);
+    value.push_back(std::move(item));
   } else if constexpr (std::is_same_v<T, Labels>) {
     value[0] = std::move(value[1]);  // both are always written
     read(in, value[1]);

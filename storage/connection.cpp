@@ -1,6 +1,8 @@
 #include "storage/connection.h"
 
 #include <fcntl.h>
+#include <fmt/core.h>
+#include <sqlite3.h>
 #include <sys/file.h>
 #include <unistd.h>
 
@@ -10,15 +12,13 @@
 #include <system_error>
 #include <thread>
 
+#include "storage/closed.h"
 #include "storage/schema.h"
 
 namespace fabscope::storage {
 namespace {
 
 constexpr int kBusyTimeoutMs = 5000;
-
-// SQLite gives some names a meaning of their own, such as ":memory:" and "file:...".
-std::string plain_file(const std::string& path) { return path.starts_with('/') ? path : "./" + path; }
 
 // Brief writers queue for the file's first byte, which SQLite never locks. A server does not take it, so a
 // scan waits for another scan, as Slurm's prologs need, and not for a server.
@@ -32,14 +32,54 @@ void wait_for_turn(int file) {
 
 }  // namespace
 
+Error explained(const SQLite::Exception& error) {
+  const auto said = [&](const char* text) {
+    return Error(fmt::format(fmt::runtime(text), error.what()), Error::Cause::unavailable);
+  };
+  switch (error.getErrorCode() & 0xff) {
+    case SQLITE_FULL: return said("its disk is full ({})");
+    case SQLITE_IOERR: return said("{}: is its disk full, or failing?");
+    case SQLITE_BUSY: return said("another program has locked it ({})");
+    case SQLITE_CORRUPT:
+    case SQLITE_NOTADB:
+      return said(
+          "is damaged, or no database ({}): put a backup in its place, or move it away to start anew");
+    default: return said("{}");
+  }
+}
+
+std::string plain_file(const std::string& path) { return path.starts_with('/') ? path : "./" + path; }
+
+std::unique_ptr<SQLite::Database> open_database(const std::string& path, int flags) {
+  return std::make_unique<SQLite::Database>(path.empty() ? ":memory:" : plain_file(path),
+                                            flags | SQLite::OPEN_NOMUTEX, kBusyTimeoutMs);
+}
+
+Connection::Lease::Lease(Connection& connection) : connection_(connection), turn_(connection.mutex_) {
+  if (connection.db_) return;
+  if (!connection.spare_.empty()) {
+    own_ = std::move(connection.spare_.back());
+    connection.spare_.pop_back();
+  }
+  turn_.unlock();
+  if (own_) return;
+  own_ = open_database(connection.path_, SQLite::OPEN_READWRITE);
+  own_->exec("PRAGMA query_only = ON");
+}
+
+Connection::Lease::~Lease() {
+  if (!own_) return;
+  turn_.lock();
+  connection_.spare_.push_back(std::move(own_));
+}
+
 template <class Prepare>
 void Connection::open(int flags, Prepare prepare) {
   try {
-    db_ = std::make_unique<SQLite::Database>(path_.empty() ? ":memory:" : plain_file(path_), flags,
-                                             kBusyTimeoutMs);
+    db_ = open_database(path_, flags);
     prepare(*db_);
   } catch (const SQLite::Exception& error) {
-    throw Error(error.what(), Error::Cause::unavailable).in(name());
+    throw explained(error).in(name());
   } catch (const Error& error) {
     throw error.in(name());
   }
@@ -63,8 +103,9 @@ std::shared_ptr<Connection> Connection::for_writing(const std::string& path, Wri
   if (!path.empty()) connection->lock_out_other_writers(writer);
   connection->open(SQLite::OPEN_READWRITE | SQLite::OPEN_CREATE, [](SQLite::Database& db) {
     schema_version(db);  // before anything is written to a file that may not be ours
-    db.exec("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL");
+    db.exec("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA journal_size_limit = 134217728");
     migrate(db);
+    rank_closed_incidents(db);
   });
   return connection;
 }
@@ -82,6 +123,7 @@ std::shared_ptr<Connection> Connection::for_reading(const std::string& path) {
     version = schema_version(db);
     if (version == 0) throw Error("is empty: no scan has been written to it");
   });
+  connection->spare_.push_back(std::move(connection->db_));
   if (version == std::ssize(migrations())) return connection;
   connection.reset();
   for_writing(path, Writer::brief);  // brings it up to date

@@ -8,6 +8,7 @@
 #include <set>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "graph/error.h"
 #include "graph/time.h"
@@ -16,6 +17,13 @@
 // An open database and the helpers around its statements. Private to this folder.
 
 namespace fabscope::storage {
+
+// What went wrong, in an operator's terms.
+Error explained(const SQLite::Exception& error);
+// Throws what SQLite throws. An empty path is a database in memory.
+std::unique_ptr<SQLite::Database> open_database(const std::string& path, int flags);
+// SQLite gives some names a meaning of their own, such as ":memory:" and "file:...".
+std::string plain_file(const std::string& path);
 
 class Connection {
  public:
@@ -29,23 +37,38 @@ class Connection {
 
   const std::string& path() const { return path_; }
 
-  // Runs work(db) in one transaction, one thread at a time. SQLite's errors become Error.
+  // Runs work(db) in one transaction. Writers take turns, and readers do not. SQLite's errors become Error.
   template <class Work>
   auto transact(Work work) {
-    const std::lock_guard lock(mutex_);
     try {
-      SQLite::Transaction transaction(*db_);
-      auto result = work(*db_);
+      const Lease lease(*this);
+      SQLite::Transaction transaction(lease.db());
+      auto result = work(lease.db());
       transaction.commit();
       return result;
     } catch (const SQLite::Exception& error) {
-      throw Error(error.what(), Error::Cause::unavailable).in(name());
+      throw explained(error).in(name());
     } catch (const Error& error) {
       throw error.cause() == Error::Cause::unavailable ? error.in(name()) : error;
     }
   }
 
  private:
+  // The use of one handle, by one thread.
+  class Lease {
+   public:
+    explicit Lease(Connection& connection);
+    Lease(const Lease&) = delete;
+    Lease& operator=(const Lease&) = delete;
+    ~Lease();
+    SQLite::Database& db() const { return own_ ? *own_ : *connection_.db_; }
+
+   private:
+    Connection& connection_;
+    std::unique_lock<std::mutex> turn_;
+    std::unique_ptr<SQLite::Database> own_;  // a reader's
+  };
+
   explicit Connection(std::string path) : path_(std::move(path)) {}
   std::string name() const { return path_.empty() ? "the history in memory" : path_; }
   void lock_out_other_writers(Writer writer);
@@ -54,7 +77,8 @@ class Connection {
 
   std::string path_;
   int lock_ = -1;
-  std::unique_ptr<SQLite::Database> db_;
+  std::unique_ptr<SQLite::Database> db_;                  // a writer's
+  std::vector<std::unique_ptr<SQLite::Database>> spare_;  // a reader's, of those not in use
   std::mutex mutex_;
 };
 

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "storage/codec.h"
 #include "storage/connection.h"
 #include "storage/period.h"
@@ -61,13 +63,23 @@ View view_at(Database& db, Time time) {
   return view;
 }
 
-template <class T>
-std::map<std::string, T> load_table(Database& db, const char* table) {
-  std::map<std::string, T> values;
-  for (Statement rows(db, fmt::format("SELECT id, body FROM {}", table)); rows.executeStep();) {
-    values.emplace(text_at(rows, 0), decode<T>(bytes_at(rows, 1)));
+// Most links remember the same as many others.
+decltype(Memory::links) load_link_memory(Database& db) {
+  decltype(Memory::links) links;
+  std::unordered_map<std::string, std::shared_ptr<const LinkMemory>> by_body;
+  for (Statement rows(db, "SELECT id, body FROM link_memory"); rows.executeStep();) {
+    auto& memory = by_body[std::string(bytes_at(rows, 1))];
+    if (!memory) memory = std::make_shared<const LinkMemory>(decode<LinkMemory>(bytes_at(rows, 1)));
+    links.emplace(text_at(rows, 0), memory);
   }
-  return values;
+  return links;
+}
+
+std::map<std::string, Unit> load_units(Database& db) {
+  std::map<std::string, Unit> units;
+  for (Statement rows(db, "SELECT id, body FROM units"); rows.executeStep();)
+    units.emplace(text_at(rows, 0), decode<Unit>(bytes_at(rows, 1)));
+  return units;
 }
 
 }  // namespace
@@ -78,11 +90,12 @@ std::pair<View, Memory> History::load() const {
   return connection_->transact([](Database& db) {
     View view = view_at(db, Time::max());
     view.time = Time(Duration(db.execAndGet("SELECT newest FROM clock").getInt64()));
-    Memory memory{load_table<LinkMemory>(db, "link_memory"), load_table<Unit>(db, "units")};
+    Memory memory{load_link_memory(db), load_units(db)};
     Statement row(db, "SELECT body FROM readings WHERE id = ?");
     SharedMap(view.sources).for_each([&](Source source) {
       Readings readings = decode_readings(with(row, source.id).executeStep() ? bytes_at(row, 0) : "");
       memory.baselines[source.id] = std::move(readings.baselines);
+      compact(readings.snapshot);
       source.latest = std::make_shared<const Snapshot>(std::move(readings.snapshot));
       view.sources.put(std::move(source));
     });
@@ -99,66 +112,26 @@ View History::at(Time time) const {
   return connection_->transact([&](Database& db) { return view_at(db, time); });
 }
 
-std::vector<Numbered<Event>> History::events(const Window& window, const EventFilter& filter) const {
-  std::string sql =
-      "SELECT seq, time, kind, text, link, fabric, status, device_a, device_b, host_a, host_b, user, reason "
-      "FROM events "
-      "WHERE time BETWEEN ?1 AND ?2 AND seq < ?3";
-  std::vector<std::string> values;
-  const auto require = [&](const std::vector<std::string>& wanted,
-                           std::initializer_list<const char*> columns) {
-    if (wanted.empty()) return;
-    std::vector<std::string> places;
-    for (const std::string& value : wanted) {
-      values.push_back(value);
-      places.push_back(fmt::format("?{}", values.size() + 4));
-    }
-    sql += " AND (0";
-    for (const char* column : columns) sql += fmt::format(" OR {} IN ({})", column, fmt::join(places, ","));
-    sql += ")";
-  };
-  require(filter.kinds, {"kind"});
-  require(filter.links, {"link"});
-  require(filter.fabrics, {"fabric"});
-  require(filter.statuses, {"status"});
-  require(filter.devices, {"device_a", "device_b"});
-  require(filter.hosts, {"lower(host_a)", "lower(host_b)"});
-
-  return connection_->transact([&](Database& db) {
-    Statement rows(db, sql + " ORDER BY seq DESC LIMIT ?4");
-    with(rows, window.since, window.until, window.before_seq, limit_of(window));
-    for (std::size_t i = 0; i < values.size(); ++i) rows.bind(static_cast<int>(i) + 5, values[i]);
-    std::vector<Numbered<Event>> events;
-    while (rows.executeStep()) {
-      events.push_back({rows.getColumn(0).getInt64(),
-                        {time_at(rows, 1),
-                         text_at(rows, 2),
-                         text_at(rows, 3),
-                         text_at(rows, 4),
-                         from_name<Fabric>(text_at(rows, 5)),
-                         from_name<Status>(text_at(rows, 6)),
-                         {text_at(rows, 7), text_at(rows, 8)},
-                         {text_at(rows, 9), text_at(rows, 10)},
-                         text_at(rows, 11),
-                         text_at(rows, 12)}});
-    }
-    return events;
-  });
-}
-
 std::vector<Numbered<Report>> History::reports(const Window& window,
                                                const std::optional<std::set<std::string>>& sources) const {
+  constexpr std::size_t kFewSources = 64;
+  const bool each = sources && sources->size() <= kFewSources;
   return connection_->transact([&](Database& db) {
-    Statement rows(
-        db,
-        fmt::format("SELECT {} FROM snapshots WHERE time BETWEEN ?1 AND ?2 AND seq < ?3 ORDER BY seq DESC",
-                    kReportColumns));
     std::vector<Numbered<Report>> reports;
-    for (with(rows, window.since, window.until, window.before_seq);
-         reports.size() < window.limit && rows.executeStep();) {
-      auto report = report_at(rows);
-      if (!sources || sources->contains(report.value.source)) reports.push_back(std::move(report));
+    Statement rows(db,
+                   fmt::format("SELECT {} FROM snapshots WHERE time BETWEEN ?1 AND ?2 AND seq < ?3 {} DESC",
+                               kReportColumns, each ? "AND source = ?4 ORDER BY time" : "ORDER BY seq"));
+    for (const std::string& source : each ? *sources : std::set<std::string>{""}) {
+      with(rows, window.since, window.until, window.before_seq);
+      if (each) rows.bind(4, source);
+      for (const std::size_t full = reports.size() + window.limit;
+           reports.size() < full && rows.executeStep();) {
+        auto report = report_at(rows);
+        if (!sources || sources->contains(report.value.source)) reports.push_back(std::move(report));
+      }
     }
+    std::sort(reports.begin(), reports.end(), [](const auto& a, const auto& b) { return a.seq > b.seq; });
+    reports.resize(std::min(reports.size(), window.limit));
     return reports;
   });
 }

@@ -121,6 +121,26 @@ constexpr std::array kMigrations{R"sql(
   CREATE INDEX jobs_unsettled ON jobs (settled) WHERE settled < ends;
   CREATE TABLE job_hosts (
     host TEXT NOT NULL, ends INTEGER NOT NULL, job INTEGER NOT NULL, PRIMARY KEY (host, ends, job)) WITHOUT ROWID;
+)sql",
+                                 R"sql(
+  -- So that a filtered question costs the same however long the history is.
+  DROP INDEX events_link;
+  CREATE INDEX events_link ON events (link, time);
+  CREATE INDEX events_device_a ON events (device_a, time);
+  CREATE INDEX events_device_b ON events (device_b, time);
+  CREATE INDEX events_host_a ON events (lower(host_a), time);
+  CREATE INDEX events_host_b ON events (lower(host_b), time);
+  CREATE INDEX events_kind ON events (kind, time);
+  CREATE INDEX events_status ON events (status, time);
+  CREATE INDEX events_fabric ON events (fabric, time);
+
+  -- Closed incidents in the order of their harm, under each `key`: '' for all, their kind, and each of their links.
+  CREATE TABLE closed_ranks (
+    key TEXT NOT NULL, rank TEXT NOT NULL, id TEXT NOT NULL, time INTEGER NOT NULL, PRIMARY KEY (key, rank)) WITHOUT ROWID;
+  CREATE INDEX closed_ranks_id ON closed_ranks (id);
+  CREATE TRIGGER closed_removed AFTER DELETE ON closed_incidents BEGIN
+    DELETE FROM closed_ranks WHERE id = old.id;
+  END;
 )sql"};
 
 }  // namespace

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "storage/closed.h"
 #include "storage/codec.h"
 #include "storage/connection.h"
 #include "storage/jobs.h"
@@ -51,9 +52,7 @@ void write_view(Database& db, const Changes& changes) {
     const Source* source = view.sources.find(id);
     return source ? &source->coverage : nullptr;
   });
-  Statement closed(db, "INSERT OR REPLACE INTO closed_incidents VALUES (?, ?, ?)");
-  for (const Incident& incident : changes.closed_incidents)
-    with(closed, incident.id, view.time, Blob{encode(incident)}).exec();
+  for (const Incident& incident : changes.closed_incidents) add_closed(db, incident, view.time);
 }
 
 void write_logs(Database& db, const Changes& changes) {

@@ -2,19 +2,24 @@ find_package(GTest REQUIRED)
 find_library(IBMAD ibmad REQUIRED)
 include(GoogleTest)
 
-foreach(shim madmeter deny_umad)
+foreach(shim madmeter deny_umad bad_day)
   add_library(${shim} MODULE tools/${shim}.c)
   target_compile_options(${shim} PRIVATE -Wno-pedantic) # dlsym returns functions as data
 endforeach()
 
-file(GLOB sources CONFIGURE_DEPENDS */*.cpp)
-add_executable(fabscope_tests ${sources})
-target_compile_options(fabscope_tests PRIVATE -O0) # compiles in a third of the time
-target_compile_definitions(fabscope_tests PRIVATE
+file(GLOB sources CONFIGURE_DEPENDS support/*.cpp fuzz/*.cpp)
+list(FILTER sources EXCLUDE REGEX _test.cpp$)
+add_library(test_support STATIC ${sources})
+target_compile_options(test_support PUBLIC -O0) # compiles in a third of the time
+target_compile_definitions(test_support PUBLIC
   BUILD_FOLDER="${PROJECT_BINARY_DIR}" TESTS_FOLDER="${CMAKE_CURRENT_SOURCE_DIR}")
-target_include_directories(fabscope_tests PRIVATE .)
-target_link_libraries(fabscope_tests PRIVATE fabscope_src GTest::gmock GTest::gtest_main SQLiteCpp SQLite::SQLite3 ${IBMAD})
-add_dependencies(fabscope_tests fabscope madmeter deny_umad)
+target_include_directories(test_support PUBLIC .)
+target_link_libraries(test_support PUBLIC fabscope_src GTest::gmock SQLiteCpp SQLite::SQLite3 ${IBMAD})
+
+file(GLOB sources CONFIGURE_DEPENDS */*_test.cpp)
+add_executable(fabscope_tests ${sources})
+target_link_libraries(fabscope_tests PRIVATE test_support GTest::gtest_main)
+add_dependencies(fabscope_tests fabscope manual madmeter deny_umad bad_day)
 
 file(GLOB sources CONFIGURE_DEPENDS benchmarks/faults/*.cpp)
 add_executable(fault_benchmark ${sources})
@@ -24,10 +29,31 @@ add_dependencies(fabscope_tests fault_benchmark)
 add_executable(traffic_benchmark benchmarks/traffic/main.cpp)
 target_link_libraries(traffic_benchmark PRIVATE fabscope_storage)
 
+add_executable(silence_benchmark benchmarks/silence/main.cpp)
+target_link_libraries(silence_benchmark PRIVATE test_support)
+
+# Other builds only compile it.
+add_library(fuzz_entry OBJECT fuzz/libfuzzer/main.cpp)
+target_link_libraries(fuzz_entry PUBLIC test_support)
+if(FABSCOPE_SANITIZE MATCHES address)
+  add_executable(fabscope_fuzz)
+  target_link_libraries(fabscope_fuzz PRIVATE fuzz_entry -fsanitize=fuzzer)
+endif()
+
 # Stand-ins for the vendors' libraries and drivers.
 file(GLOB doubles CONFIGURE_DEPENDS doubles/*/CMakeLists.txt)
 foreach(double ${doubles})
   include(${double})
+endforeach()
+
+# These are also loaded into programs that have no sanitizer's runtime.
+get_directory_property(targets BUILDSYSTEM_TARGETS)
+foreach(target ${targets})
+  get_target_property(type ${target} TYPE)
+  if(FABSCOPE_SANITIZE AND type MATCHES "MODULE|SHARED")
+    target_compile_options(${target} PRIVATE -fno-sanitize=all)
+    target_link_options(${target} PRIVATE -fno-sanitize=all)
+  endif()
 endforeach()
 
 gtest_discover_tests(fabscope_tests PROPERTIES TIMEOUT 300 DISCOVERY_TIMEOUT 60)

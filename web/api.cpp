@@ -157,6 +157,15 @@ Response answer(const Backend& backend, const query::Route* route, Question ques
           .headers = {{"Content-Security-Policy", "default-src 'none'; style-src 'unsafe-inline'"}}};
 }
 
+// It needs no token, so it names no file.
+Response readiness(const Backend& backend) {
+  for (const query::ServerProblem& trouble : backend.context().problems) {
+    if (trouble.code == query::ServerProblem::Code::storage)
+      return problem(503, "the database cannot be written; problems in /api/v1/summary says why");
+  }
+  return backend.ready() ? json_response({{"status", "ok"}}) : problem(503, "the first sweep is not in yet");
+}
+
 Response route(const Backend& backend, Request& request) {
   Question question = parse_target(request.target);
   Path& path = question.path;
@@ -171,8 +180,7 @@ Response route(const Backend& backend, Request& request) {
     if (path.empty())
       return json_response(
           {{"name", "fabscope"}, {"summary", "/api/v1/summary"}, {"openapi", "/api/v1/openapi.json"}});
-    if (path.front() == "readyz" && !backend.ready()) return problem(503, "the first sweep is not in yet");
-    return json_response({{"status", "ok"}});
+    return path.front() == "readyz" ? readiness(backend) : json_response({{"status", "ok"}});
   }
   if (path == Path{"metrics"}) {
     if (!get) return wrong_method("GET, HEAD");

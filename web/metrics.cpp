@@ -215,11 +215,28 @@ void add_vitals(const Vitals& vitals, Page& page) {
   Page::Family& sweeps = page.counter("sweeps", "This server's sweeps, by whether they were recorded.");
   sweeps.add({{"result", "recorded"}}, real(vitals.sweeps_recorded));
   sweeps.add({{"result", "lost"}}, real(vitals.sweeps_lost));
+  if (const auto& remote = vitals.remote) {
+    Page::Family& samples =
+        page.counter("remote_samples", "Samples for remote write, by what became of them.");
+    samples.add({{"result", "sent"}}, real(remote->sent));
+    samples.add({{"result", "refused"}}, real(remote->refused));
+    samples.add({{"result", "dropped"}}, real(remote->dropped));
+    page.gauge("remote_queue_bytes", "What waits for remote write.").add({}, real(remote->queued_bytes));
+  }
   for (const ReceiverVitals& receiver : vitals.receivers) {
     const Labels labels{{"receiver", receiver.name}, {"receiver_id", receiver.id}};
     page.gauge("alerts_queued", "Messages that a receiver has yet to take.")
         .add(labels, real(receiver.queued));
     page.counter("alert_failures", "Attempts at delivery that failed.").add(labels, real(receiver.failures));
+  }
+}
+
+void add_problems(const std::vector<query::ServerProblem>& problems, Page& page) {
+  for (const std::string_view code : names(query::ServerProblem::Code{})) {
+    const bool holds = std::any_of(problems.begin(), problems.end(),
+                                   [&](const auto& problem) { return name_of(problem.code) == code; });
+    page.gauge("server_problem", "1 while the server has trouble of its own.")
+        .add({{"code", text(code)}}, holds ? 1 : 0);
   }
 }
 
@@ -330,6 +347,7 @@ std::string metrics(const query::Context& context, const query::Question& questi
     add_incidents(context, asked.view(), page);
     add_coverage(asked.view(), asked.moment(), page);
     add_vitals(vitals, page);
+    add_problems(context.problems, page);
   }
   return page.take();
 }

@@ -17,6 +17,14 @@ struct ReceiverVitals {
   std::uint64_t failures = 0;
 };
 
+// In samples, but for the queue.
+struct RemoteVitals {
+  std::uint64_t sent = 0;
+  std::uint64_t refused = 0;
+  std::uint64_t dropped = 0;
+  std::uint64_t queued_bytes = 0;
+};
+
 // How the server itself is doing.
 struct Vitals {
   std::map<std::string, Duration> sweeps;  // the latest of each probe
@@ -24,6 +32,7 @@ struct Vitals {
   std::uint64_t sweeps_recorded = 0;
   std::uint64_t sweeps_lost = 0;
   std::vector<ReceiverVitals> receivers;
+  std::optional<RemoteVitals> remote;
 };
 
 // In Prometheus's text format; docs/metrics.md lists the series. Throws Error for a bad parameter.

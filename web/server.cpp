@@ -17,7 +17,7 @@
 #include <boost/beast/core/tcp_stream.hpp>
 #include <boost/beast/http.hpp>
 #include <boost/beast/ssl/ssl_stream.hpp>
-#include <map>
+#include <list>
 #include <thread>
 
 #include "graph/error.h"
@@ -34,21 +34,19 @@ using asio::use_awaitable;
 using asio::ip::tcp;
 using namespace std::chrono_literals;
 
-constexpr std::size_t kMaxConnections = 4096;  // each agent keeps one
 constexpr std::size_t kMaxHeaderBytes = 64 << 10;
-constexpr std::size_t kWorkers = 4;
-constexpr auto kHeaderTime = 30s;
-constexpr auto kTransferTime = 120s;
+constexpr std::size_t kLargestRead = 64 << 10;
+constexpr std::size_t kWorkers = 4;  // for questions, and as many for changes
 constexpr auto kLingerTime = 3s;
 constexpr auto kDrainTime = 3s;
 
 // Raises the limit of open files, which is often 1,024, and returns how many connections fit.
-std::size_t make_room_for_connections() {
+std::size_t make_room_for_connections(std::size_t wanted) {
   rlimit files{};
   getrlimit(RLIMIT_NOFILE, &files);
-  files.rlim_cur = std::max(files.rlim_cur, std::min<rlim_t>(files.rlim_max, 2 * kMaxConnections));
+  files.rlim_cur = std::max(files.rlim_cur, std::min<rlim_t>(files.rlim_max, 2 * wanted));
   setrlimit(RLIMIT_NOFILE, &files);
-  return std::min<rlim_t>(kMaxConnections, files.rlim_cur / 2);
+  return std::min<rlim_t>(wanted, files.rlim_cur / 2);
 }
 
 tcp::endpoint parse_address(const std::string& address) {
@@ -109,41 +107,41 @@ std::optional<asio::ssl::context> tls_context(const Tls& tls) {
   return context;
 }
 
-template <class Stream>
-awaitable<void> send(Stream& stream, Response response, bool head_only, bool keep_alive) {
+http::response<http::string_body> message_of(Response response, Time now, bool head_only, bool keep_alive) {
   http::response<http::string_body> message;
   message.result(response.status);
   message.set(http::field::content_type, response.content_type);
   message.set(http::field::cache_control, "no-store");
-  message.set(http::field::date,
-              fmt::format("{:%a, %d %b %Y %H:%M:%S} GMT", fmt::gmtime(std::time(nullptr))));
+  message.set(http::field::date, fmt::format("{:%a, %d %b %Y %H:%M:%S} GMT",
+                                             fmt::gmtime(std::time_t{now.time_since_epoch() / 1s})));
   message.set("X-Content-Type-Options", "nosniff");
   message.set("Cross-Origin-Resource-Policy", "same-origin");
   for (const auto& header : response.headers) message.set(header.first, header.second);
   message.keep_alive(keep_alive);
   message.content_length(response.body.size());
   if (!head_only) message.body() = std::move(response.body);
-  beast::get_lowest_layer(stream).expires_after(kTransferTime);
-  co_await http::async_write(stream, message, use_awaitable);
+  return message;
 }
 
-// Closing with unread data resets the connection, and the client would lose the reason for the refusal.
-template <class Stream>
-awaitable<void> send_and_close(Stream& outer, Response response, bool head_only) {
-  co_await send(outer, std::move(response), head_only, false);
-  beast::tcp_stream& stream = beast::get_lowest_layer(outer);
-  stream.socket().shutdown(tcp::socket::shutdown_send);
-  stream.expires_after(kLingerTime);
-  std::vector<char> discarded(1 << 16);
-  while (true) co_await stream.async_read_some(asio::buffer(discarded), use_awaitable);
-}
+// In the order in which they are closed to make room.
+enum class Phase : std::uint8_t { idle, transferring, working };
+
+struct Connection {
+  beast::tcp_stream* stream;
+  Phase phase = Phase::idle;
+  std::chrono::steady_clock::time_point since = std::chrono::steady_clock::now();  // in this phase
+  std::size_t bytes = 0;                                                           // of its body in memory
+
+  bool is_open() const { return stream->socket().is_open(); }
+  void enter(Phase next) { std::tie(phase, since) = std::pair(next, std::chrono::steady_clock::now()); }
+};
 
 }  // namespace
 
 class Server::Impl {
  public:
-  Impl(const std::string& address, const Tls& tls, Handlers handlers)
-      : handlers_(std::move(handlers)), tls_(tls_context(tls)) {
+  Impl(const std::string& address, const Tls& tls, Handlers handlers, const ServerLimits& limits)
+      : limits_(limits), handlers_(std::move(handlers)), tls_(tls_context(tls)) {
     try {
       acceptor_ = tcp::acceptor(io_, parse_address(address));
     } catch (const boost::system::system_error& error) {
@@ -160,7 +158,8 @@ class Server::Impl {
   ~Impl() {
     asio::co_spawn(io_, drain(), asio::detached);
     thread_.join();
-    workers_.join();
+    readers_.join();
+    writers_.join();
   }
 
   const tcp::endpoint& endpoint() const { return endpoint_; }
@@ -179,54 +178,79 @@ class Server::Impl {
         co_await pause();  // out of descriptors, perhaps
         continue;
       }
-      // At the limit, a connection that is only waiting makes room for one that may have something to ask.
-      if (connections_.size() >= most_connections_ && !close_idle(1)) continue;
+      if (connections_.size() >= most_connections_ && !close_longest_waiting()) continue;
       asio::co_spawn(io_, converse(beast::tcp_stream(std::move(socket))), asio::detached);
     }
   }
 
-  bool close_idle(std::size_t most) {
-    std::size_t closed = 0;
-    for (auto& [number, connection] : connections_) {
-      if (closed == most) break;
-      if (!connection.idle || !connection.stream->socket().is_open()) continue;
-      connection.stream->close();
-      ++closed;
+  // It makes room for one that may have something to ask. One that has only just come goes after a slow one.
+  bool close_longest_waiting() {
+    const auto lately = std::chrono::steady_clock::now() - 1s;
+    const auto order = [&](const Connection* connection) {
+      return std::tuple(connection->since > lately, connection->phase, connection->since);
+    };
+    const Connection* first = nullptr;
+    for (const Connection& connection : connections_) {
+      if (connection.is_open() && connection.phase != Phase::working &&
+          (!first || order(&connection) < order(first)))
+        first = &connection;
     }
-    return closed > 0;
+    if (first) first->stream->close();
+    return first != nullptr;
+  }
+
+  // Past the limit, large transfers are cut off, the longest-running first. Returns whether that made room.
+  bool hold(Connection& connection, std::size_t bytes) {
+    held_ += bytes - std::exchange(connection.bytes, bytes);
+    const std::size_t share = limits_.bytes_held / limits_.connections;
+    while (held_ > limits_.bytes_held && bytes > share) {
+      Connection* first = nullptr;
+      for (Connection& other : connections_) {
+        if (&other != &connection && other.phase == Phase::transferring && other.bytes > share &&
+            (!first || other.since < first->since))
+          first = &other;
+      }
+      if (!first) return false;
+      held_ -= std::exchange(first->bytes, 0);
+      first->stream->close();
+    }
+    return true;
+  }
+
+  void expect_progress(const Connection& connection) const {
+    connection.stream->expires_at(std::min(std::chrono::steady_clock::now() + limits_.stall_time,
+                                           connection.since + limits_.transfer_time));
   }
 
   awaitable<void> drain() {
     acceptor_.close();
     for (const auto deadline = std::chrono::steady_clock::now() + kDrainTime; !connections_.empty();) {
-      for (auto& entry : connections_) entry.second.idle |= std::chrono::steady_clock::now() > deadline;
-      close_idle(connections_.size());
+      for (const Connection& connection : connections_) {
+        if (connection.phase == Phase::idle || std::chrono::steady_clock::now() > deadline)
+          connection.stream->close();
+      }
       co_await pause();
     }
   }
 
   awaitable<void> converse(beast::tcp_stream stream) {
-    const auto entry = connections_.emplace(++accepted_, Connection{&stream}).first;
+    const auto entry = connections_.insert(connections_.end(), Connection{&stream});
     try {
       stream.socket().set_option(tcp::no_delay(true));
       if (tls_) {
         beast::ssl_stream<beast::tcp_stream&> secure(stream, *tls_);
-        stream.expires_after(kHeaderTime);
+        stream.expires_after(limits_.header_time);
         co_await secure.async_handshake(asio::ssl::stream_base::server, use_awaitable);
-        co_await exchange_all(secure, entry->second);
+        co_await exchange_all(secure, *entry);
       } else {
-        co_await exchange_all(stream, entry->second);
+        co_await exchange_all(stream, *entry);
       }
     } catch (const std::exception&) {
       // The client left, or ran out of time.
     }
+    hold(*entry, 0);
     connections_.erase(entry);
   }
-
-  struct Connection {
-    beast::tcp_stream* stream;
-    bool idle = true;
-  };
 
   awaitable<Response> work(Request request) { co_return handlers_.respond(std::move(request)); }
 
@@ -236,51 +260,88 @@ class Server::Impl {
     for (bool more = true; more && acceptor_.is_open();) more = co_await exchange(stream, connection, buffer);
   }
 
+  template <class Stream>
+  awaitable<void> send(Stream& stream, Connection& connection, Response response, bool head_only,
+                       bool keep_alive) {
+    const auto message = message_of(std::move(response), handlers_.clock(), head_only, keep_alive);
+    connection.enter(Phase::transferring);
+    hold(connection, message.body().size());
+    for (http::response_serializer<http::string_body> writer(message); !writer.is_done();) {
+      expect_progress(connection);
+      co_await http::async_write_some(stream, writer, use_awaitable);
+    }
+    hold(connection, 0);
+  }
+
+  // Closing with unread data resets the connection, and the client would lose the reason for the refusal.
+  template <class Stream>
+  awaitable<void> refuse(Stream& stream, Connection& connection, Response response, bool head_only) {
+    co_await send(stream, connection, std::move(response), head_only, false);
+    connection.stream->socket().shutdown(tcp::socket::shutdown_send);
+    connection.stream->expires_after(kLingerTime);
+    while (true) co_await connection.stream->async_read_some(asio::buffer(discarded_), use_awaitable);
+  }
+
   // One request and its response. Returns whether the connection goes on.
   template <class Stream>
   awaitable<bool> exchange(Stream& stream, Connection& connection, beast::flat_buffer& buffer) {
     http::request_parser<http::string_body> parser;
     parser.header_limit(kMaxHeaderBytes);
     parser.body_limit(kMaxBodyBytes);
-    connection.idle = true;
-    connection.stream->expires_after(kHeaderTime);
+    connection.enter(Phase::idle);
+    connection.stream->expires_after(limits_.header_time);
     beast::error_code error =
         std::get<0>(co_await http::async_read_header(stream, buffer, parser, asio::as_tuple(use_awaitable)));
-    connection.idle = false;
+    connection.enter(Phase::transferring);
 
     Request request = head_of(parser.get());
     const bool head_only = request.method == "HEAD";
     std::optional<Response> refusal = error ? refusal_for(error) : handlers_.screen(request);
-    if (!error && !refusal) {
-      connection.stream->expires_after(kTransferTime);
-      if (lower(request.header("expect")) == "100-continue") {
-        constexpr std::string_view kContinue = "HTTP/1.1 100 Continue\r\n\r\n";
-        co_await asio::async_write(stream, asio::buffer(kContinue), use_awaitable);
-      }
-      buffer.reserve(parser.is_done() ? 0 : 1 << 16);
-      error = std::get<0>(co_await http::async_read(stream, buffer, parser, asio::as_tuple(use_awaitable)));
-      if (error) refusal = refusal_for(error);
+    if (!error && !refusal && lower(request.header("expect")) == "100-continue") {
+      constexpr std::string_view kContinue = "HTTP/1.1 100 Continue\r\n\r\n";
+      expect_progress(connection);
+      co_await asio::async_write(stream, asio::buffer(kContinue), use_awaitable);
     }
-    if (refusal) co_await send_and_close(stream, std::move(*refusal), head_only);
-    if (error || refusal) co_return false;
+    while (!error && !refusal && !parser.is_done()) {
+      expect_progress(connection);
+      buffer.reserve(
+          std::min<std::size_t>(parser.content_length_remaining().value_or(kLargestRead), kLargestRead));
+      error =
+          std::get<0>(co_await http::async_read_some(stream, buffer, parser, asio::as_tuple(use_awaitable)));
+      if (error) {
+        refusal = refusal_for(error);
+      } else if (!hold(connection, parser.get().body().size())) {
+        refusal = problem(503, "too much is waiting to be stored; send it again later");
+      }
+    }
+    buffer.shrink_to_fit();
+    request.body = std::exchange(parser.get().body(), {});
+    if (refusal) std::string().swap(request.body);
+    if (refusal) co_await refuse(stream, connection, std::move(*refusal), head_only);
+    if (error) co_return false;
 
-    request.body = std::move(parser.get().body());
     const bool keep_alive = parser.get().keep_alive();
-    Response response = co_await asio::co_spawn(workers_, work(std::move(request)), use_awaitable);
-    co_await send(stream, std::move(response), head_only, keep_alive);
+    // Changes queue for the one writer, and must not take the threads that answer questions.
+    asio::thread_pool& pool = head_only || request.method == "GET" ? readers_ : writers_;
+    connection.enter(Phase::working);
+    Response response = co_await asio::co_spawn(pool, work(std::move(request)), use_awaitable);
+    co_await send(stream, connection, std::move(response), head_only, keep_alive);
     co_return keep_alive;
   }
 
-  const std::size_t most_connections_ = make_room_for_connections();
+  const ServerLimits limits_;
+  const std::size_t most_connections_ = make_room_for_connections(limits_.connections);
   Handlers handlers_;
   std::optional<asio::ssl::context> tls_;
   asio::io_context io_;
-  asio::thread_pool workers_{kWorkers};
+  asio::thread_pool readers_{kWorkers};
+  asio::thread_pool writers_{kWorkers};
   tcp::acceptor acceptor_{io_};
   tcp::endpoint endpoint_;
   // Only the one thread that runs io_ touches these.
-  std::map<std::uint64_t, Connection> connections_;
-  std::uint64_t accepted_ = 0;
+  std::list<Connection> connections_;
+  std::size_t held_ = 0;
+  std::vector<char> discarded_ = std::vector<char>(kLargestRead);
   std::thread thread_;
 };
 
@@ -288,8 +349,8 @@ bool is_loopback_address(const std::string& address) {
   return parse_address(address).address().is_loopback();
 }
 
-Server::Server(const std::string& address, const Tls& tls, Handlers handlers)
-    : impl_(std::make_unique<Impl>(address, tls, std::move(handlers))) {}
+Server::Server(const std::string& address, const Tls& tls, Handlers handlers, const ServerLimits& limits)
+    : impl_(std::make_unique<Impl>(address, tls, std::move(handlers), limits)) {}
 
 Server::~Server() = default;
 

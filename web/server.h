@@ -6,6 +6,7 @@
 #include <optional>
 #include <string>
 
+#include "graph/time.h"
 #include "web/http.h"
 
 namespace fabscope::web {
@@ -17,6 +18,16 @@ struct Handlers {
   std::function<std::optional<Response>(const Request&)> screen;
   // Runs on a pool of threads, and must not throw.
   std::function<Response(Request)> respond;
+  std::function<Time()> clock;  // for the Date header, by which agents set theirs
+};
+
+// docs/api.md says what a client meets at each.
+struct ServerLimits {
+  std::size_t connections = 16384;                     // each agent keeps one
+  std::size_t bytes_held = std::size_t{512} << 20;     // of all bodies on their way in or out
+  Duration header_time = std::chrono::seconds{30};     // which is also how long a connection may idle
+  Duration stall_time = std::chrono::seconds{30};      // without a byte of a body, in or out
+  Duration transfer_time = std::chrono::seconds{120};  // for a whole one
 };
 
 // Whether an address such as "127.0.0.1:9780" is only reachable from this machine. Throws Error if it is
@@ -33,7 +44,7 @@ struct Tls {
 class Server {
  public:
   // Listens at once; throws Error if it cannot.
-  Server(const std::string& address, const Tls& tls, Handlers handlers);
+  Server(const std::string& address, const Tls& tls, Handlers handlers, const ServerLimits& limits = {});
   // Stops listening, and lets the requests under way finish.
   ~Server();
 

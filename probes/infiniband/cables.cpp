@@ -50,8 +50,8 @@ void read_fec(Way& way, Reading& reading) {
     way.counter_query(node, number, performance_request(Attribute::port_extended_speeds_counters, number),
                       [&reading, &node, info](Outcome counted, const Mad& counts) {
                         if (counted != Outcome::answered) return;
-                        FecCounts fec =
-                            decode_fec(info, counts, node.support, reading.port->rate.width.value_or(0));
+                        FecCounts fec = decode_fec(info, counts, node.support.value_or(CounterSupport{}),
+                                                   reading.port->rate.width.value_or(0));
                         fec.counters.for_each([&](Counter counter, Count count) {
                           reading.port->counters.set(counter, count);
                         });
@@ -84,11 +84,10 @@ void add_raw_state(Port& port, const Sweep::Found& found) {
     return fmt::format("{} {}", code, code < names.size() ? names.at(code) : "");
   };
   const PortInfo& info = *found.port().info;
-  port.details.insert(
-      port.details.end(),
-      {{"lid", std::to_string(found.node->ports[found.node->managing_port(found.number)].info->lid)},
-       {"logical_state", named(info.logical, kLogical)},
-       {"physical_state", named(info.physical, kPhysical)}});
+  port.details = {
+      {"lid", std::to_string(found.node->ports[found.node->managing_port(found.number)].info->lid)},
+      {"logical_state", named(info.logical, kLogical)},
+      {"physical_state", named(info.physical, kPhysical)}};
 }
 
 }  // namespace

@@ -97,10 +97,10 @@ void clear_port(Way& way, const Found& target, PortResult& result) {
     result = {false, "its counters cannot be reached"};
     return;
   }
+  const CounterSupport support = node.support.value_or(CounterSupport{});
   for (const Attribute attribute : {Attribute::port_counters, Attribute::port_counters_extended}) {
-    if (attribute == Attribute::port_counters_extended && !node.support.extended) continue;
-    way.counter_query(node, target.number,
-                      clear_request(attribute, target.number, node.support.extended_errors),
+    if (attribute == Attribute::port_counters_extended && !support.extended) continue;
+    way.counter_query(node, target.number, clear_request(attribute, target.number, support.extended_errors),
                       [&result](Outcome outcome, const Mad&) {
                         if (outcome != Outcome::answered) result = failure("not cleared", outcome);
                       });

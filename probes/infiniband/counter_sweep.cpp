@@ -19,6 +19,41 @@ bool is_wanted(const NodePort& port, int subnet) {
   return port.subnet == subnet && port.info && has_signal(port.info->state);
 }
 
+// The narrow counters that have no wide twin to rely on. Waits move all the time on a busy fabric.
+Counters errors_in(const Mad& narrow, const CounterSupport& support) {
+  const std::uint64_t traffic = bit_of(Counter::tx_bytes) | bit_of(Counter::rx_bytes) |
+                                bit_of(Counter::tx_packets) | bit_of(Counter::rx_packets);
+  return decode_counters(
+             &narrow, nullptr,
+             {.xmit_wait = support.xmit_wait && !support.extended_errors, .qp1_dropped = support.qp1_dropped})
+      .only(~traffic);
+}
+
+// A sum that is pinned, or less than its parts, would not move with them.
+bool can_vouch(const Counters& sums, const Node& node, const CounterSupport& support) {
+  std::array<std::uint64_t, names(Counter{}).size()> parts{};
+  for (const NodePort& port : node.ports) {
+    if (!port.narrow) continue;
+    errors_in(narrow_reply(*port.narrow), support).for_each([&](Counter counter, Count count) {
+      parts.at(static_cast<std::size_t>(counter)) += count.value;
+    });
+  }
+  bool whole = !sums.any_saturated();
+  sums.for_each([&](Counter counter, Count count) {
+    whole &= count.value >= parts.at(static_cast<std::size_t>(counter));
+  });
+  return whole;
+}
+
+// The sums leave out the waits of a node with wide counters, so those must really be counting.
+bool is_worth_keeping(const Replies& replies, const Counters& counters, const CounterSupport& support) {
+  if (!replies.narrow || !replies.wide) return false;
+  const Mad zeros{};
+  return !support.extended_errors ||
+         decode_counters(&zeros, &*replies.wide, support).get(Counter::xmit_wait) ==
+             counters.get(Counter::xmit_wait);
+}
+
 }  // namespace
 
 void CounterSweep::add(Node& node, std::uint8_t managing) {
@@ -34,7 +69,9 @@ void CounterSweep::add(Node& node, std::uint8_t managing) {
   if (!is_unicast(agent.lid)) return give_up(agent, "no_lid", "it has no LID");
   if (managing != 0 && info->state != PortState::up)
     return give_up(agent, "inactive", "its port is not activated");
-  read_support(agent);
+  if (!node.support || !survey_.is_repeat) return read_support(agent);
+  agent.support = *node.support;
+  read_sums(agent);
 }
 
 void CounterSweep::drop_shared_lids() {
@@ -73,8 +110,26 @@ void CounterSweep::read_support(Agent& agent) {
     } else if (outcome != Outcome::unsupported) {
       return give_up(agent, outcome_code(outcome), outcome_text(outcome));
     }
+    read_sums(agent);
+  });
+}
+
+// One query tells that none of a switch's ports has a new error.
+void CounterSweep::read_sums(Agent& agent) {
+  const auto read_ports = [this, &agent] {
     read_port(agent, 0);
     read_port(agent, 1);
+  };
+  const CounterSupport& support = agent.support;
+  if (!survey_.is_of_series || !agent.node->is_switch() || !support.all_ports || !support.extended)
+    return read_ports();
+  ask(agent, Attribute::port_counters, kAllPorts, [&agent, read_ports](Outcome outcome, const Mad& reply) {
+    Node& node = *agent.node;
+    const Counters before = std::exchange(
+        node.error_sums, outcome == Outcome::answered ? errors_in(reply, agent.support) : Counters{});
+    agent.errors_stand =
+        !before.empty() && node.error_sums == before && can_vouch(before, node, agent.support);
+    read_ports();
   });
 }
 
@@ -82,9 +137,12 @@ void CounterSweep::read_support(Agent& agent) {
 void CounterSweep::read_port(Agent& agent, std::size_t position) {
   if (position >= agent.ports.size()) return;
   const auto replies = std::make_shared<Replies>();
+  const std::optional<NarrowValues> kept = std::exchange(agent.node->ports[agent.ports[position]].narrow, {});
+  if (kept && agent.errors_stand && agent.support.extended) replies->narrow = narrow_reply(*kept);
   for (const Attribute attribute : {Attribute::port_counters, Attribute::port_counters_extended}) {
     const bool wide = attribute == Attribute::port_counters_extended;
-    if (wide && !agent.support.extended) continue;
+    const bool needs_wide = survey_.errors_only ? agent.support.extended_errors : agent.support.extended;
+    if (wide ? !needs_wide : replies->narrow.has_value()) continue;
     ++replies->awaited;
     ask(agent, attribute, agent.ports[position],
         [this, &agent, position, replies, wide](Outcome outcome, const Mad& reply) {
@@ -100,6 +158,8 @@ void CounterSweep::read_port(Agent& agent, std::size_t position) {
           if (--replies->awaited > 0) return;
           port.counters = decode_counters(replies->narrow ? &*replies->narrow : nullptr,
                                           replies->wide ? &*replies->wide : nullptr, agent.support);
+          if (!agent.node->error_sums.empty() && is_worth_keeping(*replies, port.counters, agent.support))
+            port.narrow = narrow_values(*replies->narrow);
           port.counted = pipeline_.now();
           agent.node->support = agent.support;
           read_port(agent, position + 2);

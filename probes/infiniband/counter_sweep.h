@@ -33,12 +33,14 @@ class CounterSweep {
     std::vector<std::uint8_t> ports;
     CounterSupport support;
     bool reported = false;
+    bool errors_stand = false;  // its ports' narrow counters are as they were last read
   };
 
   void ask(Agent& agent, Attribute attribute, std::uint8_t port, decltype(Request::done) done);
   void report(Agent& agent, std::string_view code, std::string_view why);
   void give_up(Agent& agent, std::string_view code, std::string_view why);
   void read_support(Agent& agent);
+  void read_sums(Agent& agent);
   void read_port(Agent& agent, std::size_t position);
 
   Pipeline& pipeline_;

@@ -23,14 +23,6 @@ bool may_run_fdr10(const NodeInfo& node) {
            node.product == 0xa2d2));
 }
 
-// The extended speed fields are only defined where the managing port says that it has them.
-void drop_undefined_speeds(PortInfo& info, const PortInfo& managing) {
-  for (RateMasks* masks : {&info.active, &info.enabled, &info.supported}) {
-    if (!managing.has_extended_speeds) masks->speeds.extended = 0;
-    if (!managing.has_extended_speeds2) masks->speeds.extended2 = 0;
-  }
-}
-
 class Discovery {
  public:
   Discovery(Pipelines& pipelines, Survey& survey, int subnet, std::uint64_t m_key)
@@ -95,10 +87,8 @@ class Discovery {
   }
 
   void report(Outcome outcome, const Node& node, std::size_t port, const char* what) {
-    survey_.complete = false;
-    survey_.problems.push_back({std::string(outcome_code(outcome)), &node, port,
-                                fmt::format("could not read {}", what),
-                                fmt::format(": {}", outcome_text(outcome))});
+    survey_.repeatable = false;
+    report_unread(survey_, outcome, node, port, what);
   }
 
   Node& arrive(const NodeInfo& info, const Route& route) {
@@ -172,7 +162,7 @@ class Discovery {
   void look_behind(Node& node, std::uint8_t number, Route route) {
     if (node.ports[number].peer) return;
     if (route.size() >= kMaxHops) {
-      survey_.complete = false;
+      survey_.complete = survey_.repeatable = false;
       survey_.problems.push_back({"too_far", &node, number, "the node behind", " is more than 63 hops away"});
       return;
     }
@@ -186,7 +176,7 @@ class Discovery {
                          .done =
                              [this, &node, number, route](Outcome outcome, const Mad& reply) {
                                if (outcome != Outcome::answered)
-                                 return report(outcome, node, number, "the node behind");
+                                 return report_unread(survey_, outcome, node, number, kNeighbour);
                                meet(node, number, decode_node_info(reply), route);
                              },
                          .to_neighbour = true});
@@ -194,7 +184,7 @@ class Discovery {
 
   void meet(Node& node, std::uint8_t number, const NodeInfo& info, const Route& route) {
     if (info.guid == 0 || info.local_port == 0) {
-      survey_.complete = false;
+      survey_.complete = survey_.repeatable = false;
       survey_.problems.push_back({"zero_guid", &node, number, "the node behind",
                                   info.guid == 0 ? " has a GUID of zero" : " gives no port number"});
       return;
@@ -214,7 +204,7 @@ class Discovery {
 
   void mark_duplicate(Node& node) {
     if (std::exchange(node.duplicate, true)) return;
-    survey_.complete = false;
+    survey_.complete = survey_.repeatable = false;
     survey_.problems.push_back(
         {"duplicate_guid", &node, 0, "two nodes answer with the GUID of", "; neither is read"});
   }
@@ -228,14 +218,22 @@ class Discovery {
 
 }  // namespace
 
+void report_unread(Survey& survey, Outcome outcome, const Node& node, std::size_t port, const char* what) {
+  survey.complete = false;
+  survey.problems.push_back({std::string(outcome_code(outcome)), &node, port,
+                             fmt::format("could not read {}", what),
+                             fmt::format(": {}", outcome_text(outcome))});
+}
+
 Origin discover(Pipelines& pipelines, Survey& survey, int subnet, std::uint64_t m_key,
                 const SweepControl& control) {
   return Discovery(pipelines, survey, subnet, m_key).run(control);
 }
 
 void confirm_lids(Pipelines& pipelines, Survey& survey, int subnet, std::uint64_t m_key,
-                  const SweepControl& control) {
+                  const SweepControl& control, const std::function<bool(const Node&)>& wanted) {
   for (Node& node : survey.nodes) {
+    if (wanted && !wanted(node)) continue;
     for (std::size_t number = 1; number < node.ports.size(); ++number) {
       if (node.ports[number].subnet != subnet || node.ports[number].counters.empty()) continue;
       const std::uint8_t managing = node.managing_port(number);

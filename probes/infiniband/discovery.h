@@ -20,9 +20,12 @@ struct Origin {
 Origin discover(Pipelines& pipelines, Survey& survey, int subnet, std::uint64_t m_key,
                 const SweepControl& control);
 
+inline constexpr const char* kNeighbour = "the node behind";
+void report_unread(Survey& survey, Outcome outcome, const Node& node, std::size_t port, const char* what);
+
 // Counter replies carry no GUID, so a LID that moved during the sweep would give another port's
 // numbers. This reads the LIDs again and drops the counters of those that differ.
 void confirm_lids(Pipelines& pipelines, Survey& survey, int subnet, std::uint64_t m_key,
-                  const SweepControl& control);
+                  const SweepControl& control, const std::function<bool(const Node&)>& wanted = {});
 
 }  // namespace fabscope::infiniband

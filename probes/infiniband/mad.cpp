@@ -223,6 +223,13 @@ PortInfo decode_port_info(const Mad& reply) {
       .physical = field<std::uint8_t>(reply, 264, 4)};
 }
 
+void drop_undefined_speeds(PortInfo& info, const PortInfo& managing) {
+  for (RateMasks* masks : {&info.active, &info.enabled, &info.supported}) {
+    if (!managing.has_extended_speeds) masks->speeds.extended = 0;
+    if (!managing.has_extended_speeds2) masks->speeds.extended2 = 0;
+  }
+}
+
 void add_fdr10(const Mad& reply, PortInfo& info) {
   info.supported.speeds.fdr10 = (field(reply, 56, 8) & 1) != 0;
   info.enabled.speeds.fdr10 = (field(reply, 88, 8) & 1) != 0;
@@ -237,7 +244,8 @@ CounterSupport decode_counter_support(const Mad& reply) {
           .extended_errors = extended && (field(reply, 32, 27) & 2) != 0,
           .xmit_wait = has(12),
           .qp1_dropped = has(15),
-          .rs_fec = has(14)};
+          .rs_fec = has(14),
+          .all_ports = has(8)};
 }
 
 Counters decode_counters(const Mad* narrow, const Mad* wide, const CounterSupport& support) {
@@ -258,6 +266,18 @@ Counters decode_counters(const Mad* narrow, const Mad* wide, const CounterSuppor
     if (count) counters.set(counter, *count);
   }
   return counters;
+}
+
+NarrowValues narrow_values(const Mad& reply) {
+  NarrowValues values{};
+  std::copy_n(reply.begin() + kPayload, values.size(), values.begin());
+  return values;
+}
+
+Mad narrow_reply(const NarrowValues& values) {
+  Mad reply{};
+  std::copy(values.begin(), values.end(), reply.begin() + kPayload);
+  return reply;
 }
 
 FecCounts decode_fec(const Mad& info, const Mad& counts, const CounterSupport& support, std::size_t lanes) {

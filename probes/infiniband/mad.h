@@ -45,6 +45,7 @@ Address performance_address(std::uint16_t lid);
 inline bool is_unicast(std::uint16_t lid) { return lid > 0 && lid < 0xc000; }
 
 Mad smp_request(const Route& route, Attribute attribute, std::uint8_t port, std::uint64_t m_key);
+inline constexpr std::uint8_t kAllPorts = 0xff;  // asks for the sum over a switch's ports
 Mad performance_request(Attribute attribute, std::uint8_t port);
 
 // The two Sets. The first changes nothing but the physical state in a reply to PortInfo.
@@ -97,8 +98,11 @@ struct PortInfo {
   RateMasks supported;
   std::uint8_t logical = 0;  // the two states as they came
   std::uint8_t physical = 0;
+  bool operator==(const PortInfo&) const = default;
 };
 PortInfo decode_port_info(const Mad& reply);
+// The extended speed fields are only defined where the managing port says that it has them.
+void drop_undefined_speeds(PortInfo& info, const PortInfo& managing);
 // FDR10 reads as QDR in PortInfo; Mellanox's own attribute tells them apart.
 void add_fdr10(const Mad& reply, PortInfo& info);
 
@@ -109,10 +113,16 @@ struct CounterSupport {
   bool xmit_wait = false;
   bool qp1_dropped = false;
   bool rs_fec = false;
+  bool all_ports = false;  // it takes kAllPorts
 };
 CounterSupport decode_counter_support(const Mad& reply);
 // From PortCounters and PortCountersExtended; a reply that did not come is null.
 Counters decode_counters(const Mad* narrow, const Mad* wide, const CounterSupport& support);
+
+// The part of a reply to PortCounters that holds its values, and a reply made of that.
+using NarrowValues = std::array<std::uint8_t, 44>;
+NarrowValues narrow_values(const Mad& reply);
+Mad narrow_reply(const NarrowValues& values);
 
 // From PortInfoExtended and PortExtendedSpeedsCounters. A counter that is pinned is left out.
 struct FecCounts {

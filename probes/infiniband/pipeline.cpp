@@ -9,6 +9,10 @@ namespace {
 
 constexpr int kNarrowestWindow = 2;
 constexpr int kFailuresToGiveUp = 3;
+// Silent neighbours may hold up the window for this many timeouts. The rest get a shorter one, and one
+// repeat.
+constexpr int kPatience = 15;
+constexpr int kHurry = 10;
 constexpr Duration kFirstBackOff{5};
 constexpr Duration kLongestWait{100};
 // The kernel reports timeouts. Ours, this much later, is for a device that has stopped doing so.
@@ -104,9 +108,11 @@ void Pipeline::send(Flight flight) {
   const std::uint32_t id = next_id_++;
   set_transaction_id(flight.mad, id);
   ++flight.attempts;
+  const Duration timeout =
+      is_hurried(flight) ? std::max(pacing_.timeout / kHurry, Duration{1}) : pacing_.timeout;
   flight.deadline = transport_.now() + pacing_.timeout + kDeadlineSlack;
   const Address address = nodes_[flight.request.node].redirect.value_or(flight.request.address);
-  if (!transport_.send(flight.mad, address, pacing_.timeout)) return handle_loss(std::move(flight));
+  if (!transport_.send(flight.mad, address, timeout)) return handle_loss(std::move(flight));
   in_flight_.emplace_hint(in_flight_.end(), id, std::move(flight));
 }
 
@@ -136,11 +142,15 @@ void Pipeline::handle_loss(Flight flight) {
   const bool at_node = !flight.request.to_neighbour;
   if (at_node && node.has_answered && transaction_id(flight.mad) >= narrowed_at_) narrow_window();
   ++flight.losses;
-  if (flight.attempts <= pacing_.retries) {
+  if (flight.attempts <= (is_hurried(flight) ? std::min(pacing_.retries, 1) : pacing_.retries)) {
     to_repeat_.emplace(Duration::min(), std::move(flight));
     return;
   }
-  if (at_node) ++node.failures_in_a_row;
+  if (at_node) {
+    ++node.failures_in_a_row;
+  } else {
+    waits_in_vain_ += flight.attempts;
+  }
   finish(flight, Outcome::timeout, flight.mad);
 }
 
@@ -149,6 +159,7 @@ void Pipeline::handle_reply(Flight flight, const Mad& reply) {
   if (flight.request.to_neighbour || !node.has_answered) {
     if (flight.losses > 0 && transaction_id(flight.mad) >= narrowed_at_) narrow_window();
   }
+  repeated_ += flight.losses > 0 ? 1 : 0;
   node.has_answered = true;
   node.failures_in_a_row = 0;
   if (++replies_since_change_ >= window_ * 4 && window_ < pacing_.window) {
@@ -182,6 +193,10 @@ void Pipeline::finish(const Flight& flight, Outcome outcome, const Mad& reply) {
   ++finished_;
   mark_ready(flight.request.node, /*first=*/true);
   flight.request.done(outcome, reply);
+}
+
+bool Pipeline::is_hurried(const Flight& flight) const {
+  return flight.request.to_neighbour && waits_in_vain_ > kPatience * pacing_.window;
 }
 
 void Pipeline::narrow_window() {

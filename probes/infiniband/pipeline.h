@@ -46,6 +46,9 @@ class Pipeline {
 
   void add(Request request);
   Duration now() const { return transport_.now(); }
+  std::size_t finished() const { return finished_; }
+  // Those that were answered, but not the first time.
+  std::size_t repeated() const { return repeated_; }
 
  private:
   friend struct Pipelines;
@@ -77,6 +80,7 @@ class Pipeline {
   void handle_loss(Flight flight);
   void handle_reply(Flight flight, const Mad& reply);
   void finish(const Flight& flight, Outcome outcome, const Mad& reply);
+  bool is_hurried(const Flight& flight) const;
   void narrow_window();
 
   Transport& transport_;
@@ -86,6 +90,8 @@ class Pipeline {
   std::uint32_t narrowed_at_ = 0;  // requests sent before this were sent under the wider window
   std::uint32_t next_id_ = 1;
   std::size_t finished_ = 0;
+  std::size_t repeated_ = 0;
+  int waits_in_vain_ = 0;  // timeouts spent on neighbours that never answered
   std::deque<Node> nodes_;
   std::deque<std::size_t> ready_;
   std::map<std::uint32_t, Flight> in_flight_;  // by transaction id, and so by deadline

@@ -23,8 +23,17 @@ struct Session {
   Options options;
   std::unique_ptr<Sweep> last;  // kept only where its routes may be needed
   CableReader cables;
+  std::chrono::steady_clock::time_point next_walk;
 
   Snapshot collect(const SweepControl& control) {
+    const auto now = std::chrono::steady_clock::now();
+    if (last && control.routine && !control.afresh && now < next_walk) {
+      if (std::optional<Snapshot> snapshot = last->repeat(control)) {
+        cables.add_to(*snapshot, *last, control);
+        return std::move(*snapshot);
+      }
+    }
+    next_walk = control.routine ? now + std::min<Duration>(options.walk_every, std::chrono::years{1}) : now;
     last.reset();
     auto sweep = std::make_unique<Sweep>(*local, options, /*highest_port_first=*/false);
     Snapshot snapshot = sweep->run(control);

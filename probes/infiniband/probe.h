@@ -18,6 +18,7 @@ struct Options {
   int per_node = 2;
   Duration timeout{200};
   int retries = 3;
+  Duration walk_every = std::chrono::hours{1};  // in a series of sweeps, even if nothing seems to change
 };
 
 bool has_port(LocalPorts& local);

@@ -17,11 +17,13 @@ struct Speeds {
   std::uint64_t extended = 0;   // FDR, EDR, HDR, NDR
   std::uint64_t extended2 = 0;  // XDR
   bool fdr10 = false;
+  bool operator==(const Speeds&) const = default;
 };
 
 struct RateMasks {
   std::uint64_t widths = 0;
   Speeds speeds;
+  bool operator==(const RateMasks&) const = default;
 };
 
 void set_rates(Port& port, const RateMasks& active, const RateMasks& enabled, const RateMasks& supported);

@@ -33,6 +33,7 @@ Snapshot revisit(const Sweep& sweep, const std::set<std::string>& devices, const
     if (!known || known->is_switch()) continue;
     Node& node = survey.nodes.emplace_back(*known);
     node.index = survey.nodes.size() - 1;
+    node.support.reset();
     for (NodePort& port : node.ports) port.counters = {};
   }
   for (int subnet = 0; subnet < std::ssize(sweep.subnets()) && !survey.nodes.empty(); ++subnet) {

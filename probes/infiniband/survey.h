@@ -27,7 +27,8 @@ struct NodePort {
   int subnet = -1;  // in which it was reached
   Counters counters;
   bool counters_unread = false;
-  Duration counted{};  // when, by the transport's clock
+  std::optional<NarrowValues> narrow;  // as last read, in a series of sweeps
+  Duration counted{};                  // when, by the transport's clock
 };
 
 struct Node {
@@ -37,8 +38,9 @@ struct Node {
   std::string description;
   std::vector<NodePort> ports;  // by number; 0 is a switch's own
   bool duplicate = false;
-  CounterSupport support;
-  std::size_t ports_awaited = 0;  // of a switch, while they are read
+  std::optional<CounterSupport> support;  // once counters have been read
+  Counters error_sums;                    // over a switch's ports, in a series of sweeps
+  std::size_t ports_awaited = 0;          // of a switch, while they are read
 
   bool is_switch() const { return kind_of(info.type) == Kind::network_switch; }
   // The port whose PortInfo has the LID and the capabilities that hold for `port`.
@@ -70,8 +72,12 @@ struct Survey {
 
   // A switch keeps the first route that reached it, so the order of the walk decides which cables carry it.
   bool highest_port_first = false;
-  bool complete = true;      // else there are nodes or ports that it could not read
-  bool lossy_route = false;  // a node that had answered fell silent
+  bool errors_only = false;
+  bool is_of_series = false;  // so it keeps what the next sweep can build on
+  bool is_repeat = false;     // and this is such a next sweep
+  bool repeatable = true;     // nothing went wrong but that some neighbours were silent
+  bool complete = true;       // else there are nodes or ports that it could not read
+  bool lossy_route = false;   // a node that had answered fell silent
 
   std::deque<Node> nodes;
   std::unordered_map<std::uint64_t, Node*> by_guid;

@@ -7,11 +7,12 @@
 #include "graph/error.h"
 #include "graph/text.h"
 #include "probes/infiniband/discovery.h"
+#include "probes/infiniband/recheck.h"
 
 namespace fabscope::infiniband {
 namespace {
 
-Port to_port(NodePort& found, std::size_t number) {
+Port to_port(NodePort& found, std::size_t number, bool keep) {
   Port port{.port = std::to_string(number), .state = found.info ? found.info->state : PortState::unknown};
   // A datagram crossed it, so the link came or went between two reads.
   if (found.peer && port.state == PortState::down) port.state = PortState::unknown;
@@ -23,13 +24,13 @@ Port to_port(NodePort& found, std::size_t number) {
     port.rate.lane_gbps = port.enabled.lane_gbps = port.supported.lane_gbps = std::nullopt;
     port.speed.clear();
   }
-  port.counters = std::move(found.counters);
+  port.counters = keep ? Counters(found.counters) : std::move(found.counters);
   port.counters_unread = found.counters_unread;
   if (!port.counters.empty()) port.clock_us = std::chrono::microseconds(found.counted).count();
   return port;
 }
 
-Device to_device(Node& node) {
+Device to_device(Node& node, bool keep) {
   Device device{.id = guid_id(node.info.guid),
                 .kind = kind_of(node.info.type),
                 .name = node.description,
@@ -38,7 +39,7 @@ Device to_device(Node& node) {
   for (std::size_t number = 0; number < node.ports.size(); ++number) {
     NodePort& port = node.ports[number];
     add_port_guid(device, port.guid);
-    if (number > 0 && port.subnet >= 0) device.ports.push_back(to_port(port, number));
+    if (number > 0 && port.subnet >= 0) device.ports.push_back(to_port(port, number, keep));
   }
   return device;
 }
@@ -57,7 +58,7 @@ std::vector<Device> devices_of(Survey& survey) {
   std::vector<Device> devices;
   devices.reserve(survey.nodes.size());
   for (Node& node : survey.nodes) {
-    if (!node.duplicate) devices.push_back(to_device(node));
+    if (!node.duplicate) devices.push_back(to_device(node, survey.is_of_series));
   }
   finish_nodes(devices);
   return devices;
@@ -100,6 +101,8 @@ std::pair<Outcome, Mad> Way::call(const Mad& request) {
 }
 
 Snapshot Sweep::run(const SweepControl& control) {
+  survey_.is_of_series = control.routine;
+  survey_.errors_only = control.errors_only;
   const std::vector<LocalPort> ports = choose_ports();
   std::optional<Error> first_error;
   bool opened_any = false;
@@ -114,7 +117,53 @@ Snapshot Sweep::run(const SweepControl& control) {
     }
   }
   if (first_error && !opened_any) throw Error(*first_error);
+  return finish();
+}
 
+std::optional<Snapshot> Sweep::repeat(const SweepControl& control) {
+  if (!survey_.repeatable || subnets_.empty() || local_.list() != all_ports_) return std::nullopt;
+  snapshot_ = {};
+  survey_.problems.clear();
+  survey_.is_repeat = true;
+  ++round_;
+  try {
+    const std::vector<Subnet> known = subnets_;
+    for (const LocalPort& port : choose_ports()) {
+      const auto subnet =
+          std::find_if(known.begin(), known.end(), [&](const Subnet& other) { return other.local == port; });
+      if (subnet == known.end()) {
+        sweep_from(port, control);  // it may have come up
+      } else if (const PortRef own{guid_id(subnet->origin->info.guid), std::to_string(subnet->origin_port)};
+                 std::count(snapshot_.seen_from.begin(), snapshot_.seen_from.end(), own) == 0) {
+        Way way = open(port);
+        if (!recheck(way, survey_, static_cast<int>(subnet - known.begin()), round_, control))
+          return std::nullopt;
+        snapshot_.seen_from.push_back(own);
+        note_losses(way, port);
+      }
+    }
+  } catch (const Error&) {
+    return std::nullopt;  // a walk says why
+  }
+  return finish();
+}
+
+void Sweep::note_losses(const Way& way, const LocalPort& port) {
+  constexpr std::size_t kFewest = 5;
+  const std::size_t repeated = way.pipelines.smps.repeated() + way.pipelines.counters.repeated();
+  const std::size_t percent =
+      100 * repeated /
+      std::max<std::size_t>(1, way.pipelines.smps.finished() + way.pipelines.counters.finished());
+  if (repeated < kFewest || percent == 0) return;
+  // In coarse steps, since each change of coverage is a row of history.
+  snapshot_.failures.push_back(
+      {"lost_datagrams",
+       fmt::format(
+           "{}% or more of the queries through {} were lost, and answered when sent again; sweeps are slow",
+           percent >= 5 ? 5 : 1, port.name())});
+}
+
+Snapshot Sweep::finish() {
   for (const Survey::Problem& problem : survey_.problems) snapshot_.failures.push_back(to_failure(problem));
   snapshot_.devices = devices_of(survey_);
   snapshot_.source = "infiniband";
@@ -203,8 +252,11 @@ void Sweep::sweep_from(const LocalPort& port, const SweepControl& control) {
     case Origin::Result::discovered: snapshot_.seen_from.push_back(own);
   }
   subnets_.push_back({port, survey_.by_guid.at(origin.info.guid), origin.info.local_port});
-  if (origin.activated) return confirm_lids(way.pipelines, survey_, subnet, options_.m_key, control);
-  snapshot_.complete = false;
+  if (origin.activated) {
+    confirm_lids(way.pipelines, survey_, subnet, options_.m_key, control);
+    return note_losses(way, port);
+  }
+  snapshot_.complete = survey_.repeatable = false;
   snapshot_.failures.push_back(
       {"no_subnet_manager",
        fmt::format("no subnet manager has activated our own port {}, so no counters could be read",

@@ -48,6 +48,9 @@ class Sweep {
   // Once only. Throws Error if no port can be opened.
   Snapshot run(const SweepControl& control);
 
+  // After a routine `run`, for as long as it gives a snapshot. Nothing means that the fabric needs a new
+  // walk.
+  std::optional<Snapshot> repeat(const SweepControl& control);
   bool had_lossy_route() const { return survey_.lossy_route; }
   const std::vector<Subnet>& subnets() const { return subnets_; }
   Node* find_node(const std::string& id) const;
@@ -61,6 +64,8 @@ class Sweep {
   const LocalPort* twin_of(const LocalPort& port) const;
   std::vector<LocalPort> choose_ports() const;
   void sweep_from(const LocalPort& port, const SweepControl& control);
+  void note_losses(const Way& way, const LocalPort& port);
+  Snapshot finish();
   void add_dark_port(Way& way, const NodeInfo& info, const LocalPort& port);
 
   LocalPorts& local_;
@@ -69,9 +74,10 @@ class Sweep {
   Survey survey_;
   std::vector<Subnet> subnets_;
   Snapshot snapshot_;
+  unsigned round_ = 0;
 };
 
-// Takes the counters out of the survey.
+// Takes the counters out of the survey, unless it is of a series.
 std::vector<Device> devices_of(Survey& survey);
 
 }  // namespace fabscope::infiniband

@@ -35,6 +35,7 @@ struct LocalPort {
   bool sm_disabled = false;
 
   std::string name() const { return adapter + "/" + std::to_string(number); }
+  bool operator==(const LocalPort&) const = default;
 };
 
 // This machine's adapters.

@@ -51,8 +51,10 @@ Rate rate_of(const zes_fabric_port_speed_t& speed) {
 
 void set_detail(Port& port, const std::string& name, const std::string& value) {
   if (value.empty()) return;
-  std::erase_if(port.details, [&](const Detail& detail) { return detail.name == name; });
-  port.details.push_back({name, value});
+  std::vector<Detail> details = port.details.items();
+  std::erase_if(details, [&](const Detail& detail) { return detail.name == name; });
+  details.push_back({name, value});
+  port.details = std::move(details);
 }
 
 void set_counter(Port& port, Counter counter, std::uint64_t value) {

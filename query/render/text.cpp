@@ -48,6 +48,8 @@ void write_headline(const Json& answer, const Style& style, std::ostream& out) {
                      counted(summary.at("links").get<std::uint64_t>(), "link"),
                      counted(summary.at("devices").get<std::uint64_t>(), "device"), parts.empty() ? "" : ": ",
                      fmt::join(parts, ", "), text_at(answer, "time"));
+  for (const Json& problem : answer.value("problems", Json::array()))
+    out << fmt::format("Server: {}\n", text_at(problem, "text"));
 }
 
 // In a list of links, an incident of one open link would only repeat its row.

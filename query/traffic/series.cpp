@@ -4,12 +4,13 @@
 #include <nlohmann/json.hpp>
 
 #include "graph/error.h"
+#include "graph/text.h"
 #include "query/answers.h"
 #include "query/lookup.h"
 #include "query/shapes.h"
 #include "query/traffic/answers.h"
 #include "query/traffic/loads.h"
-#include "storage/traffic/traffic.h"
+#include "storage/remote/read.h"
 
 namespace fabscope::query {
 namespace {
@@ -115,6 +116,38 @@ Json gaps_json(const std::vector<Flow>& flows, Counter counter, Period period) {
   return gaps;
 }
 
+struct Found {
+  std::vector<storage::Series> series;
+  const char* store = "history";
+  std::string warning;
+};
+
+// From the remote store where there is one, and from the history where that is away or has nothing.
+Found find_series(const Parameters& asked, const Link& link, Period period, std::uint64_t mask) {
+  Found found;
+  std::vector<PortRef> ports{link.wire.a};
+  if (link.wire.b) ports.push_back(*link.wire.b);
+  if (const storage::RemoteReader* remote = asked.context().remote;
+      remote && (mask & ~remote->series.counters) == 0) {
+    try {
+      for (const PortRef& port : ports) {
+        for (storage::Series& series : remote->read(link.wire.fabric, port, period, mask))
+          found.series.push_back(std::move(series));
+      }
+      if (!found.series.empty()) return {std::move(found.series), "remote"};
+    } catch (const Error& error) {
+      found = {.warning = printable(fmt::format("{}; this is from the local history", error.what()))};
+    }
+  }
+  storage::for_each_series(
+      asked.history(), std::set{ports.front().device, ports.back().device}, period,
+      mask | bit_of(Counter::tx_bytes), [&](storage::Series& series) {
+        if (series.fabric == link.wire.fabric && std::count(ports.begin(), ports.end(), series.port) != 0)
+          found.series.push_back(std::move(series));
+      });
+  return found;
+}
+
 }  // namespace
 
 Json counter_history(const Parameters& asked) {
@@ -123,14 +156,8 @@ Json counter_history(const Parameters& asked) {
   if (mask == 0) Parameters::reject("counter", asked.text("counter"), "one of: " + all_names<Counter>());
   const Link link = link_or_port(asked);
   const Period period = traffic_period(asked, 1h);
-  std::set<std::string> devices{link.wire.a.device};
-  if (link.wire.b) devices.insert(link.wire.b->device);
-  std::vector<storage::Series> all;
-  storage::for_each_series(
-      asked.history(), devices, period, mask | bit_of(Counter::tx_bytes), [&](storage::Series& series) {
-        if (series.fabric == link.wire.fabric && (series.port == link.wire.a || series.port == link.wire.b))
-          all.push_back(std::move(series));
-      });
+  const Found found = find_series(asked, link, period, mask);
+  const std::vector<storage::Series>& all = found.series;
   const Duration step = step_for(asked, period, pace_of(all), std::popcount(mask));
 
   Json items = Json::array();
@@ -158,7 +185,9 @@ Json counter_history(const Parameters& asked) {
   Json result{{"link", or_null(link.id)},
               {"since", format_time(period.since)},
               {"until", format_time(period.until)},
-              {"step_s", number_json(seconds(step))}};
+              {"step_s", number_json(seconds(step))},
+              {"store", found.store},
+              {"warning", or_null(found.warning)}};
   result["items"] = std::move(items);
   result["next"] = Json();
   return result;

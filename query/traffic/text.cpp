@@ -76,7 +76,11 @@ void write_points(const Json& all, const Style& style, std::ostream& out) {
 
 void write_history_text(const Json& answer, const Style& style, std::ostream& out) {
   if (!answer.contains("step_s")) return write_records_text(answer, style, out);
-  out << fmt::format("Counters {}, every {}\n\n", window_text(answer), length_text(answer.at("step_s")));
+  out << fmt::format("Counters {}, every {}{}\n", window_text(answer), length_text(answer.at("step_s")),
+                     answer.value("store", "") == "remote" ? ", from the remote store" : "");
+  if (answer.value("warning", Json()).is_string())
+    out << fmt::format("Warning: {}\n", text_at(answer, "warning"));
+  out << '\n';
   Table table({"END", "COUNTER", "TOTAL", "MEAN", "PEAK", "SHARE"});
   for (const Json& series : answer.at("items")) {
     table.add({end_text(series.at("end")), text_at(series, "counter"),

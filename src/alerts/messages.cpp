@@ -35,11 +35,14 @@ std::string host_list(const std::vector<std::string>& hosts) {
 
 }  // namespace
 
-bool is_free_label(std::string_view name) {
+bool is_label_name(std::string_view name) {
   const auto is_word = [](unsigned char c) { return c < 128 && (std::isalnum(c) != 0 || c == '_'); };
   return !name.empty() && std::isdigit(static_cast<unsigned char>(name.front())) == 0 &&
-         !name.starts_with("__") && std::all_of(name.begin(), name.end(), is_word) &&
-         !labels_of({}, {}).contains(std::string(name));
+         !name.starts_with("__") && std::all_of(name.begin(), name.end(), is_word);
+}
+
+bool is_free_label(std::string_view name) {
+  return is_label_name(name) && !labels_of({}, {}).contains(std::string(name));
 }
 
 std::string webhook_message(const Notice& notice, const Labels& added, Time now,
@@ -88,9 +91,13 @@ std::string alertmanager_message(const Notice& notice, const Labels& added, Time
   return alert.dump();
 }
 
-Json as_of(const std::string& message, Time firing_until) {
+Json as_of(const std::string& message, Time firing_until, Duration doubt) {
   Json alert = Json::parse(message);
-  alert.emplace("endsAt", format_time(firing_until));
+  for (const char* key : {"startsAt", "endsAt"}) {
+    if (alert.contains(key))
+      alert[key] = format_time(parse_rfc3339(alert[key].get<std::string>()).value() - doubt);
+  }
+  alert.emplace("endsAt", format_time(firing_until + doubt));
   return alert;
 }
 

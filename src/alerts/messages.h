@@ -15,12 +15,15 @@ using Labels = std::map<std::string, std::string>;
 
 // Whether a label can be added to ours: it is valid, and not one of them.
 bool is_free_label(std::string_view name);
+// The same, but for whether alerts have it.
+bool is_label_name(std::string_view name);
 
 std::string webhook_message(const Notice& notice, const Labels& added, Time now,
                             const std::set<std::string>& jobs);
 
 // One alert of Alertmanager's API. While it fires it has no end, which `as_of` gives it for each sending.
 std::string alertmanager_message(const Notice& notice, const Labels& added, Time now);
-query::Json as_of(const std::string& message, Time firing_until);
+// Alertmanager's clock may differ from ours by `doubt`, either way.
+query::Json as_of(const std::string& message, Time firing_until, Duration doubt = {});
 
 }  // namespace fabscope

@@ -137,6 +137,7 @@ Time Receiver::post_to_alertmanager(const storage::Store& store, bool all_again,
   const std::vector<Letter> letters = storage::letters_for(store.history(), id_);
   const Time now = wall_clock();
   Time next = Time::max();
+  const Duration doubt = std::chrono::abs(clock_error());
   query::Json batch = query::Json::array();
   std::vector<std::int64_t> sent;
   std::vector<std::int64_t> done;
@@ -151,13 +152,14 @@ Time Receiver::post_to_alertmanager(const storage::Store& store, bool all_again,
     if (!begun.insert((episode.firing ? episode.firing : episode.ending)->alert).second) continue;
     const Time due = end_is_due(episode);
     if (due <= now) {
-      batch.push_back(as_of(episode.ending->body, now));
+      batch.push_back(as_of(episode.ending->body, now, doubt));
       if (episode.firing) done.push_back(episode.firing->seq);
       done.push_back(episode.ending->seq);
       next = now;
     } else {
       const Letter& firing = *episode.firing;
-      if (!firing.sent || all_again) batch.push_back(as_of(firing.body, now + std::max(kLease, 4 * resend_)));
+      if (!firing.sent || all_again)
+        batch.push_back(as_of(firing.body, now + std::max(kLease, 4 * resend_), doubt));
       if (!firing.sent) sent.push_back(firing.seq);
       next = std::min(next, episode.ending && !firing.sent ? now : due);
     }

@@ -38,10 +38,12 @@ void log_findings(const std::vector<Input>& inputs, const std::string& server) {
 
 int agent(const Options& options) {
   hold_signals();
+  steady_the_clock();
   const Duration interval =
       duration_option("--interval", options.interval.empty() ? "10s" : options.interval);
   const Sources sources = sources_of(options, load_config(options.config));
   Courier courier{Client(options)};
+  Supervisor supervisor;
   bool delivered = false;
 
   run_until_signal([&](const std::stop_token& signalled) {
@@ -59,6 +61,7 @@ int agent(const Options& options) {
     };
     courier.greet(signalled);
     Monitor monitor{sources.probes(), interval, [&] { return courier.now(); }, deliver, /*jitter=*/true};
+    monitor.supervisor = &supervisor;
     monitor.orders = [&](const std::string& source) { return courier.orders(source); };
     monitor.deliver_sample = [&](const std::string& watch, Snapshot sample) {
       courier.send_sample(watch, std::move(sample), stop.get_token());

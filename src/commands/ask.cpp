@@ -8,6 +8,7 @@
 #include "src/client.h"
 #include "src/commands/commands.h"
 #include "src/ledger.h"
+#include "src/remote/reader.h"
 #include "src/sources.h"
 #include "src/terminal.h"
 
@@ -22,7 +23,10 @@ query::Json ask(const Options& options, const query::Question& question) {
   const Config config = load_config(options.config);
   if (!options.db.empty()) {
     const storage::History history(options.db);
-    return query::answer({history.latest(), &history, wall_clock(), config.thresholds}, question);
+    const auto remote = remote_reader(config.remote);
+    return query::answer(
+        {history.latest(), &history, wall_clock(), config.thresholds, {}, remote ? &*remote : nullptr},
+        question);
   }
 
   // Here --host is a filter. If it is one name, that is also whose files these are.

@@ -23,6 +23,7 @@ int ask_route(const Options& options, const query::Route& route, const query::Ro
 int accept(const Options& options);
 int silence(const Options& options);
 int forget(const Options& options);
+int backup(const Options& options);
 // The command of a form that has a `change`.
 int submit_form(const Options& options, const query::Route& form);
 int run_watches(const Options& options);

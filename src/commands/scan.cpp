@@ -31,6 +31,7 @@ std::vector<Input> gather(const Options& options, const Sources& sources, const 
     Progress progress;
     SweepControl control = progress.control();
     control.suspects = suspect_ports(known);
+    control.errors_only = options.db.empty() && watch == Duration{0} && lower(options.format) != "snapshot";
     control.all_modules = options.cables && after == watch;
     for (Input& input : sources.sweep(control, after)) inputs.push_back(std::move(input));
   };

@@ -15,6 +15,8 @@
 #include "src/ledger.h"
 #include "src/log.h"
 #include "src/monitor.h"
+#include "src/remote/exporter.h"
+#include "src/remote/reader.h"
 #include "src/reporter.h"
 #include "src/signals.h"
 #include "src/sources.h"
@@ -84,10 +86,12 @@ web::Posted take_posted(Ledger& ledger, const NameMap& names, std::string body, 
   return posted;
 }
 
-// The flags add receivers to the file's, and overrule its schedule.
+// The flags add receivers to the file's, and overrule the rest.
 Config with_flags(Config config, const Options& options) {
   for (const std::string& url : options.alertmanagers) config.alerts.alertmanagers.push_back(url);
   for (const std::string& url : options.webhooks) config.alerts.webhooks.push_back(url);
+  if (!options.remote_write.empty()) config.remote.write_url = options.remote_write;
+  if (!options.remote_read.empty()) config.remote.read_url = options.remote_read;
   if (!options.report_every.empty()) {
     config.reports.every =
         options.report_every == "off" ? Duration{0} : duration_option("--report-every", options.report_every);
@@ -120,6 +124,47 @@ class SweepLog {
   mutable std::mutex mutex_;
   web::Vitals vitals_;
 };
+
+// What the server tells, and asks, beside its clients.
+struct Peers {
+  explicit Peers(const Config& config) : alerter(config), remote(remote_reader(config.remote)) {
+    if (!config.remote.write_url.empty()) exporter.emplace(config.remote);
+  }
+  void attach(Ledger& ledger) {
+    if (exporter)
+      ledger.observe(
+          [this](const Snapshot& snapshot, const Snapshot* before) { exporter->add(snapshot, before); });
+  }
+
+  Alerter alerter;
+  std::optional<storage::RemoteReader> remote;
+  std::optional<Exporter> exporter;
+};
+
+query::Context context_of(const Ledger& ledger, const Peers& peers) {
+  using Code = query::ServerProblem::Code;
+  query::Context context = ledger.context(wall_clock());
+  context.remote = peers.remote ? &*peers.remote : nullptr;
+  if (const Duration error = clock_error(); error != Duration{0}) {
+    context.problems.push_back(
+        {Code::clock,
+         fmt::format(
+             "the system's clock has stepped, and is {} {} the times used here, which close in on it slowly",
+             format_duration(std::chrono::abs(error)), error > Duration{0} ? "ahead of" : "behind")});
+  }
+  if (std::string trouble = peers.exporter ? peers.exporter->trouble() : ""; !trouble.empty())
+    context.problems.push_back({Code::remote_write, std::move(trouble)});
+  return context;
+}
+
+// A clock that was set back while no server ran would have every snapshot refused as old.
+Time last_live_report(const View& view) {
+  Time last;
+  view.sources.for_each([&](const Source& source) {
+    if (source.silent_after) last = std::max(last, source.time + Duration{1});
+  });
+  return last;
+}
 
 struct Service {
   web::Access access;
@@ -156,7 +201,10 @@ query::Editor editor_of(Ledger& ledger, const Monitor& monitor) {
 }
 
 // Serves, and sweeps on another thread, until a signal comes or the sweeps cannot start.
-int run_service(Service service, Ledger& ledger, Alerter& alerter, const ReportSchedule& schedule) {
+int run_service(Service service, Ledger& ledger, Peers& peers, const ReportSchedule& schedule) {
+  Alerter& alerter = peers.alerter;
+  Supervisor supervisor;
+  service.monitor.supervisor = &supervisor;
   std::atomic<bool> ready = service.monitor.probes.empty();
   SweepLog sweeps;
   Doorbell doorbell;
@@ -178,11 +226,12 @@ int run_service(Service service, Ledger& ledger, Alerter& alerter, const ReportS
     if (whole) ready = true;
   };
   web::Backend backend;
-  backend.context = [&] { return ledger.context(wall_clock()); };
+  backend.context = [&] { return context_of(ledger, peers); };
   backend.ready = [&] { return ready.load(); };
   backend.vitals = [&] {
     web::Vitals vitals = sweeps.vitals();
     vitals.receivers = alerter.vitals(ledger);
+    if (peers.exporter) vitals.remote = peers.exporter->vitals();
     return vitals;
   };
   backend.post_snapshot = [&](std::string body, const std::string& source, const std::string& watch) {
@@ -197,12 +246,16 @@ int run_service(Service service, Ledger& ledger, Alerter& alerter, const ReportS
   };
   backend.add_silence = [&](const Silence& silence) { return storage::add_silence(ledger.store(), silence); };
   backend.end_silence = [&](std::int64_t id) { storage::end_silence(ledger.store(), id, wall_clock()); };
-  const web::Server server(service.listen, service.tls,
-                           {[&](const web::Request& request) { return web::refuse(service.access, request); },
-                            [&](web::Request request) { return web::respond(backend, std::move(request)); }});
+  const web::Server server(
+      service.listen, service.tls,
+      {[&](const web::Request& request) { return web::refuse(service.access, request); },
+       [&](web::Request request) { return web::respond(backend, std::move(request)); }, wall_clock});
   log_info(fmt::format("listening on {0}; try: fabscope status --server {0}", server.url()));
 
   run_until_signal([&](const std::stop_token& stop) {
+    const std::jthread exports([&](const std::stop_token& own) {
+      if (peers.exporter) peers.exporter->run(own);
+    });
     if (service.before_first_sweep) service.before_first_sweep(stop);
     const std::jthread alerts([&](const std::stop_token& own) { alerter.run(ledger, own); });
     const std::jthread reports([&](const std::stop_token& own) { run_reporter(ledger, schedule, own); });
@@ -224,7 +277,7 @@ int serve(const Options& options) {
   hold_signals();
   Service service{access_of(options), options.listen, {options.tls_certificate, options.tls_key}};
   const Config config = with_flags(load_config(options.config), options);
-  Alerter alerter(config);
+  Peers peers(config);
   const Duration interval = interval_of(options, "30s");
   const Sources sources(options, config);
   std::vector<Input> files = sources.read_files();
@@ -232,10 +285,12 @@ int serve(const Options& options) {
   service.monitor = {sources.probes(), interval, wall_clock};
 
   Ledger ledger(config, options.db);
+  steady_the_clock(last_live_report(ledger.context({}).view));
+  peers.attach(ledger);
   ledger.refuse_future(files, wall_clock());
   log_events(ledger.apply(std::move(files)).events);
   if (options.db.empty()) log_warning("no --db: the history is kept in memory, and lost on exit");
-  return run_service(std::move(service), ledger, alerter, config.reports);
+  return run_service(std::move(service), ledger, peers, config.reports);
 }
 
 int demo(const Options& options) {
@@ -250,9 +305,12 @@ int demo(const Options& options) {
 
   Config config = load_config(options.config);
   config.alerts = {.labels = {{"simulated", "true"}}};  // the file's receivers are for the real fabric
+  config.remote = {.series = {.labels = {{"simulated", "true"}}}};
   config = with_flags(std::move(config), options);
-  Alerter alerter(config);
+  Peers peers(config);
   Ledger ledger(config, options.db);
+  steady_the_clock(last_live_report(ledger.context({}).view));
+  peers.attach(ledger);
   if (ledger.context({}).view.sources.size() > 0) {
     throw Error("already holds a history, which simulated readings would spoil; give a new file")
         .in(options.db);
@@ -266,7 +324,7 @@ int demo(const Options& options) {
       ledger.apply({{"the demo", std::move(snapshot)}});
     }
   };
-  return run_service(std::move(service), ledger, alerter, config.reports);
+  return run_service(std::move(service), ledger, peers, config.reports);
 }
 
 }  // namespace fabscope

@@ -90,6 +90,17 @@ int answer_register(Mad& mad, const Node& node) {
   return 0;
 }
 
+Fields sums_of(const Node& node) {
+  Fields sums;
+  for (const ScriptedFabric::Port& port : node.ports) {
+    for (const auto& [field, value] : port.counters) {
+      const std::uint64_t most = field == IB_PC_ERR_SYM_F ? UINT16_MAX : UINT32_MAX;
+      if (field < IB_PC_EXT_FIRST_F && !node.sums_are_zero) sums[field] = std::min(sums[field] + value, most);
+    }
+  }
+  return sums;
+}
+
 // Both return the status.
 int answer_smp(Mad& mad, const Node& node, int entered_by) {
   const int number = static_cast<int>(header(mad, IB_MAD_ATTRMOD_F));
@@ -126,14 +137,16 @@ int answer_counter_query(Mad& mad, const Node& node, const Address& address) {
   }
   const std::uint32_t attribute = header(mad, IB_MAD_ATTRID_F);
   if (attribute == CLASS_PORT_INFO) {
-    put(mad, {{IB_CPI_CAPMASK_F, 0x5200}, {IB_CPI_CAPMASK2_F, node.wide_errors ? 2 : 0}});
+    put(mad, {{IB_CPI_CAPMASK_F, node.is_switch && node.sums ? 0x5300 : 0x5200},
+              {IB_CPI_CAPMASK2_F, node.wide_errors ? 2 : 0}});
     return 0;
   }
   if (attribute == IB_GSI_PORT_EXT_SPEEDS_COUNTERS) {
     put(mad, node.ports.at(mad[kPayload + 1]).fec);
     return 0;
   }
-  for (const auto& [field, value] : node.ports.at(mad[kPayload + 1]).counters) {
+  for (const auto& [field, value] :
+       mad[kPayload + 1] == 0xff ? sums_of(node) : node.ports.at(mad[kPayload + 1]).counters) {
     const bool extended = field >= IB_PC_EXT_FIRST_F;
     if (extended == (attribute == IB_GSI_PORT_COUNTERS_EXT)) put(mad, {{field, value}});
   }
@@ -155,7 +168,7 @@ class ScriptedFabric::Wire : public infiniband::Transport {
     const bool wrong_key = smp && mad_get_field64(mad.data(), 0, IB_MAD_MKEY_F) != fabric_.m_key;
     if ((fabric_.loses && fabric_.loses(request)) || !node || wrong_key || (!smp && node->counters_silent) ||
         (node->registers_silent && header(mad, IB_MAD_ATTRID_F) == 0xff52)) {
-      due_.emplace(now() + timeout, Due{{request, true}, nullptr});
+      due_.emplace(fabric_.seen.elapsed + timeout, Due{{request, true}, nullptr});
       return true;
     }
     int status = IB_MAD_STS_BUSY;
@@ -166,20 +179,20 @@ class ScriptedFabric::Wire : public infiniband::Transport {
     }
     mad_set_field(mad.data(), 0, IB_MAD_RESPONSE_F, 1);
     mad_set_field(mad.data(), 0, IB_MAD_STATUS_F, status | (smp ? 0x8000 : 0));
-    due_.emplace(now() + Duration{1}, Due{{mad}, node});
+    due_.emplace(fabric_.seen.elapsed + fabric_.round_trip, Due{{mad}, node});
     return true;
   }
 
   std::optional<Received> receive(Duration wait) override {
-    if (due_.empty() || due_.begin()->first > now() + wait) {
+    if (due_.empty() || due_.begin()->first > fabric_.seen.elapsed + wait) {
       fabric_.seen.elapsed += wait;
       return std::nullopt;
     }
-    fabric_.seen.elapsed = std::max(now(), due_.begin()->first);
+    fabric_.seen.elapsed = std::max(fabric_.seen.elapsed, due_.begin()->first);
     return due_.extract(due_.begin()).mapped().received;
   }
 
-  Duration now() const override { return fabric_.seen.elapsed; }
+  Duration now() const override { return std::chrono::floor<Duration>(fabric_.seen.elapsed); }
 
  private:
   struct Due {
@@ -200,6 +213,8 @@ class ScriptedFabric::Wire : public infiniband::Transport {
   }
 
   Node* node_at(int lid) const {
+    Node* first_owner = lid >= 1 && lid <= std::ssize(fabric_.nodes_) ? &fabric_.nodes_[lid - 1] : nullptr;
+    if (first_owner && first_owner->lid == lid && !first_owner->silent) return first_owner;
     for (Node& node : fabric_.nodes_) {
       if (node.lid == lid && !node.silent) return &node;
     }
@@ -225,7 +240,7 @@ class ScriptedFabric::Wire : public infiniband::Transport {
 
   ScriptedFabric& fabric_;
   Node& origin_;
-  std::multimap<Duration, Due> due_;
+  std::multimap<std::chrono::microseconds, Due> due_;
 };
 
 Node& ScriptedFabric::add(const std::string& name, int switch_ports) {
@@ -237,6 +252,36 @@ Node& ScriptedFabric::add(const std::string& name, int switch_ports) {
 void ScriptedFabric::cable(Node& a, int a_port, Node& b, int b_port) {
   a.ports.at(a_port) = {&b, b_port};
   b.ports.at(b_port) = {&a, a_port};
+}
+
+void ScriptedFabric::build_fat_tree(int adapters) {
+  constexpr int kHalf = 20;
+  const auto tier = [&](const char* name, int count) {
+    std::vector<Node*> switches;
+    switches.reserve(count);
+    for (int i = 0; i < count; ++i) switches.push_back(&add(name + std::to_string(i), 2 * kHalf));
+    return switches;
+  };
+  const auto first_free = [](const Node& node) {
+    return static_cast<int>(
+        std::find_if(node.ports.begin() + 1, node.ports.end(), [](const Port& port) { return !port.peer; }) -
+        node.ports.begin());
+  };
+  const auto join = [&](Node& a, Node& b) { cable(a, first_free(a), b, first_free(b)); };
+  const int count = adapters / kHalf;
+  const bool has_cores = count > 2 * kHalf;
+  const std::vector<Node*> leaves = tier("leaf", count);
+  const std::vector<Node*> spines = tier("spine", has_cores ? count : count / 2);
+  const std::vector<Node*> cores = tier("core", has_cores ? count / 2 : 0);
+  for (int i = 0; i < adapters; ++i) {
+    Node& adapter = add("gpu" + std::to_string(i) + " mlx5_0");
+    join(adapter, *leaves[i / kHalf]);
+    if (i == 0) attach(adapter);
+  }
+  for (int up = 0; up < adapters; ++up)
+    join(*leaves[up / kHalf],
+         *spines[has_cores ? up / (kHalf * kHalf) * kHalf + up % kHalf : up % spines.size()]);
+  for (int up = 0; has_cores && up < adapters; ++up) join(*spines[up / kHalf], *cores[up % cores.size()]);
 }
 
 infiniband::LocalPort& ScriptedFabric::attach(Node& node) {

@@ -33,6 +33,8 @@ class ScriptedFabric : public infiniband::LocalPorts {
     int lid = 0;
     std::vector<Port> ports;
     bool wide_errors = false;
+    bool sums = true;            // it says that it adds up its ports' counters
+    bool sums_are_zero = false;  // and it does not
     bool silent = false;
     bool counters_silent = false;
     int busy_replies = 0;
@@ -45,6 +47,9 @@ class ScriptedFabric : public infiniband::LocalPorts {
 
   Node& add(const std::string& name, int switch_ports = 0);
   void cable(Node& a, int a_port, Node& b, int b_port);
+  // Leaves of 20 adapters and 20 uplinks each, and for over 40 leaves a third tier. We are the first adapter.
+  void build_fat_tree(int adapters);
+  std::deque<Node>& nodes() { return nodes_; }
   // Makes a node's first port one of this machine's.
   infiniband::LocalPort& attach(Node& node);
 
@@ -53,6 +58,7 @@ class ScriptedFabric : public infiniband::LocalPorts {
                                               const infiniband::LocalPort&) override;
 
   std::uint64_t m_key = 0;
+  std::chrono::microseconds round_trip{1000};
   std::function<bool(const infiniband::Mad&)> loses;  // sees every request
 
   struct Seen {
@@ -61,7 +67,7 @@ class ScriptedFabric : public infiniband::LocalPorts {
     int most_smps = 0;
     int most_at_a_node = 0;
     std::vector<int> smps_in_flight;  // as each was sent
-    Duration elapsed{};
+    std::chrono::microseconds elapsed{};
   } seen;
 
  private:

@@ -72,6 +72,7 @@ export interface Overview extends Counts {
   history_begins: string | null;
   verdict: string;
   simulated: boolean;
+  problems: { code: string; text: string }[];
   links: number;
   open_incidents: number;
   fabrics: Record<string, Counts>;

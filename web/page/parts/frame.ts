@@ -27,6 +27,7 @@ export class Frame {
   private readonly tabs = Object.entries(tabs).map(([view, text]) => ({ view, element: h("a", {}, text) }));
   private readonly simulated = h("strong", { class: "simulated", hidden: true }, "Simulated data");
   private readonly lost = h("p", { class: "lost", role: "alert", hidden: true });
+  private readonly problems = h("p", { class: "problems", role: "status", hidden: true });
   private heard: string | undefined;
 
   constructor() {
@@ -58,7 +59,7 @@ export class Frame {
       this.simulated,
       search,
     );
-    document.body.append(h("header", {}, bar, this.lost, this.time.element, this.paused), this.main);
+    document.body.append(h("header", {}, bar, this.lost, this.problems, this.time.element, this.paused), this.main);
   }
 
   followAddress(): void {
@@ -72,6 +73,9 @@ export class Frame {
     this.heard = overview.now;
     this.simulated.hidden = !overview.simulated;
     this.lost.hidden = true;
+    const text = overview.problems.map((problem) => prose(`Server: ${problem.text}.`)).join(" ");
+    if (this.problems.textContent !== text) this.problems.textContent = text;
+    this.problems.hidden = text === "";
     this.main.classList.remove("stale");
   }
 

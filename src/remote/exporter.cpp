@@ -1,0 +1,114 @@
+#include "src/remote/exporter.h"
+
+#include <algorithm>
+
+#include "graph/error.h"
+#include "graph/text.h"
+#include "src/log.h"
+#include "src/remote/reader.h"
+#include "src/terminal.h"
+
+namespace fabscope {
+namespace {
+
+constexpr Duration kGather{500};  // many agents' snapshots share a request
+constexpr Duration kLongestRetry = std::chrono::seconds{10};
+constexpr Duration kFarewell = std::chrono::seconds{2};
+
+}  // namespace
+
+Exporter::Exporter(const RemoteSettings& settings)
+    : settings_(settings),
+      name_("the remote store " + authority_of(settings.write_url)),
+      client_(write_endpoint(settings.write_url), name_, read_token(settings.token_file), settings.ca_file),
+      writer_(settings.series, [this](storage::Batch batch) { enqueue(std::move(batch)); }) {}
+
+void Exporter::add(const Snapshot& snapshot, const Snapshot* before) {
+  const std::lock_guard lock(writer_mutex_);
+  writer_.add(snapshot, before);
+}
+
+void Exporter::enqueue(storage::Batch batch) {
+  const std::lock_guard lock(mutex_);
+  vitals_.queued_bytes += batch.body.size();
+  queue_.push_back(std::move(batch));
+  for (; vitals_.queued_bytes > settings_.queue_bytes && queue_.size() > 1; queue_.pop_front()) {
+    vitals_.queued_bytes -= queue_.front().body.size();
+    vitals_.dropped += queue_.front().samples;
+  }
+}
+
+bool Exporter::send_one(Duration limit, const std::stop_token& stop) {
+  if (!sending_) {
+    const std::lock_guard lock(mutex_);
+    if (queue_.empty()) return true;
+    sending_ = std::move(queue_.front());
+    queue_.pop_front();
+  }
+  const Client::Answer answer = client_.post(
+      sending_->body,
+      {"Content-Type: application/x-protobuf", "Content-Encoding: snappy",
+       "X-Prometheus-Remote-Write-Version: 0.1.0", "User-Agent: fabscope/" FABSCOPE_VERSION, "Expect:"},
+      limit, stop);
+  const bool taken = answer.status / 100 == 2;
+  const std::string cause =
+      fmt::format("{}: answered {} {}", name_, answer.status, in_quotes(trim(answer.body)));
+  if (answer.status >= 500 || answer.status == 429) throw Error(cause);
+  // The protocol forbids sending again what was refused.
+  set_trouble(taken ? "" : "counters are refused: " + cause);
+  const std::lock_guard lock(mutex_);
+  (taken ? vitals_.sent : vitals_.refused) += sending_->samples;
+  vitals_.queued_bytes -= sending_->body.size();
+  sending_.reset();
+  return false;
+}
+
+void Exporter::run(const std::stop_token& stop) {
+  const auto flush = [&] {
+    const std::lock_guard lock(writer_mutex_);
+    writer_.flush();
+  };
+  for (Duration pause = kGather; !stop.stop_requested(); timer_.wait(pause, stop)) {
+    flush();
+    try {
+      while (!stop.stop_requested() && !send_one(settings_.timeout, stop)) {
+      }
+      pause = kGather;
+    } catch (const Error& error) {
+      if (!stop.stop_requested()) set_trouble(fmt::format("counters stay queued: {}", error.what()));
+      pause = std::min(2 * pause, kLongestRetry);
+    }
+  }
+  flush();
+  try {
+    for (const auto end = std::chrono::steady_clock::now() + kFarewell;
+         std::chrono::steady_clock::now() < end;) {
+      if (send_one(kFarewell, {})) return;
+    }
+  } catch (const Error&) {
+    // Said below.
+  }
+  log_warning(fmt::format("some counters were never sent to {}", name_));
+}
+
+void Exporter::set_trouble(const std::string& cause) {
+  const std::lock_guard lock(mutex_);
+  if (cause.empty() != trouble_.empty()) {
+    cause.empty() ? log_info(fmt::format("{} takes counters again; {} dropped so far", name_,
+                                         counted(vitals_.dropped, "sample")))
+                  : log_warning(cause);
+  }
+  trouble_ = cause;
+}
+
+web::RemoteVitals Exporter::vitals() const {
+  const std::lock_guard lock(mutex_);
+  return vitals_;
+}
+
+std::string Exporter::trouble() const {
+  const std::lock_guard lock(mutex_);
+  return trouble_;
+}
+
+}  // namespace fabscope

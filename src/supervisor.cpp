@@ -1,0 +1,35 @@
+#include "src/supervisor.h"
+
+#include <systemd/sd-daemon.h>
+
+#include <utility>
+
+#include "src/log.h"
+#include "src/timer.h"
+
+namespace fabscope {
+
+Supervisor::Supervisor() {
+  std::uint64_t microseconds = 0;
+  if (sd_watchdog_enabled(0, &microseconds) <= 0) return;
+  const auto limit = std::chrono::ceil<Duration>(std::chrono::microseconds(microseconds));
+  feeder_ = std::jthread([this, limit](const std::stop_token& stop) {
+    for (bool said = false; !stop.stop_requested(); Timer().wait(limit / 4, stop)) {
+      const bool is_hung = busy_since_.load() < Steady::now() - limit;
+      if (!is_hung) sd_notify(0, "WATCHDOG=1");
+      if (!std::exchange(said, is_hung) && is_hung)
+        log_warning("a sweep or its recording hangs; the watchdog is no longer fed");
+    }
+  });
+}
+
+Supervisor::~Supervisor() { sd_notify(0, "STOPPING=1"); }
+
+void Supervisor::begin_round() { busy_since_ = Steady::now(); }
+
+void Supervisor::end_round() {
+  busy_since_ = Steady::time_point::max();
+  if (!std::exchange(ready_, true)) sd_notify(0, "READY=1");
+}
+
+}  // namespace fabscope

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <functional>
+
+#include "storage/period.h"
+
+namespace SQLite {
+class Database;
+}
+
+// Incidents that have closed. Failures are Error.
+namespace fabscope::storage {
+
+struct ClosedWanted {
+  Period period;                  // in which they closed
+  std::vector<std::string> keys;  // kinds or ids of links; all if there is none
+  std::string after;              // in `incident_order`
+  std::size_t limit = 0;
+  std::function<bool(const Incident&)> admits;
+};
+
+// Holds at least the `limit` most harmful of them, in no order.
+std::vector<Incident> worst_closed(const History& history, const ClosedWanted& wanted);
+
+void add_closed(SQLite::Database& db, const Incident& incident, Time time);
+// Of a database that has been migrated from before they had ranks.
+void rank_closed_incidents(SQLite::Database& db);
+
+}  // namespace fabscope::storage

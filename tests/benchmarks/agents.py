@@ -1,0 +1,96 @@
+"""Simulated agents. Each sends what the real probes read of one fake host, under its own name and with rising counters."""
+import asyncio
+import datetime
+import gzip
+import json
+import os
+import re
+import sys
+import time
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from support import Server, measure, write_host
+
+PROBES = ("nvml", "pcie", "rdma")
+LINKS = 176  # inside each host, and at its adapters
+
+
+def stamp(seconds: float) -> str:
+    return datetime.datetime.fromtimestamp(seconds, datetime.timezone.utc).isoformat(timespec="milliseconds")
+
+
+class Hosts:
+    """Host N has the adapters of host N of tests/tools/fat-tree."""
+
+    def __init__(self, interval: float) -> None:
+        build = os.environ["BUILD"]
+        if not Path("host").exists():
+            write_host(Path("host"))
+        self.templates = []
+        for probe in PROBES:
+            measure(["env", f"LD_LIBRARY_PATH={build}/tests/nvml", f"{build}/fabscope", "scan", f"--probe={probe}",
+                     "--host=HOST", "--sysroot=host", "--format=snapshot"])
+            text = json.dumps({**json.loads(Path("out").read_text()), "time": "TIME", "interval_s": interval})
+            text = text.replace('"lane_gbps": 100', '"lane_gbps": 50').replace('"NDR"', '"HDR"').replace("GPU-00000001", "GPU-HOST")
+            text = re.sub(r'_bytes": \d+', '_bytes": BYTES', text)
+            self.templates.append(re.sub(r'"(clock_us|sampled_at)": [^,}]+', '"unused": 0', text))
+
+    def snapshots(self, host: int, now: float, broken: bool = False) -> list[bytes]:
+        bodies = []
+        for text in self.templates:
+            text = text.replace("HOST", f"gpu{host + 1:04}").replace("TIME", stamp(now))
+            text = text.replace("BYTES", str(int((now - 1.7e9) * (1e9 + host))))
+            text = re.sub(r"0x0002c9030000000(\d)", lambda n: f"0x{0x0002c90400000000 + (host * 8 + int(n[1])) * 16:016x}", text)
+            if broken:
+                text = re.sub(r'("nvlink", "port": "3", "state": )"up"', r'\1"down"', text, count=1)
+            bodies.append(gzip.compress(text.encode(), 1))
+        return bodies
+
+
+class Line:
+    """One connection, kept for as long as the server keeps it."""
+
+    def __init__(self, server: Server) -> None:
+        self.address = server.url.removeprefix("http://").split(":")
+        self.streams: tuple[asyncio.StreamReader, asyncio.StreamWriter] | None = None
+
+    async def request(self, target: str, body: bytes = b"") -> None:
+        head = f"{'POST' if body else 'GET'} /api/v1/{target} HTTP/1.1\r\nHost: localhost\r\nContent-Length: {len(body)}\r\n\r\n"
+        for _ in range(2):
+            reader, writer = self.streams = self.streams or await asyncio.open_connection(self.address[0], int(self.address[1]))
+            try:
+                writer.write(head.encode() + body)
+                headers = await reader.readuntil(b"\r\n\r\n")
+            except (ConnectionError, asyncio.IncompleteReadError):
+                writer.close()
+                self.streams = None
+                continue
+            answer = await reader.readexactly(int(headers.split(b"Content-Length: ")[1].split()[0]))
+            if b" 200 " not in headers[:16]:
+                sys.exit(f"{target}: {answer.decode()}")
+            return
+        sys.exit(f"{target}: the server closed the connection twice")
+
+
+@dataclass
+class Crowd:
+    """Agents that are spread evenly over the interval, each with a connection of its own."""
+    server: Server
+    count: int
+    interval: float
+    delays: list[float] = field(default_factory=list)  # from when a report was due until all of it was stored
+
+    async def run(self, rounds: int) -> None:
+        hosts, start = Hosts(self.interval), time.time()
+
+        async def agent(host: int) -> None:
+            line = Line(self.server)
+            for turn in range(rounds):
+                due = start + (turn + host / self.count) * self.interval
+                await asyncio.sleep(due - time.time())
+                for body in hosts.snapshots(host, time.time()):
+                    await line.request("snapshots", body)
+                self.delays.append(time.time() - due)
+
+        await asyncio.gather(*map(agent, range(self.count)))

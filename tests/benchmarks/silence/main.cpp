@@ -1,0 +1,43 @@
+// How long sweeps take while nodes are silent, on the scripted transport. Its clock is simulated, and a
+// request to a silent node takes its whole timeout by that clock.
+#include <fmt/core.h>
+
+#include <random>
+
+#include "health/engine.h"
+#include "probes/infiniband/probe.h"
+#include "support/scripted_fabric.h"
+
+int main() {
+  using namespace fabscope;
+  using namespace std::chrono_literals;
+  constexpr int kAdapters = 16000;
+  const auto fabric = std::make_shared<test::ScriptedFabric>();
+  fabric->round_trip = 100us;
+  fabric->build_fat_tree(kAdapters);
+  const Probe probe = infiniband::make_probe(fabric, {});
+  Engine engine({});
+  Time now;
+
+  const auto sweep = [&](const char* name) {
+    fabric->seen = {};
+    Snapshot snapshot = probe.collect({.routine = true});
+    snapshot.time = now += 30s;
+    engine.apply(std::move(snapshot));
+    std::map<Status, int> links;
+    engine.view().links.for_each([&](const Link& link) { ++links[link.status]; });
+    const double taken = std::chrono::duration<double>(fabric->seen.elapsed).count();
+    fmt::print("  {:22} {:5.1f} s, {:.2f} of the interval; {} healthy, {} unknown, {} otherwise\n", name,
+               taken, taken / 30, links[Status::healthy], links[Status::unknown],
+               engine.view().links.size() - links[Status::healthy] - links[Status::unknown]);
+  };
+
+  fmt::print("Sweeps of {} adapters on the scripted transport, by its clock, for an interval of 30 s\n",
+             kAdapters);
+  sweep("all answer");
+  std::mt19937 random(1);
+  for (test::ScriptedFabric::Node& node : fabric->nodes())
+    node.silent = random() % 20 == 0 && node.name != "leaf0" && node.name != "gpu0 mlx5_0";
+  sweep("5% of nodes go silent");
+  sweep("and stay so");
+}

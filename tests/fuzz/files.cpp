@@ -1,0 +1,78 @@
+#include "fuzz/targets.h"
+#include "probes/dumps/name_map.h"
+#include "probes/files/content.h"
+#include "probes/files/reader.h"
+#include "probes/modules/ethtool.h"
+#include "probes/plans/plan.h"
+#include "probes/snapshot/json.h"
+#include "support/lab.h"
+
+namespace fabscope::test::fuzz {
+namespace {
+
+void read_any(std::string_view input) { use(read_saved(unpack_text(std::string(input), 1 << 20)).snapshot); }
+
+constexpr const char* kNvidiaSmi =
+    R"(GPU 0: NVIDIA H100 80GB HBM3 (UUID: GPU-00000000-0000-4000-8000-000000000000)
+	 Link 0: 26.562 GB/s
+	 Link 1: <inactive>
+GPU 0: NVIDIA H100 80GB HBM3 (UUID: GPU-00000000-0000-4000-8000-000000000000)
+	 Link 0: Remote Device 00000000:C0:00.0: Link 20
+GPU 0: NVIDIA H100 80GB HBM3 (UUID: GPU-00000000-0000-4000-8000-000000000000)
+	 Link 0: Replay Errors: 3
+	 Link 0: CRC Errors: 0
+	 Link 0: Data Tx: 12 KiB
+)";
+
+constexpr const char* kEthtool = R"(	Identifier                                : 0x11 (QSFP28)
+	Connector                                 : 0x0c (MPO Parallel Optic)
+	Length (Copper or Active cable)           : 3m
+	Transmitter technology                    : 0x00 (850 nm VCSEL)
+	Vendor name                               : Acme
+	Vendor SN                                 : SN1
+	Module temperature                        : 41.50 degrees C / 106.70 degrees F
+	Transmit avg optical power (Channel 1)    : 1.0000 mW / 0.00 dBm
+	Rcvr signal avg optical power(Channel 1)  : 0.1000 mW / -10.00 dBm
+)";
+
+std::string full_snapshot() {
+  Lab lab(1);
+  lab.header = {.source = "nvml@gpu1",
+                .interval = 10s,
+                .boot_id = "b",
+                .uptime = 1h,
+                .seen_from = {port_ref("gpu1a/1")},
+                .failures = {{"timeout", "no answer", "ib:leaf1", "1"}}};
+  lab.device("gpu1a").aliases = {"pci:gpu1/0000:01:00.0"};
+  Port& port = lab.port("leaf1/1");
+  port.counters.set(Counter::symbol_errors, {65535, true});
+  port.driver_status = DriverStatus::degraded;
+  port.driver_flags = {"link errors"};
+  port.gauges = {{"effective_ber", 1e-9}};
+  port.details = {{"version", "4.0"}};
+  port.sampled_at = lab.now;
+  port.module = {{Medium::active_optical, "Acme", "P", "S", 3, 40, {-1, -2}, {0, 0}, {5, 6}}};
+  return to_snapshot_json(lab.snapshot());
+}
+
+}  // namespace
+
+std::vector<Parser> dump_parsers() {
+  return {{read_any, {fixture("small.net"), fixture("small.db_csv")}},
+          {read_any, {fixture("small.ports"), fixture("small.linkinfo"), fixture("small.linkinfo-l")}},
+          {[](std::string_view input) { read_name_map(input); },
+           {"# names\n0x0002c90300100000 \"leaf 1\"\n0x2 spine\n"}},
+          {[](std::string_view input) { plans::read_plan(input); },
+           {"#StartDevice,StartPort,EndDevice,EndPort,LinkType\ngpu1,gpu1 mlx5_0,leaf1,Port 1,Data\n",
+            "Cables\n\nFrom;From port;To;To port;Type\nleaf1;1/2;\"spine 1\";3;IB\n"}}};
+}
+
+std::vector<Parser> document_parsers() {
+  return {{read_any, {full_snapshot()}},
+          {read_any, {kNvidiaSmi}},
+          {read_any, {fixture("nccl-topology.xml")}},
+          {read_any, {fixture("lldp.json"), fixture("lldp.json0")}},
+          {[](std::string_view input) { modules::parse_ethtool(input); }, {kEthtool}}};
+}
+
+}  // namespace fabscope::test::fuzz
