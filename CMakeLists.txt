@@ -46,7 +46,7 @@ find_package(ZLIB REQUIRED)
 find_library(CCTZ cctz REQUIRED)
 find_library(CSV csv REQUIRED)
 find_library(IBUMAD ibumad REQUIRED)
-find_library(MIMALLOC mimalloc REQUIRED)
+find_library(JEMALLOC jemalloc REQUIRED)
 find_library(PROMETHEUS prometheus-cpp-core REQUIRED) # its CMake package also wants an HTTP server
 find_library(SNAPPY snappy REQUIRED)
 find_library(SYSTEMD systemd REQUIRED)

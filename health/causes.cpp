@@ -19,7 +19,7 @@ const std::string* host_of_fabric_fault(const LinkEntry& entry) {
   for (const End end : kEnds) {
     if (!entry.devices[end] || !entry.link->has_reason("driver")) continue;
     for (const Sighting& seen : entry.devices[end]->sightings) {
-      const Port* port = find_port(*seen.device, entry.link->wire.fabric, entry.link->end(end)->port);
+      const auto port = seen.port(entry, end);
       if (port && std::any_of(port->driver_flags.begin(), port->driver_flags.end(), is_of_fabric))
         return &entry.devices[end]->info.host;
     }

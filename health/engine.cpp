@@ -64,13 +64,14 @@ std::optional<Time> silent_after(const State& state, const Snapshot& snapshot) {
 }
 
 // Takes note of the report itself, and blanks it if the source has gone blind.
-void receive(State& state, SourceEntry& source, Snapshot& snapshot, std::uint64_t fingerprint) {
+void receive(State& state, SourceEntry& source, Snapshot& snapshot, const Snapshot* previous,
+             std::uint64_t fingerprint) {
   Source& info = source.info;
   if (info.silent_at(snapshot.time)) {
     state.record("source", fmt::format("source {} reports again after {} of silence", info.id,
                                        format_duration(snapshot.time - info.time)));
   }
-  const bool blind = is_blind(snapshot, info.latest.get(), !source.links.empty());
+  const bool blind = is_blind(snapshot, previous, !source.links.empty());
   if (blind) {
     snapshot.devices.clear();
     snapshot.complete = false;
@@ -160,9 +161,9 @@ std::optional<Changes> Engine::apply(Snapshot snapshot) {
   unify_devices(state, snapshot);
   SourceEntry& source = state.sources[snapshot.source];
   state.reporting = &source;
-  const std::shared_ptr<const Snapshot> previous = source.info.latest;
-  receive(state, source, snapshot, fingerprint);
-  rewire(state, source, std::make_shared<const Snapshot>(std::move(snapshot)));
+  const std::shared_ptr<const Snapshot> previous = source.info.whole();
+  receive(state, source, snapshot, previous.get(), fingerprint);
+  rewire(state, source, std::make_shared<const Snapshot>(std::move(snapshot)), previous.get());
   if (!previous) {
     state.record("source", fmt::format("first report of source {}: {} and {}", source.info.id,
                                        counted(source.info.coverage.devices, "device"),
@@ -178,6 +179,7 @@ std::optional<Changes> Engine::apply(Snapshot snapshot) {
   }
   for (const Sample& sample : samples) judge(state, *sample.entry, sample.evidence);
 
+  if (source.info.fold()) state.follow(source);
   state.view.sources.put(source.info);
   state.changes.baselines[source.info.id] = source.baselines;
   return finish(state);

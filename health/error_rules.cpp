@@ -36,8 +36,7 @@ class ErrorRules {
   bool shares_counters() const {
     const DeviceEntry* device = link_.entry.devices[end_];
     return std::any_of(device->sightings.begin(), device->sightings.end(), [&](const Sighting& seen) {
-      const Port* port =
-          find_port(*seen.device, link_.entry.link->wire.fabric, link_.entry.link->end(end_)->port);
+      const auto port = seen.port(link_.entry, end_);
       return port && std::count(port->details.begin(), port->details.end(), kSharedCounters) > 0;
     });
   }
@@ -137,7 +136,7 @@ class ErrorRules {
   }
 
   std::optional<std::string> effective_ber() const {
-    const Port* port = link_.evidence.ends[end_].port;
+    const Port* port = link_.evidence.ends[end_].port.get();
     if (!port || link_.rebooted) return std::nullopt;
     for (const Gauge& gauge : port->gauges) {
       if (gauge.name != "effective_ber" || gauge.value <= limits_.effective_ber) continue;
@@ -179,7 +178,7 @@ std::vector<Finding> error_reasons(const Case& link) {
   std::vector<Finding> reasons;
   const bool quiet = link.entry.memory->rises.empty() && link.entry.memory->pinned.empty();
   for (const End end : kEnds) {
-    const Port* port = link.evidence.ends[end].port;
+    const Port* port = link.evidence.ends[end].port.get();
     if (quiet && (!port || port->gauges.empty())) continue;
     if (auto text = ErrorRules(link, end).first()) reasons.push_back({"errors", std::move(*text), end});
   }

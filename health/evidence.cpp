@@ -19,7 +19,7 @@ bool is_missing_from(const Source& source, const LinkEntry& entry, End end) {
   const Snapshot& dump = *source.latest;
   const PortRef* far = entry.link->end(1 - end);
   return dump.complete && !dump.lists_down_ports && entry.reported_by(source.id) &&
-         !(far && find_port(dump, entry.link->wire.fabric, *far));
+         !(far && source.port(entry.link->wire.fabric, *far));
 }
 
 // A host's agent does not know what its port has enabled, nor the PCIe probe whether a GPU is busy. Without
@@ -28,13 +28,13 @@ void complete_from_others(const State& state, const LinkEntry& entry, End end, E
   for (const Sighting& seen : entry.devices[end]->sightings) {
     const Source& source = seen.source->info;
     if (&source == reading.source || is_silent(state, source)) continue;
-    const Port* other = find_port(*seen.device, entry.link->wire.fabric, entry.link->end(end)->port);
+    const auto other = seen.port(entry, end);
     if (!other) continue;
-    if (!reading.completed) reading.completed = std::make_shared<Port>(*reading.port);
+    auto completed = std::make_shared<Port>(*reading.port);
     const bool current = source.silent_after || reading.source->time - source.time <= kSameRound;
-    complete_port(*reading.completed,
+    complete_port(*completed,
                   current ? *other : Port{.enabled = other->enabled, .supported = other->supported});
-    reading.port = reading.completed.get();
+    reading.port = std::move(completed);
   }
 }
 
@@ -52,8 +52,7 @@ EndReading read_end(const State& state, const LinkEntry& entry, End end, bool su
   if (!entry.devices[end]) return freshest;
   for (const Sighting& seen : entry.devices[end]->sightings) {
     const Source& source = seen.source->info;
-    EndReading reading{.port = find_port(*seen.device, entry.link->wire.fabric, entry.link->end(end)->port),
-                       .source = &source};
+    EndReading reading{.port = seen.port(entry, end), .source = &source};
     if (reading.port) {
       reading.state = reading.port->state;
     } else if (is_missing_from(source, entry, end)) {
@@ -107,8 +106,8 @@ Evidence gather_evidence(const State& state, const LinkEntry& entry) {
   }
 
   // One end's capability alone proves nothing: the other may be a slower card.
-  const Port* a = evidence.ends[0].port;
-  const Port* b = evidence.ends[1].port;
+  const Port* a = evidence.ends[0].port.get();
+  const Port* b = evidence.ends[1].port.get();
   if (a && b) {
     evidence.enabled = {std::min(a->enabled.width, b->enabled.width),
                         std::min(a->enabled.lane_gbps, b->enabled.lane_gbps)};

@@ -11,9 +11,8 @@ namespace fabscope {
 // The freshest reading of one end, from whichever source.
 struct EndReading {
   PortState state = PortState::unknown;
-  const Port* port = nullptr;  // null if unread, or if it is down by its absence from a whole dump
+  std::shared_ptr<const Port> port;  // null if unread, or if it is down by its absence from a whole dump
   const Source* source = nullptr;
-  std::shared_ptr<Port> completed;  // what `port` points to, where other sources add to it
 };
 
 // What the sources' latest snapshots say of one link, with both ends taken together.

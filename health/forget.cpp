@@ -92,7 +92,7 @@ void refuse_if_seen(const State& state, const Doomed& doomed, Time now) {
     for (const End end : kEnds) {
       if (!entry->devices[end]) continue;
       for (const Sighting& seen : entry->devices[end]->sightings) {
-        const Port* port = find_port(*seen.device, entry->link->wire.fabric, entry->link->end(end)->port);
+        const auto port = seen.port(*entry, end);
         if (!port || !stands(seen, *entry->devices[end])) continue;
         const std::string& source = seen.source->info.id;
         if (has_signal(port->state))
@@ -154,15 +154,12 @@ class Retirement {
     touched_.insert(ids.begin(), ids.end());
     for (const std::string& id : sources) {
       SourceEntry& source = state_.sources.at(id);
-      auto snapshot = std::make_shared<Snapshot>(*source.info.latest);
+      auto snapshot = std::make_shared<Snapshot>(*source.info.whole());
       std::erase_if(snapshot->devices, [&](const Device& device) { return ids.contains(device.id); });
-      for (const Device& device : snapshot->devices) {
-        for (Sighting& seen : state_.device(device.id).sightings) {
-          if (seen.source == &source) seen.device = &device;
-        }
-      }
       for (DeviceEntry* device : devices) lose_sight(source, *device);
       source.info.latest = std::move(snapshot);
+      source.info.folded.reset();
+      state_.follow(source);
       state_.view.sources.put(source.info);
       state_.changes.baselines[id] = source.baselines;
     }

@@ -171,9 +171,7 @@ std::optional<Time> last_return(const LinkMemory& memory) {
 // The view still holds the reporting source's previous snapshot.
 bool was_just_read(const State& state, const LinkEntry& entry, End end) {
   const Source* source = state.reporting ? state.view.sources.find(state.reporting->info.id) : nullptr;
-  const Port* port = source && source->latest
-                         ? find_port(*source->latest, entry.link->wire.fabric, *entry.link->end(end))
-                         : nullptr;
+  const auto port = source ? source->port(entry.link->wire.fabric, *entry.link->end(end)) : nullptr;
   return port && !port->module.empty();
 }
 
@@ -199,7 +197,7 @@ void note_replacement(State& state, LinkEntry& entry, Fitted& fitted, const std:
 void track_modules(State& state, LinkEntry& entry, const Evidence& evidence) {
   std::vector<Fitted>& modules = entry.link.edit().modules;
   for (const End end : kEnds) {
-    const Port* port = evidence.ends[end].port;
+    const Port* port = evidence.ends[end].port.get();
     auto known =
         std::find_if(modules.begin(), modules.end(), [&](const Fitted& fitted) { return fitted.end == end; });
     if (!port || port->module.empty()) {

@@ -40,8 +40,8 @@ bool below(const std::optional<T>& value, const std::optional<T>& mark) {
 
 // The end that enables less than the other, and so holds the link back.
 std::optional<End> limiting_end(const Evidence& evidence) {
-  const Port* a = evidence.ends[0].port;
-  const Port* b = evidence.ends[1].port;
+  const Port* a = evidence.ends[0].port.get();
+  const Port* b = evidence.ends[1].port.get();
   if (!a || !b) return std::nullopt;
   if (below(a->enabled.gbps(), b->enabled.gbps()) && a->enabled == evidence.rate) return 0;
   if (below(b->enabled.gbps(), a->enabled.gbps()) && b->enabled == evidence.rate) return 1;

@@ -76,7 +76,7 @@ void age_memory(LinkMemory& memory, const Limits& limits, Time now) {
 std::vector<Finding> driver_reasons(const Case& link, DriverStatus status, const char* code) {
   std::vector<Finding> reasons;
   for (const End end : kEnds) {
-    const Port* port = link.evidence.ends[end].port;
+    const Port* port = link.evidence.ends[end].port.get();
     if (!port || port->driver_status != status) continue;
     std::string text =
         fmt::format("the driver of {} says it is {}", link.entry.end_name(end), name_of(status));
@@ -248,7 +248,7 @@ void copy_readings(Link& link, const Evidence& evidence) {
   link.rate = evidence.rate;
   link.speed.clear();
   for (const End end : kEnds) {
-    const Port* port = evidence.ends[end].port;
+    const Port* port = evidence.ends[end].port.get();
     if (!port) continue;
     if (!port->label.empty()) link.labels[end] = port->label;
     if (has_signal(link.state) && !port->speed.empty() && port->rate.lane_gbps == link.rate.lane_gbps) {

@@ -242,6 +242,7 @@ std::vector<Sample> take_samples(State& state, SourceEntry& source, const Snapsh
   const Snapshot& snapshot = *source.info.latest;
   std::vector<Sample> samples;
   samples.reserve(source.links.size());
+  if (previous) state.changes.flows.reserve(source.info.coverage.ports_with_counters);
   std::vector<Baseline> baselines;
   std::vector<std::string> cleared;
   for (LinkEntry* entry : source.links) {

@@ -6,6 +6,10 @@
 
 namespace fabscope {
 
+std::shared_ptr<const Port> Sighting::port(const LinkEntry& entry, End end) const {
+  return source->info.port(*device, entry.link->wire.fabric, entry.link->end(end)->port);
+}
+
 bool LinkEntry::is_cable() const {
   return std::none_of(devices.begin(), devices.end(), [](const DeviceEntry* device) {
     return device && device->info.kind == Kind::aggregation_node;
@@ -49,6 +53,14 @@ void State::publish(const DeviceEntry& device) {
   if (published && *published == device.info) return;
   view.devices.put(device.info);
   changes.devices.insert(device.info.id);
+}
+
+void State::follow(const SourceEntry& source) {
+  for (const Device& listed : source.info.latest->devices) {
+    for (Sighting& seen : device(listed.id).sightings) {
+      if (seen.source == &source) seen.device = &listed;
+    }
+  }
 }
 
 void State::remove(DeviceEntry& device) {

@@ -25,6 +25,8 @@ struct SourceEntry;
 struct Sighting {
   const SourceEntry* source;
   const Device* device;  // in that source's latest snapshot
+
+  std::shared_ptr<const Port> port(const LinkEntry& entry, End end) const;
 };
 
 struct DeviceEntry {
@@ -103,6 +105,8 @@ struct State {
   DeviceEntry& device(const std::string& id);
   void set_host(DeviceEntry& device, const std::string& host);
   void publish(const DeviceEntry& device);
+  // Points the sightings at the source's snapshot, which has been replaced by one with no other devices.
+  void follow(const SourceEntry& source);
   // The device must have no links left.
   void remove(DeviceEntry& device);
 

@@ -58,6 +58,32 @@ std::string incident_order(const Incident& incident) {
   return fmt::format("{}{:016x}{}", key, (Time::max() - incident.opened).count(), incident.id);
 }
 
+bool Source::fold() {
+  if (folded) return false;
+  folded = FoldedPorts::of(*latest);
+  if (folded) latest = std::make_shared<const Snapshot>(FoldedPorts::rest_of(*latest));
+  return folded != nullptr;
+}
+
+std::shared_ptr<const Snapshot> Source::whole() const {
+  return folded ? std::make_shared<const Snapshot>(folded->unfold(*latest)) : latest;
+}
+
+std::shared_ptr<const Port> Source::port(const Device& device, Fabric fabric, std::string_view number) const {
+  if (!folded || !joins_gpus(fabric)) return {std::shared_ptr<void>(), find_port(device, fabric, number)};
+  std::optional<Port> found = folded->find(&device - latest->devices.data(), fabric, number);
+  return found ? std::make_shared<const Port>(std::move(*found)) : nullptr;
+}
+
+std::shared_ptr<const Port> Source::port(Fabric fabric, const PortRef& where) const {
+  const Device* device = latest ? find_device(*latest, where.device) : nullptr;
+  return device ? port(*device, fabric, where.port) : nullptr;
+}
+
+bool Source::has_ports(const Device& device) const {
+  return !device.ports.empty() || (folded && folded->has_any(&device - latest->devices.data()));
+}
+
 int gravity(Status status) {
   constexpr std::array kMildestFirst{Status::healthy,  Status::disabled, Status::unknown,
                                      Status::degraded, Status::flapping, Status::failed};

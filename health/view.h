@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "graph/builder.h"
+#include "graph/folded.h"
 #include "graph/shared_map.h"
 #include "graph/snapshot.h"
 
@@ -183,7 +184,18 @@ struct Source {
   std::optional<Time> silent_after;  // when it will have missed too many reports
   std::uint64_t digest = 0;
   Coverage coverage;
-  std::shared_ptr<const Snapshot> latest;  // null in a view of the past
+  // Null in a view of the past. It lacks the ports that are `folded`, so ask for ports through the functions
+  // below.
+  std::shared_ptr<const Snapshot> latest;
+  std::shared_ptr<const FoldedPorts> folded;
+
+  // Moves the ports of GPU links out of `latest`, into a copy. Returns whether it had any.
+  bool fold();
+  std::shared_ptr<const Snapshot> whole() const;
+  // Null if it has none such. Valid for as long as `latest` is, of which `device` must be.
+  std::shared_ptr<const Port> port(const Device& device, Fabric fabric, std::string_view number) const;
+  std::shared_ptr<const Port> port(Fabric fabric, const PortRef& where) const;
+  bool has_ports(const Device& device) const;
 
   bool silent_at(Time now) const { return silent_after && now > *silent_after; }
   // A dump never turns stale by itself, but it does not stand in for a monitor that came after it.

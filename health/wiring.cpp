@@ -33,7 +33,7 @@ void describe_from_sightings(State& state, DeviceEntry& entry) {
   std::map<std::string, std::string> details;
   for (const bool has_ports : {false, true}) {  // one that only heard of it knows least
     for (auto seen = entry.sightings.rbegin(); seen != entry.sightings.rend(); ++seen) {
-      if (seen->device->ports.empty() == has_ports) continue;
+      if (seen->source->info.has_ports(*seen->device) != has_ports) continue;
       describe(state, entry, *seen->device);
       for (const Detail& detail : seen->device->details) details[detail.name] = detail.value;
     }
@@ -60,6 +60,7 @@ std::vector<std::string> replace_sightings(State& state, SourceEntry& source,
     }
   }
   source.info.latest = std::move(snapshot);
+  source.info.folded.reset();
   for (const Device& device : source.info.latest->devices) {
     auto& sightings = state.device(device.id).sightings;
     const auto at = std::find_if(sightings.begin(), sightings.end(),
@@ -85,7 +86,7 @@ void move_links(State& state, DeviceEntry& from) {
 }
 
 void rewrite_ids(State& state, SourceEntry& source) {
-  auto snapshot = std::make_shared<Snapshot>(*source.info.latest);
+  auto snapshot = std::make_shared<Snapshot>(*source.info.whole());
   state.identities.resolve(*snapshot);
   replace_sightings(state, source, std::move(snapshot));
   for (Baseline& baseline : source.baselines)
@@ -302,9 +303,9 @@ void unify_devices(State& state, Snapshot& snapshot) {
   for (const std::string& id : merged) state.publish(state.device(id));
 }
 
-void rewire(State& state, SourceEntry& source, std::shared_ptr<const Snapshot> snapshot) {
+void rewire(State& state, SourceEntry& source, std::shared_ptr<const Snapshot> snapshot,
+            const Snapshot* previous) {
   const bool announce = !source.links.empty();
-  const std::shared_ptr<const Snapshot> previous = source.info.latest;
   std::vector<std::string> touched = replace_sightings(state, source, std::move(snapshot));
 
   for (const Device& device : source.info.latest->devices) {

@@ -7,7 +7,6 @@ add_custom_command(OUTPUT fabscope.1.gz fabscope.bash changelog.gz
   COMMAND gzip -9nf fabscope.1
   COMMAND gzip -9nc changelog > changelog.gz
   DEPENDS fabscope ${made}/changelog)
-add_custom_target(manual ALL DEPENDS fabscope.1.gz fabscope.bash changelog.gz)
 
 set(maintainer "The fabscope maintainers <maintainers@fabscope.example>")
 file(TIMESTAMP ${PROJECT_SOURCE_DIR}/CMakeLists.txt date "%a, %d %b %Y %H:%M:%S +0000" UTC)
@@ -19,7 +18,7 @@ add_custom_command(OUTPUT copyright
   COMMAND ${CMAKE_COMMAND} -E cat ${CMAKE_CURRENT_SOURCE_DIR}/debian/copyright.in ${bundled}/sigma/LICENSE.txt
     ${bundled}/graphology/LICENSE.txt ${bundled}/uplot/LICENSE ${bundled}/events/LICENSE > copyright
   DEPENDS debian/copyright.in fabscope)
-add_custom_target(notices ALL DEPENDS copyright)
+add_custom_target(manual ALL DEPENDS fabscope.1.gz fabscope.bash changelog.gz copyright)
 
 set(data ${CMAKE_INSTALL_DATADIR}/fabscope)
 install(TARGETS fabscope)

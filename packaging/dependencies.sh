@@ -5,7 +5,7 @@
 build_packages=(
   ccache cmake g++ ninja-build pkg-config
   libarchive-dev libboost1.81-dev libboost-url1.81-dev libcctz-dev libcli11-dev libcsv-dev libcurl4-openssl-dev
-  libfmt-dev libibumad-dev libmimalloc-dev libprotozero-dev libpugixml-dev libspdlog-dev libsqlite3-dev
+  libfmt-dev libibumad-dev libjemalloc-dev libprotozero-dev libpugixml-dev libspdlog-dev libsqlite3-dev
   libsqlitecpp-dev libssl-dev libtomlplusplus-dev libutfcpp-dev libze-dev libzstd-dev nlohmann-json3-dev zlib1g-dev
   libsnappy-dev libsystemd-dev prometheus-cpp-dev
 )

@@ -14,6 +14,12 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: Sweeps could not be recorded. Check the database's disk and the server's log.
+      - alert: FabscopeServerProblem
+        expr: fabscope_server_problem > 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: The server has trouble with its {{ $labels.code }}. fabscope status says what.
       - alert: FabscopeSweepSlow
         expr: fabscope_sweep_duration_seconds > 30
         for: 15m

@@ -22,8 +22,8 @@ Json readings_json(const View& view, const Link& link) {
   for (const End end : kEnds) {
     for (const std::string& id : link.sources) {
       const Source* source = view.sources.find(id);
-      if (!source || !source->latest || !link.end(end)) continue;
-      const Port* port = find_port(*source->latest, link.wire.fabric, *link.end(end));
+      if (!source || !link.end(end)) continue;
+      const auto port = source->port(link.wire.fabric, *link.end(end));
       if (!port) continue;
       Json reading{{"end", end_json(view, link, end)}};
       reading.update(reading_json(*source, *port));

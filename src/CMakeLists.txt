@@ -6,9 +6,9 @@ add_layer(src ${sources}
 target_compile_definitions(fabscope_src PRIVATE FABSCOPE_VERSION="${PROJECT_VERSION}")
 
 add_executable(fabscope main.cpp)
-# A fabric is many small objects, and mimalloc takes a sixth off the time to judge one.
+# A fabric is many small objects that several threads make and free. With jemalloc a server is a third smaller.
 if(NOT FABSCOPE_SANITIZE)
-  target_link_libraries(fabscope PRIVATE ${MIMALLOC})
+  target_link_libraries(fabscope PRIVATE ${JEMALLOC})
 endif()
 target_link_libraries(fabscope PRIVATE fabscope_src)
 set_target_properties(fabscope PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})

@@ -108,8 +108,8 @@ Ledger::Applied Ledger::apply(std::vector<Input> inputs, bool to_all_watches) {
             ++applied.snapshots;
             const Source* was = observer_ ? before.sources.find(changes->report->source) : nullptr;
             if (observer_ || !watches->empty())
-              snapshots.emplace_back(changes->view.sources.find(changes->report->source)->latest,
-                                     was ? was->latest : nullptr);
+              snapshots.emplace_back(changes->view.sources.find(changes->report->source)->whole(),
+                                     was ? was->whole() : nullptr);
             if (store_) steps.push_back(std::move(*changes));
           } catch (const Error& error) {
             throw error.cause() == Error::Cause::unavailable ? error : error.in(input.origin);
@@ -155,7 +155,8 @@ std::vector<web::Order> Ledger::orders(const std::string& source) const {
   for (const query::WatchPlan& plan : *watches) {
     if (!known) break;
     web::Order order{plan.watch.name, plan.watch.every};
-    for (const Device& device : plan.sample_of(*known->latest, view).devices) order.devices.insert(device.id);
+    for (const Device& device : plan.sample_of(*known->whole(), view).devices)
+      order.devices.insert(device.id);
     if (!order.devices.empty()) orders.push_back(std::move(order));
   }
   return orders;

@@ -4,11 +4,9 @@
 #include "graph/error.h"
 #include "graph/text.h"
 #include "src/command_line.h"
-#include "src/scheduling.h"
 #include "src/terminal.h"
 
 int main(int argc, char** argv) {
-  fabscope::schedule_as_batch();
   std::ios::sync_with_stdio(false);
   try {
     const int status = fabscope::run_command_line(argc, argv);

@@ -42,7 +42,9 @@ class Connection {
   auto transact(Work work) {
     try {
       const Lease lease(*this);
-      SQLite::Transaction transaction(lease.db());
+      // A transaction that has already read is refused a lock at once, and does not wait for it.
+      SQLite::Transaction transaction(
+          lease.db(), db_ ? SQLite::TransactionBehavior::IMMEDIATE : SQLite::TransactionBehavior::DEFERRED);
       auto result = work(lease.db());
       transaction.commit();
       return result;

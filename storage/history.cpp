@@ -97,6 +97,7 @@ std::pair<View, Memory> History::load() const {
       memory.baselines[source.id] = std::move(readings.baselines);
       compact(readings.snapshot);
       source.latest = std::make_shared<const Snapshot>(std::move(readings.snapshot));
+      source.fold();
       view.sources.put(std::move(source));
     });
     return std::pair(std::move(view), std::move(memory));

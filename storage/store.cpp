@@ -84,7 +84,7 @@ void write_memory(Database& db, const Changes& changes) {
   overwrite(db, "units", changes.units);
   Statement row(db, "INSERT OR REPLACE INTO readings VALUES (?, ?)");
   for (const auto& [source, baselines] : changes.baselines) {
-    with(row, source, Blob{encode_readings(*changes.view.sources.find(source)->latest, baselines)}).exec();
+    with(row, source, Blob{encode_readings(*changes.view.sources.find(source)->whole(), baselines)}).exec();
   }
   for (const std::string& source : changes.coverage) {
     if (changes.view.sources.find(source)) continue;

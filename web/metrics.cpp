@@ -265,9 +265,7 @@ class PortSeries {
     // Sources count from different zeros, so one is kept to for as long as it has counters.
     for (const std::string& id : link.sources) {
       const Source* source = view_.sources.find(id);
-      const Port* read = source && source->latest && !source->silent_at(now_)
-                             ? find_port(*source->latest, link.wire.fabric, where)
-                             : nullptr;
+      const auto read = source && !source->silent_at(now_) ? source->port(link.wire.fabric, where) : nullptr;
       if (!read || read->counters.empty()) continue;
       read->counters.for_each([&](Counter counter, Count count) {
         // A pinned counter would show a rate of zero.

@@ -122,26 +122,33 @@ struct Found {
   std::string warning;
 };
 
-// From the remote store where there is one, and from the history where that is away or has nothing.
+// From the remote store where there is one, and from the history where that is away, has nothing, or is not
+// sent the counter.
 Found find_series(const Parameters& asked, const Link& link, Period period, std::uint64_t mask) {
   Found found;
+  std::uint64_t local = mask | bit_of(Counter::tx_bytes);
   std::vector<PortRef> ports{link.wire.a};
   if (link.wire.b) ports.push_back(*link.wire.b);
   if (const storage::RemoteReader* remote = asked.context().remote;
-      remote && (mask & ~remote->series.counters) == 0) {
+      remote && (mask & remote->series.counters) != 0) {
     try {
       for (const PortRef& port : ports) {
-        for (storage::Series& series : remote->read(link.wire.fabric, port, period, mask))
+        for (storage::Series& series :
+             remote->read(link.wire.fabric, port, period, mask & remote->series.counters))
           found.series.push_back(std::move(series));
       }
-      if (!found.series.empty()) return {std::move(found.series), "remote"};
+      if (!found.series.empty()) {
+        found.store = "remote";
+        local = mask & ~remote->series.counters;
+      }
     } catch (const Error& error) {
       found = {.warning = printable(fmt::format("{}; this is from the local history", error.what()))};
     }
   }
+  if (local == 0) return found;
   storage::for_each_series(
-      asked.history(), std::set{ports.front().device, ports.back().device}, period,
-      mask | bit_of(Counter::tx_bytes), [&](storage::Series& series) {
+      asked.history(), std::set{ports.front().device, ports.back().device}, period, local,
+      [&](storage::Series& series) {
         if (series.fabric == link.wire.fabric && std::count(ports.begin(), ports.end(), series.port) != 0)
           found.series.push_back(std::move(series));
       });

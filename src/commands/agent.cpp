@@ -8,6 +8,7 @@
 #include "src/host_probes.h"
 #include "src/log.h"
 #include "src/monitor.h"
+#include "src/scheduling.h"
 #include "src/signals.h"
 #include "src/sources.h"
 #include "src/terminal.h"
@@ -39,6 +40,7 @@ void log_findings(const std::vector<Input>& inputs, const std::string& server) {
 int agent(const Options& options) {
   hold_signals();
   steady_the_clock();
+  schedule_as_batch();
   const Duration interval =
       duration_option("--interval", options.interval.empty() ? "10s" : options.interval);
   const Sources sources = sources_of(options, load_config(options.config));

@@ -75,6 +75,7 @@ int scan(const Options& options) {
   const bool as_snapshot = lower(options.format) == "snapshot";
   const query::Style style = as_snapshot ? query::Style{} : style_of(options);
   const Config config = load_config(options.config);
+  schedule_as_batch();
   if (options.files.empty() && !options.local) stay_on_this_processor();
   const Sources sources(options, config);
   const auto open_ledger = [&] {

@@ -18,6 +18,7 @@
 #include "src/remote/exporter.h"
 #include "src/remote/reader.h"
 #include "src/reporter.h"
+#include "src/scheduling.h"
 #include "src/signals.h"
 #include "src/sources.h"
 #include "src/terminal.h"
@@ -261,6 +262,7 @@ int run_service(Service service, Ledger& ledger, Peers& peers, const ReportSched
     const std::jthread reports([&](const std::stop_token& own) { run_reporter(ledger, schedule, own); });
     const std::jthread upkeep([&](const std::stop_token& own) { run_upkeep(ledger, own); });
     const std::stop_callback release(stop, [&] { doorbell.close(); });
+    schedule_as_batch();  // this thread alone: answers must not wait for their turn
     run_monitor(service.monitor, stop);
   });
   log_info("stopped");

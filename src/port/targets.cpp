@@ -48,9 +48,10 @@ Ports ports_where(const View& view, const std::vector<const KnownDevice*>& devic
   for (const KnownDevice* known : devices) {
     const auto first = std::ssize(ports);
     view.sources.for_each([&](const Source& source) {
-      const Device* device = find_device(*source.latest, known->id);
+      const std::shared_ptr<const Snapshot> snapshot = source.whole();
+      const Device* device = find_device(*snapshot, known->id);
       for (std::size_t i = 0; device && i < device->ports.size(); ++i) {
-        const Reached at{&source, device, &device->ports[i]};
+        const Reached at{&source, device, &device->ports[i], snapshot};
         if (!wanted(*at.port)) continue;
         const auto same = std::find_if(ports.begin() + first, ports.end(), [&](const Reached& other) {
           return other.port->fabric == at.port->fabric && other.port->port == at.port->port;

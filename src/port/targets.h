@@ -15,6 +15,7 @@ struct Reached {
   const Source* source = nullptr;
   const Device* device = nullptr;
   const Port* port = nullptr;
+  std::shared_ptr<const Snapshot> snapshot;  // which has those two
 
   PortRef ref() const { return {device->id, port->port}; }
   std::string name() const { return (device->name.empty() ? device->id : device->name) + "/" + port->port; }

@@ -7,6 +7,7 @@ import os
 import re
 import sys
 import time
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -47,6 +48,16 @@ class Hosts:
             bodies.append(gzip.compress(text.encode(), 1))
         return bodies
 
+    async def report(self, server: Server, count: int, clock: Callable[[], float], faults: bool = False) -> None:
+        """Every host once, as fast as the server takes them. With `faults`, one in 50 has a link down, in turn."""
+        async def share(first: int) -> None:
+            line = Line(server)
+            for host in range(first, count, 4):
+                for body in self.snapshots(host, now := clock(), faults and (host + int(now // (6 * 3600))) % 50 == 0):
+                    await line.request("snapshots", body)
+
+        await asyncio.gather(*map(share, range(4)))
+
 
 class Line:
     """One connection, kept for as long as the server keeps it."""
@@ -57,7 +68,7 @@ class Line:
 
     async def request(self, target: str, body: bytes = b"") -> None:
         head = f"{'POST' if body else 'GET'} /api/v1/{target} HTTP/1.1\r\nHost: localhost\r\nContent-Length: {len(body)}\r\n\r\n"
-        for _ in range(2):
+        for attempt in range(100):  # past its limit of connections, the server closes some
             reader, writer = self.streams = self.streams or await asyncio.open_connection(self.address[0], int(self.address[1]))
             try:
                 writer.write(head.encode() + body)
@@ -65,12 +76,13 @@ class Line:
             except (ConnectionError, asyncio.IncompleteReadError):
                 writer.close()
                 self.streams = None
+                await asyncio.sleep(0.1 * attempt)
                 continue
             answer = await reader.readexactly(int(headers.split(b"Content-Length: ")[1].split()[0]))
             if b" 200 " not in headers[:16]:
                 sys.exit(f"{target}: {answer.decode()}")
             return
-        sys.exit(f"{target}: the server closed the connection twice")
+        sys.exit(f"{target}: the server keeps closing the connection")
 
 
 @dataclass

@@ -8,8 +8,8 @@ import sys
 import time
 from pathlib import Path
 
-from agents import Hosts, Line, stamp
-from support import Server, measure, megabytes, serving, write_fat_tree
+from agents import Hosts, stamp
+from support import measure, megabytes, serving, write_fat_tree
 
 DAY = 86400
 
@@ -18,22 +18,13 @@ def play_week(count: int, step: int, subnet: bytes | None) -> None:
     """Each day, some hosts lose a link for a while."""
     start, hosts, peaks = time.time() - 8 * DAY, Hosts(step), []
 
-    async def report(server: Server, now: float) -> None:
-        async def share(first: int) -> None:
-            line = Line(server)
-            for host in range(first, count, 2):
-                for body in hosts.snapshots(host, now, broken=(host + int(now // (6 * 3600))) % 50 == 0):
-                    await line.request("snapshots", body)
-
-        await asyncio.gather(share(0), share(1))
-
     with serving(f"week{count}.db") as server:
         for day in range(7):
             for offset in range(0, DAY, step):
                 now = start + day * DAY + offset
                 if subnet:
                     server.ask("snapshots", subnet.replace(b"TIME", stamp(now).encode(), 1))
-                asyncio.run(report(server, now))
+                asyncio.run(hosts.report(server, count, lambda: now, faults=True))
             peaks.append(megabytes(server.process.pid))
             Path(f"/proc/{server.process.pid}/clear_refs").write_text("5")  # a new peak for each day
     print(f"  {count} agents{' and the subnet' if subnet else ''}, every {step} s: each day's peak is"

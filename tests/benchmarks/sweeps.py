@@ -11,7 +11,7 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
-from agents import LINKS, Crowd, Line
+from agents import LINKS, Crowd, Hosts, Line
 from support import ROUNDS, Server, compare, measure, megabytes, sent, serving, simulated, wait_until
 
 ADAPTERS, AGENTS, INTERVAL = 16000, 2000, 30
@@ -58,18 +58,20 @@ def percentile(values: list[float], share: float) -> float:
 
 
 def beside_agents(attach: list[str], scan_seconds: float) -> None:
-    rounds = 5
+    rounds = 4
     with serving("scale.db", f"--interval={INTERVAL}s", attach=attach) as server:
         server.await_ready()
         crowd = Crowd(server, AGENTS, INTERVAL)
-        asyncio.run(crowd.run(1))  # makes the hosts known
-        crowd.delays.clear()
-        began, used, swept, size = time.time(), server.processor_seconds(), server.metric(RECORDED), os.path.getsize("scale.db")
+        began = time.time()
+        asyncio.run(Hosts(10 * INTERVAL).report(server, AGENTS, time.time))
+        joining, began, used, swept = time.time() - began, time.time(), server.processor_seconds(), server.metric(RECORDED)
+        size = os.path.getsize("scale.db")
         asyncio.run(crowd.run(rounds))
         elapsed, summary = time.time() - began, server.ask("summary")
         print(f"{AGENTS} agents of {LINKS} links every {INTERVAL} s beside that sweep, for {rounds} intervals")
         print(f"  {summary['links']} links, {summary['healthy']} healthy; {server.metric(RECORDED) - swept:.0f} sweeps recorded")
-        print(f"  a report is stored after {statistics.median(crowd.delays):.2f} s, at worst {max(crowd.delays):.1f} s:"
+        print(f"  their first reports, sent all at once, take {joining:.0f} s")
+        print(f"  a later report is stored after {statistics.median(crowd.delays):.2f} s, at worst {max(crowd.delays):.1f} s:"
               f" {max(crowd.delays) / INTERVAL:.2f} of the interval")
         print(f"  {(server.processor_seconds() - used) / elapsed:.2f} of a core; {megabytes(server.process.pid):.0f} MB at its peak;"
               f" the database is {size / 1e6:.0f} MB at first")

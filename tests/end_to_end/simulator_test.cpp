@@ -33,10 +33,10 @@ class Simulator : public testing::Test {
     console(fmt::format("PerformanceSet {}[{}] {}", node, port, counter));
   }
 
-  // Two more snapshots hold one whole sweep that began after now.
+  // Three more snapshots hold two whole sweeps that began after now.
   void await_two_sweeps() const {
     const std::string latest = "curl -s $URL/api/v1/snapshots?limit=1 | jq '.items[0].id // 0";
-    ASSERT_EQ(shell.await(fmt::format("{} | . >= {} + 2'", latest, shell.out(latest + "'")), "true"), "true");
+    ASSERT_EQ(shell.await(fmt::format("{} | . >= {} + 3'", latest, shell.out(latest + "'")), "true"), "true");
   }
 
   std::string verdict(const std::string& port) const {
@@ -212,6 +212,46 @@ TEST_F(Simulator, LostDatagramsFailNoLink) {
                            jq -c '[.summary.links, [.links[].reasons[].code] - ["errors", "unseen"]]')"),
               "[320,[]]");
   }
+}
+
+TEST_F(Simulator, ASubnetManagerThatRestartsAndHandsOutNewLidsMakesNoVerdict) {
+  start();
+  set(kLeaf2, 3, "PortCounters.SymbolErrorCounter=5000");
+  const Daemon server(shell, "sim run fabric fabscope serve --interval 100ms");
+  await_two_sweeps();
+  const std::string lids = "sim run fabric ibnetdiscover -p | awk '{ print $4, $2 }' | sort -u";
+  const std::string before = shell.out(lids);
+  shell.run("rm fabric/guid2lid; sim sweep fabric --reassign_lids");
+  EXPECT_NE(shell.out(lids), before);
+  await_two_sweeps();
+  await_two_sweeps();
+  EXPECT_EQ(
+      shell.out("curl -s \"$URL/api/v1/events?status=degraded,failed,flapping\" | jq -c '[.items[].text]'"),
+      "[]");
+  EXPECT_EQ(shell.out("curl -s $URL/api/v1/coverage | jq -c '[.complete, .items[0].ports_with_counters]'"),
+            "[true,640]");
+}
+
+TEST_F(Simulator, AgentsNearTwoSubnetsMeetInOneServer) {
+  start();
+  // The same hosts have eight more adapters each, on switches of their own.
+  shell.run(
+      "sed 's/2c903/2c905/g; s/2c904/2c906/g; s/leaf/edge/g; s/spine/top/g; s/mlx5_/mlx5_1/g' fabric.net "
+      ">other.net; sim start other other.net");
+  const Daemon server(shell, "fabscope serve --probe none");
+  const Background first(
+      shell, "sim run fabric fabscope agent --server $URL --probe infiniband --host a --interval 1s");
+  Background second(shell,
+                    "sim run other fabscope agent --server $URL --probe infiniband --host b --interval 1s");
+  const std::string counts = "curl -s $URL/api/v1/summary | jq -c '[.healthy, .failed, .unknown]'";
+  EXPECT_EQ(shell.await(counts, "[640,0,0]"), "[640,0,0]");
+  EXPECT_EQ(shell.out("curl -s $URL/api/v1/devices?host=gpu0002 | jq '.items | length'"), "16");
+  console(fmt::format("Unlink {}[25]", kLeaf1));
+  second.stop(SIGTERM);
+  shell.run("sim stop other");
+  EXPECT_EQ(shell.await(counts, "[319,1,320]"), "[319,1,320]");
+  EXPECT_EQ(shell.out("curl -s $URL/api/v1/incidents?kind=monitor_blind | jq -r '.items[].subject'"),
+            "infiniband@b");
 }
 
 TEST_F(Simulator, NoPermissionOnTheUmadDeviceIsSaidPlainly) {

@@ -2,12 +2,14 @@
 #include <fmt/core.h>
 #include <gtest/gtest.h>
 
+#include <nlohmann/json.hpp>
 #include <random>
 
 #include "storage/alerts.h"
+#include "storage/codec.h"
 #include "storage/schema.h"
 #include "storage/store.h"
-#include "support/lab.h"
+#include "support/desk.h"
 #include "support/refusal.h"
 #include "support/shell.h"
 
@@ -121,6 +123,78 @@ TEST(History, AnAgentsOldSnapshotsAreThinnedAndItsSilencesKept) {
     ASSERT_EQ(store.history().at(time).sources.find("rdma@gpu1")->silent_at(time), silent)
         << format_time(time);
   }
+}
+
+TEST(History, PagesOfFilteredEventsAndClosedIncidentsAreWhatFilteringAllOfThemGives) {
+  std::mt19937 random(1);
+  Desk desk;
+  for (int step = 0; step < 150; ++step) {
+    disturb(desk, random);
+    desk.header.source = "lab";
+    desk.sweep(std::array<Duration, 3>{10s, 3min, 25min}[random() % 3]);
+  }
+  const auto paged = [&](const char* route, Desk::Parameters asked) {
+    query::Json items = query::Json::array();
+    asked["limit"] = "3";
+    for (query::Json next = ""; next.is_string();) {
+      asked["cursor"] = next;
+      const query::Json page = desk.ask(route, asked);
+      items.insert(items.end(), page.at("items").begin(), page.at("items").end());
+      next = page.at("next");
+    }
+    return items;
+  };
+  const auto those = [&](const char* route, const std::function<bool(const query::Json&)>& wanted) {
+    query::Json items = query::Json::array();
+    const query::Json all = desk.ask(route, {{"limit", "100000"}});
+    std::copy_if(all.at("items").begin(), all.at("items").end(), std::back_inserter(items), wanted);
+    EXPECT_GT(items.size(), 3U) << route;
+    return items;
+  };
+  const auto has = [](const query::Json& list, const char* item) {
+    return std::count(list.begin(), list.end(), item) > 0;
+  };
+  using Item = const query::Json&;
+  const std::string middle = format_time(kStart + (desk.now - kStart) / 2 + 1s);
+  EXPECT_EQ(paged("events", {}), those("events", [](Item) { return true; }));
+  EXPECT_EQ(paged("events", {{"kind", "reboot,incident"}, {"until", middle}}),
+            those("events", [&](Item event) {
+              return event["time"] < middle && (event["kind"] == "reboot" || event["kind"] == "incident");
+            }));
+  EXPECT_EQ(paged("events", {{"host", "GPU[1-2]"}, {"kind", "status"}}), those("events", [&](Item event) {
+              return event["kind"] == "status" &&
+                     (has(event["hosts"], "gpu1") || has(event["hosts"], "gpu2"));
+            }));
+  EXPECT_EQ(paged("incidents", {}), those("incidents", [](Item) { return true; }));
+  EXPECT_EQ(paged("incidents", {{"kind", "link"}, {"state", "closed"}}),
+            those("incidents",
+                  [](Item incident) { return incident["kind"] == "link" && incident["state"] == "closed"; }));
+  EXPECT_EQ(paged("incidents", {{"host", "gpu2"}}),
+            those("incidents", [&](Item incident) { return has(incident["hosts"], "gpu2"); }));
+}
+
+TEST(Schema, IncidentsThatClosedBeforeTheyHadRanksAreListed) {
+  const Shell shell;
+  shell.run("sqlite3 h.db < $FIXTURES/history-v1.sql");
+  SQLite::Database db(shell.path("h.db"), SQLite::OPEN_READWRITE);
+  const std::string body =
+      storage::encode(Incident{.id = "old", .kind = "link", .state = IncidentState::closed});
+  SQLite::Statement insert(db, "INSERT INTO closed_incidents VALUES ('old', 5, ?)");
+  insert.bind(1, body);
+  insert.exec();
+  EXPECT_EQ(shell.out("fabscope incidents --db h.db --state closed --format json | jq -r '.items[].id'"),
+            "old");
+}
+
+TEST(Schema, AVersion4DatabaseOpensWhole) {
+  const Shell shell;
+  shell.run("sqlite3 h.db < $FIXTURES/history-v4.sql");
+  EXPECT_EQ(
+      shell.out(
+          "fabscope incidents --db h.db --host gpu1 --state closed --format json | jq -c '[.items[].kind]'"),
+      R"(["link"])");
+  EXPECT_EQ(shell.out("fabscope events --db h.db --host gpu1 --format json | jq -c '[.items[].status]'"),
+            R"(["healthy","failed"])");
 }
 
 TEST(Schema, AVersion1DatabaseOpensWhole) {
