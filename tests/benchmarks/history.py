@@ -40,7 +40,9 @@ def week(build: str) -> None:
 
 
 def month(fabscope: str) -> None:
-    """The whole fabric is read once. Then every two minutes one of 20 leaves reports, and one time in four with a port down."""
+    """The whole fabric is read once. Then every two minutes one of 20 leaves reports, and one time in four with a port down.
+
+    It leaves the history in 30.db."""
     links, start, step = write_fat_tree(16000), time.time() - 31 * DAY, 120
     measure([fabscope, "scan", "--from", "16000.net", "--format", "snapshot"])
     fabric = {**json.loads(Path("out").read_text()), "time": stamp(start)}

@@ -12,6 +12,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from agents import LINKS, Crowd, Hosts, Line
+from history import month
 from support import ROUNDS, Server, compare, measure, megabytes, sent, serving, simulated, wait_until
 
 ADAPTERS, AGENTS, INTERVAL = 16000, 2000, 30
@@ -75,11 +76,16 @@ def beside_agents(attach: list[str], scan_seconds: float) -> None:
               f" {max(crowd.delays) / INTERVAL:.2f} of the interval")
         print(f"  {(server.processor_seconds() - used) / elapsed:.2f} of a core; {megabytes(server.process.pid):.0f} MB at its peak;"
               f" the database is {size / 1e6:.0f} MB at first")
+    restart("scale.db", "with those agents", attach, scan_seconds)
+
+
+def restart(db: str, what: str, attach: list[str], scan_seconds: float) -> None:
     began = time.perf_counter()
-    with serving("scale.db", attach=attach) as server:
+    with serving(db, attach=attach) as server:
         server.await_ready()
         taken = time.perf_counter() - began
-        print(f"  a restart is ready after {taken:.1f} s, with {megabytes(server.process.pid):.0f} MB: {taken / scan_seconds:.1f} cold scans")
+        print(f"  a restart {what} is ready after {taken:.1f} s, with {megabytes(server.process.pid):.0f} MB:"
+              f" {taken / scan_seconds:.1f} cold scans")
 
 
 def readers(attach: list[str]) -> None:
@@ -106,11 +112,11 @@ def readers(attach: list[str]) -> None:
             beside += await read_until(server, asyncio.ensure_future(Line(server).request("sweep", b"{}")))
         return alone, beside
 
-    with serving("readers.db", "--interval=1h", attach=attach) as server:
+    with serving("30.db", "--interval=1h", attach=attach) as server:
         server.await_ready()
         alone, beside = asyncio.run(take_turns(server))
         slowed = server.metric('sweep_duration_seconds{probe="infiniband"}')
-    print("50 readers who never pause")
+    print("50 readers who never pause, on that history")
     for name, times in (("with no sweep", alone), ("during a sweep", beside)):
         print(f"  {name:15} p50 {percentile(times, 0.5) * 1000:4.0f} ms  p99 {percentile(times, 0.99) * 1000:4.0f} ms  of {len(times)} answers")
     print(f"  the p99 is {percentile(beside, 0.99) / percentile(alone, 0.99):.1f} times as long; they stretch the sweep to {slowed:.0f} s")
@@ -155,6 +161,8 @@ def at_scale(fabscope: str) -> None:
             large, small = cold_scans(fabscope, ADAPTERS, attach, [quarter])
         print(f"  a quarter of the adapters take {small:.2f} s, so it grows {large / small:.1f} times")
         later_sweeps(attach)
+        month(fabscope)
+        restart("30.db", "on those 30 days", attach, large)
         readers(attach)
         beside_agents(attach, large)
         scale_out(fabscope, attach)
