@@ -233,7 +233,7 @@ struct Assign {
       known &= counter.has_value();
       if (counter) *setting.mask |= bit_of(*counter);
     }
-    return known ? "" : "a list of some of: " + all_names<Counter>();
+    return known && !words.empty() ? "" : "a list of some of: " + all_names<Counter>();
   }
 
   std::string read_labels(Labels& labels, bool (*is_free)(std::string_view), const char* rule) const {

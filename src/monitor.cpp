@@ -113,6 +113,11 @@ void run_monitor(const Monitor& monitor, const std::stop_token& stop) {
     if (monitor.supervisor) monitor.supervisor->begin_round();
     const bool was_asked = doorbell.begin_sweep();
     const SweepControl control{.stop = stop,
+                               .progress =
+                                   [&](std::string_view, std::size_t) {
+                                     if (monitor.supervisor)
+                                       monitor.supervisor->begin_round();  // a slow sweep is not a hung one
+                                   },
                                .suspects = monitor.suspects ? monitor.suspects() : std::set<PortRef>{},
                                .routine = true,
                                .afresh = was_asked};

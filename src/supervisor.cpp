@@ -16,7 +16,9 @@ Supervisor::Supervisor() {
   feeder_ = std::jthread([this, limit](const std::stop_token& stop) {
     for (bool said = false; !stop.stop_requested(); Timer().wait(limit / 4, stop)) {
       const bool is_hung = busy_since_.load() < Steady::now() - limit;
-      if (!is_hung) sd_notify(0, "WATCHDOG=1");
+      // The second is for a first sweep that takes longer than the unit allows a start.
+      if (!is_hung)
+        sd_notifyf(0, "WATCHDOG=1\nEXTEND_TIMEOUT_USEC=%lld", static_cast<long long>(limit.count()) * 1000);
       if (!std::exchange(said, is_hung) && is_hung)
         log_warning("a sweep or its recording hangs; the watchdog is no longer fed");
     }

@@ -43,7 +43,8 @@ Error explained(const SQLite::Exception& error) {
     case SQLITE_CORRUPT:
     case SQLITE_NOTADB:
       return said(
-          "is damaged, or no database ({}): put a backup in its place, or move it away to start anew");
+          "is damaged, or no database ({}): stop the server, move it away with any -wal and -shm, and "
+          "restore a backup");
     default: return said("{}");
   }
 }

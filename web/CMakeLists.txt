@@ -16,3 +16,6 @@ add_layer(web
   USES query
   LINKS OpenSSL::SSL Boost::url nlohmann_json::nlohmann_json Threads::Threads ZLIB::ZLIB ${PROMETHEUS})
 target_compile_definitions(fabscope_web PRIVATE FABSCOPE_VERSION="${PROJECT_VERSION}")
+if(FABSCOPE_SANITIZE MATCHES undefined) # Clang 14 cannot compile a coroutine with this check
+  set_source_files_properties(server.cpp PROPERTIES COMPILE_OPTIONS -fno-sanitize=function)
+endif()

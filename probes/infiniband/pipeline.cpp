@@ -108,8 +108,11 @@ void Pipeline::send(Flight flight) {
   const std::uint32_t id = next_id_++;
   set_transaction_id(flight.mad, id);
   ++flight.attempts;
-  const Duration timeout =
-      is_hurried(flight) ? std::max(pacing_.timeout / kHurry, Duration{1}) : pacing_.timeout;
+  // A first try is hurried too, once as many repeats have shown that the fabric loses datagrams.
+  const bool is_short =
+      is_hurried(flight) ||
+      (flight.attempts == 1 && repeated_ > static_cast<std::size_t>(kPatience * pacing_.window));
+  const Duration timeout = is_short ? std::max(pacing_.timeout / kHurry, Duration{1}) : pacing_.timeout;
   flight.deadline = transport_.now() + pacing_.timeout + kDeadlineSlack;
   const Address address = nodes_[flight.request.node].redirect.value_or(flight.request.address);
   if (!transport_.send(flight.mad, address, timeout)) return handle_loss(std::move(flight));

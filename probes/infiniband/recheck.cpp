@@ -32,7 +32,7 @@ class Recheck {
   bool run(const SweepControl& control) {
     const std::stop_callback forward(control.stop, [&] { give_up_.request_stop(); });
     for (Node& node : survey_.nodes) check(node);
-    way_.pipelines.run({.stop = give_up_.get_token()}, "");
+    way_.pipelines.run({give_up_.get_token(), control.progress}, "sweeping");
     if (give_up_.stop_requested()) return false;
     counters_.drop_shared_lids();
 

@@ -122,11 +122,22 @@ struct Found {
   std::string warning;
 };
 
-// From the remote store where there is one, and from the history where that is away, has nothing, or is not
-// sent the counter.
+// Leaves of a local series only what the remote ones do not cover.
+void drop_covered(storage::Series& local, std::span<const storage::Series> remote) {
+  for (const storage::Series& series : remote) {
+    if (series.port != local.port) continue;
+    const std::uint64_t others = ~series.flows.front().amounts.present();
+    for (Flow& flow : local.flows) {
+      if (flow.from >= series.flows.front().from && flow.to <= series.flows.back().to)
+        flow.amounts = flow.amounts.only(others);
+    }
+  }
+  std::erase_if(local.flows, [](const Flow& flow) { return flow.amounts.empty(); });
+}
+
+// From the remote store where there is one, and from the history for all that it lacks.
 Found find_series(const Parameters& asked, const Link& link, Period period, std::uint64_t mask) {
   Found found;
-  std::uint64_t local = mask | bit_of(Counter::tx_bytes);
   std::vector<PortRef> ports{link.wire.a};
   if (link.wire.b) ports.push_back(*link.wire.b);
   if (const storage::RemoteReader* remote = asked.context().remote;
@@ -137,20 +148,19 @@ Found find_series(const Parameters& asked, const Link& link, Period period, std:
              remote->read(link.wire.fabric, port, period, mask & remote->series.counters))
           found.series.push_back(std::move(series));
       }
-      if (!found.series.empty()) {
-        found.store = "remote";
-        local = mask & ~remote->series.counters;
-      }
     } catch (const Error& error) {
       found = {.warning = printable(fmt::format("{}; this is from the local history", error.what()))};
     }
   }
-  if (local == 0) return found;
+  const std::size_t remote_count = found.series.size();
+  if (remote_count > 0) found.store = "remote";
   storage::for_each_series(
-      asked.history(), std::set{ports.front().device, ports.back().device}, period, local,
-      [&](storage::Series& series) {
-        if (series.fabric == link.wire.fabric && std::count(ports.begin(), ports.end(), series.port) != 0)
-          found.series.push_back(std::move(series));
+      asked.history(), std::set{ports.front().device, ports.back().device}, period,
+      mask | bit_of(Counter::tx_bytes), [&](storage::Series& series) {
+        if (series.fabric != link.wire.fabric || std::count(ports.begin(), ports.end(), series.port) == 0)
+          return;
+        drop_covered(series, std::span(found.series).first(remote_count));
+        found.series.push_back(std::move(series));
       });
   return found;
 }

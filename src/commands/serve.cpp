@@ -149,9 +149,10 @@ query::Context context_of(const Ledger& ledger, const Peers& peers) {
   if (const Duration error = clock_error(); error != Duration{0}) {
     context.problems.push_back(
         {Code::clock,
-         fmt::format(
-             "the system's clock has stepped, and is {} {} the times used here, which close in on it slowly",
-             format_duration(std::chrono::abs(error)), error > Duration{0} ? "ahead of" : "behind")});
+         fmt::format("the system's clock has stepped, and is {} {} the times used here, which close in on it "
+                     "slowly{}",
+                     format_duration(std::chrono::abs(error)), error > Duration{0} ? "ahead of" : "behind",
+                     error > Duration{0} ? "; if it is right now, restart the server" : "")});
   }
   if (std::string trouble = peers.exporter ? peers.exporter->trouble() : ""; !trouble.empty())
     context.problems.push_back({Code::remote_write, std::move(trouble)});
@@ -165,6 +166,27 @@ Time last_live_report(const View& view) {
     if (source.silent_after) last = std::max(last, source.time + Duration{1});
   });
   return last;
+}
+
+// A server cannot tell a long pause from a clock that is wrong as it starts, so neither may age the history
+// out.
+Config sparing_the_history(Config config, const std::string& db) {
+  constexpr Duration kLongPause = std::chrono::days{30};
+  try {
+    const auto last = storage::History(db).reports({.limit = 1}, std::nullopt);
+    if (last.empty() || !last.front().value.silent_after) return config;
+    const Time time = last.front().value.time;
+    const Duration gap = std::chrono::abs(wall_clock() - time);
+    if (gap <= kLongPause) return config;
+    log_warning(
+        fmt::format("the clock is {} from the last report, of {}; until the next start, the history is kept "
+                    "that much longer",
+                    format_duration(gap), format_time(time)));
+    for (Duration* kept : {&config.keep, &config.traffic.keep}) *kept += gap;
+  } catch (const Error&) {
+    // There is none yet, or the ledger will say what is wrong with it.
+  }
+  return config;
 }
 
 struct Service {
@@ -286,7 +308,7 @@ int serve(const Options& options) {
   service.names = sources.names();
   service.monitor = {sources.probes(), interval, wall_clock};
 
-  Ledger ledger(config, options.db);
+  Ledger ledger(sparing_the_history(config, options.db), options.db);
   steady_the_clock(last_live_report(ledger.context({}).view));
   peers.attach(ledger);
   ledger.refuse_future(files, wall_clock());

@@ -1,5 +1,6 @@
 #include "src/remote/reader.h"
 
+#include <condition_variable>
 #include <mutex>
 #include <nlohmann/json.hpp>
 
@@ -13,7 +14,27 @@ namespace {
 
 using Steady = std::chrono::steady_clock;
 
-// A store that hangs must not hold up one question after another.
+// std::counting_semaphore can miss a wake-up in GCC 12.
+class Turns {
+ public:
+  explicit Turns(int count) : free_(count) {}
+  bool try_acquire_for(Duration patience) {
+    std::unique_lock lock(mutex_);
+    return freed_.wait_for(lock, patience, [&] { return free_ > 0; }) && free_-- > 0;
+  }
+  void release() {
+    const std::lock_guard lock(mutex_);
+    ++free_;
+    freed_.notify_one();
+  }
+
+ private:
+  std::mutex mutex_;
+  std::condition_variable freed_;
+  int free_;
+};
+
+// A store that hangs must hold up neither one question after another, nor all of the threads that answer.
 class Line {
  public:
   Line(std::string url, const RemoteSettings& settings)
@@ -25,6 +46,9 @@ class Line {
   std::string get(const query::Question& question) {
     if (const std::lock_guard lock(mutex_); Steady::now() < next_try_)
       throw Error(failure_, Error::Cause::unavailable);
+    if (!turns_.try_acquire_for(std::chrono::milliseconds{500}))
+      throw Error("is slow to answer", Error::Cause::unavailable).in(name_);
+    const std::unique_ptr<Turns, void (*)(Turns*)> turn(&turns_, [](Turns* turns) { turns->release(); });
     const auto began = Steady::now();
     try {
       Client client(url_, name_, token_, settings_.ca_file);
@@ -45,6 +69,7 @@ class Line {
   std::string name_;
   std::string token_;
   RemoteSettings settings_;
+  Turns turns_{2};
   std::mutex mutex_;
   Steady::time_point next_try_;
   std::string failure_;
@@ -59,7 +84,7 @@ std::string write_endpoint(std::string url) {
 
 std::optional<storage::RemoteReader> remote_reader(const RemoteSettings& settings) {
   std::string url = settings.read_url;
-  if (const std::string write = write_endpoint(settings.write_url);
+  if (const std::string write = write_endpoint(settings.write_url.substr(0, settings.write_url.find('?')));
       url.empty() && !settings.write_url.empty() && write.ends_with(kWritePath))
     url = write.substr(0, write.size() - kWritePath.size());
   if (url.empty() || url == "off") return std::nullopt;

@@ -40,7 +40,7 @@ std::map<std::string, Samples> samples_in(const std::string& body) {
         const double time = sample.at(0).get<double>();
         const double value = std::strtod(sample.at(1).get_ref<const std::string&>().c_str(), nullptr);
         if (time >= 0 && time < 1e12 && value >= 0 && value < 0x1p64)
-          samples[Time(Duration(std::llround(time * 1000)))] = static_cast<std::uint64_t>(value);
+          samples[Time(Duration(std::llround(time * 1000)))] = static_cast<std::uint64_t>(std::round(value));
       }
     }
   } catch (const json::exception&) {
@@ -59,11 +59,24 @@ std::map<std::string, Samples> fetch(const RemoteReader& reader, const std::stri
     return samples_in(reader.get(
         "query", {{"query", fmt::format("{}[{}s]", series, end - start)}, {"time", std::to_string(end)}}));
   const std::int64_t step = (end - start) / kCoarsePoints + 1;
-  return samples_in(
-      reader.get("query_range", {{"query", fmt::format("last_over_time({}[{}s])", series, step)},
-                                 {"start", std::to_string(std::max<std::int64_t>(start, 0))},
-                                 {"end", std::to_string(end)},
-                                 {"step", std::to_string(step)}}));
+  const auto at_steps = [&](const std::string& query) {
+    return samples_in(reader.get("query_range", {{"query", query},
+                                                 {"start", std::to_string(std::max<std::int64_t>(start, 0))},
+                                                 {"end", std::to_string(end)},
+                                                 {"step", std::to_string(step)}}));
+  };
+  // A value comes dated at its step, and a rate needs the time at which it was read.
+  std::map<std::string, Samples> times = at_steps(fmt::format("timestamp({}) * 1000", series));
+  std::map<std::string, Samples> dated;
+  for (const auto& [source, values] : at_steps(series)) {
+    for (const auto& [time, value] : values) {
+      const auto read = times[source].find(time);
+      if (read != times[source].end() &&
+          read->second <= static_cast<std::uint64_t>(time.time_since_epoch().count()))
+        dated[source][Time(Duration(read->second))] = value;
+    }
+  }
+  return dated;
 }
 
 std::vector<Flow> flows_of(Counter counter, const Samples& samples, const Samples& rates, Period period) {

@@ -167,5 +167,16 @@ TEST_F(BadDays, AClockStepStopsNoSweepAndSilencesNoAgent) {
   EXPECT_THAT(shell.out("fabscope status --server $URL"), HasSubstr("is 60 min behind"));
 }
 
+TEST_F(BadDays, AStartYearsAheadErasesNoHistory) {
+  const FakeSysfs sys(shell.path("root"));
+  sys.adapter(sys.bridge("", "0000:00:01.0"), "0000:01:00.0");
+  for (const char* step : {"0", "63072000", "0"}) {
+    shell.write("clock-step", step);
+    const Daemon server(shell, kBadDay + std::string("fabscope serve --db h.db --sysroot root --probe pcie"));
+    shell.await("curl -s $URL/readyz | jq -r .status", "ok");
+    EXPECT_THAT(shell.out("fabscope events --server $URL"), HasSubstr("first report")) << step;
+  }
+}
+
 }  // namespace
 }  // namespace fabscope::test

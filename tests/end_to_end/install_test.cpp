@@ -78,7 +78,8 @@ TEST_F(Install, ServerAndAgentTellSystemdOfReadinessAndAHungServerStopsFeedingTh
   Daemon server(shell, "under-systemd server.said fabscope serve --db h.db --probe none --interval 100ms");
   const Background agent(shell, "under-systemd agent.said fabscope agent --server $URL --host a");
   for (const char* log : {"server.said", "agent.said"})
-    EXPECT_EQ(shell.await(fmt::format("sort -u {}", log), "READY=1\nWATCHDOG=1"), "READY=1\nWATCHDOG=1")
+    EXPECT_EQ(shell.await(fmt::format("grep -v EXTEND {} | sort -u", log), "READY=1\nWATCHDOG=1"),
+              "READY=1\nWATCHDOG=1")
         << shell.read("server.log");
   EXPECT_EQ(server.stop(SIGTERM), 0);
 

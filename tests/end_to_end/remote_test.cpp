@@ -109,7 +109,19 @@ TEST_P(Remote, PlotsReadBackAreThoseOfTheHistoryAcrossAnOutage) {
   EXPECT_EQ(shell.await(problems, "[]"), "[]");
   EXPECT_EQ(shell.out(metric("remote_samples_total{result=\"refused\"}")), "0");
   began -= 24h * 5;  // such a window is read in steps
-  EXPECT_EQ(plot("[.store, .items[].total > 1e11] | unique"), R"([false,true,"remote"])");
+  EXPECT_EQ(plot("[.store, ([.items[].peak] | max / 1e6 | round)]"), R"(["remote",1000])");
+}
+
+TEST_P(Remote, WhatCameBeforeTheStoreWasSetUpStaysInThePlots) {
+  {
+    const Daemon without(shell, "fabscope serve --probe none --db h.db");
+    post(3);
+  }
+  const Daemon server = serve();
+  post(3);
+  expect_samples(3);
+  EXPECT_EQ(plot("[.store, (.items[] | select(.end.name == \"leaf1\") | .total, .gaps)]"),
+            R"(["remote",10,[],150000000005,[]])");
 }
 
 TEST_P(Remote, PastItsQueueTheOldestAreDroppedAndCounted) {

@@ -40,4 +40,7 @@ int main() {
     node.silent = random() % 20 == 0 && node.name != "leaf0" && node.name != "gpu0 mlx5_0";
   sweep("5% of nodes go silent");
   sweep("and stay so");
+  for (test::ScriptedFabric::Node& node : fabric->nodes()) node.silent = false;
+  fabric->loses = [&](const infiniband::Mad&) { return random() % 10 == 0; };
+  sweep("10% of datagrams lost");
 }
