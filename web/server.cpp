@@ -263,7 +263,13 @@ class Server::Impl {
   template <class Stream>
   awaitable<void> send(Stream& stream, Connection& connection, Response response, bool head_only,
                        bool keep_alive) {
-    const auto message = message_of(std::move(response), handlers_.clock(), head_only, keep_alive);
+    return transmit(stream, connection,
+                    message_of(std::move(response), handlers_.clock(), head_only, keep_alive));
+  }
+
+  template <class Stream>
+  awaitable<void> transmit(Stream& stream, Connection& connection,
+                           const http::response<http::string_body> message) {
     connection.enter(Phase::transferring);
     hold(connection, message.body().size());
     for (http::response_serializer<http::string_body> writer(message); !writer.is_done();) {

@@ -110,8 +110,7 @@ void Pipeline::send(Flight flight) {
   ++flight.attempts;
   // A first try is hurried too, once as many repeats have shown that the fabric loses datagrams.
   const bool is_short =
-      is_hurried(flight) ||
-      (flight.attempts == 1 && repeated_ > static_cast<std::size_t>(kPatience * pacing_.window));
+      is_hurried(flight) || (flight.attempts == 1 && std::cmp_greater(repeated_, kPatience * pacing_.window));
   const Duration timeout = is_short ? std::max(pacing_.timeout / kHurry, Duration{1}) : pacing_.timeout;
   flight.deadline = transport_.now() + pacing_.timeout + kDeadlineSlack;
   const Address address = nodes_[flight.request.node].redirect.value_or(flight.request.address);

@@ -48,7 +48,7 @@ bool Exporter::send_one(Duration limit, const std::stop_token& stop) {
   const Client::Answer answer = client_.post(
       sending_->body,
       {"Content-Type: application/x-protobuf", "Content-Encoding: snappy",
-       "X-Prometheus-Remote-Write-Version: 0.1.0", "User-Agent: fabscope/" FABSCOPE_VERSION, "Expect:"},
+       "X-Prometheus-Remote-Write-Version: 0.1.0", ("User-Agent: fabscope/" FABSCOPE_VERSION), "Expect:"},
       limit, stop);
   const bool taken = answer.status / 100 == 2;
   const std::string cause =

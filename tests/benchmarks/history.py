@@ -1,11 +1,13 @@
 """A server over days of simulated time: the snapshots carry their own times, and come as fast as it takes them."""
 import asyncio
 import json
+import os
 import random
 import statistics
 import subprocess
 import sys
 import time
+import unittest.mock
 from pathlib import Path
 
 from agents import Hosts, stamp
@@ -16,7 +18,7 @@ DAY = 86400
 
 def play_week(count: int, step: int, subnet: bytes | None) -> None:
     """Each day, some hosts lose a link for a while."""
-    start, hosts, peaks = time.time() - 8 * DAY, Hosts(step), []
+    start, hosts, peaks, kept = time.time() - 8 * DAY, Hosts(step), [], []
 
     with serving(f"week{count}.db") as server:
         for day in range(7):
@@ -26,9 +28,11 @@ def play_week(count: int, step: int, subnet: bytes | None) -> None:
                     server.ask("snapshots", subnet.replace(b"TIME", stamp(now).encode(), 1))
                 asyncio.run(hosts.report(server, count, lambda: now, faults=True))
             peaks.append(megabytes(server.process.pid))
+            kept.append(megabytes(server.process.pid, field="RssAnon:"))
             Path(f"/proc/{server.process.pid}/clear_refs").write_text("5")  # a new peak for each day
-    print(f"  {count} agents{' and the subnet' if subnet else ''}, every {step} s: each day's peak is"
-          f" {', '.join(f'{peak:.0f}' for peak in peaks)} MB; the last is {peaks[-1] / peaks[1]:.2f} times the second")
+    print(f"  {count} agents{' and the subnet' if subnet else ''}, every {step} s")
+    for name, days in (("each day's peak", peaks), ("heap at its end", kept)):
+        print(f"    {name}: {', '.join(f'{day:.1f}' for day in days)} MB; the last is {days[-1] / days[1]:.2f} times the second")
 
 
 def week(build: str) -> None:
@@ -36,7 +40,9 @@ def week(build: str) -> None:
     write_fat_tree(16000)
     measure([f"{build}/fabscope", "scan", "--from", "16000.net", "--format", "snapshot"])
     play_week(2000, DAY // 2, json.dumps({**json.loads(Path("out").read_text()), "time": "TIME"}).encode())
-    play_week(1, 30, None)
+    # The allocator keeps freed pages for 10 s, which here is hours of reports and would hide a small leak.
+    with unittest.mock.patch.dict(os.environ, MALLOC_CONF="dirty_decay_ms:0"):
+        play_week(1, 30, None)
 
 
 def month(fabscope: str) -> None:
