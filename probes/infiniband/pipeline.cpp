@@ -145,7 +145,7 @@ void Pipeline::handle_loss(Flight flight) {
   if (at_node && node.has_answered && transaction_id(flight.mad) >= narrowed_at_) narrow_window();
   ++flight.losses;
   if (flight.attempts <= (is_hurried(flight) ? std::min(pacing_.retries, 1) : pacing_.retries)) {
-    to_repeat_.emplace(Duration::min(), std::move(flight));
+    to_repeat_.emplace(transport_.now(), std::move(flight));
     return;
   }
   if (at_node) {
@@ -184,7 +184,7 @@ void Pipeline::handle_reply(Flight flight, const Mad& reply) {
       const auto target = flight.request.address.qp != 0 ? redirect_target(reply) : std::nullopt;
       if (!target || !may_repeat) return finish(flight, Outcome::redirect, reply);
       node.redirect = target;
-      to_repeat_.emplace(Duration::min(), std::move(flight));
+      to_repeat_.emplace(transport_.now(), std::move(flight));
       return;
     }
   }

@@ -92,7 +92,11 @@ void decode(std::string_view input) {
 }  // namespace
 
 std::vector<Parser> datagram_parsers() {
-  return {{sweep, {"", "\x05\x43\x01\x10\x60\x02\x3f\x44\x01"}}, {decode, {std::string(256, '\x12')}}};
+  // This one has a request repeated while another is still on its way.
+  const std::string repeat = std::string("\x43\x01\x00\x90\x44\x60\x05\x05\x43\x01\x90\x60\x44\x01", 14) +
+                             std::string(53, ')') + '\x80' + std::string(34, ')') + "\x01\x44\x2c";
+  return {{sweep, {"", "\x05\x43\x01\x10\x60\x02\x3f\x44\x01", repeat}},
+          {decode, {std::string(256, '\x12')}}};
 }
 
 }  // namespace fabscope::test::fuzz

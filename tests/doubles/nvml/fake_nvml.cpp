@@ -60,7 +60,10 @@ std::string key(Handle gpu) { return gpu ? to_string(index_of(gpu)) : "*"; }
 template <class Answer>
 int serve(const char* call, Handle gpu, Answer answer) {
   while (scenario.find("hang", {call})) pause();
-  if (scenario.find("crash", {call})) raise(SIGSEGV);
+  if (scenario.find("crash", {call})) {
+    signal(SIGSEGV, SIG_DFL);  // a sanitizer would report it and exit instead
+    raise(SIGSEGV);
+  }
   if (const auto code = scenario.number("fail", {call, key(gpu)})) return static_cast<int>(*code);
   return answer();
 }
