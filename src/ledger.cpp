@@ -91,37 +91,67 @@ void Ledger::note_storage(const std::string& trouble, std::chrono::steady_clock:
   storage_trouble_ = trouble;
 }
 
-Ledger::Applied Ledger::apply(std::vector<Input> inputs, bool to_all_watches) {
-  Applied applied;
+struct Ledger::Delivery {
   using Held = std::shared_ptr<const Snapshot>;
+
+  std::vector<Input> inputs;
+  bool is_watched = false;
+  Applied applied;
   std::vector<std::pair<Held, Held>> snapshots;  // each with the one before it
-  const Plans watches = plans();
-  commit(
-      [&](std::vector<Changes>& steps) {
-        for (Input& input : inputs) {
-          try {
-            const View before = engine_->view();
-            auto changes =
-                is_repeat(input.snapshot) ? std::nullopt : engine_->apply(std::move(input.snapshot));
-            if (!changes) continue;
-            applied.events.insert(applied.events.end(), changes->events.begin(), changes->events.end());
-            ++applied.snapshots;
-            const Source* was = observer_ ? before.sources.find(changes->report->source) : nullptr;
-            if (observer_ || !watches->empty())
-              snapshots.emplace_back(changes->view.sources.find(changes->report->source)->whole(),
-                                     was ? was->whole() : nullptr);
-            if (store_) steps.push_back(std::move(*changes));
-          } catch (const Error& error) {
-            throw error.cause() == Error::Cause::unavailable ? error : error.in(input.origin);
-          }
-        }
-      },
-      [&] {
-        if (!observer_) return;
-        for (const auto& [snapshot, before] : snapshots) observer_(*snapshot, before.get());
-      });
+  std::exception_ptr error;
+};
+
+void Ledger::judge(Delivery& delivery, std::vector<Changes>& steps) {
+  for (Input& input : delivery.inputs) {
+    try {
+      const View before = engine_->view();
+      auto changes = is_repeat(input.snapshot) ? std::nullopt : engine_->apply(std::move(input.snapshot));
+      if (!changes) continue;
+      Applied& applied = delivery.applied;
+      applied.events.insert(applied.events.end(), changes->events.begin(), changes->events.end());
+      ++applied.snapshots;
+      const Source* was = observer_ ? before.sources.find(changes->report->source) : nullptr;
+      if (observer_ || delivery.is_watched)
+        delivery.snapshots.emplace_back(changes->view.sources.find(changes->report->source)->whole(),
+                                        was ? was->whole() : nullptr);
+      if (store_) steps.push_back(std::move(*changes));
+    } catch (const Error& error) {
+      if (error.cause() == Error::Cause::unavailable) throw;
+      if (delivery.inputs.size() > 1) throw error.in(input.origin);
+      delivery.error = std::make_exception_ptr(error.in(input.origin));  // it has changed nothing
+    }
+  }
+}
+
+void Ledger::commit_together(const std::vector<Delivery*>& deliveries) {
   try {
-    for (const auto& snapshot : snapshots) {
+    commit(
+        [&](std::vector<Changes>& steps) {
+          for (Delivery* delivery : deliveries) judge(*delivery, steps);
+        },
+        [&] {
+          if (!observer_) return;
+          for (const Delivery* delivery : deliveries) {
+            for (const auto& [snapshot, before] : delivery->snapshots) observer_(*snapshot, before.get());
+          }
+        });
+  } catch (...) {
+    for (Delivery* delivery : deliveries) delivery->error = std::current_exception();
+  }
+}
+
+Ledger::Applied Ledger::apply(std::vector<Input> inputs, bool to_all_watches) {
+  const Plans watches = plans();
+  Delivery delivery{.inputs = std::move(inputs), .is_watched = !watches->empty()};
+  // Agents share a wait for the disk. Several inputs go alone, as the refusal of one undoes the transaction.
+  if (delivery.inputs.size() == 1) {
+    turnstile_.pass(delivery, [this](const std::vector<Delivery*>& group) { commit_together(group); });
+  } else {
+    commit_together({&delivery});
+  }
+  if (delivery.error) std::rethrow_exception(delivery.error);
+  try {
+    for (const auto& snapshot : delivery.snapshots) {
       for (const query::WatchPlan& plan : *watches)
         feed_watch(plan, *snapshot.first, to_all_watches ? Duration{0} : plan.watch.every * 9 / 10);
     }
@@ -129,7 +159,7 @@ Ledger::Applied Ledger::apply(std::vector<Input> inputs, bool to_all_watches) {
     log_warning(
         fmt::format("a watch missed a sample: {}", error.what()));  // the snapshots are in all the same
   }
-  return applied;
+  return std::move(delivery.applied);
 }
 
 void Ledger::feed_watch(const query::WatchPlan& plan, const Snapshot& snapshot, Duration apart) const {

@@ -12,6 +12,7 @@
 #include "query/questions.h"
 #include "src/config.h"
 #include "src/files.h"
+#include "src/turnstile.h"
 #include "storage/store.h"
 #include "web/api.h"
 
@@ -61,11 +62,15 @@ class Ledger {
  private:
   using Plans = std::shared_ptr<const std::vector<query::WatchPlan>>;
 
+  struct Delivery;
+
   void load();
   void load_plans();
   Plans plans() const;
   void feed_watch(const query::WatchPlan& plan, const Snapshot& snapshot, Duration apart) const;
   bool is_repeat(Snapshot& snapshot) const;
+  void judge(Delivery& delivery, std::vector<Changes>& steps);
+  void commit_together(const std::vector<Delivery*>& deliveries);
   // Calls step(changes), then stores and publishes the changes that it added, and calls `then` before any
   // other does.
   template <class Step>
@@ -75,6 +80,7 @@ class Ledger {
   Thresholds thresholds_;
   storage::TrafficLimits traffic_;
   std::optional<storage::Store> store_;
+  Turnstile<Delivery> turnstile_;
   std::mutex write_mutex_;
   std::optional<Engine> engine_;  // empty after a failed write, until it is loaded again
   std::chrono::steady_clock::time_point next_try_;

@@ -51,9 +51,9 @@ Error explained(const SQLite::Exception& error) {
 
 std::string plain_file(const std::string& path) { return path.starts_with('/') ? path : "./" + path; }
 
-std::unique_ptr<SQLite::Database> open_database(const std::string& path, int flags) {
-  return std::make_unique<SQLite::Database>(path.empty() ? ":memory:" : plain_file(path),
-                                            flags | SQLite::OPEN_NOMUTEX, kBusyTimeoutMs);
+std::unique_ptr<Handle> open_database(const std::string& path, int flags) {
+  return std::make_unique<Handle>(path.empty() ? ":memory:" : plain_file(path), flags | SQLite::OPEN_NOMUTEX,
+                                  kBusyTimeoutMs);
 }
 
 Connection::Lease::Lease(Connection& connection) : connection_(connection), turn_(connection.mutex_) {
@@ -105,6 +105,7 @@ std::shared_ptr<Connection> Connection::for_writing(const std::string& path, Wri
   connection->open(SQLite::OPEN_READWRITE | SQLite::OPEN_CREATE, [](SQLite::Database& db) {
     schema_version(db);  // before anything is written to a file that may not be ours
     db.exec("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA journal_size_limit = 134217728");
+    db.exec("PRAGMA wal_autocheckpoint = 8192");  // pages; most are rewritten several times meanwhile
     migrate(db);
     rank_closed_incidents(db);
   });

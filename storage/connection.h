@@ -12,6 +12,7 @@
 
 #include "graph/error.h"
 #include "graph/time.h"
+#include "storage/handle.h"
 #include "storage/store.h"
 
 // An open database and the helpers around its statements. Private to this folder.
@@ -21,7 +22,7 @@ namespace fabscope::storage {
 // What went wrong, in an operator's terms.
 Error explained(const SQLite::Exception& error);
 // Throws what SQLite throws. An empty path is a database in memory.
-std::unique_ptr<SQLite::Database> open_database(const std::string& path, int flags);
+std::unique_ptr<Handle> open_database(const std::string& path, int flags);
 // SQLite gives some names a meaning of their own, such as ":memory:" and "file:...".
 std::string plain_file(const std::string& path);
 
@@ -45,7 +46,10 @@ class Connection {
       // A transaction that has already read is refused a lock at once, and does not wait for it.
       SQLite::Transaction transaction(
           lease.db(), db_ ? SQLite::TransactionBehavior::IMMEDIATE : SQLite::TransactionBehavior::DEFERRED);
-      auto result = work(lease.db());
+      auto result = [&] {
+        const Handle::Use use{lease.db()};
+        return work(lease.db());
+      }();
       transaction.commit();
       return result;
     } catch (const SQLite::Exception& error) {
@@ -63,12 +67,12 @@ class Connection {
     Lease(const Lease&) = delete;
     Lease& operator=(const Lease&) = delete;
     ~Lease();
-    SQLite::Database& db() const { return own_ ? *own_ : *connection_.db_; }
+    Handle& db() const { return own_ ? *own_ : *connection_.db_; }
 
    private:
     Connection& connection_;
     std::unique_lock<std::mutex> turn_;
-    std::unique_ptr<SQLite::Database> own_;  // a reader's
+    std::unique_ptr<Handle> own_;  // a reader's
   };
 
   explicit Connection(std::string path) : path_(std::move(path)) {}
@@ -79,8 +83,8 @@ class Connection {
 
   std::string path_;
   int lock_ = -1;
-  std::unique_ptr<SQLite::Database> db_;                  // a writer's
-  std::vector<std::unique_ptr<SQLite::Database>> spare_;  // a reader's, of those not in use
+  std::unique_ptr<Handle> db_;                  // a writer's
+  std::vector<std::unique_ptr<Handle>> spare_;  // a reader's, of those not in use
   std::mutex mutex_;
 };
 

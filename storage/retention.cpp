@@ -29,7 +29,7 @@ void forget_before(SQLite::Database& db, Time cutoff) {
   if (run("DELETE FROM jobs WHERE ends < ?1") > 0) run("DELETE FROM job_hosts WHERE ends < ?1");
 }
 
-void thin_reports(SQLite::Database& db, const std::string& source, Time newest) {
+void thin_reports(Handle& db, const std::string& source, Time newest) {
   struct Row {
     std::int64_t seq;
     Time time;
@@ -37,9 +37,9 @@ void thin_reports(SQLite::Database& db, const std::string& source, Time newest) 
     Time silent_after;  // 1970 if it gave no interval
   };
   constexpr std::chrono::minutes kKeptWhole{15};
-  SQLite::Statement query(db,
-                          "SELECT seq, time, applied, silent_after FROM snapshots WHERE source = ? AND time "
-                          "< ? ORDER BY time DESC LIMIT 3");
+  SQLite::Statement& query = db.prepared(
+      "SELECT seq, time, applied, silent_after FROM snapshots WHERE source = ? AND time "
+      "< ? ORDER BY time DESC LIMIT 3");
   std::vector<Row> rows;
   for (with(query, source, newest - kKeptWhole); query.executeStep();)
     rows.push_back({query.getColumn(0).getInt64(), time_at(query, 1), time_at(query, 2), time_at(query, 3)});
@@ -51,10 +51,10 @@ void thin_reports(SQLite::Database& db, const std::string& source, Time newest) 
   if (std::chrono::floor<hours>(before.time) != std::chrono::floor<hours>(folded.time) ||
       before.silent_after < folded.applied || folded.silent_after < after.applied)
     return;
-  SQLite::Statement remove(
-      db, "DELETE FROM snapshots WHERE seq = ? AND NOT EXISTS (SELECT 1 FROM events WHERE time = ?)");
+  SQLite::Statement& remove =
+      db.prepared("DELETE FROM snapshots WHERE seq = ? AND NOT EXISTS (SELECT 1 FROM events WHERE time = ?)");
   if (with(remove, folded.seq, folded.applied).exec() == 0) return;
-  SQLite::Statement extend(db, "UPDATE snapshots SET silent_after = ? WHERE seq = ?");
+  SQLite::Statement& extend = db.prepared("UPDATE snapshots SET silent_after = ? WHERE seq = ?");
   with(extend, folded.silent_after, before.seq).exec();
 }
 

@@ -3,10 +3,7 @@
 #include <string>
 
 #include "graph/time.h"
-
-namespace SQLite {
-class Database;
-}
+#include "storage/handle.h"
 
 namespace fabscope::storage {
 
@@ -16,6 +13,6 @@ void forget_before(SQLite::Database& db, Time cutoff);
 // Thousands of agents would log millions of snapshots a day. Called for each new one, this folds the
 // source's snapshot of a quarter of an hour ago into the one before, unless it made an event, began an
 // hour, or stood next to a silence.
-void thin_reports(SQLite::Database& db, const std::string& source, Time newest);
+void thin_reports(Handle& db, const std::string& source, Time newest);
 
 }  // namespace fabscope::storage

@@ -2,38 +2,39 @@
 #include <utf8.h>
 
 #include <cmath>
-#include <nlohmann/json.hpp>
+#include <map>
 
 #include "graph/error.h"
 #include "graph/text.h"
 #include "probes/snapshot/json.h"
+#include "probes/snapshot/json_tree.h"
 
 namespace fabscope {
 namespace {
 
-using nlohmann::json;
+using Type = JsonNode::Type;
 
-constexpr int kMaxDepth = 32;
 constexpr std::size_t kMaxText = 1024;
 constexpr std::size_t kMaxDevices = 1'000'000;
 constexpr std::size_t kMaxPorts = 4096;
-constexpr std::size_t kMaxValuesInDevice = 500'000;
-constexpr std::size_t kMaxObjectsInDevice = 30'000;
 
 // A JSON value that knows where it is, for messages. A null counts as absent.
 class Value {
  public:
-  Value(const json& value, const Value* parent, std::string_view key, std::size_t index = 0)
+  Value(const JsonNode& value, const Value* parent, std::string_view key, std::size_t index = 0)
       : value_(value), parent_(parent), key_(key), index_(index) {}
 
   [[noreturn]] void reject(const std::string& why) const { throw Error(fmt::format("{} {}", path(), why)); }
 
-  std::optional<Value> find(const char* key) const {
-    if (!value_.is_object()) reject("must be an object");
-    const auto found = value_.find(key);
-    if (found == value_.end() || found->is_null()) return std::nullopt;
+  std::optional<Value> find(std::string_view key) const {
+    if (value_.type != Type::object) reject("must be an object");
+    const JsonNode* found = nullptr;
+    value_.each_child([&](const JsonNode& member) { found = member.key == key ? &member : found; });
+    if (!found || found->type == Type::null) return std::nullopt;
     return Value(*found, this, key);
   }
+
+  bool is(Type type) const { return value_.type == type; }
 
   Value required(const char* key) const {
     if (const auto found = find(key)) return *found;
@@ -41,35 +42,34 @@ class Value {
   }
 
   std::string text() const {
-    if (!value_.is_string()) reject("must be a string");
-    const auto& text = value_.get_ref<const std::string&>();
-    if (text.size() > kMaxText) reject(fmt::format("is longer than the limit of {} bytes", kMaxText));
-    return text;
+    if (!is(Type::text)) reject("must be a string");
+    if (value_.text.size() > kMaxText) reject(fmt::format("is longer than the limit of {} bytes", kMaxText));
+    return value_.text;
   }
 
   // An id or a port: not blank, and a port may come as a number.
   std::string name() const {
-    std::string name = value_.is_number_unsigned() ? value_.dump() : text();
+    std::string name = is(Type::count) ? std::to_string(value_.count) : text();
     if (trim(name).empty()) reject("must not be empty");
     return name;
   }
 
   bool flag() const {
-    if (!value_.is_boolean()) reject("must be true or false");
-    return value_.get<bool>();
+    if (!is(Type::flag)) reject("must be true or false");
+    return value_.count != 0;
   }
 
   double number(double least, double most) const {
-    if (!value_.is_number() || value_.get<double>() < least || value_.get<double>() > most) {
+    if (!(is(Type::number) || is(Type::count)) || value_.number < least || value_.number > most) {
       reject(fmt::format("must be a number from {:g} to {:g}", least, most));
     }
-    return value_.get<double>();
+    return value_.number;
   }
 
   std::uint64_t count() const {
-    if (value_.is_number_unsigned()) return value_.get<std::uint64_t>();
+    if (is(Type::count)) return value_.count;
     constexpr double kExact = 9007199254740992.0;
-    const double value = value_.is_number() ? value_.get<double>() : -1;
+    const double value = is(Type::number) ? value_.number : -1;
     if (value < 0 || value > kExact || value != std::floor(value))
       reject("must be a whole number from 0 to 2^64 - 1");
     return static_cast<std::uint64_t>(value);
@@ -104,18 +104,19 @@ class Value {
   void each_in(const char* key, Visit visit) const {
     const auto list = find(key);
     if (!list) return;
-    if (!list->value_.is_array()) list->reject("must be an array");
-    for (std::size_t i = 0; i < list->value_.size(); ++i) visit(Value(list->value_[i], &*list, "", i));
+    if (!list->is(Type::array)) list->reject("must be an array");
+    std::size_t index = 0;
+    list->value_.each_child([&](const JsonNode& item) { visit(Value(item, &*list, "", index++)); });
   }
 
   template <class Visit>
   void each_member_of(const char* key, Visit visit) const {
     const auto object = find(key);
     if (!object) return;
-    if (!object->value_.is_object()) object->reject("must be an object");
-    for (auto member = object->value_.begin(); member != object->value_.end(); ++member) {
-      if (!member->is_null()) visit(member.key(), Value(*member, &*object, member.key()));
-    }
+    if (!object->is(Type::object)) object->reject("must be an object");
+    object->value_.each_child([&](const JsonNode& member) {
+      if (member.type != Type::null) visit(member.key, Value(member, &*object, member.key));
+    });
   }
 
  private:
@@ -125,7 +126,7 @@ class Value {
     return fmt::format("{}.{}", parent_->path(), printable(key_));
   }
 
-  const json& value_;
+  const JsonNode& value_;
   const Value* parent_;
   std::string_view key_;
   std::size_t index_;
@@ -153,12 +154,20 @@ Counters read_counters(const Value& port, const char* key) {
   return counters;
 }
 
-std::vector<Detail> read_details(const Value& owner) {
-  std::vector<Detail> details;
-  owner.each_member_of("details", [&](const std::string& name, const Value& value) {
-    details.push_back({name.substr(0, kMaxText), value.text()});
+// In the order of their names, however they were written.
+template <class Pair, class Read>
+std::vector<Pair> read_named(const Value& owner, const char* key, Read read) {
+  std::map<std::string, decltype(Pair::value)> by_name;
+  owner.each_member_of(key, [&](const std::string& name, const Value& value) {
+    by_name[name.substr(0, kMaxText)] = read(value);
   });
-  return details;
+  std::vector<Pair> pairs;
+  for (auto& [name, value] : by_name) pairs.push_back({name, std::move(value)});
+  return pairs;
+}
+
+std::vector<Detail> read_details(const Value& owner) {
+  return read_named<Detail>(owner, "details", [](const Value& value) { return value.text(); });
 }
 
 Module read_module(const Value& value) {
@@ -204,9 +213,9 @@ Port read_port(const Value& value) {
     if (const auto count = counter ? port.counters.get(*counter) : std::nullopt)
       port.counters.set(*counter, {count->value, true});
   });
-  value.each_member_of("gauges", [&](const std::string& name, const Value& gauge) {
-    port.gauges.push_back({name.substr(0, kMaxText), gauge.number(-1e300, 1e300)});
-  });
+  for (Gauge& gauge :
+       read_named<Gauge>(value, "gauges", [](const Value& level) { return level.number(-1e300, 1e300); }))
+    port.gauges.push_back(std::move(gauge));
   return port;
 }
 
@@ -236,72 +245,44 @@ void check_schema(const Value& schema) {
 // Turns each device into its struct as soon as it is parsed, so the whole document is never in memory.
 class DeviceCollector {
  public:
-  bool operator()(int depth, json::parse_event_t event, const json& parsed) {
-    using Event = json::parse_event_t;
-    if (depth > kMaxDepth)
-      throw Error(fmt::format("is nested deeper than the limit of {} levels", kMaxDepth));
-    if (event == Event::object_start || event == Event::array_start) ++objects_;
-    if (++values_ > kMaxValuesInDevice || objects_ > kMaxObjectsInDevice) {
-      throw Error(fmt::format("has more than the limit of {} values or {} objects in one device or field",
-                              kMaxValuesInDevice, kMaxObjectsInDevice),
-                  Error::Cause::too_large);
+  bool operator()(const JsonNode& member, const JsonNode& node) {
+    if (&member == &node) {
+      if (member.key == "schema") check_schema(Value(node, nullptr, "schema"));
+      return false;
     }
-    if (depth == 1 && event == Event::key) key_ = parsed.get<std::string>();
-    if (depth == 1 && event == Event::value && key_ == "schema")
-      check_schema(Value(parsed, nullptr, "schema"));
-    const bool is_item =
-        depth == 2 && (event == Event::object_end || event == Event::array_end || event == Event::value);
-    if (!is_item || (key_ != "devices" && key_ != "failures")) return true;
-
+    if (member.key != "devices" && member.key != "failures") return false;
     if (devices.size() + failures.size() == kMaxDevices) {
       throw Error(fmt::format("has more than the limit of {} devices", kMaxDevices), Error::Cause::too_large);
     }
-    const Value list(parsed, nullptr, key_);
-    if (key_ == "devices") {
-      devices.push_back(read_device(Value(parsed, &list, "", devices.size())));
+    const Value list(member, nullptr, member.key);
+    if (member.key == "devices") {
+      devices.push_back(read_device(Value(node, &list, "", devices.size())));
     } else {
-      const Value item(parsed, &list, "", failures.size());
-      failures.push_back(parsed.is_string() ? Failure{"unread", item.text()}
-                                            : Failure{item.text_at("code"), item.text_at("text"),
-                                                      item.text_at("device"), item.text_at("port")});
+      const Value item(node, &list, "", failures.size());
+      failures.push_back(item.is(Type::text) ? Failure{"unread", item.text()}
+                                             : Failure{item.text_at("code"), item.text_at("text"),
+                                                       item.text_at("device"), item.text_at("port")});
     }
-    values_ = objects_ = 0;
-    return false;
+    return true;
   }
 
   std::vector<Device> devices;
   std::vector<Failure> failures;
-
- private:
-  std::string key_;
-  std::size_t values_ = 0;
-  std::size_t objects_ = 0;
 };
-
-json parse(std::string_view text, DeviceCollector& collector) {
-  try {
-    return json::parse(text, std::ref(collector));
-  } catch (const json::exception& error) {
-    // "[json.exception.parse_error.101] parse error at line 3, column 7: ..."
-    const std::string_view message = error.what();
-    const std::string_view cause = message.substr(message.find("] ") + 2, 200);
-    const bool cut = cause.find("end of input") != std::string_view::npos ||
-                     cause.find("missing closing quote") != std::string_view::npos;
-    throw Error(fmt::format("{}: {}", cut ? "the JSON is cut short" : "is not valid JSON", printable(cause)));
-  }
-}
 
 }  // namespace
 
 Reading read_snapshot_json(std::string_view text) {
   DeviceCollector collector;
-  const json document =
-      utf8::is_valid(text) ? parse(text, collector) : parse(utf8::replace_invalid(text), collector);
-  const Value top(document, nullptr, "snapshot");
-  if (document.contains("summary") && document.contains("links")) {
+  const std::vector<JsonNode> document =
+      utf8::is_valid(text) ? parse_json_tree(text, std::ref(collector))
+                           : parse_json_tree(utf8::replace_invalid(text), std::ref(collector));
+  const Value top(document.front(), nullptr, "snapshot");
+  const auto member = [&](const char* key) { return top.is(Type::object) ? top.find(key) : std::nullopt; };
+  if (member("summary") && member("links")) {
     throw Error("is a result, not a snapshot: save one with scan --format snapshot");
   }
-  if (!document.contains("devices") || !document["devices"].is_array()) {
+  if (!member("devices") || !member("devices")->is(Type::array)) {
     throw Error("is JSON, but not a snapshot: it has no \"devices\" array");
   }
 

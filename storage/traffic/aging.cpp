@@ -7,7 +7,6 @@
 namespace fabscope::storage {
 namespace {
 
-using SQLite::Database;
 using SQLite::Statement;
 
 struct Oldest {
@@ -15,14 +14,14 @@ struct Oldest {
   Time until;
 };
 
-std::optional<Oldest> oldest_of(Database& db, std::int64_t tier) {
+std::optional<Oldest> oldest_of(Handle& db, std::int64_t tier) {
   Statement row(db, "SELECT shard, level, until FROM traffic WHERE tier = ? ORDER BY until LIMIT 1");
   if (!with(row, tier).executeStep()) return std::nullopt;
   return Oldest{{row.getColumn(0).getInt64(), tier, row.getColumn(1).getInt64()}, time_at(row, 2)};
 }
 
 // Over the cap, the tier that is furthest beyond its share gives way.
-std::optional<std::int64_t> fullest_tier(Database& db, std::uint64_t max_bytes) {
+std::optional<std::int64_t> fullest_tier(Handle& db, std::uint64_t max_bytes) {
   constexpr std::array kShares{0.5, 0.3, 0.2};
   std::array<double, kShares.size()> fullness{};
   std::uint64_t total = 0;
@@ -36,7 +35,7 @@ std::optional<std::int64_t> fullest_tier(Database& db, std::uint64_t max_bytes) 
 }
 
 // Moves one shard's oldest blocks to the next tier, or from the last out of the history.
-void retire(Database& db, const Oldest& oldest, Time cutoff) {
+void retire(Handle& db, const Oldest& oldest, Time cutoff) {
   // Small blocks go together; large ones one at a time, to bound the memory.
   const Time until = oldest.shelf.level == kTopLevel ? oldest.until : std::max(oldest.until, cutoff);
   Block block;
@@ -48,7 +47,7 @@ void retire(Database& db, const Oldest& oldest, Time cutoff) {
 }
 
 // Returns whether there was anything to do.
-bool age_one(Database& db, const TrafficLimits& limits, Time now) {
+bool age_one(Handle& db, const TrafficLimits& limits, Time now) {
   const std::array kept{limits.every_sample, std::max(limits.five_minutes, limits.every_sample), limits.keep};
   for (std::int64_t tier = 0; tier < std::ssize(kept); ++tier) {
     const Time cutoff = now - std::min(kept.at(tier), limits.keep);
@@ -68,7 +67,7 @@ bool age_one(Database& db, const TrafficLimits& limits, Time now) {
 // In short transactions, so that snapshots are written in between.
 void age_traffic(const Store& store, const TrafficLimits& limits, Time now) {
   constexpr int kAtOnce = 8;
-  while (store.connection().transact([&](Database& db) {
+  while (store.connection().transact([&](Handle& db) {
     int done = 0;
     while (done < kAtOnce && age_one(db, limits, now)) ++done;
     return done == kAtOnce;

@@ -11,7 +11,6 @@
 namespace fabscope::storage {
 namespace {
 
-using SQLite::Database;
 using SQLite::Statement;
 
 // Enough for a block to fill its pages, and few enough that one port's history is quick to read.
@@ -26,8 +25,8 @@ std::int64_t blocks_on_full(Shelf shelf) {
 // Where each of a source's ports is. New ones are added at the end.
 class Directory {
  public:
-  Directory(Database& db, const std::string& source) : db_(db), source_(source) {
-    Statement rows(db, "SELECT id, ports FROM shards WHERE source = ? ORDER BY id");
+  Directory(Handle& db, const std::string& source) : db_(db), source_(source) {
+    Statement& rows = db.prepared("SELECT id, ports FROM shards WHERE source = ? ORDER BY id");
     for (with(rows, source); rows.executeStep();) {
       last_ = {rows.getColumn(0).getInt64(), 0};
       for (const std::string_view line : split_at(texts_.emplace_back(text_at(rows, 1)), '\n'))
@@ -47,7 +46,7 @@ class Directory {
         .append(item.port.port);
     if (const auto found = places_.find(key_); found != places_.end()) return found->second;
     if (last_.index == kPortsInShard) {
-      Statement row(db_, "INSERT INTO shards VALUES (NULL, ?, '')");
+      Statement& row = db_.prepared("INSERT INTO shards VALUES (NULL, ?, '')");
       with(row, source_).exec();
       last_ = {db_.getLastInsertRowid(), 0};
     }
@@ -58,14 +57,14 @@ class Directory {
 
   void save() {
     if (added_.empty()) return;
-    Statement ports(db_, "UPDATE shards SET ports = ports || ? WHERE id = ?");
+    Statement& ports = db_.prepared("UPDATE shards SET ports = ports || ? WHERE id = ?");
     for (const auto& [shard, lines] : added_) with(ports, lines, shard).exec();
-    Statement devices(db_, "INSERT OR IGNORE INTO shard_devices VALUES (?, ?)");
+    Statement& devices = db_.prepared("INSERT OR IGNORE INTO shard_devices VALUES (?, ?)");
     for (const auto& [device, shard] : devices_) with(devices, device, shard).exec();
   }
 
  private:
-  Database& db_;
+  Handle& db_;
   const std::string& source_;
   std::deque<std::string> texts_;
   std::unordered_map<std::string_view, Place> places_;
@@ -76,9 +75,10 @@ class Directory {
 };
 
 // A flow longer than this spans a gap: the source missed its reports or, if it promises none, its usual pace.
-Duration longest_sample(Database& db, const std::string& source) {
+Duration longest_sample(Handle& db, const std::string& source) {
   constexpr Duration kNeverAGap = std::chrono::minutes{5};
-  Statement rows(db, "SELECT time, silent_after FROM snapshots WHERE source = ? ORDER BY time DESC LIMIT 2");
+  Statement& rows =
+      db.prepared("SELECT time, silent_after FROM snapshots WHERE source = ? ORDER BY time DESC LIMIT 2");
   if (!with(rows, source).executeStep()) return Duration::max();
   const Time last = time_at(rows, 0);
   if (const auto silent_after = time_or_none(rows, 1)) return *silent_after - last;
@@ -87,10 +87,10 @@ Duration longest_sample(Database& db, const std::string& source) {
 
 class Shelver {
  public:
-  explicit Shelver(Database& db)
+  explicit Shelver(Handle& db)
       : db_(db),
-        insert_(db, "INSERT INTO traffic VALUES (NULL, ?, ?, ?, ?, ?, ?)"),
-        count_(db, "SELECT count(*) FROM traffic WHERE shard = ? AND tier = ? AND level = ?") {}
+        insert_(db.prepared("INSERT INTO traffic VALUES (NULL, ?, ?, ?, ?, ?, ?)")),
+        count_(db.prepared("SELECT count(*) FROM traffic WHERE shard = ? AND tier = ? AND level = ?")) {}
 
   void add(Shelf shelf, Block block) {
     Time since = Time::max();
@@ -117,9 +117,9 @@ class Shelver {
   }
 
  private:
-  Database& db_;
-  Statement insert_;
-  Statement count_;
+  Handle& db_;
+  Statement& insert_;
+  Statement& count_;
 };
 
 }  // namespace
@@ -139,18 +139,18 @@ std::vector<std::string_view> split_at(std::string_view text, char end) {
   return parts;
 }
 
-void shelve(Database& db, Shelf shelf, Block block) { Shelver(db).add(shelf, std::move(block)); }
+void shelve(Handle& db, Shelf shelf, Block block) { Shelver(db).add(shelf, std::move(block)); }
 
-void take_from(Database& db, Shelf shelf, Time until, Block& into) {
+void take_from(Handle& db, Shelf shelf, Time until, Block& into) {
   constexpr const char* kRows = "FROM traffic WHERE shard = ? AND tier = ? AND level = ? AND until <= ?";
-  Statement rows(db, fmt::format("SELECT since, body {} ORDER BY until", kRows));
+  Statement& rows = db.prepared(fmt::format("SELECT since, body {} ORDER BY until", kRows));
   for (with(rows, shelf.shard, shelf.tier, shelf.level, until); rows.executeStep();)
     decode_block(bytes_at(rows, 1), time_at(rows, 0), into);
-  Statement remove(db, fmt::format("DELETE {}", kRows));
+  Statement& remove = db.prepared(fmt::format("DELETE {}", kRows));
   with(remove, shelf.shard, shelf.tier, shelf.level, until).exec();
 }
 
-void append_traffic(Database& db, const Changes& changes) {
+void append_traffic(Handle& db, const Changes& changes) {
   if (changes.flows.empty()) return;
   const std::string& source = changes.report->source;
   const Duration longest = longest_sample(db, source);

@@ -9,13 +9,11 @@
 #include "health/changes.h"
 #include "storage/traffic/block.h"
 
-namespace SQLite {
-class Database;
-}
-
 // How blocks lie in the database. Private to the storage.
 
 namespace fabscope::storage {
+
+class Handle;
 
 // What the flows of each tier are rolled up to.
 inline constexpr std::array<Duration, 3> kTierSteps{Duration{0}, std::chrono::minutes{5},
@@ -30,13 +28,13 @@ struct Shelf {
 };
 
 // Adds a step's flows, as a small block for each shard.
-void append_traffic(SQLite::Database& db, const Changes& changes);
+void append_traffic(Handle& db, const Changes& changes);
 
 // Rolls the block up to its tier and stores it. When a shelf is full, its blocks become one of the next
 // level.
-void shelve(SQLite::Database& db, Shelf shelf, Block block);
+void shelve(Handle& db, Shelf shelf, Block block);
 // Removes the shelf's blocks that end by `until`, and adds their flows to `into`.
-void take_from(SQLite::Database& db, Shelf shelf, Time until, Block& into);
+void take_from(Handle& db, Shelf shelf, Time until, Block& into);
 
 void sort_flows(std::vector<Flow>& flows);
 std::vector<std::string_view> split_at(std::string_view text, char end);

@@ -175,6 +175,19 @@ TEST(SavedFiles, CutAnywhereAreRefusedOrIncompleteOrHaveEveryLink) {
   }
 }
 
+TEST(SavedFiles, MembersMayComeInAnyOrderAndTheLastOfANameCounts) {
+  const auto with_port = [](const std::string& members) {
+    return read(R"({"devices": [{"ports": [{"port": 1, "fabric": "ethernet", )" + members +
+                R"(}], "kind": "gpu", "id": "g"}]})");
+  };
+  const Snapshot tidy = with_port(R"("state": "up", "details": {"a": "1"}, "gauges": {"a": -1, "b": 2.5})");
+  EXPECT_EQ(tidy.devices.at(0).ports.at(0).gauges.size(), 2);
+  EXPECT_EQ(
+      with_port(R"("gauges": {"b": 2.5, "c": null, "a": -1}, "state": "down", "width": null, "state": "up",
+                         "other": [{"state": "down"}], "details": {"a": "0", "a": "1"})"),
+      tidy);
+}
+
 TEST(SavedFiles, DamagedAtRandomAreRefusedOrCanBeJudgedAndSaved) {
   std::mt19937 random(1);
   for (const std::string& text :
