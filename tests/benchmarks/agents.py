@@ -87,7 +87,7 @@ class Line:
 
 @dataclass
 class Crowd:
-    """Agents that are spread evenly over the interval, each with a connection of its own."""
+    """Agents that are spread evenly over the interval. They share connections, as ibsim leaves the server only 512."""
     server: Server
     count: int
     interval: float
@@ -95,14 +95,18 @@ class Crowd:
 
     async def run(self, rounds: int) -> None:
         hosts, start = Hosts(self.interval), time.time()
+        lines: asyncio.Queue[Line] = asyncio.Queue()
+        for _ in range(400):
+            lines.put_nowait(Line(self.server))
 
         async def agent(host: int) -> None:
-            line = Line(self.server)
             for turn in range(rounds):
                 due = start + (turn + host / self.count) * self.interval
                 await asyncio.sleep(due - time.time())
+                line = await lines.get()
                 for body in hosts.snapshots(host, time.time()):
                     await line.request("snapshots", body)
+                lines.put_nowait(line)
                 self.delays.append(time.time() - due)
 
         await asyncio.gather(*map(agent, range(self.count)))
