@@ -40,7 +40,7 @@ def week(build: str) -> None:
     write_fat_tree(16000)
     measure([f"{build}/fabscope", "scan", "--from", "16000.net", "--format", "snapshot"])
     play_week(2000, DAY // 2, json.dumps({**json.loads(Path("out").read_text()), "time": "TIME"}).encode())
-    # The allocator keeps freed pages for 10 s, which here is hours of reports and would hide a small leak.
+    # The allocator keeps freed pages for a second, which here is an hour of reports and would hide a small leak.
     with unittest.mock.patch.dict(os.environ, MALLOC_CONF="dirty_decay_ms:0"):
         play_week(1, 30, None)
 
