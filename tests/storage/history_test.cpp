@@ -39,16 +39,20 @@ View apply_afresh(storage::Store& store, const Snapshot& snapshot) {
 }
 
 void disturb(Lab& lab, std::mt19937& random) {
-  const std::string port =
-      fmt::format("leaf{}/{}", random() % 2 + 1, std::array{1, 2, 3, 101, 102}[random() % 5]);
+  // One draw to a statement, as compilers evaluate arguments in different orders.
+  const int number = std::array{1, 2, 3, 101, 102}[random() % 5];
+  const std::string port = fmt::format("leaf{}/{}", random() % 2 + 1, number);
   const std::string unit = std::array{"gpu1", "gpu2", "gpu3a", "leaf1", "spine1"}[random() % 5];
   switch (random() % 12) {
     case 0: return lab.set_state(port, static_cast<PortState>(random() % 5));
     case 1: return lab.set_state(port, PortState::up);
     case 2: return lab.set_rate(port, random() % 2 == 0 ? kEdr : kHdr);
     case 3: return lab.bounce(port, random() % 3 + 1);
-    case 4:
-      return lab.count(port, static_cast<Counter>(random() % 14), random() % 5 * (random() % 2 * 1000 + 1));
+    case 4: {
+      const auto few = random() % 5;
+      const auto amount = few * (random() % 2 * 1000 + 1);
+      return lab.count(port, static_cast<Counter>(random() % 14), amount);
+    }
     case 5: return lab.power(unit, false);
     case 6:
     case 7: return lab.power(unit, true);
