@@ -101,7 +101,7 @@ struct Ledger::Delivery {
   std::exception_ptr error;
 };
 
-void Ledger::judge(Delivery& delivery, std::vector<Changes>& steps) {
+void Ledger::take_in(Delivery& delivery, std::vector<Changes>& steps) {
   for (Input& input : delivery.inputs) {
     try {
       const View before = engine_->view();
@@ -127,7 +127,7 @@ void Ledger::commit_together(const std::vector<Delivery*>& deliveries) {
   try {
     commit(
         [&](std::vector<Changes>& steps) {
-          for (Delivery* delivery : deliveries) judge(*delivery, steps);
+          for (Delivery* delivery : deliveries) take_in(*delivery, steps);
         },
         [&] {
           if (!observer_) return;

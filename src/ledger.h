@@ -69,7 +69,7 @@ class Ledger {
   Plans plans() const;
   void feed_watch(const query::WatchPlan& plan, const Snapshot& snapshot, Duration apart) const;
   bool is_repeat(Snapshot& snapshot) const;
-  void judge(Delivery& delivery, std::vector<Changes>& steps);
+  void take_in(Delivery& delivery, std::vector<Changes>& steps);
   void commit_together(const std::vector<Delivery*>& deliveries);
   // Calls step(changes), then stores and publishes the changes that it added, and calls `then` before any
   // other does.

@@ -9,8 +9,8 @@
 
 namespace fabscope::storage {
 
-// An open database that remembers the statements which run for every snapshot: compiling them costs more
-// than running them. Private to the storage.
+// An open database that remembers the statements which run for every snapshot, so that each is compiled
+// once. Private to the storage.
 class Handle : public SQLite::Database {
  public:
   using SQLite::Database::Database;

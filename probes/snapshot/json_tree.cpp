@@ -13,7 +13,7 @@ namespace {
 using Type = JsonNode::Type;
 
 constexpr std::size_t kMaxDepth = 32;
-constexpr std::size_t kMaxValues = 250'000;  // held at one time
+constexpr std::size_t kMaxValues = 500'000;  // held at one time
 constexpr std::size_t kMaxObjects = 30'000;  // since the last item was taken
 
 // Has the functions that nlohmann's SAX parser calls.

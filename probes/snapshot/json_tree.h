@@ -6,8 +6,8 @@
 #include <string_view>
 #include <vector>
 
-// Parsed JSON in one array. A server reads hundreds of snapshots a second, and a tree of maps would be a
-// third of its work.
+// Parsed JSON in one array. A server reads hundreds of snapshots a second, and a tree of maps would allocate
+// for every value in them.
 
 namespace fabscope {
 

@@ -213,9 +213,8 @@ Port read_port(const Value& value) {
     if (const auto count = counter ? port.counters.get(*counter) : std::nullopt)
       port.counters.set(*counter, {count->value, true});
   });
-  for (Gauge& gauge :
-       read_named<Gauge>(value, "gauges", [](const Value& level) { return level.number(-1e300, 1e300); }))
-    port.gauges.push_back(std::move(gauge));
+  port.gauges =
+      read_named<Gauge>(value, "gauges", [](const Value& level) { return level.number(-1e300, 1e300); });
   return port;
 }
 
