@@ -7,7 +7,7 @@
 #include <map>
 #include <set>
 #include <tuple>
-#include <unordered_set>
+#include <unordered_map>
 
 #include "graph/hash.h"
 #include "graph/text.h"
@@ -94,6 +94,37 @@ Wire wire_between(Fabric fabric, PortRef a, PortRef b) {
   return {fabric, std::move(a), std::move(b)};
 }
 
+// Numbers a snapshot's ports from 0, in its order.
+class PortNumbers {
+ public:
+  struct Found {
+    const Port* port = nullptr;
+    std::size_t number = 0;
+  };
+
+  explicit PortNumbers(const Snapshot& snapshot) {
+    devices_.reserve(snapshot.devices.size());
+    for (const Device& device : snapshot.devices) {
+      devices_.try_emplace(device.id, &device, size_);
+      size_ += device.ports.size();
+    }
+  }
+
+  std::size_t size() const { return size_; }
+
+  Found find(Fabric fabric, const PortRef& where) const {
+    const auto found = devices_.find(where.device);
+    if (found == devices_.end()) return {};
+    const auto [device, first] = found->second;
+    const Port* port = find_port(*device, fabric, where.port);
+    return port ? Found{port, first + (port - device->ports.data())} : Found{};
+  }
+
+ private:
+  std::unordered_map<std::string_view, std::pair<const Device*, std::size_t>> devices_;
+  std::size_t size_ = 0;
+};
+
 }  // namespace
 
 void normalize(Snapshot& snapshot) {
@@ -106,15 +137,17 @@ void normalize(Snapshot& snapshot) {
   sort_unique(snapshot.failures);
 
   for (Device& device : snapshot.devices) clean(device);
-  std::sort(snapshot.devices.begin(), snapshot.devices.end(),
-            [](const Device& a, const Device& b) { return a.id < b.id; });
+  std::vector<Device*> by_id;  // a device is slow to move
+  by_id.reserve(snapshot.devices.size());
+  for (Device& device : snapshot.devices) by_id.push_back(&device);
+  std::sort(by_id.begin(), by_id.end(), [](const Device* a, const Device* b) { return a->id < b->id; });
   std::vector<Device> merged;
-  merged.reserve(snapshot.devices.size());
-  for (Device& device : snapshot.devices) {
-    if (!merged.empty() && merged.back().id == device.id) {
-      merge(merged.back(), device);
+  merged.reserve(by_id.size());
+  for (Device* device : by_id) {
+    if (!merged.empty() && merged.back().id == device->id) {
+      merge(merged.back(), *device);
     } else {
-      merged.push_back(std::move(device));
+      merged.push_back(std::move(*device));
     }
   }
   for (Device& device : merged) {
@@ -154,40 +187,47 @@ std::string link_id(const Wire& wire) {
 std::vector<Wire> join_ports(const Snapshot& snapshot) {
   struct Loose {
     const Device* device;
-    const Port* port;
-    const Port* far;
+    PortNumbers::Found near;
+    PortNumbers::Found far;
   };
+  const PortNumbers numbers(snapshot);
   std::vector<Wire> wires;
+  wires.reserve(numbers.size() / 2);
   std::vector<Loose> loose;
-  std::unordered_set<const Port*> taken;
+  std::vector<bool> taken(numbers.size());
+  std::size_t next = 0;
   for (const Device& device : snapshot.devices) {
     for (const Port& port : device.ports) {
-      const Port* far =
-          names_partner(device, port) ? find_port(snapshot, port.fabric, *port.remote) : nullptr;
-      if (!far || !far->remote || far->remote->device != device.id || far->remote->port != port.port) {
-        loose.push_back({&device, &port, far});
-      } else if (taken.insert(&port).second) {
-        taken.insert(far);
+      const std::size_t number = next++;
+      if (taken[number]) continue;
+      const auto far =
+          names_partner(device, port) ? numbers.find(port.fabric, *port.remote) : PortNumbers::Found{};
+      if (far.port && far.port->remote && far.port->remote->device == device.id &&
+          far.port->remote->port == port.port) {
+        taken[number] = taken[far.number] = true;
         wires.push_back(wire_between(port.fabric, {device.id, port.port}, *port.remote));
+      } else {
+        loose.push_back({&device, {&port, number}, far});
       }
     }
   }
 
   // A claim that the far port contradicts goes last.
   std::stable_partition(loose.begin(), loose.end(),
-                        [](const Loose& claim) { return !claim.far || !claim.far->remote; });
+                        [](const Loose& claim) { return !claim.far.port || !claim.far.port->remote; });
   std::set<std::pair<Fabric, PortRef>> taken_unlisted;
-  for (const auto& [device, port, far] : loose) {
-    if (!names_partner(*device, *port) || taken.contains(port)) continue;
-    if (far ? !taken.insert(far).second : !taken_unlisted.emplace(port->fabric, *port->remote).second)
-      continue;
-    taken.insert(port);
-    wires.push_back(wire_between(port->fabric, {device->id, port->port}, *port->remote));
+  for (const auto& [device, near, far] : loose) {
+    const Port& port = *near.port;
+    if (!names_partner(*device, port) || taken[near.number]) continue;
+    if (far.port ? taken[far.number] : !taken_unlisted.emplace(port.fabric, *port.remote).second) continue;
+    taken[near.number] = true;
+    if (far.port) taken[far.number] = true;
+    wires.push_back(wire_between(port.fabric, {device->id, port.port}, *port.remote));
   }
 
-  for (const auto& [device, port, far] : loose) {
-    if ((has_signal(port->state) || port->expected) && !taken.contains(port)) {
-      wires.push_back({port->fabric, {device->id, port->port}, std::nullopt});
+  for (const auto& [device, near, far] : loose) {
+    if ((has_signal(near.port->state) || near.port->expected) && !taken[near.number]) {
+      wires.push_back({near.port->fabric, {device->id, near.port->port}, std::nullopt});
     }
   }
   return wires;

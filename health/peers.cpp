@@ -147,10 +147,19 @@ std::optional<PeerFinding> compare_within_host(const Sample& sample, const std::
 }  // namespace
 
 void compare_with_peers(const State& state, const std::vector<Sample>& samples) {
-  Peers peers;
-  for (const Sample& sample : samples) {
-    if (is_comparable(sample)) peers.add(sample);
-  }
+  std::optional<double> fastest;
+  for (const Sample& sample : samples) fastest = std::max(fastest, sample.evidence.rate.gbps());
+  std::optional<Peers> peers;  // many fabrics have one rate, and never need them
+  const auto compare = [&](const Sample& sample) -> std::optional<PeerFinding> {
+    if (sample.evidence.rate.gbps() == fastest) return std::nullopt;
+    if (!peers) {
+      peers.emplace();
+      for (const Sample& other : samples) {
+        if (is_comparable(other)) peers->add(other);
+      }
+    }
+    return peers->compare(sample, state.limits(*sample.entry));
+  };
   const std::string& source = state.reporting->info.id;
   for (const Sample& sample : samples) {
     std::optional<PeerFinding>& kept = sample.entry->memory.edit().below_peers;
@@ -160,8 +169,7 @@ void compare_with_peers(const State& state, const std::vector<Sample>& samples) 
     if (!is_comparable(sample) && !is_lone_end) continue;
     // A host's agent sees too few links to overrule the sweep of a whole subnet.
     if (kept && kept->source != source && kept->rate == sample.evidence.rate) continue;
-    kept = is_lone_end ? compare_within_host(sample, samples)
-                       : peers.compare(sample, state.limits(*sample.entry));
+    kept = is_lone_end ? compare_within_host(sample, samples) : compare(sample);
     if (kept) kept->source = source;
   }
 }

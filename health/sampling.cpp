@@ -24,6 +24,14 @@ Before find_before(const SourceEntry& source, const Snapshot* previous, Fabric f
   return {std::min(port->sampled_at.value_or(previous->time), previous->time), &port->counters, port};
 }
 
+const Port* port_now(const SourceEntry& source, const LinkEntry& entry, End end) {
+  for (const Sighting& seen : entry.devices[end]->sightings) {
+    if (seen.source == &source)
+      return find_port(*seen.device, entry.link->wire.fabric, entry.link->end(end)->port);
+  }
+  return nullptr;
+}
+
 // Takes one witness's counters into a link's memory.
 class CounterReader {
  public:
@@ -253,7 +261,7 @@ std::vector<Sample> take_samples(State& state, SourceEntry& source, const Snapsh
       const PortRef* ref = entry->link->end(end);
       if (!ref) continue;
       const Before before = find_before(source, previous, fabric, *ref);
-      const Port* port = find_port(snapshot, fabric, *ref);
+      const Port* port = port_now(source, *entry, end);
       const Counters* wiped =
           port && before.counters && previous
               ? take_wiped(

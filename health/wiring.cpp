@@ -134,6 +134,14 @@ void hand_over_verdict(State& state, const LinkEntry& old, Link& link) {
   });
 }
 
+LinkEntry& add_link(State& state, Link link, LinkMemory memory, std::vector<std::string>& touched) {
+  LinkEntry& entry = state.add(std::move(link), std::move(memory));
+  for (const DeviceEntry* device : entry.devices) {
+    if (device && device->sightings.empty()) touched.push_back(device->info.id);
+  }
+  return entry;
+}
+
 LinkEntry& connect(State& state, const Wire& wire, bool announce, std::vector<std::string>& touched,
                    std::set<std::string>& succeeded) {
   LinkEntry* known = state.link_at(wire.fabric, wire.a);
@@ -161,10 +169,7 @@ LinkEntry& connect(State& state, const Wire& wire, bool announce, std::vector<st
       touched.push_back(std::move(device));
     }
   }
-  LinkEntry& entry = state.add(std::move(link), std::move(memory));
-  for (const DeviceEntry* device : entry.devices) {
-    if (device && device->sightings.empty()) touched.push_back(device->info.id);
-  }
+  LinkEntry& entry = add_link(state, std::move(link), std::move(memory), touched);
   if (announce) state.record("link_added", "first seen", entry);
   return entry;
 }
@@ -320,10 +325,15 @@ void rewire(State& state, SourceEntry& source, std::shared_ptr<const Snapshot> s
   }
 
   if (previous) retire_renamed_ports(state, source, *previous);
-  const std::vector<Wire> wires = join_ports(*source.info.latest);
-  if (state.links.empty()) state.links.reserve(wires.size());
+  std::vector<Wire> wires = join_ports(*source.info.latest);
   std::set<std::string> succeeded;  // gone, and another device has one of their cables
-  for (const Wire& wire : wires) add_witness(connect(state, wire, announce, touched, succeeded), source);
+  if (state.links.empty()) {        // no port has a past to look up, and none is in two wires
+    state.links.reserve(wires.size());
+    for (Wire& wire : wires)
+      add_witness(add_link(state, {.id = link_id(wire), .wire = std::move(wire)}, {}, touched), source);
+  } else {
+    for (const Wire& wire : wires) add_witness(connect(state, wire, announce, touched, succeeded), source);
+  }
   retire_links_among(state, succeeded);
   witness_dead_ports(state, source);
 
