@@ -81,9 +81,10 @@ class Recheck {
           port.peer ? std::pair<std::size_t, std::size_t>(port.peer->index, port.peer_port) : own;
       const std::size_t link = std::min(own, far).first + std::min(own, far).second;
       if (is_due(link + (own < far ? 1 : 0))) check_port(node, number);
+      // An adapter's port with no peer is our own, and all of the fabric may be behind it.
       const bool looks =
-          node.is_switch() && has_signal(port.info->state) && (own <= far || !port.peer->is_switch());
-      if (looks && (!port.peer || is_due(link))) check_neighbour(node, number);
+          !port.peer || (node.is_switch() && is_due(link) && (own <= far || !port.peer->is_switch()));
+      if (looks && has_signal(port.info->state)) check_neighbour(node, number);
     }
     for (std::size_t number = 0; number < (node.is_switch() ? 1 : node.ports.size()); ++number) {
       if (node.ports[number].subnet == subnet_) counters_.add(node, static_cast<std::uint8_t>(number));
@@ -120,8 +121,9 @@ class Recheck {
     way_.pipelines.smps.add({.node = node.index,
                              .make =
                                  [this, &node, number] {
-                                   return smp_request(node.route + static_cast<std::uint8_t>(number),
-                                                      Attribute::node_info, 0, way_.m_key);
+                                   return smp_request(
+                                       node.route_to(number) + static_cast<std::uint8_t>(number),
+                                       Attribute::node_info, 0, way_.m_key);
                                  },
                              .done =
                                  [this, &node, number](Outcome outcome, const Mad& reply) {

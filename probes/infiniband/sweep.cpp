@@ -124,7 +124,7 @@ std::optional<Snapshot> Sweep::repeat(const SweepControl& control) {
   if (!survey_.repeatable || subnets_.empty() || local_.list() != all_ports_) return std::nullopt;
   snapshot_ = {};
   survey_.problems.clear();
-  survey_.is_repeat = true;
+  survey_.complete = survey_.is_repeat = true;  // the neighbours that were silent are asked again
   ++round_;
   try {
     const std::vector<Subnet> known = subnets_;

@@ -12,6 +12,7 @@
 namespace fabscope::test {
 namespace {
 
+using infiniband::Mad;
 using Node = ScriptedFabric::Node;
 
 // A server's series of sweeps.
@@ -117,6 +118,28 @@ TEST_F(Series, NewErrorsShowAtOnceEvenWhereASwitchsSumsArePinnedFalseOrAbsent) {
   }
 }
 
+TEST_F(Series, WhatWasSilentDuringTheWalkIsReadByTheNextSweep) {
+  Node& own_leaf = fabric->nodes()[0];
+  own_leaf.silent = true;
+  for (int round = 0; round < 2; ++round) {
+    const Snapshot snapshot = sweep();
+    EXPECT_EQ(snapshot.devices.size(), 1);
+    EXPECT_FALSE(snapshot.complete);
+    EXPECT_EQ(snapshot.failures.size(), 1);
+  }
+  own_leaf.silent = false;
+  EXPECT_TRUE(sweep() == truth());
+}
+
+TEST_F(Series, ACableThatLostTheWalksQueriesLeavesNoLaterSweepIncomplete) {
+  const Mad uplink = infiniband::smp_request({1, 21}, infiniband::Attribute::node_info, 0, 0);
+  const auto path_of = [](const Mad& request) { return std::vector(request.begin() + 128, request.end()); };
+  fabric->loses = [&](const Mad& request) { return path_of(request) == path_of(uplink); };
+  ASSERT_FALSE(sweep().complete);
+  fabric->loses = {};
+  EXPECT_TRUE(sweep() == truth());
+}
+
 TEST_F(Series, ANewNameShowsWithinFourSweepsAndAnAskedSweepWalksAtOnce) {
   sweep();
   fabric->nodes().back().name = "renamed mlx5_0";
@@ -143,7 +166,7 @@ TEST_F(Series, LidsThatASubnetManagerHandsOutAnewBringNoErrors) {
 TEST_F(Series, ATenthOfTheDatagramsLostIsSaidAndMakesNoVerdict) {
   judge(sweep());
   std::mt19937 random(1);
-  fabric->loses = [&](const infiniband::Mad&) { return random() % 10 == 0; };
+  fabric->loses = [&](const Mad&) { return random() % 10 == 0; };
   for (int round = 0; round < 10; ++round) {
     const Snapshot snapshot = sweep();
     EXPECT_EQ(std::count_if(snapshot.failures.begin(), snapshot.failures.end(),
