@@ -18,6 +18,7 @@ namespace {
 
 constexpr Duration kAnswerTime = std::chrono::seconds{30};
 constexpr Duration kToleratedSkew = std::chrono::seconds{3};
+constexpr Duration kLargestDrift = std::chrono::seconds{15};  // a server takes what is so far ahead
 
 // The server will never take this snapshot, but may take the next.
 bool is_final(long status) { return status == 400 || status == 409 || status == 413; }
@@ -48,13 +49,17 @@ Time Courier::now() { return latest_ = std::max(wall_clock() + offset_, latest_ 
 
 void Courier::set_clock(Time server_time, Time asked) {
   const Time answered = wall_clock();
+  const bool was_set = std::exchange(is_clock_set_, true);
   if (server_time > asked + offset_ - kToleratedSkew && server_time < answered + offset_ + kToleratedSkew)
     return;
-  offset_ = server_time - answered;
-  latest_ = {};
+  const Duration before = std::exchange(offset_, server_time - answered);
+  // After a step of either machine's clock, the two drift apart for a long time.
+  if (was_set && std::chrono::abs(offset_ - before) < kLargestDrift) return;
   log_warning(fmt::format("this host's clock is {} {} the server's, whose time is used instead",
                           format_duration(std::chrono::abs(offset_)),
                           offset_ < Duration{0} ? "ahead of" : "behind"));
+  if (was_set && offset_ > before) return;  // what is kept still follows what the server has
+  latest_ = {};
   while (!parcels_.empty()) drop_oldest();  // their times are wrong
 }
 
@@ -88,6 +93,19 @@ void Courier::drop_oldest() {
   ++dropped_;
 }
 
+void Courier::drop_all_but_newest() {
+  std::map<std::string, std::size_t> left;  // by source
+  for (const Parcel& parcel : parcels_) ++left[parcel.source];
+  for (std::size_t turns = parcels_.size(); turns > 0; --turns) {
+    if (--left[parcels_.front().source] > 0) {
+      drop_oldest();
+    } else {
+      parcels_.push_back(std::move(parcels_.front()));
+      parcels_.pop_front();
+    }
+  }
+}
+
 void Courier::add(Snapshot snapshot) {
   const bool is_empty = is_absent_hardware(snapshot);
   const auto is_same = [&](const Parcel& parcel) {
@@ -116,10 +134,12 @@ void Courier::send_sample(const std::string& watch, Snapshot sample, const std::
     orders_[source] = orders_in(*answer);
 }
 
-bool Courier::deliver(const std::stop_token& stop) {
+bool Courier::deliver(const std::stop_token& stop, Duration patience) {
   if (!trouble_.empty()) greet(stop);  // the kept snapshots may be of a wrong clock
   bool all_taken = true;
-  while (!parcels_.empty()) {
+  for (const auto began = std::chrono::steady_clock::now(); !parcels_.empty();) {
+    // Thousands catch up at once after an outage, and each looks silent until its newest is in.
+    if (std::chrono::steady_clock::now() - began >= patience) drop_all_but_newest();
     const Parcel parcel = parcels_.front();
     const std::optional<Client::Answer> answer = request("/api/v1/snapshots", &parcel.body, stop);
     if (!answer) return false;

@@ -30,8 +30,9 @@ class Courier {
   void greet(const std::stop_token& stop);
   void add(Snapshot snapshot);
   // Returns whether the server took all. Until it has taken one, a refusal of the token or of its
-  // certificate throws Error; later those are waited out.
-  bool deliver(const std::stop_token& stop);
+  // certificate throws Error; later those are waited out. After `patience`, it sends only the newest
+  // of each source.
+  bool deliver(const std::stop_token& stop, Duration patience = std::chrono::seconds{20});
 
   // The watches that the server last asked this source to sample for.
   std::vector<web::Order> orders(const std::string& source) const;
@@ -51,6 +52,7 @@ class Courier {
   void set_clock(Time server_time, Time asked);
   void report_trouble(const std::string& cause);
   void drop_oldest();
+  void drop_all_but_newest();
 
   Client client_;
   std::deque<Parcel> parcels_;
@@ -59,6 +61,7 @@ class Courier {
   std::set<std::string> unwanted_;  // sources without hardware, of which the server knows nothing either
   std::map<std::string, std::vector<web::Order>> orders_;  // by source
   Duration offset_{0};
+  bool is_clock_set_ = false;
   Time latest_;
   bool accepted_before_ = false;
   std::string trouble_;  // logged once, not in every round
