@@ -64,7 +64,11 @@ std::optional<Response> refuse(const Access& access, const Request& request) {
 
   const std::string path = request.target.substr(0, request.target.find('?'));
   // The page must load before it can ask for the token.
-  if (path == "/healthz" || path == "/readyz" || page_file(path)) return std::nullopt;
+  const bool is_public = path == "/healthz" || path == "/readyz" || page_file(path);
+  // A stranger's body would take the room of agents' snapshots.
+  const bool has_body = !request.header("transfer-encoding").empty() ||
+                        request.header("content-length").find_first_not_of('0') != std::string::npos;
+  if (is_public && !has_body) return std::nullopt;
   const std::string authorization = request.header("authorization");
   const bool posts_snapshot = request.method == "POST" && path == "/api/v1/snapshots";
   if (bears(authorization, access.token)) return std::nullopt;

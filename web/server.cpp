@@ -14,6 +14,7 @@
 #include <boost/asio/use_awaitable.hpp>
 #include <boost/asio/write.hpp>
 #include <boost/beast/core/flat_buffer.hpp>
+#include <boost/beast/core/read_size.hpp>
 #include <boost/beast/core/tcp_stream.hpp>
 #include <boost/beast/http.hpp>
 #include <boost/beast/ssl/ssl_stream.hpp>
@@ -121,6 +122,22 @@ http::response<http::string_body> message_of(Response response, Time now, bool h
   message.content_length(response.body.size());
   if (!head_only) message.body() = std::move(response.body);
   return message;
+}
+
+// Beast's own limit starts anew after each field that it has parsed, so it does not hold for a trickle.
+template <class Stream>
+awaitable<beast::error_code> read_header(Stream& stream, beast::flat_buffer& buffer,
+                                         http::request_parser<http::string_body>& parser) {
+  for (std::size_t parsed = 0;;) {
+    beast::error_code error;
+    const std::size_t used = parser.put(buffer.data(), error);
+    buffer.consume(used);
+    parsed += used;
+    if (error != http::error::need_more) co_return error;
+    if (parsed + buffer.size() >= kMaxHeaderBytes) co_return http::error::header_limit;
+    const auto room = buffer.prepare(beast::read_size(buffer, kMaxHeaderBytes - parsed - buffer.size()));
+    buffer.commit(co_await stream.async_read_some(room, use_awaitable));
+  }
 }
 
 // In the order in which they are closed to make room.
@@ -256,7 +273,7 @@ class Server::Impl {
 
   template <class Stream>
   awaitable<void> exchange_all(Stream& stream, Connection& connection) {
-    beast::flat_buffer buffer;
+    beast::flat_buffer buffer(kMaxHeaderBytes);  // Beast has no limit of its own for a chunk's size line
     for (bool more = true; more && acceptor_.is_open();) more = co_await exchange(stream, connection, buffer);
   }
 
@@ -296,8 +313,7 @@ class Server::Impl {
     parser.body_limit(kMaxBodyBytes);
     connection.enter(Phase::idle);
     connection.stream->expires_after(limits_.header_time);
-    beast::error_code error =
-        std::get<0>(co_await http::async_read_header(stream, buffer, parser, asio::as_tuple(use_awaitable)));
+    beast::error_code error = co_await read_header(stream, buffer, parser);
     connection.enter(Phase::transferring);
 
     Request request = head_of(parser.get());

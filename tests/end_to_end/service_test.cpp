@@ -146,6 +146,7 @@ TEST_F(Service, WantsItsTokenAndRefusesOtherSitesPages) {
   const Daemon server(shell, "fabscope serve --from $FIXTURES/small.net --token-file token");
   EXPECT_EQ(status_of("$URL/healthz"), "200");
   EXPECT_EQ(status_of("$URL/api/v1/summary"), "401");
+  EXPECT_EQ(status_of("$URL/healthz -X GET -d body"), "401");
   EXPECT_EQ(status_of("$URL/api/v1/summary --oauth2-bearer sesam"), "401");
   EXPECT_EQ(status_of("$URL/api/v1/summary --oauth2-bearer sesame"), "200");
   EXPECT_EQ(status_of("$URL/api/v1/snapshots --oauth2-bearer sesame -d x -H 'Origin: https://example.org'"),

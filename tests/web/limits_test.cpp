@@ -1,6 +1,7 @@
 #include <arpa/inet.h>
 #include <fmt/core.h>
 #include <gtest/gtest.h>
+#include <netinet/tcp.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
@@ -24,6 +25,8 @@ class Caller {
         AF_INET, htons(std::stoi(url.substr(url.rfind(':') + 1))), {htonl(INADDR_LOOPBACK)}};
     const timeval patience{60, 0};
     setsockopt(socket_, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof patience);
+    const int yes = 1;
+    setsockopt(socket_, IPPROTO_TCP, TCP_NODELAY, &yes, sizeof yes);
     EXPECT_EQ(connect(socket_, reinterpret_cast<const sockaddr*>(&address), sizeof address), 0);
     say(first);
   }
@@ -102,6 +105,22 @@ TEST_F(Limits, OversizedRequestsAreRefusedByTheirHeaders) {
   EXPECT_EQ(Caller(server, post(web::kMaxBodyBytes + 1)).status(), "413");
   EXPECT_EQ(Caller(server, "GET / HTTP/1.1\r\nA: " + std::string(70000, 'a') + "\r\n\r\n").status(), "431");
   EXPECT_EQ(Caller(server, kGet).status(), "200");
+}
+
+TEST_F(Limits, HeadersInPiecesAndEndlessChunkLinesAreRefused) {
+  const web::Server server = start({.header_time = 1h, .stall_time = 1h});
+  const Caller pieces(server, "GET / HTTP/1.1\r\nA");
+  for (int i = 0; i < 200; ++i) {
+    pieces.say(": " + std::string(400, 'a') + "\r\nA");
+    std::this_thread::sleep_for(2ms);
+  }
+  pieces.say(": a\r\n\r\n");
+  EXPECT_EQ(pieces.status(), "431");
+
+  const std::string chunked = "POST / HTTP/1.1\r\nTransfer-Encoding: chunked\r\n\r\n";
+  EXPECT_EQ(Caller(server, chunked + "1;" + std::string(200000, 'a')).status(), "400");
+  EXPECT_EQ(Caller(server, chunked + "40000\r\n" + std::string(0x40000, 'a') + "\r\n0\r\n\r\n").status(),
+            "200");
 }
 
 TEST_F(Limits, AtTooManyConnectionsTheLongestWaitingMakesRoom) {
