@@ -35,6 +35,7 @@ void Exporter::enqueue(storage::Batch batch) {
   for (; vitals_.queued_bytes > settings_.queue_bytes && queue_.size() > 1; queue_.pop_front()) {
     vitals_.queued_bytes -= queue_.front().body.size();
     vitals_.dropped += queue_.front().samples;
+    overflowed_ = true;
   }
 }
 
@@ -55,11 +56,16 @@ bool Exporter::send_one(Duration limit, const std::stop_token& stop) {
       fmt::format("{}: answered {} {}", name_, answer.status, in_quotes(trim(answer.body)));
   if (answer.status >= 500 || answer.status == 429) throw Error(cause);
   // The protocol forbids sending again what was refused.
-  set_trouble(taken ? "" : "counters are refused: " + cause);
-  const std::lock_guard lock(mutex_);
-  (taken ? vitals_.sent : vitals_.refused) += sending_->samples;
-  vitals_.queued_bytes -= sending_->body.size();
+  std::string trouble = taken ? "" : "counters are refused: " + cause;
+  {
+    const std::lock_guard lock(mutex_);
+    (taken ? vitals_.sent : vitals_.refused) += sending_->samples;
+    vitals_.queued_bytes -= sending_->body.size();
+    overflowed_ &= !queue_.empty();
+    if (taken && overflowed_) trouble = fmt::format("counters were dropped, and {} is still behind", name_);
+  }
   sending_.reset();
+  set_trouble(trouble);
   return false;
 }
 

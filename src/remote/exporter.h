@@ -45,6 +45,7 @@ class Exporter {
   std::deque<storage::Batch> queue_;
   std::optional<storage::Batch> sending_;  // only `run` touches it
   web::RemoteVitals vitals_;
+  bool overflowed_ = false;  // since the queue was last empty
   std::string trouble_;
 };
 
