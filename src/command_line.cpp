@@ -173,7 +173,7 @@ class CommandLine {
     const std::size_t space = name.find(' ');
     if (space != std::string::npos) {
       CLI::App*& group = groups_[name.substr(0, space)];
-      if (!group) group = app_.add_subcommand(name.substr(0, space), "One of:")->require_subcommand(1);
+      if (!group) group = app_.add_subcommand(name.substr(0, space), "One of:")->require_subcommand(0, 1);
       parent = group->description(group->get_description() + name.substr(space));
     }
     command_ = parent->add_subcommand(name.substr(space + 1), description);
