@@ -33,12 +33,12 @@ struct Question {
 
 // Trouble of the server itself, for as long as it lasts.
 struct ServerProblem {
-  enum class Code : std::uint8_t { storage, clock, remote_write };
+  enum class Code : std::uint8_t { storage, clock, remote_write, upkeep };
   Code code = Code::storage;
   std::string text;
 };
 constexpr auto names(ServerProblem::Code) {
-  return std::to_array<std::string_view>({"storage", "clock", "remote_write"});
+  return std::to_array<std::string_view>({"storage", "clock", "remote_write", "upkeep"});
 }
 
 struct Context {

@@ -84,9 +84,12 @@ void Ledger::commit(Step step, const std::function<void()>& then) {
 // Each try loads the whole fabric again, so thousands of agents must not each cause one.
 void Ledger::note_storage(const std::string& trouble, std::chrono::steady_clock::time_point tried) {
   const auto now = std::chrono::steady_clock::now();
-  if (!trouble.empty())
+  if (!trouble.empty()) {
+    ++failed_writes_;
     next_try_ = now + std::min<std::chrono::nanoseconds>(now - tried, std::chrono::seconds{3});
-  if (trouble.empty() && !storage_trouble_.empty()) log_info("the history is being written again");
+  } else if (!storage_trouble_.empty()) {
+    log_info("the history is being written again");
+  }
   const std::lock_guard lock(view_mutex_);
   storage_trouble_ = trouble;
 }
@@ -211,9 +214,22 @@ void Ledger::tidy() {
   // are rolled up.
   const Time settled =
       std::max(tidied_ - storage::kSettleAfter, view.time - std::min(traffic_.every_sample, traffic_.keep));
-  query::settle_jobs(store(), view, settled);
-  storage::age_traffic(store(), traffic_, view.time);
+  try {
+    query::settle_jobs(store(), view, settled);
+    storage::age_traffic(store(), traffic_, view.time);
+  } catch (const std::exception& error) {
+    // One failure may be a lock that is gone by now.
+    if (std::exchange(tidy_failed_, true)) note_upkeep(error.what());
+    throw;
+  }
   tidied_ = view.time;
+  tidy_failed_ = false;
+  note_upkeep("");
+}
+
+void Ledger::note_upkeep(const std::string& trouble) {
+  const std::lock_guard lock(view_mutex_);
+  upkeep_trouble_ = trouble;
 }
 
 // Rules and retention count back from the newest snapshot. One from the future makes every live source
@@ -255,6 +271,9 @@ query::Context Ledger::context(Time now) const {
   if (!storage_trouble_.empty())
     context.problems.push_back(
         {query::ServerProblem::Code::storage, "no new reading can be kept: " + storage_trouble_});
+  if (!upkeep_trouble_.empty())
+    context.problems.push_back({query::ServerProblem::Code::upkeep,
+                                "old traffic is not being rolled up, so the file grows: " + upkeep_trouble_});
   return context;
 }
 

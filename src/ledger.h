@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <memory>
 #include <mutex>
 #include <optional>
@@ -56,6 +57,8 @@ class Ledger {
 
   // Valid for as long as the ledger is.
   query::Context context(Time now) const;
+  // How often the storage has failed to take a step.
+  std::uint64_t failed_writes() const { return failed_writes_; }
   // For what is kept beside the fabric's history. The ledger must have been given a database, or memory.
   const storage::Store& store() const { return store_.value(); }
 
@@ -76,6 +79,7 @@ class Ledger {
   template <class Step>
   void commit(Step step, const std::function<void()>& then = {});
   void note_storage(const std::string& trouble, std::chrono::steady_clock::time_point tried);
+  void note_upkeep(const std::string& trouble);
 
   Thresholds thresholds_;
   storage::TrafficLimits traffic_;
@@ -84,14 +88,17 @@ class Ledger {
   std::mutex write_mutex_;
   std::optional<Engine> engine_;  // empty after a failed write, until it is loaded again
   std::chrono::steady_clock::time_point next_try_;
+  std::atomic<std::uint64_t> failed_writes_ = 0;
   Observer observer_;
 
   mutable std::mutex view_mutex_;
   std::string storage_trouble_;  // changed under both locks
+  std::string upkeep_trouble_;
   View view_;
   Plans plans_;
   std::mutex plans_mutex_;  // keeps two loads in order
   Time tidied_;             // the newest time when `tidy` last ran
+  bool tidy_failed_ = false;
 };
 
 }  // namespace fabscope

@@ -89,13 +89,19 @@ void Alerter::run(const Ledger& ledger, const std::stop_token& stop) {
   for (Receiver& receiver : receivers_) senders.emplace_back([&] { receiver.run(ledger.store(), stop); });
   rules_.started = wall_clock();
   Time before = rules_.started - std::chrono::hours{1};  // the last look was long ago
+  std::uint64_t failed_writes = 0;
   for (bool failing = false; !stop.stop_requested();) {
     const Time now = wall_clock();
+    // Sources that were turned away are not silent. The end of the outage must not page for each of them.
+    if (failing && failed_writes != ledger.failed_writes()) {
+      failed_writes = ledger.failed_writes();
+      rules_.started = now;
+    }
     const auto began = std::chrono::steady_clock::now();
     try {
       look(ledger, before, now);
       before = now;
-      failing = false;
+      failing = failing && !ledger.context(now).problems.empty();
     } catch (const std::exception& error) {
       if (!std::exchange(failing, true)) log_warning(fmt::format("alerts are held up: {}", error.what()));
     }

@@ -182,7 +182,9 @@ Config sparing_the_history(Config config, const std::string& db) {
         fmt::format("the clock is {} from the last report, of {}; until the next start, the history is kept "
                     "that much longer",
                     format_duration(gap), format_time(time)));
-    for (Duration* kept : {&config.keep, &config.traffic.keep}) *kept += gap;
+    storage::TrafficLimits& traffic = config.traffic;
+    for (Duration* kept : {&config.keep, &traffic.every_sample, &traffic.five_minutes, &traffic.keep})
+      *kept += gap;
   } catch (const Error&) {
     // There is none yet, or the ledger will say what is wrong with it.
   }

@@ -228,6 +228,24 @@ TEST_F(Webhook, ASilentSourceAlertsWithNoSnapshotComing) {
   EXPECT_EQ(server.stop(SIGTERM), 0);
 }
 
+TEST_F(Webhook, TheEndOfAFullDiskPagesForNoSourceThatWasTurnedAway) {
+  const Daemon server(shell, "env LD_PRELOAD=$BUILD/tests/libbad_day.so " + serve);
+  const auto post = [&] {
+    lab.now = std::chrono::floor<Duration>(std::chrono::system_clock::now());
+    shell.write("sweep.json", to_snapshot_json(lab.snapshot()));
+    return shell.out("curl -s -o body -w '%{http_code}' --data-binary @sweep.json $URL/api/v1/snapshots");
+  };
+  lab.header.interval = 2s;
+  ASSERT_EQ(post(), "200");
+  shell.write("disk-full", "");
+  ASSERT_EQ(post(), "503");
+  expect_told("grep -c 'alerts are held up' server.log", "1");
+  shell.run("rm disk-full; sleep 1");  // the alerts get their turn before the source does
+  lab.power("leaf1", false);
+  ASSERT_EQ(post(), "200");
+  expect_told(kTold + std::string(" | head -n1"), "firing switch_down ib:leaf1");
+}
+
 TEST_F(Webhook, ASilenceStopsAlertsAndKeepsRecording) {
   const Daemon server(shell, serve);
   post_sweep();

@@ -7,7 +7,9 @@
 #include <map>
 #include <thread>
 
+#include "support/lab.h"
 #include "support/refusal.h"
+#include "support/shell.h"
 
 namespace fabscope::test {
 namespace {
@@ -73,6 +75,22 @@ TEST(SharedTransactions, TellEachSenderOfItsOwnSnapshotAlone) {
     EXPECT_TRUE(std::is_sorted(times.begin(), times.end()));
     EXPECT_EQ(stored.sources.find(source)->time, start + kRounds * 1s);
   }
+}
+
+TEST(Upkeep, ThatKeepsFailingIsAProblemUntilItSucceeds) {
+  const Shell shell;
+  Ledger ledger({}, shell.path("h.db"));
+  ledger.apply({{"lab", Lab().snapshot()}});
+  shell.run("sqlite3 h.db \"INSERT INTO traffic VALUES (NULL, 0, 0, 0, 1, 2, x'ffffffff')\"");
+  const auto problems_after_tidying = [&] {
+    EXPECT_NE(refusal([&] { ledger.tidy(); }).find("damaged"), std::string::npos);
+    return ledger.context({}).problems;
+  };
+  EXPECT_TRUE(problems_after_tidying().empty());
+  EXPECT_EQ(problems_after_tidying().at(0).code, query::ServerProblem::Code::upkeep);
+  shell.run("sqlite3 h.db 'DELETE FROM traffic'");
+  ledger.tidy();
+  EXPECT_TRUE(ledger.context({}).problems.empty());
 }
 
 }  // namespace
