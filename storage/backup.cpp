@@ -62,17 +62,19 @@ std::uint64_t back_up(const std::string& db, const std::string& copy, bool repla
     throw Error(error ? "cannot be read: " + error.message() : "is not a file").in(db);
   refuse_to_overwrite(db, copy, replace);
   const Scratch scratch(copy);
+  bool is_copying = false;  // to be opened, the original may need room on its own disk
   try {
     // Not through Connection, which would migrate it: a backup is also for going back.
     const auto original = open_database(db, SQLite::OPEN_READWRITE);
     if (schema_version(*original) == 0) throw Error("is empty: no scan has been written to it");
+    is_copying = true;
     run(*original, "VACUUM INTO ?", plain_file(scratch.path));
     const std::string found =
         open_database(scratch.path, SQLite::OPEN_READONLY)->execAndGet("PRAGMA quick_check(1)");
     if (found != "ok") throw SQLite::Exception(found, SQLITE_CORRUPT);
   } catch (const SQLite::Exception& cause) {
     const int code = cause.getErrorCode() & 0xff;
-    throw explained(cause).in(code == SQLITE_FULL || code == SQLITE_IOERR ? copy : db);
+    throw explained(cause).in(is_copying && (code == SQLITE_FULL || code == SQLITE_IOERR) ? copy : db);
   } catch (const Error& cause) {
     throw cause.in(db);
   }

@@ -30,6 +30,14 @@ void wait_for_turn(int file) {
     std::this_thread::sleep_for(Duration{10});
 }
 
+// SQLite would go on writing to it, and the next start would find none of that.
+void refuse_if_moved(const Handle& db) {
+  int moved = 0;
+  sqlite3_file_control(db.getHandle(), "main", SQLITE_FCNTL_HAS_MOVED, &moved);
+  if (moved != 0)
+    throw Error("has been moved, replaced or deleted: put it back, or restart", Error::Cause::unavailable);
+}
+
 }  // namespace
 
 Error explained(const SQLite::Exception& error) {
@@ -57,7 +65,10 @@ std::unique_ptr<Handle> open_database(const std::string& path, int flags) {
 }
 
 Connection::Lease::Lease(Connection& connection) : connection_(connection), turn_(connection.mutex_) {
-  if (connection.db_) return;
+  if (connection.db_) {
+    refuse_if_moved(*connection.db_);
+    return;
+  }
   if (!connection.spare_.empty()) {
     own_ = std::move(connection.spare_.back());
     connection.spare_.pop_back();

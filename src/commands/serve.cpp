@@ -275,7 +275,8 @@ int run_service(Service service, Ledger& ledger, Peers& peers, const ReportSched
       service.listen, service.tls,
       {[&](const web::Request& request) { return web::refuse(service.access, request); },
        [&](web::Request request) { return web::respond(backend, std::move(request)); }, wall_clock});
-  log_info(fmt::format("listening on {0}; try: fabscope status --server {0}", server.url()));
+  log_info(fmt::format("listening on {0}; try: fabscope status --server {0}{1}", server.url(),
+                       service.access.token.empty() ? "" : " --token-file FILE"));
 
   run_until_signal([&](const std::stop_token& stop) {
     const std::jthread exports([&](const std::stop_token& own) {

@@ -82,6 +82,21 @@ TEST_F(BadDays, ALockedDatabase) {
   expect_outage_and_recovery("another program has locked it", [&] { other.exec("ROLLBACK"); });
 }
 
+TEST_F(BadDays, ADatabaseThatIsMovedAway) {
+  const Daemon server(shell, kServe);
+  ASSERT_EQ(post(), "200");
+  ASSERT_EQ(verdicts("--server $URL"), "[]");
+  shell.run("mkdir away; mv h.db* away");
+  expect_outage_and_recovery("has been moved", [&] { shell.run("mv away/* ."); });
+}
+
+TEST_F(BadDays, ABackupNamesTheFullDiskOfAStoppedDatabase) {
+  shell.write("a.json", to_snapshot_json(lab.snapshot()));
+  shell.run("fabscope scan --from a.json --db h.db; touch disk-full");
+  EXPECT_THAT(shell.run(kBadDay + std::string("fabscope backup --db h.db copy.db")).err,
+              HasSubstr(": h.db: "));
+}
+
 TEST_F(BadDays, ADamagedDatabaseIsLeftAloneAndABackupTakesItsPlace) {
   {
     Daemon server(shell, kServe);
