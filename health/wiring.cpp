@@ -329,8 +329,10 @@ void rewire(State& state, SourceEntry& source, std::shared_ptr<const Snapshot> s
   std::set<std::string> succeeded;  // gone, and another device has one of their cables
   if (state.links.empty()) {        // no port has a past to look up, and none is in two wires
     state.links.reserve(wires.size());
-    for (Wire& wire : wires)
-      add_witness(add_link(state, {.id = link_id(wire), .wire = std::move(wire)}, {}, touched), source);
+    for (Wire& wire : wires) {
+      std::string id = link_id(wire);
+      add_witness(add_link(state, {.id = std::move(id), .wire = std::move(wire)}, {}, touched), source);
+    }
   } else {
     for (const Wire& wire : wires) add_witness(connect(state, wire, announce, touched, succeeded), source);
   }
