@@ -18,7 +18,6 @@ namespace {
 
 constexpr Duration kAnswerTime = std::chrono::seconds{30};
 constexpr Duration kToleratedSkew = std::chrono::seconds{3};
-constexpr Duration kLargestDrift = std::chrono::seconds{15};  // a server takes what is so far ahead
 
 // The server will never take this snapshot, but may take the next.
 bool is_final(long status) { return status == 400 || status == 409 || status == 413; }
@@ -54,7 +53,7 @@ void Courier::set_clock(Time server_time, Time asked) {
     return;
   const Duration before = std::exchange(offset_, server_time - answered);
   // After a step of either machine's clock, the two drift apart for a long time.
-  if (was_set && std::chrono::abs(offset_ - before) < kLargestDrift) return;
+  if (was_set && std::chrono::abs(offset_ - before) < web::kToleratedLead) return;
   log_warning(fmt::format("this host's clock is {} {} the server's, whose time is used instead",
                           format_duration(std::chrono::abs(offset_)),
                           offset_ < Duration{0} ? "ahead of" : "behind"));

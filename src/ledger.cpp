@@ -235,19 +235,20 @@ void Ledger::note_upkeep(const std::string& trouble) {
 // Rules and retention count back from the newest snapshot. One from the future makes every live source
 // look silent, and one from a mistyped year ages the whole past out.
 void Ledger::refuse_future(const std::vector<Input>& inputs, Time now) const {
-  constexpr Duration kBesideLiveSources = std::chrono::seconds{15};
-  constexpr Duration kOtherwise = std::chrono::days{366};
+  constexpr Duration kWithNoLiveSource = std::chrono::days{366};
   for (const Input& input : inputs) {
     const Snapshot& snapshot = input.snapshot;
     const Duration ahead = snapshot.time - now;
-    if (ahead <= kBesideLiveSources) continue;
+    if (ahead <= web::kToleratedLead) continue;
     const View view = context(now).view;
     bool live = false;
     view.sources.for_each([&](const Source& source) {
       const bool goes_on = source.id == snapshot.source && (snapshot.interval || !snapshot.seen_from.empty());
       live |= !goes_on && source.time <= now && (source.silent_after || !source.coverage.seen_from.empty());
     });
-    if (!live && (ahead <= kOtherwise || view.sources.size() == 0 || view.time > now + kOtherwise)) continue;
+    if (!live &&
+        (ahead <= kWithNoLiveSource || view.sources.size() == 0 || view.time > now + kWithNoLiveSource))
+      continue;
     throw Error(
         fmt::format("its time, {}, is {} in the future: check the clock and the time zone where it was made",
                     format_time(snapshot.time), format_duration(ahead)))

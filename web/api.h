@@ -14,6 +14,9 @@
 
 namespace fabscope::web {
 
+// A snapshot that is dated no further ahead of the server's clock is always taken. Agents rely on that.
+inline constexpr Duration kToleratedLead = std::chrono::seconds{15};
+
 // A watch that a source is to sample for.
 struct Order {
   std::string watch;
