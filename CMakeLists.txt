@@ -18,15 +18,17 @@ if(FABSCOPE_SANITIZE)
 elseif(NOT CMAKE_BUILD_TYPE)
   add_compile_options(-O2)
 endif()
-# Designated initialisers leave the other members at their defaults on purpose.
-add_compile_options(-Wall -Wextra -Wpedantic -Wno-missing-field-initializers)
+# Designated initialisers leave the other members at their defaults on purpose. Traits tables are switches, so
+# an enum's value that has no row does not compile.
+add_compile_options(-Wall -Wextra -Wpedantic -Wno-missing-field-initializers -Werror=switch)
 if(FABSCOPE_WERROR)
   add_compile_options(-Werror)
 endif()
 
 find_program(CCACHE ccache)
 if(CCACHE)
-  set(CMAKE_CXX_COMPILER_LAUNCHER ${CMAKE_COMMAND} -E env CCACHE_BASEDIR=${PROJECT_SOURCE_DIR} ${CCACHE})
+  set(CMAKE_CXX_COMPILER_LAUNCHER ${CMAKE_COMMAND} -E env CCACHE_BASEDIR=${PROJECT_SOURCE_DIR}
+    CCACHE_SLOPPINESS=pch_defines,time_macros,include_file_mtime,include_file_ctime ${CCACHE})
 endif()
 
 find_package(Boost 1.81 REQUIRED COMPONENTS url)
@@ -53,7 +55,7 @@ find_library(SYSTEMD systemd REQUIRED)
 find_library(ZSTD zstd REQUIRED)
 
 include(cmake/Layer.cmake)
-foreach(layer graph health probes storage query web src)
+foreach(layer base graph health probes storage api render query web src)
   add_subdirectory(${layer})
 endforeach()
 

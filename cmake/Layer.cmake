@@ -1,15 +1,25 @@
-# add_layer(NAME SOURCES... USES layers... LINKS libraries...)
+# add_layer(NAME [SOURCES...] USES layers... LINKS libraries...)
 #
 # Builds the folder NAME as a library. The repository's root is on no include path: a layer sees its
 # own headers and those of the layers that it USES, so an include against the flow does not compile.
 function(add_layer name)
   cmake_parse_arguments(PARSE_ARGV 1 layer "" "" "USES;LINKS")
+  file(GLOB sources CONFIGURE_DEPENDS *.cpp */*.cpp */*/*.cpp)
+  list(FILTER sources EXCLUDE REGEX /main.cpp$)
   set(include_root ${PROJECT_BINARY_DIR}/include/${name})
   file(MAKE_DIRECTORY ${include_root})
   file(CREATE_LINK ${PROJECT_SOURCE_DIR}/${name} ${include_root}/${name} SYMBOLIC)
-
-  add_library(fabscope_${name} STATIC ${layer_UNPARSED_ARGUMENTS})
+  add_library(fabscope_${name} STATIC ${sources} ${layer_UNPARSED_ARGUMENTS})
   target_include_directories(fabscope_${name} PUBLIC ${include_root})
   list(TRANSFORM layer_USES PREPEND fabscope_)
   target_link_libraries(fabscope_${name} PUBLIC fmt::fmt ${layer_USES} PRIVATE ${layer_LINKS})
+  target_precompile_headers(fabscope_${name} REUSE_FROM common_headers)
 endfunction()
+
+# Parsing these is a third of the cost of most files.
+set(common_headers <algorithm> <array> <chrono> <cmath> <filesystem> <fmt/format.h> <functional> <map> <memory>
+  <mutex> <optional> <set> <span> <sstream> <string> <thread> <unordered_map> <unordered_set> <variant> <vector>)
+file(CONFIGURE OUTPUT empty.cpp CONTENT "")
+add_library(common_headers OBJECT ${PROJECT_BINARY_DIR}/empty.cpp)
+target_link_libraries(common_headers PRIVATE fmt::fmt)
+target_precompile_headers(common_headers PRIVATE ${common_headers})

@@ -1,9 +1,9 @@
-#include "src/log.h"
+#include "base/log.h"
 
 #include <spdlog/logger.h>
 #include <spdlog/sinks/stdout_sinks.h>
 
-#include "graph/text.h"
+#include "base/text.h"
 
 namespace fabscope {
 namespace {

@@ -4,7 +4,7 @@
 #include <mutex>
 #include <stop_token>
 
-#include "graph/time.h"
+#include "base/time.h"
 
 namespace fabscope {
 

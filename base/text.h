@@ -30,6 +30,9 @@ std::optional<std::uint64_t> parse_hex(std::string_view text);
 std::string host_key(std::string_view host);
 std::set<std::string> host_keys(const std::set<std::string>& hosts);
 
+// Letter case never matters, and a domain only where both names have one.
+bool is_same_host(std::string_view a, std::string_view b);
+
 // "1 link", "2 links".
 std::string counted(std::uint64_t count, std::string_view noun);
 

@@ -1,4 +1,4 @@
-#include "graph/text.h"
+#include "base/text.h"
 
 #include <fmt/core.h>
 #include <utf8.h>
@@ -78,6 +78,12 @@ std::optional<std::uint64_t> parse_hex(std::string_view text) {
 std::string host_key(std::string_view host) {
   const bool is_address = host.find_first_not_of("0123456789.") == std::string_view::npos;
   return lower(is_address ? host : host.substr(0, host.find('.')));
+}
+
+bool is_same_host(std::string_view a, std::string_view b) {
+  if (a.size() > b.size()) std::swap(a, b);
+  if (a.size() == b.size()) return lower(a) == lower(b);
+  return b[a.size()] == '.' && lower(a) == host_key(b);
 }
 
 std::set<std::string> host_keys(const std::set<std::string>& hosts) {

@@ -9,7 +9,7 @@
 #include <utility>
 #include <vector>
 
-#include "graph/hash.h"
+#include "base/hash.h"
 
 namespace fabscope {
 

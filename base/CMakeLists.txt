@@ -1,0 +1,2 @@
+add_layer(base
+  LINKS Boost::headers spdlog::spdlog ${CCTZ})
