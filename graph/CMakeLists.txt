@@ -1,3 +1,3 @@
-file(GLOB sources CONFIGURE_DEPENDS *.cpp)
-add_layer(graph ${sources}
-  LINKS Boost::headers ${CCTZ})
+add_layer(graph
+  USES base
+  LINKS Boost::headers)

@@ -9,8 +9,8 @@
 #include <tuple>
 #include <unordered_map>
 
-#include "graph/hash.h"
-#include "graph/text.h"
+#include "base/hash.h"
+#include "base/text.h"
 
 namespace fabscope {
 namespace {
@@ -130,6 +130,7 @@ class PortNumbers {
 void normalize(Snapshot& snapshot) {
   clean(snapshot.source);
   clean(snapshot.boot_id);
+  clean(snapshot.host);
   for (PortRef& ref : snapshot.seen_from) clean(ref);
   for (Failure& failure : snapshot.failures) {
     for (std::string* text : {&failure.code, &failure.text, &failure.device, &failure.port}) clean(*text);

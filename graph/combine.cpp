@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <map>
 
+#include "base/error.h"
 #include "graph/builder.h"
-#include "graph/error.h"
 #include "graph/identity.h"
 
 namespace fabscope {
@@ -66,13 +66,14 @@ Snapshot combine(const std::vector<const Snapshot*>& parts) {
   normalize(whole);
   if (parts.size() == 1) return whole;
 
-  const auto is_subnet = [](const Snapshot* part) { return host_of_source(part->source).empty(); };
+  const auto is_subnet = [](const Snapshot* part) { return host_of(*part).empty(); };
   const auto differs = [&](const Snapshot* part) { return part->lists_down_ports != whole.lists_down_ports; };
   if (std::count_if(parts.begin(), parts.end(), is_subnet) > 1 ||
       std::any_of(parts.begin(), parts.end(), differs))
     throw Error("a snapshot holds one source, and these are several: scan them one at a time");
   const auto subnet = std::find_if(parts.begin(), parts.end(), is_subnet);
-  whole.source = subnet != parts.end() ? (*subnet)->source : "host@" + host_of_source(whole.source);
+  whole.host = subnet != parts.end() ? "" : host_of(whole);
+  whole.source = subnet != parts.end() ? (*subnet)->source : "host@" + whole.host;
 
   Identities identities;
   for (const Snapshot* part : parts) {

@@ -6,29 +6,21 @@ bool is_physical(Counter counter) {
   using enum Counter;
   return counter == symbol_errors || counter == link_recoveries || counter == rcv_errors ||
          counter == link_integrity_errors || counter == replays || counter == crc_errors ||
-         counter == corrected_errors || counter == uncorrected_errors || counter == link_degrades;
+         counter == corrected_errors || counter == uncorrected_errors || counter == link_degrades ||
+         counter == effective_errors;
 }
 
 bool is_error(Counter counter) {
   using enum Counter;
   return is_physical(counter) || counter == link_downs || counter == rcv_remote_errors ||
          counter == xmit_discards || counter == buffer_overruns || counter == xmit_constraint_errors ||
-         counter == rcv_constraint_errors;
+         counter == rcv_constraint_errors || counter == rx_discards;
 }
 
 std::vector<Counter> counters_in(std::uint64_t mask) {
   std::vector<Counter> counters;
   for (; mask != 0; mask &= mask - 1) counters.push_back(static_cast<Counter>(std::countr_zero(mask)));
   return counters;
-}
-
-std::uint64_t rise(Count before, Count after) {
-  if (after.value >= before.value) {
-    // From a pinned narrow counter to a wide one: the gap is old news, of unknown age.
-    return before.saturated ? 0 : after.value - before.value;
-  }
-  // A fall onto a pinned value is the way back, from the wide counter to the narrow one.
-  return after.saturated ? 0 : after.value;
 }
 
 void Counters::set(Counter counter, Count count) {

@@ -6,7 +6,7 @@
 #include <optional>
 #include <vector>
 
-#include "graph/names.h"
+#include "base/names.h"
 
 namespace fabscope {
 
@@ -45,6 +45,10 @@ enum class Counter : std::uint8_t {
   fec_corrected_blocks,
   fec_uncorrected_blocks,
   fec_corrected_symbols,
+  effective_errors,
+  flit_crc_errors,  // these two are the parts of crc_errors
+  data_crc_errors,
+  rx_discards,
 };
 
 constexpr auto names(Counter) {
@@ -81,7 +85,11 @@ constexpr auto names(Counter) {
                                           "tx_pauses",
                                           "fec_corrected_blocks",
                                           "fec_uncorrected_blocks",
-                                          "fec_corrected_symbols"});
+                                          "fec_corrected_symbols",
+                                          "effective_errors",
+                                          "flit_crc_errors",
+                                          "data_crc_errors",
+                                          "rx_discards"});
 }
 
 // Damage on this link, as opposed to traffic, congestion, configuration or an earlier hop's echo.
@@ -104,10 +112,6 @@ struct Count {
 
   bool operator==(const Count&) const = default;
 };
-
-// How much a counter grew between two samples. Counters do not wrap: a lower value means a clear, after
-// which the new value is what has been counted since.
-std::uint64_t rise(Count before, Count after);
 
 // The counters that were read from one port, in a flat array. One that was not read is absent.
 class Counters {

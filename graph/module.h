@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "graph/names.h"
+#include "base/names.h"
 
 namespace fabscope {
 

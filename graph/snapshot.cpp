@@ -3,10 +3,28 @@
 #include <algorithm>
 #include <bit>
 
-#include "graph/hash.h"
+#include "base/hash.h"
+#include "base/text.h"
 
 namespace fabscope {
 namespace {
+
+bool shows_a_subnet(const Snapshot& snapshot, const std::string& named) {
+  bool has_named = false;
+  bool goes_beyond_a_host = false;
+  std::string_view first_host;
+  for (const Device& device : snapshot.devices) {
+    if (first_host.empty()) first_host = device.host;
+    has_named |= device.host == named;
+    goes_beyond_a_host |= !device.host.empty() && device.host != first_host;
+    for (const Port& port : device.ports) {
+      if (device.kind != Kind::network_switch || port.state == PortState::unknown) continue;
+      if (port.fabric == Fabric::infiniband) return true;  // no host's probe reads that
+      goes_beyond_a_host = true;
+    }
+  }
+  return !snapshot.seen_from.empty() || (goes_beyond_a_host && !has_named);
+}
 
 void add(Hash& hash, const Rate& rate) {
   hash.add(rate.width.value_or(0)).add(std::bit_cast<std::uint64_t>(rate.lane_gbps.value_or(0)));
@@ -25,15 +43,31 @@ void add(Hash& hash, const Port& port) {
 
 }  // namespace
 
-std::string host_of_source(std::string_view source) {
-  const std::size_t at = source.find('@');
-  return at == std::string_view::npos || source.starts_with("infiniband@")
-             ? ""
-             : std::string(source.substr(at + 1));
+std::string host_of(const Snapshot& snapshot) {
+  if (!snapshot.host.empty()) return snapshot.host;
+  const std::size_t at = snapshot.source.find('@');
+  // An agent's sweep is named so, and may have found nothing to show what it is.
+  if (at == std::string::npos || snapshot.source.starts_with("infiniband@")) return "";
+  const std::string named = snapshot.source.substr(at + 1);
+  return shows_a_subnet(snapshot, named) ? "" : named;
 }
 
 bool is_absent_hardware(const Snapshot& snapshot) {
-  return snapshot.devices.empty() && snapshot.failures.empty() && !host_of_source(snapshot.source).empty();
+  return snapshot.devices.empty() && snapshot.failures.empty() && !host_of(snapshot).empty();
+}
+
+std::set<std::string_view> switches_of(const Snapshot& snapshot) {
+  std::set<std::string_view> ids;
+  for (const Device& device : snapshot.devices) {
+    if (device.kind == Kind::network_switch) ids.insert(device.id);
+  }
+  return ids;
+}
+
+bool share_a_switch(const Snapshot& a, const Snapshot& b) {
+  const std::set<std::string_view> own = switches_of(a);
+  return std::any_of(b.devices.begin(), b.devices.end(),
+                     [&](const Device& device) { return own.contains(device.id); });
 }
 
 bool port_less(std::string_view a, std::string_view b) {
@@ -66,6 +100,15 @@ std::uint64_t digest(const Snapshot& snapshot) {
     for (const Port& port : device.ports) add(hash, port);
   }
   return hash.value();
+}
+
+bool is_inside_switch(Kind kind, std::string_view name) {
+  return kind == Kind::aggregation_node || (kind == Kind::router && name.ends_with("/RT"));
+}
+
+std::string_view chassis_of(std::string_view name) {
+  const std::size_t at = name.rfind("/U");
+  return at != std::string_view::npos && parse_number(name.substr(at + 2)) ? name.substr(0, at) : "";
 }
 
 }  // namespace fabscope

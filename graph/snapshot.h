@@ -3,18 +3,20 @@
 #include <array>
 #include <cstdint>
 #include <optional>
+#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include "base/names.h"
+#include "base/shared_list.h"
+#include "base/time.h"
 #include "graph/counters.h"
+#include "graph/fabric.h"
 #include "graph/module.h"
-#include "graph/names.h"
 #include "graph/rate.h"
-#include "graph/shared_list.h"
-#include "graph/time.h"
 
-// What one source saw at one time: the only way in. docs/snapshot.md describes each field.
+// What one source saw at one time: the only way in. docs/reference/snapshot.md describes each field.
 // What was not read is an empty optional or an empty string, never zero.
 
 namespace fabscope {
@@ -33,21 +35,6 @@ enum class Kind : std::uint8_t {
 constexpr auto names(Kind) {
   return std::to_array<std::string_view>(
       {"switch", "adapter", "router", "gpu", "gpu_switch", "bridge", "cpu", "aggregation_node", "unknown"});
-}
-
-enum class Fabric : std::uint8_t { infiniband, nvlink, xelink, xgmi, pcie, ethernet };
-constexpr auto names(Fabric) {
-  return std::to_array<std::string_view>({"infiniband", "nvlink", "xelink", "xgmi", "pcie", "ethernet"});
-}
-
-inline bool joins_gpus(Fabric fabric) {
-  return fabric == Fabric::nvlink || fabric == Fabric::xelink || fabric == Fabric::xgmi;
-}
-inline bool is_inside_host(Fabric fabric) { return joins_gpus(fabric) || fabric == Fabric::pcie; }
-
-// NVLink and Ethernet report a link's speed and no lanes, so their width of 1 is not worth showing.
-inline bool is_one_piece(Fabric fabric, int width) {
-  return width == 1 && (fabric == Fabric::nvlink || fabric == Fabric::ethernet);
 }
 
 enum class PortState : std::uint8_t { unknown, up, init, down, disabled };
@@ -85,9 +72,18 @@ struct Detail {
 // The one that the rules know: this port's error counters are those of its whole device.
 inline const Detail kSharedCounters{"counters_of", "device"};
 
+// Two gauges that the rules know: what a tool says that both ends of the link support.
+inline constexpr const char* kCouldBeWidth = "could_be_width";
+inline constexpr const char* kCouldBeLaneGbps = "could_be_lane_gbps";
+
+// An NVLink port whose name starts so leads to the GPU's own processor, and not to the other GPUs.
+inline constexpr std::string_view kC2cPort = "c2c";
+
 // A driver flag that starts so is about all of a host's GPUs, as when their fabric manager is dead.
 inline constexpr std::string_view kFabricFlag = "fabric ";
 
+// An id that starts so is of a device that a filtered dump knows only by its description.
+inline constexpr std::string_view kByName = "name:";
 // An id that starts so stands in for a device too broken to give its own. It is forgotten once unseen.
 inline constexpr std::string_view kStandIn = "lost:";
 
@@ -106,6 +102,7 @@ struct Port {
   Counters recent_rises;  // measured by the source itself, between two samples of its own
   bool counters_unread = false;
   bool expected = false;
+  std::optional<std::uint16_t> lid;  // of InfiniBand; a switch's ports share one
   std::optional<bool> idle;
   DriverStatus driver_status = DriverStatus::unknown;
   std::vector<std::string> driver_flags;
@@ -117,6 +114,18 @@ struct Port {
 
   bool operator==(const Port&) const = default;
 };
+
+// Nothing for a number that no single port can have: 0 is none yet, and the highest are for multicast.
+inline std::optional<std::uint16_t> unicast_lid(std::optional<std::uint64_t> number) {
+  return number > 0U && number < 0xc000U ? std::optional(static_cast<std::uint16_t>(*number)) : std::nullopt;
+}
+
+// A SHARP aggregation node, or a router that is built into a switch. No cable leads to it.
+bool is_inside_switch(Kind kind, std::string_view name);
+
+// The chips of a multi-plane switch are called "MF0;leaf1:Q3400_RA/U1" to ".../U4". This is what they share,
+// or empty for another name.
+std::string_view chassis_of(std::string_view name);
 
 struct Device {
   std::string id;
@@ -141,8 +150,16 @@ struct Failure {
 
   auto operator<=>(const Failure&) const = default;
 };
-// The one code that the rules know: a port through which the source looks is down.
+// A port through which the source looks is down.
 inline constexpr std::string_view kOwnPortDown = "own_port_down";
+
+// Hardware that a probe sees, and can neither judge nor call unused. The rules drop such a failure where the
+// device has a link to be judged by, or where the site has stated that it is meant.
+inline constexpr const char* kNoDriver = "no_driver";
+inline constexpr const char* kNoWorkingPort = "no_working_port";
+inline constexpr const char* kNoBridge = "no_bridge";
+// The same, but nothing excuses it.
+inline constexpr const char* kUnknownFormat = "unknown_format";
 
 struct Snapshot {
   std::string source;
@@ -156,16 +173,21 @@ struct Snapshot {
   std::vector<PortRef> seen_from;  // the source's own ports, one for each subnet swept
   std::vector<Failure> failures;
   std::vector<Device> devices;
+  std::string host;  // that reports on itself, where the source says so; ask `host_of`
 
   bool operator==(const Snapshot&) const = default;
 };
 
-// The host that a source called PROBE@HOST is about. Empty for any other, and for an agent's sweep of a
-// subnet.
-std::string host_of_source(std::string_view source);
+// The host that says this of itself; empty for a look at a subnet. Where the snapshot does not state it, a
+// name PROBE@HOST does, unless the content is plainly a subnet's.
+std::string host_of(const Snapshot& snapshot);
 
 // Whether this is a host's probe saying that it has nothing to read.
 bool is_absent_hardware(const Snapshot& snapshot);
+
+// Their ids. Two looks that share none are at different subnets.
+std::set<std::string_view> switches_of(const Snapshot& snapshot);
+bool share_a_switch(const Snapshot& a, const Snapshot& b);
 
 // Port 2 sorts before port 10.
 bool port_less(std::string_view a, std::string_view b);

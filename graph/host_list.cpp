@@ -1,15 +1,16 @@
-#include "query/host_list.h"
+#include "graph/host_list.h"
 
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cctype>
 #include <map>
 #include <set>
 
-#include "graph/error.h"
-#include "graph/text.h"
+#include "base/error.h"
+#include "base/text.h"
 
-namespace fabscope::query {
+namespace fabscope {
 namespace {
 
 constexpr std::size_t kLongestName = 255;
@@ -110,4 +111,23 @@ std::vector<std::string> expand_host_list(std::string_view list) {
   return hosts;
 }
 
-}  // namespace fabscope::query
+bool is_node_name(std::string_view name) {
+  constexpr std::size_t kLongest = 64;
+  const auto is_plain = [](unsigned char c) {
+    return std::isalnum(c) != 0 || c == '-' || c == '_' || c == '.';
+  };
+  return !name.empty() && name.size() <= kLongest &&
+         std::isalnum(static_cast<unsigned char>(name.front())) != 0 &&
+         std::all_of(name.begin(), name.end(), is_plain) && lower(name) != "all" && lower(name) != "default";
+}
+
+std::string node_list(const std::vector<std::string>& names) {
+  std::vector<std::string> numbered;
+  std::vector<std::string> parts;
+  for (const std::string& name : names)
+    (std::isdigit(static_cast<unsigned char>(name.back())) != 0 ? numbered : parts).push_back(name);
+  if (!numbered.empty()) parts.insert(parts.begin(), compress_host_list(numbered));
+  return fmt::format("{}", fmt::join(parts, ","));
+}
+
+}  // namespace fabscope

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <cstddef>
+#include <limits>
+#include <string_view>
+#include <unordered_map>
+#include <vector>
+
+#include "graph/connectivity.h"
+#include "graph/snapshot.h"
+
+// Which hosts are cut off. Incidents, `impact`, `fit` and `export drain` all go by this.
+namespace fabscope {
+
+// A switch or a router.
+struct Relay {
+  std::string_view id;
+  std::size_t working_cables = 0;  // to hosts
+};
+
+struct Trunk {
+  Edge ends;
+  bool works = false;
+};
+
+inline constexpr std::size_t kMainPart = std::numeric_limits<std::size_t>::max();
+
+// For each relay, the number of its island, or kMainPart. Of the parts into which broken trunks split a
+// subnet, the main one has the most working cables, and of equals the lowest id.
+std::vector<std::size_t> islands_of(const std::vector<Relay>& relays, const std::vector<Trunk>& trunks);
+
+// Hosts' cables, and whether each leads into the main part of its subnet.
+class Lifelines {
+ public:
+  void add(std::string_view host, Fabric fabric, bool reaches);
+  // Where a host has InfiniBand, its Ethernet is for management, and neither saves it nor cuts it off.
+  bool is_cut_off(std::string_view host) const;
+
+ private:
+  struct Best {
+    Fabric fabric;
+    bool reaches;
+  };
+
+  std::unordered_map<std::string_view, Best> hosts_;
+};
+
+}  // namespace fabscope
