@@ -1,4 +1,4 @@
-#include "health/evidence.h"
+#include "health/topology/evidence.h"
 
 #include <algorithm>
 
@@ -7,11 +7,18 @@
 namespace fabscope {
 namespace {
 
-// An agent's backlog is read as of its own time, when the host's other probes had just reported too.
-bool is_silent(const State& state, const Source& source) {
-  const SourceEntry* reporting = state.reporting;
-  if (!source.silent_at(state.now()) || (reporting && &reporting->info == &source)) return false;
-  return !reporting || source.silent_at(reporting->info.time);
+bool is_silent(const State& state, const Source& source) { return source.silent_at(state.now()); }
+
+// A link has signal at both ends or at neither, so a late report of a down is over if the far end has had
+// signal since.
+void drop_overtaken_down(const State& state, Evidence& evidence) {
+  for (const End end : kEnds) {
+    EndReading& own = evidence.ends[end];
+    const EndReading& far = evidence.ends[1 - end];
+    if (state.reporting && own.source == &state.reporting->info && !has_signal(own.state) &&
+        has_signal(far.state) && far.source->time - own.source->time > kSameRound)
+      own = {};
+  }
 }
 
 // A whole dump of live links that has this end's device, and neither port.
@@ -24,10 +31,11 @@ bool is_missing_from(const Source& source, const LinkEntry& entry, End end) {
 
 // A host's agent does not know what its port has enabled, nor the PCIe probe whether a GPU is busy. Without
 // the others' part, a verdict would come and go as the sources take turns.
-void complete_from_others(const State& state, const LinkEntry& entry, End end, EndReading& reading) {
+void complete_from_others(const State& state, const LinkEntry& entry, End end, Time until,
+                          EndReading& reading) {
   for (const Sighting& seen : entry.devices[end]->sightings) {
     const Source& source = seen.source->info;
-    if (&source == reading.source || is_silent(state, source)) continue;
+    if (&source == reading.source || source.time > until || is_silent(state, source)) continue;
     const auto other = seen.port(entry, end);
     if (!other) continue;
     auto completed = std::make_shared<Port>(*reading.port);
@@ -38,27 +46,29 @@ void complete_from_others(const State& state, const LinkEntry& entry, End end, E
   }
 }
 
-bool is_superseded(const State& state, const LinkEntry& entry, const Source& source) {
+bool is_superseded(const State& state, const LinkEntry& entry, const Source& source, Time until) {
   const std::vector<std::string>& others = entry.link->sources;
   return !source.silent_after && others.size() > 1 &&
          std::any_of(others.begin(), others.end(), [&](const std::string& id) {
-           return source.is_superseded_by(state.sources.at(id).info);
+           return state.source(id).time <= until && source.is_superseded_by(state.source(id));
          });
 }
 
-EndReading read_end(const State& state, const LinkEntry& entry, End end, bool superseded_too,
+EndReading read_end(const State& state, const LinkEntry& entry, End end, Time until, bool superseded_too,
                     const Source*& silent) {
   EndReading freshest;
   if (!entry.devices[end]) return freshest;
   for (const Sighting& seen : entry.devices[end]->sightings) {
     const Source& source = seen.source->info;
+    if (source.time > until) continue;
     EndReading reading{.port = seen.port(entry, end), .source = &source};
     if (reading.port) {
       reading.state = reading.port->state;
     } else if (is_missing_from(source, entry, end)) {
       reading.state = PortState::down;
     }
-    if (reading.state == PortState::unknown || (!superseded_too && is_superseded(state, entry, source)))
+    if (reading.state == PortState::unknown ||
+        (!superseded_too && is_superseded(state, entry, source, until)))
       continue;
     if (is_silent(state, source)) {
       silent = &source;
@@ -67,7 +77,7 @@ EndReading read_end(const State& state, const LinkEntry& entry, End end, bool su
     }
   }
   if (freshest.port && entry.devices[end]->sightings.size() > 1)
-    complete_from_others(state, entry, end, freshest);
+    complete_from_others(state, entry, end, until, freshest);
   return freshest;
 }
 
@@ -78,10 +88,11 @@ std::optional<End> Evidence::only_end(PortState wanted) const {
   return ends[0].state == wanted ? 0 : 1;
 }
 
-Evidence gather_evidence(const State& state, const LinkEntry& entry) {
+Evidence gather_evidence(const State& state, const LinkEntry& entry, Time until) {
   Evidence evidence;
-  for (const End end : kEnds) {
-    const EndReading& reading = evidence.ends[end] = read_end(state, entry, end, false, evidence.silent);
+  for (const End end : kEnds) evidence.ends[end] = read_end(state, entry, end, until, false, evidence.silent);
+  drop_overtaken_down(state, evidence);
+  for (const EndReading& reading : evidence.ends) {
     // The states are declared in the order in which one end overrules the other.
     evidence.state = std::max(evidence.state, reading.state);
     if (reading.source) evidence.time = std::max(evidence.time, reading.source->time);
@@ -91,7 +102,7 @@ Evidence gather_evidence(const State& state, const LinkEntry& entry) {
   // With the link known to be up, an old reading of the far end still says what that end can do.
   for (const End end : kEnds) {
     if (evidence.ends[end].source || entry.link->sources.size() < 2) continue;
-    if (EndReading old = read_end(state, entry, end, true, evidence.silent); has_signal(old.state))
+    if (EndReading old = read_end(state, entry, end, until, true, evidence.silent); has_signal(old.state))
       evidence.ends[end] = std::move(old);
   }
   for (const EndReading& reading : evidence.ends) {

@@ -4,7 +4,7 @@
 #include <memory>
 #include <optional>
 
-#include "health/state.h"
+#include "health/topology/state.h"
 
 namespace fabscope {
 
@@ -29,6 +29,7 @@ struct Evidence {
   std::optional<End> only_end(PortState wanted) const;
 };
 
-Evidence gather_evidence(const State& state, const LinkEntry& entry);
+// Of the snapshots up to `until`.
+Evidence gather_evidence(const State& state, const LinkEntry& entry, Time until = Time::max());
 
 }  // namespace fabscope

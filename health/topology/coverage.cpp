@@ -1,4 +1,4 @@
-#include "health/coverage.h"
+#include "health/topology/coverage.h"
 
 #include <fmt/format.h>
 
@@ -31,9 +31,9 @@ bool saw_further(const Snapshot& previous, const Snapshot& snapshot) {
 
 }  // namespace
 
-bool is_blind(const Snapshot& snapshot, const Snapshot* previous, bool had_links) {
+bool is_blind(const Snapshot& snapshot, const Snapshot* previous, bool had_links, bool of_host) {
   if (snapshot.devices.empty()) return had_links || !snapshot.failures.empty();
-  if (!host_of_source(snapshot.source).empty()) return false;  // a host sees its own dead ports
+  if (of_host) return false;  // a host sees its own dead ports
   if (!had_links || !previous || !is_lone_host(snapshot)) return false;
   return previous->devices.empty() || saw_further(*previous, snapshot);
 }

@@ -11,8 +11,9 @@
 
 #include "graph/identity.h"
 #include "health/changes.h"
-#include "health/draft.h"
 #include "health/thresholds.h"
+#include "health/topology/copy_on_write.h"
+#include "health/topology/unaccounted.h"
 
 // The engine's working copy of the fabric, with the indexes that keep a step's cost in proportion to its
 // snapshot. Private to this folder.
@@ -29,6 +30,9 @@ struct Sighting {
   std::shared_ptr<const Port> port(const LinkEntry& entry, End end) const;
 };
 
+// Empty for a device that its host tells apart from others.
+inline std::string hostless_name(const KnownDevice& device) { return device.host.empty() ? device.name : ""; }
+
 struct DeviceEntry {
   KnownDevice info;
   std::vector<LinkEntry*> links;
@@ -38,12 +42,14 @@ struct DeviceEntry {
 };
 
 struct LinkEntry {
-  Draft<Link> link;
-  Draft<LinkMemory> memory;
+  CopyOnWrite<Link> link;
+  CopyOnWrite<LinkMemory> memory;
   std::array<DeviceEntry*, 2> devices{};  // the second is null for an anonymous far end
 
-  // A SHARP aggregation node sits inside its switch.
+  // As opposed to a link inside a switch.
   bool is_cable() const;
+  // The same for all planes of one cable.
+  const std::string& cable() const { return memory->plane.empty() ? link->id : memory->plane.front().cable; }
   // Whether it belongs in an incident.
   bool is_troubled() const;
   bool reported_by(const std::string& source) const;
@@ -73,6 +79,9 @@ struct SourceEntry {
   LinkSet links;
 };
 
+using Islands =
+    std::map<std::string, std::size_t>;  // by the id of each switch outside its subnet's main part
+
 struct State {
   Thresholds thresholds;
   Identities identities;
@@ -80,15 +89,21 @@ struct State {
   std::unordered_map<std::string, LinkEntry> links;
   std::map<std::string, SourceEntry> sources;
   std::unordered_map<std::string, DeviceSet> hosts;
+  std::unordered_map<std::string, DeviceSet> by_name;  // those of no host, as they are published
   std::map<std::string, Unit> units;
   std::set<std::string> unsettled_units;  // away, or rebooted lately
   std::set<std::string> blind_sources;
-  LinkSet timed;     // whose verdict can change by time alone
-  LinkSet troubled;  // those for which `is_troubled` holds
+
+  LinkSet troubled;            // those for which `is_troubled` holds
+  bool has_undecided = false;  // a troubled link's cause is awaited from the next samples
+  LinkSet moved;               // those that remember a move
+  Unaccounted unaccounted;
+  mutable std::optional<Islands> islands;  // worked out when needed, and kept until a cable's state changes
   View view;
 
   // Of the step under way.
   Changes changes;
+  Time clock;  // its snapshot's time, but see `NoEarlierThan`
   std::vector<std::pair<std::string, std::shared_ptr<const Link>>> link_updates;  // null for a removal
   std::shared_ptr<const LinkMemory> last_memory;  // most links remember just what their neighbour does
   const SourceEntry* reporting = nullptr;
@@ -98,21 +113,30 @@ struct State {
   // Thousands of agents report each second, so what only time changes is looked at in some steps only.
   bool is_tick = false;
 
-  Time now() const { return view.time; }
+  Time now() const { return clock; }
+  // The time of its sources' latest report. Others' reports do not move a link's time on.
+  Time read_until(const LinkEntry& entry) const;
+  const Source& source(const std::string& id) const { return sources.at(id).info; }
+  // The first of the link's sources that looks at a subnet. Null if only hosts report it.
+  const Source* sweep_of(const LinkEntry& entry) const;
+  // Whether a latest snapshot has it. A part of a dump does not count once the whole has come again.
+  bool sees(const DeviceEntry& device) const;
   const Limits& limits(const LinkEntry& entry) const { return thresholds.of(entry.link->wire.fabric); }
 
   // Creates the device if it is new.
   DeviceEntry& device(const std::string& id);
   void set_host(DeviceEntry& device, const std::string& host);
-  void publish(const DeviceEntry& device);
+  void publish(DeviceEntry& device);
+  // Publishes which of the devices of this name have a namesake.
+  void mark_namesakes(const std::string& name);
   // Points the sightings at the source's snapshot, which has been replaced by one with no other devices.
   void follow(const SourceEntry& source);
   // The device must have no links left.
   void remove(DeviceEntry& device);
 
-  LinkEntry& add(Draft<Link> link, Draft<LinkMemory> memory);
+  LinkEntry& add(CopyOnWrite<Link> link, CopyOnWrite<LinkMemory> memory);
   LinkEntry& add(Link link, LinkMemory memory) {
-    return add(Draft(std::move(link)), Draft(std::move(memory)));
+    return add(CopyOnWrite(std::move(link)), CopyOnWrite(std::move(memory)));
   }
   LinkEntry* link_at(Fabric fabric, const PortRef& port);
   // Marks what differs from the view and the stored memory; `update_view` then takes all such links at once.
@@ -120,9 +144,25 @@ struct State {
   void update_view();
   void remove(LinkEntry& entry);
 
-  void record(std::string kind, std::string text);
-  void record(std::string kind, std::string text, const KnownDevice& device);
-  void record(std::string kind, std::string text, const LinkEntry& entry);
+  void record(EventKind kind, std::string text);
+  void record(EventKind kind, std::string text, const KnownDevice& device);
+  void record(EventKind kind, const std::string& text, const LinkEntry& entry);
+  Event event_of(EventKind kind, const std::string& text, const LinkEntry& entry) const;
+};
+
+// Moves the step's clock on for a while, for something that is already known of a later time.
+class NoEarlierThan {
+ public:
+  NoEarlierThan(State& state, Time time) : state_(state), before_(state.clock) {
+    state.clock = std::max(before_, time);
+  }
+  NoEarlierThan(const NoEarlierThan&) = delete;
+  NoEarlierThan& operator=(const NoEarlierThan&) = delete;
+  ~NoEarlierThan() { state_.clock = before_; }
+
+ private:
+  State& state_;
+  Time before_;
 };
 
 }  // namespace fabscope

@@ -1,4 +1,5 @@
-#include "health/wiring.h"
+#include "health/topology/wiring.h"
+#include "health/topology/moves.h"
 
 #include <fmt/core.h>
 
@@ -40,7 +41,7 @@ void describe_from_sightings(State& state, DeviceEntry& entry) {
   }
   for (const Sighting& seen : entry.sightings) {
     const std::string& host = seen.device->host;
-    if (host != entry.info.host && !host.empty() && host == host_of_source(seen.source->info.id))
+    if (host != entry.info.host && !host.empty() && host == seen.source->info.host)
       state.set_host(entry, host);
   }
   entry.info.details.clear();
@@ -108,9 +109,9 @@ std::vector<std::string> retire(State& state, LinkEntry& old, const Wire& succes
     const PortRef& partner = successor.a == *old.link->end(kept) ? *successor.b : successor.a;
     const DeviceEntry& former = *old.devices[1 - kept];
     const bool replaced = former.sightings.empty() && !state.view.devices.find(partner.device);
-    state.record(replaced ? "replaced" : "moved",
-                 fmt::format("{} now leads to {}/{}{}", old.end_name(kept),
-                             state.device(partner.device).info.display_name(), partner.port,
+    state.record(replaced ? EventKind::replaced : EventKind::moved,
+                 fmt::format("{} now leads to {}{}", old.end_name(kept),
+                             state.device(partner.device).info.title(partner.port),
                              replaced ? fmt::format(", a new device in place of {}", former.info.id) : ""),
                  old);
   }
@@ -143,10 +144,10 @@ LinkEntry& add_link(State& state, Link link, LinkMemory memory, std::vector<std:
 }
 
 LinkEntry& connect(State& state, const Wire& wire, bool announce, std::vector<std::string>& touched,
-                   std::set<std::string>& succeeded) {
+                   std::set<std::string>& succeeded, MoveFinder& moves) {
   LinkEntry* known = state.link_at(wire.fabric, wire.a);
   // A far end that did not answer this time is not a new partner.
-  if (known && !wire.b) return *known;
+  if (known && (!wire.b || known->link->wire == wire)) return *known;
   std::string id = link_id(wire);
   if (known && known->link->id == id) return *known;
 
@@ -164,13 +165,21 @@ LinkEntry& connect(State& state, const Wire& wire, bool announce, std::vector<st
       for (CounterMark& mark : memory.pinned) mark.witness.end = end;
       for (CounterMark& mark : memory.first_totals) mark.witness.end = end;
     }
+    // On other ports of the same two devices, it can do what it did before.
+    if (wire.b && old->link->wire.b && wire.a.device == old->link->wire.a.device &&
+        wire.b->device == old->link->wire.b->device && old->memory->best.gbps() > memory.best.gbps()) {
+      memory.best = old->memory->best;
+      memory.accepted = old->memory->accepted;
+    }
+    moves.leave(state, *old);
     for (std::string& device : retire(state, *old, wire)) {
       if (state.device(device).sightings.empty()) succeeded.insert(device);
       touched.push_back(std::move(device));
     }
   }
   LinkEntry& entry = add_link(state, std::move(link), std::move(memory), touched);
-  if (announce) state.record("link_added", "first seen", entry);
+  moves.arrive(state, entry);
+  if (announce) state.record(EventKind::link_added, "first seen", entry);
   return entry;
 }
 
@@ -215,7 +224,7 @@ void pass_to_successor(State& state, DeviceEntry& device) {
       state.disturbed.insert(&state.add(std::move(link), {}));
   }
   if (passed)
-    state.record("replaced",
+    state.record(EventKind::replaced,
                  fmt::format("{} is a new device, {}, in place of {}", device.info.display_name(), successor,
                              device.info.id),
                  device.info);
@@ -224,7 +233,7 @@ void pass_to_successor(State& state, DeviceEntry& device) {
 // A host lists all of a device's ports. One that has gone just as another of its fabric came was renamed.
 void retire_renamed_ports(State& state, const SourceEntry& source, const Snapshot& previous) {
   const Snapshot& snapshot = *source.info.latest;
-  if (host_of_source(snapshot.source).empty() || !snapshot.complete || !snapshot.lists_down_ports) return;
+  if (source.info.host.empty() || !snapshot.complete || !snapshot.lists_down_ports) return;
   for (const Device& old : previous.devices) {
     const Device* device = find_device(snapshot, old.id);
     for (const Port& port : old.ports) {
@@ -234,10 +243,41 @@ void retire_renamed_ports(State& state, const SourceEntry& source, const Snapsho
       };
       LinkEntry* entry = state.link_at(port.fabric, {old.id, port.port});
       if (!entry || std::none_of(device->ports.begin(), device->ports.end(), is_new)) continue;
-      state.record("renamed", "its port has a new name, and this link is retired", *entry);
+      state.record(EventKind::renamed, "its port has a new name, and this link is retired", *entry);
       state.remove(*entry);
     }
   }
+}
+
+// A filtered dump knows an adapter only by its description. It is the one of that name which is known at the
+// same switch port, and the one which a later, fuller dump gives that name.
+void match_names(State& state, Snapshot& snapshot) {
+  std::map<std::string, std::string> known;
+  for (Device& device : snapshot.devices) {
+    if (const std::string alias = std::string(kByName) + device.name;
+        device.id.starts_with("ib:") && state.devices.contains(alias))
+      device.aliases.push_back(alias);
+    for (Port& port : device.ports) {
+      if (!port.remote || !port.remote->device.starts_with(kByName)) continue;
+      const LinkEntry* entry = state.link_at(port.fabric, {state.identities.resolve(device.id), port.port});
+      for (const DeviceEntry* end : entry ? entry->devices : std::array<DeviceEntry*, 2>{}) {
+        if (end && end->info.name == port.remote->device.substr(kByName.size()))
+          known[port.remote->device] = end->info.id;
+      }
+    }
+  }
+  if (known.empty()) return;
+  const auto rewrite = [&](std::string& id) {
+    if (const auto found = known.find(id); found != known.end()) id = found->second;
+  };
+  for (Device& device : snapshot.devices) {
+    rewrite(device.id);
+    for (Port& port : device.ports) {
+      if (port.remote) rewrite(port.remote->device);
+    }
+  }
+  for (Failure& failure : snapshot.failures) rewrite(failure.device);
+  normalize(snapshot);
 }
 
 // Between two devices that were replaced at once, a link has no port left to get a new partner.
@@ -246,7 +286,7 @@ void retire_links_among(State& state, const std::set<std::string>& succeeded) {
     for (LinkEntry* entry : LinkSet(state.device(id).links.begin(), state.device(id).links.end())) {
       const Wire& wire = entry->link->wire;
       if (!wire.b || !succeeded.contains(wire.a.device) || !succeeded.contains(wire.b->device)) continue;
-      state.record("replaced", "the devices at both of its ends were replaced", *entry);
+      state.record(EventKind::replaced, "the devices at both of its ends were replaced", *entry);
       state.remove(*entry);
     }
   }
@@ -254,7 +294,7 @@ void retire_links_among(State& state, const std::set<std::string>& succeeded) {
 
 // A replaced switch takes its aggregation node along, and that link's ports never get a new partner.
 void drop_if_gone(State& state, DeviceEntry& device) {
-  if (!device.sightings.empty() || device.info.kind == Kind::aggregation_node) return;
+  if (!device.sightings.empty() || is_inside_switch(device.info)) return;
   while (device.info.id.starts_with(kStandIn) && !device.links.empty()) state.remove(*device.links.back());
   const auto is_inside = [](const LinkEntry* entry) {
     return !entry->is_cable() && entry->devices[1] && entry->devices[0]->sightings.empty() &&
@@ -272,6 +312,7 @@ void drop_if_gone(State& state, DeviceEntry& device) {
 }  // namespace
 
 void unify_devices(State& state, Snapshot& snapshot) {
+  if (!state.links.empty()) match_names(state, snapshot);
   std::vector<std::string> replaced;
   for (const Device& device : snapshot.devices) {
     for (const std::string& alias : device.aliases) {
@@ -320,7 +361,8 @@ void rewire(State& state, SourceEntry& source, std::shared_ptr<const Snapshot> s
     // A further source's word for it is no rename.
     if (!old_name.empty() && old_name != entry.info.name &&
         (entry.sightings.size() == 1 || (previous && find_device(*previous, device.id)))) {
-      state.record("renamed", fmt::format("{} is now called {}", old_name, entry.info.name), entry.info);
+      state.record(EventKind::renamed, fmt::format("{} is now called {}", old_name, entry.info.name),
+                   entry.info);
     }
   }
 
@@ -334,7 +376,9 @@ void rewire(State& state, SourceEntry& source, std::shared_ptr<const Snapshot> s
       add_witness(add_link(state, {.id = std::move(id), .wire = std::move(wire)}, {}, touched), source);
     }
   } else {
-    for (const Wire& wire : wires) add_witness(connect(state, wire, announce, touched, succeeded), source);
+    MoveFinder moves;
+    for (const Wire& wire : wires)
+      add_witness(connect(state, wire, announce, touched, succeeded, moves), source);
   }
   retire_links_among(state, succeeded);
   witness_dead_ports(state, source);

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "health/engine.h"
-#include "health/state.h"
+#include "health/topology/state.h"
 
 namespace fabscope {
 

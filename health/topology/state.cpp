@@ -1,4 +1,4 @@
-#include "health/state.h"
+#include "health/topology/state.h"
 
 #include <fmt/core.h>
 
@@ -11,14 +11,13 @@ std::shared_ptr<const Port> Sighting::port(const LinkEntry& entry, End end) cons
 }
 
 bool LinkEntry::is_cable() const {
-  return std::none_of(devices.begin(), devices.end(), [](const DeviceEntry* device) {
-    return device && device->info.kind == Kind::aggregation_node;
-  });
+  return std::none_of(devices.begin(), devices.end(),
+                      [](const DeviceEntry* device) { return device && is_inside_switch(device->info); });
 }
 
 bool LinkEntry::is_troubled() const {
   if (link->status == Status::unknown)
-    return !link->has_reason("not_monitored") && !link->has_reason("booting");
+    return !link->has_reason(Reason::not_monitored) && !link->is_starting();
   return link->status != Status::healthy && link->status != Status::disabled;
 }
 
@@ -28,10 +27,32 @@ bool LinkEntry::reported_by(const std::string& source) const {
 
 std::string LinkEntry::end_name(End end) const {
   const PortRef* ref = link->end(end);
-  return ref ? fmt::format("{}/{}", devices[end]->info.display_name(), ref->port) : "(unknown)";
+  return ref ? devices[end]->info.title(ref->port) : "(unknown)";
 }
 
 std::string LinkEntry::name() const { return fmt::format("{} - {}", end_name(0), end_name(1)); }
+
+const Source* State::sweep_of(const LinkEntry& entry) const {
+  for (const std::string& id : entry.link->sources) {
+    if (const Source& known = source(id); known.host.empty()) return &known;
+  }
+  return nullptr;
+}
+
+bool State::sees(const DeviceEntry& device) const {
+  return std::any_of(device.sightings.begin(), device.sightings.end(), [&](const Sighting& seen) {
+    const Source& part = seen.source->info;
+    const auto whole =
+        part.coverage.complete ? sources.end() : sources.find(part.id.substr(0, part.id.rfind('-')));
+    return whole == sources.end() || !part.is_superseded_by(whole->second.info);
+  });
+}
+
+Time State::read_until(const LinkEntry& entry) const {
+  Time time;
+  for (const std::string& id : entry.link->sources) time = std::max(time, source(id).time);
+  return time;
+}
 
 DeviceEntry& State::device(const std::string& id) {
   const auto [found, added] = devices.try_emplace(id);
@@ -48,11 +69,36 @@ void State::set_host(DeviceEntry& device, const std::string& host) {
   if (!host.empty()) hosts[host].insert(&device);
 }
 
-void State::publish(const DeviceEntry& device) {
+void State::publish(DeviceEntry& device) {
   const KnownDevice* published = view.devices.find(device.info.id);
   if (published && *published == device.info) return;
+  const std::string before = published ? hostless_name(*published) : "";
+  const std::string name = hostless_name(device.info);
+  if (name != before) {
+    device.info.has_namesake = !name.empty() && by_name.contains(name);
+    if (!name.empty()) by_name[name].insert(&device);
+    if (!before.empty()) by_name[before].erase(&device);
+  }
   view.devices.put(device.info);
   changes.devices.insert(device.info.id);
+  if (name == before) return;
+  for (const std::string& other : {before, name}) {
+    // One more or fewer among many changes nothing.
+    if (!other.empty() && by_name.at(other).size() <= 2) mark_namesakes(other);
+  }
+}
+
+void State::mark_namesakes(const std::string& name) {
+  const DeviceSet& all = by_name.at(name);
+  for (DeviceEntry* device : all) {
+    const bool has_namesake = all.size() > 1;
+    if (std::exchange(device->info.has_namesake, has_namesake) == has_namesake) continue;
+    KnownDevice published = *view.devices.find(device->info.id);
+    published.has_namesake = has_namesake;
+    view.devices.put(std::move(published));
+    changes.devices.insert(device->info.id);
+  }
+  if (all.empty()) by_name.erase(name);
 }
 
 void State::follow(const SourceEntry& source) {
@@ -67,18 +113,24 @@ void State::remove(DeviceEntry& device) {
   const std::string id = device.info.id;
   set_host(device, "");
   identities.forget(id, device.info.aliases);
+  if (const KnownDevice* published = view.devices.find(id); published && !hostless_name(*published).empty()) {
+    const std::string name = published->name;
+    by_name.at(name).erase(&device);
+    mark_namesakes(name);
+  }
   view.devices.erase(id);
   changes.devices.insert(id);
   devices.erase(id);
 }
 
-LinkEntry& State::add(Draft<Link> link, Draft<LinkMemory> memory) {
+LinkEntry& State::add(CopyOnWrite<Link> link, CopyOnWrite<LinkMemory> memory) {
   LinkEntry& entry = links[link->id];
   entry.link = std::move(link);
   entry.memory = std::move(memory);
   for (const End end : kEnds) {
     if (const PortRef* ref = entry.link->end(end)) entry.devices[end] = &device(ref->device);
   }
+  if (!entry.memory->move.empty()) moved.insert(&entry);
   entry.devices[0]->links.push_back(&entry);
   if (entry.devices[1] && entry.devices[1] != entry.devices[0]) entry.devices[1]->links.push_back(&entry);
   for (const std::string& source : entry.link->sources) sources.at(source).links.insert(&entry);
@@ -99,6 +151,7 @@ LinkEntry* State::link_at(Fabric fabric, const PortRef& port) {
 void State::publish(LinkEntry& entry) {
   if (entry.memory.settle(last_memory))
     changes.link_memory.emplace_back(entry.link->id, last_memory = entry.memory.settled());
+  if (entry.link->revised < now() && entry.link.has_changed()) entry.link.edit().revised = now();
   if (entry.link.settle()) link_updates.emplace_back(entry.link->id, entry.link.settled());
 }
 
@@ -125,27 +178,31 @@ void State::remove(LinkEntry& entry) {
     if (device) std::erase(device->links, &entry);
   }
   for (const std::string& source : entry.link->sources) sources.at(source).links.erase(&entry);
-  timed.erase(&entry);
+
   disturbed.erase(&entry);
-  trouble_changed |= troubled.erase(&entry) > 0;
+  islands.reset();
+  trouble_changed |= troubled.erase(&entry) + moved.erase(&entry) > 0;
   link_updates.emplace_back(id, nullptr);
   changes.link_memory.emplace_back(id, nullptr);
   links.erase(id);
 }
 
-void State::record(std::string kind, std::string text) {
-  changes.events.push_back({.time = now(), .kind = std::move(kind), .text = std::move(text)});
+void State::record(EventKind kind, std::string text) {
+  changes.events.push_back({.time = now(), .kind = kind, .text = std::move(text)});
 }
 
-void State::record(std::string kind, std::string text, const KnownDevice& device) {
-  record(std::move(kind), std::move(text));
+void State::record(EventKind kind, std::string text, const KnownDevice& device) {
+  record(kind, std::move(text));
   changes.events.back().devices[0] = device.id;
   changes.events.back().hosts[0] = device.host;
 }
 
-void State::record(std::string kind, std::string text, const LinkEntry& entry) {
-  record(std::move(kind), fmt::format("{}: {}", entry.name(), text));
-  Event& event = changes.events.back();
+void State::record(EventKind kind, const std::string& text, const LinkEntry& entry) {
+  changes.events.push_back(event_of(kind, text, entry));
+}
+
+Event State::event_of(EventKind kind, const std::string& text, const LinkEntry& entry) const {
+  Event event{.time = now(), .kind = kind, .text = fmt::format("{}: {}", entry.name(), text)};
   event.link = entry.link->id;
   event.fabric = entry.link->wire.fabric;
   for (const End end : kEnds) {
@@ -153,6 +210,7 @@ void State::record(std::string kind, std::string text, const LinkEntry& entry) {
     event.devices[end] = entry.devices[end]->info.id;
     event.hosts[end] = entry.devices[end]->info.host;
   }
+  return event;
 }
 
 }  // namespace fabscope

@@ -1,13 +1,13 @@
-#include "health/forget.h"
+#include "health/topology/forget.h"
 
 #include <fmt/core.h>
 
 #include <algorithm>
 
-#include "graph/error.h"
-#include "graph/text.h"
-#include "health/incidents.h"
-#include "health/reboots.h"
+#include "base/error.h"
+#include "base/text.h"
+#include "health/incidents/tracker.h"
+#include "health/rules/reboots.h"
 
 namespace fabscope {
 namespace {
@@ -45,7 +45,7 @@ Doomed what_goes(State& state, const Gone& thing) {
     }
     case Gone::Sort::device: {
       DeviceEntry& device = entry_of(state.devices, "device", thing.id);
-      doomed.name = device.info.display_name();
+      doomed.name = device.info.title();
       doomed.devices = {&device};
       doomed.about = device.info;
       break;
@@ -54,12 +54,12 @@ Doomed what_goes(State& state, const Gone& thing) {
       doomed.devices = entry_of(state.hosts, "host", thing.id);
       doomed.about.host = thing.id;
       for (const auto& source : state.sources) {
-        if (host_of_source(source.first) == thing.id) doomed.sources.insert(source.first);
+        if (source.second.info.host == thing.id) doomed.sources.insert(source.first);
       }
       break;
     case Gone::Sort::source:
       doomed.sources = {entry_of(state.sources, "source", thing.id).info.id};
-      doomed.about.host = host_of_source(thing.id);
+      doomed.about.host = state.source(thing.id).host;
       break;
   }
   for (const DeviceEntry* device : doomed.devices)
@@ -82,7 +82,7 @@ void refuse_if_seen(const State& state, const Doomed& doomed, Time now) {
   for (const std::string& id : doomed.sources) {
     const Source& source = state.sources.at(id).info;
     if (now <= source.silent_after.value_or(source.time + kGoneAfter))
-      throw still_there(doomed, fmt::format("source {} reported at {}", id, format_time(source.time)));
+      throw still_there(doomed, fmt::format("source {} reported at {}", id, format_second(source.time)));
   }
   const auto stands = [&](const Sighting& seen, const DeviceEntry& device) {
     return !doomed.sources.contains(seen.source->info.id) &&
@@ -106,8 +106,8 @@ void refuse_if_seen(const State& state, const Doomed& doomed, Time now) {
   for (const DeviceEntry* device : doomed.devices) {
     for (const Sighting& seen : device->sightings) {
       if (stands(seen, *device))
-        throw still_there(
-            doomed, fmt::format("source {} sees {}", seen.source->info.id, device->info.display_name()));
+        throw still_there(doomed,
+                          fmt::format("source {} sees {}", seen.source->info.id, device->info.title()));
     }
   }
 }
@@ -138,6 +138,7 @@ class Retirement {
     }
     gone_.insert(id);
     state_.blind_sources.erase(id);
+    state_.unaccounted.replace(id, {}, false);
     state_.view.sources.erase(id);
     state_.changes.coverage.insert(id);
     state_.sources.erase(id);
@@ -233,11 +234,11 @@ void retire_for_good(State& state, const Gone& thing, Time now) {
   const Doomed doomed = what_goes(state, thing);
   refuse_if_seen(state, doomed, now);
 
-  state.view.time += Duration{1};  // after the verdicts that it ends
+  state.clock = state.view.time += Duration{1};  // after the verdicts that it ends
   Retirement retirement(state);
   for (LinkEntry* entry : doomed.links) {
     state.record(
-        "forgotten",
+        EventKind::forgotten,
         thing.sort == Gone::Sort::link ? "forgotten as gone for good" : "forgotten with " + doomed.name,
         *entry);
     retirement.drop_link(*entry);
@@ -246,7 +247,7 @@ void retire_for_good(State& state, const Gone& thing, Time now) {
   retirement.strike_from_snapshots(doomed.devices);
   retirement.drop_unseen_devices();
   if (thing.sort != Gone::Sort::link) {
-    state.record("forgotten",
+    state.record(EventKind::forgotten,
                  fmt::format("{} is forgotten as gone for good: {} retired", doomed.name, retirement.tally()),
                  doomed.about);
   }

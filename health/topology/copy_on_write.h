@@ -7,11 +7,11 @@ namespace fabscope {
 // A value that is shared with readers, and copied only for as long as a step edits it. So a quiet link is in
 // memory once. A reference that was taken before `edit` goes on showing the settled value.
 template <class T>
-class Draft {
+class CopyOnWrite {
  public:
-  Draft() = default;
-  explicit Draft(T value) : edited_(std::make_unique<T>(std::move(value))) {}
-  explicit Draft(std::shared_ptr<const T> settled) : settled_(std::move(settled)) {}
+  CopyOnWrite() = default;
+  explicit CopyOnWrite(T value) : edited_(std::make_unique<T>(std::move(value))) {}
+  explicit CopyOnWrite(std::shared_ptr<const T> settled) : settled_(std::move(settled)) {}
 
   const T& operator*() const { return edited_ ? *edited_ : *settled_; }
   const T* operator->() const { return &**this; }

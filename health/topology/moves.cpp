@@ -1,0 +1,102 @@
+#include "health/topology/moves.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "health/incidents/together.h"
+#include "health/rules/reboots.h"
+
+namespace fabscope {
+namespace {
+
+// Of a cable between a host and a switch.
+std::optional<End> host_end(const LinkEntry& entry) {
+  for (const End end : kEnds) {
+    const DeviceEntry* own = entry.devices[end];
+    const DeviceEntry* far = entry.devices[1 - end];
+    if (own && far && own->info.kind == Kind::adapter && far->is_switch()) return end;
+  }
+  return std::nullopt;
+}
+
+// Hosts are recabled while they are down, and that is for `verify` to check.
+bool kept_running(const State& state, const LinkEntry& old, const DeviceEntry& adapter) {
+  const std::string key = adapter.info.host.empty() ? adapter.info.id : host_unit(adapter.info.host);
+  const auto unit = state.units.find(key);
+  if (unit != state.units.end() && (unit->second.away_since || in_grace(state, unit->second, state.now())))
+    return false;
+  const LinkSet links = links_of_unit(state, key);
+  return state.now() - old.memory->last_read_since <= state.limits(old).recovering ||
+         std::any_of(links.begin(), links.end(),
+                     [](const LinkEntry* entry) { return has_signal(entry->link->state); });
+}
+
+}  // namespace
+
+void MoveFinder::leave(const State& state, const LinkEntry& old) {
+  const std::optional<End> end = host_end(old);
+  if (!end) return;
+  const PortRef& own = *old.link->end(*end);
+  if (!old.memory->move.empty()) {
+    former_.try_emplace(own, old.memory->move.front().from);
+  } else if (!old.devices[1 - *end]->sightings.empty() && kept_running(state, old, *old.devices[*end])) {
+    former_.try_emplace(own, *old.link->end(1 - *end));
+  }
+}
+
+void MoveFinder::arrive(State& state, LinkEntry& entry) {
+  const std::optional<End> end = former_.empty() ? std::nullopt : host_end(entry);
+  const auto former = end ? former_.find(*entry.link->end(*end)) : former_.end();
+  if (former == former_.end() || former->second == *entry.link->end(1 - *end)) return;
+  entry.memory.edit().move = {{state.now(), former->second}};
+  state.moved.insert(&entry);
+  state.trouble_changed = true;
+}
+
+void track_move(State& state, LinkEntry& entry) {
+  if (!state.moved.contains(&entry)) return;
+  std::vector<Move>& move = entry.memory.edit().move;
+  // Another port of the same switch leaves the host on its rail.
+  const auto is_same_switch = [&](const DeviceEntry* device) {
+    return device && device->info.id == move.front().from.device;
+  };
+  if (!move.empty() && std::any_of(entry.devices.begin(), entry.devices.end(), is_same_switch) &&
+      state.now() - move.front().time >= state.limits(entry).error_window)
+    move.clear();
+  if (move.empty()) state.trouble_changed |= state.moved.erase(&entry) > 0;
+}
+
+void add_moves(const State& state, Causes& causes) {
+  if (state.moved.empty()) return;
+  std::map<std::string_view, const Incident*> known;  // by link
+  state.view.incidents.for_each([&](const Incident& incident) {
+    if (incident.kind != IncidentKind::moved || incident.state != IncidentState::open) return;
+    for (const std::string& id : incident.links) known[id] = &incident;
+  });
+  std::vector<LinkEntry*> links(state.moved.begin(), state.moved.end());
+  const auto time_of = [](const LinkEntry* entry) { return entry->memory->move.front().time; };
+  std::stable_sort(links.begin(), links.end(), [&](auto a, auto b) { return time_of(a) < time_of(b); });
+  std::string subject;
+  Time first;
+  for (LinkEntry* entry : links) {
+    if (subject.empty() || !is_together(first, {time_of(entry)}, state.limits(*entry))) {
+      const auto incident = known.find(entry->link->id);
+      subject = incident != known.end() ? incident->second->subject : entry->link->id;
+      first = time_of(entry);
+    }
+    causes[{IncidentKind::moved, subject}].insert(entry);
+  }
+}
+
+std::string describe_move(const State& state, const LinkEntry& entry) {
+  const Move& move = entry.memory->move.front();
+  const End end = host_end(entry).value_or(0);
+  const auto former = state.devices.find(move.from.device);
+  return fmt::format("{} was moved from {} to {} at {}", entry.end_name(end),
+                     (former != state.devices.end() ? former->second.info : KnownDevice{move.from.device})
+                         .title(move.from.port),
+                     entry.end_name(1 - end), format_second(move.time));
+}
+
+}  // namespace fabscope
