@@ -5,7 +5,7 @@
 #include <limits>
 #include <map>
 
-#include "health/rules.h"
+#include "health/rules/verdict.h"
 
 namespace fabscope {
 namespace {
@@ -24,13 +24,18 @@ class ErrorRules {
                       severe(Counter::link_integrity_errors, limits_.integrity_errors),
                       severe(Counter::uncorrected_errors, limits_.uncorrected_errors),
                       severe(Counter::link_degrades, limits_.uncorrected_errors),
+                      severe(Counter::effective_errors, limits_.uncorrected_errors),
                       pcie ? pcie_retries(Counter::replays) : at_least(Counter::replays, limits_.replays),
-                      pcie ? pcie_retries(Counter::corrected_errors) : corrected(), crc(), effective_ber()}) {
+                      pcie ? pcie_retries(Counter::corrected_errors) : corrected(), crc(), effective_ber(),
+                      still_rising()}) {
       if (text)
         return shares_counters() ? *text + "; that counter is shared by all of the device's links" : text;
     }
     return std::nullopt;
   }
+
+  // A counter at its ceiling, and a rate that is of the present, show no end of the errors.
+  bool is_open_ended() const { return pinned() || effective_ber(); }
 
  private:
   bool shares_counters() const {
@@ -47,7 +52,21 @@ class ErrorRules {
 
   std::string describe(Counter counter, const Growth& grown) const {
     return fmt::format("{} at {} rose by {} in the {} to {}", name_of(counter), link_.entry.end_name(end_),
-                       grown.amount, format_duration(grown.to - grown.from), format_time(grown.to));
+                       grown.amount, format_duration(grown.to - grown.from), format_second(grown.to));
+  }
+
+  // The rate is over the whole window, however short the watch was, so that is the time to name.
+  std::string describe_ber(Counter counter, const Growth& errors, Duration window, double gbps,
+                           double limit) const {
+    const Duration span = std::max(window, errors.to - errors.from);
+    const bool in_minutes = span >= std::chrono::minutes{2};
+    const double unit = in_minutes ? 60 : 1;
+    const double length = std::max(std::floor(seconds(span) / unit), 1.0);
+    return fmt::format(
+        "{} at {} rose by {} in the {:.0f} {} to {}: a bit error rate of {:.1e} at {:g} Gb/s, limit {:g}",
+        name_of(counter), link_.entry.end_name(end_), errors.amount, length, in_minutes ? "min" : "s",
+        format_second(errors.to), static_cast<double>(errors.amount) / (gbps * 1e9 * length * unit), gbps,
+        limit);
   }
 
   std::optional<std::string> pinned() const {
@@ -55,7 +74,7 @@ class ErrorRules {
       if (mark.witness.end != end_) continue;
       return fmt::format("{} at {} climbed to its ceiling of {} by {}; it counts no more until it is cleared",
                          name_of(mark.counter), link_.entry.end_name(end_), mark.value,
-                         format_time(mark.time));
+                         format_second(mark.time));
     }
     return std::nullopt;
   }
@@ -75,8 +94,7 @@ class ErrorRules {
       const double ber = errors.within(window) / (*rate.gbps() * 1e9 * seconds(window));
       // The margin keeps a rate exactly at the limit under it.
       if (ber > limit * (1 + 1e-9)) {
-        return fmt::format("{}: a bit error rate of {:.1e}, limit {:g}", describe(counter, errors), ber,
-                           limit);
+        return describe_ber(counter, errors, window, *rate.gbps(), limit);
       }
     }
     return std::nullopt;
@@ -84,7 +102,9 @@ class ErrorRules {
 
   std::optional<std::string> at_least(Counter counter, int limit) const {
     const Growth errors = grown(counter, limits_.error_window);
-    if (std::round(errors.within(limits_.error_window)) < limit) return std::nullopt;
+    // Where a single one is a fault, no gap between the samples makes it less.
+    if (limit == 1 ? errors.amount == 0 : std::round(errors.within(limits_.error_window)) < limit)
+      return std::nullopt;
     return fmt::format("{}, limit {} in {}", describe(counter, errors), limit,
                        format_duration(limits_.error_window));
   }
@@ -135,11 +155,37 @@ class ErrorRules {
     return burst(Counter::crc_errors, limits_.crc_per_second, second, second);
   }
 
+  bool is_latest(const Rise& rise) const {
+    const auto source = link_.state.sources.find(rise.source);
+    return source != link_.state.sources.end() && rise.time >= source->second.info.time;
+  }
+
+  // A rise never ends a verdict. Counters that trickle on a sound link are left out, unless the samples lie
+  // so far apart that a burst cannot be told from a trickle.
+  std::optional<std::string> still_rising() const {
+    for (const Finding& reason : link_.entry.link->reasons) {
+      if (reason.code != Reason::errors || reason.end != end_) continue;
+      for (const Rise& rise : link_.entry.memory->rises) {
+        const bool trickles = rise.counter == Counter::corrected_errors ||
+                              rise.counter == Counter::crc_errors ||
+                              link_.entry.link->wire.fabric == Fabric::pcie;
+        if (rise.end != end_ || !is_latest(rise) || !reason.text.starts_with(name_of(rise.counter)) ||
+            (trickles && rise.time - rise.from <= limits_.short_window))
+          continue;
+        return describe(rise.counter, {rise.amount, rise.from, rise.time, end_}) +
+               ", after it had passed its limit";
+      }
+    }
+    return std::nullopt;
+  }
+
   std::optional<std::string> effective_ber() const {
     const Port* port = link_.evidence.ends[end_].port.get();
     if (!port || link_.rebooted) return std::nullopt;
     for (const Gauge& gauge : port->gauges) {
-      if (gauge.name != "effective_ber" || gauge.value <= limits_.effective_ber) continue;
+      if ((gauge.name != "effective_ber" && gauge.name != "symbol_ber") ||
+          gauge.value <= limits_.effective_ber)
+        continue;
       return fmt::format("{} reports {:.1e} errors a bit after correction, limit {:g}",
                          link_.entry.end_name(end_), gauge.value, limits_.effective_ber);
     }
@@ -150,6 +196,14 @@ class ErrorRules {
   const Limits& limits_;
   End end_;
 };
+
+bool is_still_read(const LinkEntry& entry, const Rise& rise) {
+  const std::vector<Sighting>& sightings = entry.devices[rise.end]->sightings;
+  return std::any_of(sightings.begin(), sightings.end(), [&](const Sighting& seen) {
+    const auto port = seen.source->info.id == rise.source ? seen.port(entry, rise.end) : nullptr;
+    return port && port->counters.get(rise.counter);
+  });
+}
 
 }  // namespace
 
@@ -180,9 +234,38 @@ std::vector<Finding> error_reasons(const Case& link) {
   for (const End end : kEnds) {
     const Port* port = link.evidence.ends[end].port.get();
     if (quiet && (!port || port->gauges.empty())) continue;
-    if (auto text = ErrorRules(link, end).first()) reasons.push_back({"errors", std::move(*text), end});
+    if (auto text = ErrorRules(link, end).first()) reasons.push_back({Reason::errors, std::move(*text), end});
   }
   return reasons;
+}
+
+std::optional<Finding> mild_errors_note(const Case& link) {
+  if (!link.entry.link->has_reason(Reason::errors) || !has_signal(link.evidence.state)) return std::nullopt;
+  for (const End end : kEnds) {
+    const Port* port = link.evidence.ends[end].port.get();
+    if (ErrorRules(link, end).is_open_ended() || (port && port->counters_unread)) return std::nullopt;
+  }
+  const Limits& limits = link.limits;
+  std::map<Witness, std::set<Time>> samples;
+  std::map<Witness, double> lately;
+  for (const Rise& rise : link.entry.memory->rises) {
+    if (!is_physical(rise.counter)) continue;
+    if (!is_still_read(link.entry, rise)) return std::nullopt;
+    samples[{rise.source, rise.end}].insert(rise.time);
+    if (rise.time > link.now - limits.short_window)
+      lately[{rise.source, rise.end}] += static_cast<double>(rise.amount);
+  }
+  if (lately.empty()) {
+    return Finding{Reason::errors_mild, fmt::format("it has had no error for {}, so jobs may use it",
+                                                    format_duration(limits.short_window))};
+  }
+  const auto is_small = [&](const auto& sum) {
+    return sum.second < limits.min_errors ||
+           (sum.second <= limits.small_burst && samples.at(sum.first).size() == 1);
+  };
+  if (is_inside_host(link.entry.link->wire.fabric) || !std::all_of(lately.begin(), lately.end(), is_small))
+    return std::nullopt;
+  return Finding{Reason::errors_mild, "its errors are few or one small burst, so jobs may use it"};
 }
 
 }  // namespace fabscope

@@ -1,4 +1,4 @@
-#include "health/modules.h"
+#include "health/rules/modules.h"
 
 #include <fmt/core.h>
 
@@ -61,7 +61,7 @@ class Examiner {
   std::optional<ModuleFinding> cable() const {
     if (own_.medium == Medium::none) {
       if (has_signal(entry_.link->state)) return std::nullopt;
-      return found(fmt::format("no module is detected in {}", name_), "reseat",
+      return found(fmt::format("no module is detected in {}", name_), Remedy::reseat,
                    fmt::format("Plug the cable into {}, or reseat it there.", name_));
     }
     if (entry_.link->state == PortState::disabled) return std::nullopt;  // its lasers are off on purpose
@@ -73,17 +73,17 @@ class Examiner {
     if (own_.temperature_c.value_or(0) <= kHottestC) return std::nullopt;
     return found(
         fmt::format("the module in {} is at {:.0f} C, above {:.0f}", name_, *own_.temperature_c, kHottestC),
-        "", "");
+        std::nullopt, "");
   }
 
  private:
-  ModuleFinding found(std::string text, const char* remedy, std::string action) const {
-    return {{"module", std::move(text), end_}, remedy, std::move(action)};
+  ModuleFinding found(std::string text, std::optional<Remedy> remedy, std::string action) const {
+    return {{Reason::module, std::move(text), end_}, remedy, std::move(action)};
   }
 
   ModuleFinding replace(std::string text) const {
     const std::string serial = own_.serial.empty() ? "" : fmt::format(" (serial {})", own_.serial);
-    return found(std::move(text), "replace",
+    return found(std::move(text), Remedy::replace,
                  own_.medium == Medium::transceiver
                      ? fmt::format("Replace the transceiver in {}{}.", name_, serial)
                      : fmt::format("Replace the cable{}.", serial));
@@ -92,7 +92,7 @@ class Examiner {
   ModuleFinding clean(std::string text) const {
     if (own_.medium == Medium::active_optical)
       return replace(text + ", and its fibre cannot be taken out to clean");
-    return found(std::move(text), "clean",
+    return found(std::move(text), Remedy::clean,
                  fmt::format("Clean the fibre's ends and both transceivers, {} first.", name_));
   }
 
@@ -103,7 +103,7 @@ class Examiner {
       // A link that is up has light, so this module does not measure it.
       if (has_signal(entry_.link->state) || own_.rx_dbm.empty() || best_of(own_.rx_dbm) < kDimDbm)
         return std::nullopt;
-      return found(fmt::format("{} sends no light, though it receives", name_), "reseat",
+      return found(fmt::format("{} sends no light, though it receives", name_), Remedy::reseat,
                    fmt::format("Reseat the module in {}; replace it if it stays dark.", name_));
     }
     const std::size_t lane = worst_lane(own_.tx_dbm);
@@ -117,7 +117,7 @@ class Examiner {
   // A port of two lanes leaves the others of its module dark.
   bool uses_every_lane() const {
     // A link is called narrow where both ends have more lanes enabled than it has ever had.
-    const int width = entry_.link->has_reason("width") ? 4 : entry_.memory->best.width.value_or(0);
+    const int width = entry_.link->has_reason(Reason::width) ? 4 : entry_.memory->best.width.value_or(0);
     return entry_.link->wire.fabric == Fabric::infiniband && width >= std::ssize(own_.rx_dbm);
   }
 
@@ -129,7 +129,7 @@ class Examiner {
       if (sent_.empty() || best_of(sent_) < kDimDbm || has_signal(entry_.link->state)) return std::nullopt;
       std::string text = fmt::format("{} receives no light, though the far end sends", name_);
       if (own_.medium == Medium::active_optical) return replace(std::move(text));
-      return found(std::move(text), "reseat",
+      return found(std::move(text), Remedy::reseat,
                    "Reseat the fibre at both ends and at any panel between; replace it if it stays dark.");
     }
     for (double& level : levels) level = level < kDarkDbm && !uses_every_lane() ? best : level;
@@ -181,12 +181,12 @@ void note_replacement(State& state, LinkEntry& entry, Fitted& fitted, const std:
   const bool just_now = !is_up || was_just_read(state, entry, fitted.end);
   const std::optional<Time> back = last_return(*entry.memory);
   fitted.replaced = !just_now && back > fitted.time ? *back : state.now();
-  if (just_now || (entry.memory->onset && back > fitted.time && back > entry.memory->onset->time))
-    entry.memory.edit().repaired = fitted.replaced;
+  fitted.found_late =
+      !just_now && !(entry.memory->onset && back > fitted.time && back > entry.memory->onset->time);
   // Both ends of a cable bear one number.
   const Fitted* far = entry.link->module_at(1 - fitted.end);
   if (far && far->module.serial == serial && far->former_serial == fitted.former_serial) return;
-  state.record("cable_replaced",
+  state.record(EventKind::cable_replaced,
                fmt::format("the module in {} has serial {}, and had {}", entry.end_name(fitted.end), serial,
                            fitted.former_serial),
                entry);
@@ -232,7 +232,7 @@ std::vector<ModuleFinding> examine_modules(const LinkEntry& entry) {
     if (auto finding = examiner.heat()) findings.push_back(std::move(*finding));
   }
   const auto rank = [](const ModuleFinding& finding) {
-    return finding.remedy.empty() ? 2 : finding.remedy == "replace" ? 0 : 1;
+    return !finding.remedy ? 2 : finding.remedy == Remedy::replace ? 0 : 1;
   };
   std::stable_sort(findings.begin(), findings.end(),
                    [&](const auto& a, const auto& b) { return rank(a) < rank(b); });

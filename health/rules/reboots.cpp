@@ -1,4 +1,4 @@
-#include "health/reboots.h"
+#include "health/rules/reboots.h"
 
 #include <fmt/core.h>
 
@@ -39,12 +39,35 @@ bool went_down_since(const LinkMemory& memory, Time since) {
          });
 }
 
+// What the samples say of links that went down together and are back.
+struct Bounces {
+  bool restarted = false;  // a data counter of the device itself
+  bool ran_on = false;
+  bool is_read = false;  // the device's own end
+  bool flaps = false;    // so often that an excuse would hide a fault
+
+  void add(const Sample& sample, End own, const Limits& limits) {
+    restarted |= sample.traffic[own] < 0;
+    ran_on |= sample.traffic[own] > 0;
+    const auto& port = sample.evidence.ends[own].port;
+    is_read |= port && port->counters.get(Counter::link_downs);
+    flaps |= sample.counted_downs >= static_cast<std::uint64_t>(limits.flap_downs);
+  }
+
+  // A switch always loses its counters in a reboot, and an adapter may not.
+  bool suit_a_reboot(bool is_switch) const {
+    if (restarted) return true;
+    return is_switch ? !ran_on && !flaps : !(flaps && is_read);
+  }
+};
+
 class RebootFinder {
  public:
   RebootFinder(State& state, const std::vector<Sample>& samples, Time before)
       : state_(state),
         samples_(samples),
         snapshot_(*state.reporting->info.latest),
+        own_host_(state.reporting->info.host),
         time_(snapshot_.time),
         before_(before) {}
 
@@ -83,13 +106,13 @@ class RebootFinder {
     const LinkSet links = links_of_unit(state_, key);
     if (!links.empty()) unit.fabric = (*links.begin())->link->wire.fabric;
     const bool same_reboot =
-        unit.away_since || is_counted || (in_grace(state_, unit) && (unit.signs & sign) == 0);
+        unit.away_since || is_counted || (in_grace(state_, unit, time_) && (unit.signs & sign) == 0);
     if (!same_reboot) {
       unit.signs = 0;
       unit.reboots.push_back(time_);
       const auto device = state_.devices.find(key);
       state_.record(
-          "reboot", fmt::format("{} went down or rebooted: {}", unit_name(state_, key), evidence),
+          EventKind::reboot, fmt::format("{} went down or rebooted: {}", unit_name(state_, key), evidence),
           device != state_.devices.end() ? device->second.info : KnownDevice{.host = host_of_unit(key)});
     }
     unit.signs |= sign;
@@ -102,7 +125,7 @@ class RebootFinder {
 
   // A host that reports has not gone down, and says by its boot id whether it had.
   void find_dropped_links() {
-    if (!host_of_source(snapshot_.source).empty()) return;
+    if (!own_host_.empty()) return;
     std::set<std::string> switches;
     std::set<std::string> others;
     for (const Sample& sample : samples_) {
@@ -128,8 +151,7 @@ class RebootFinder {
     for (const DeviceEntry* device : host->second) {
       for (const Sighting& seen : device->sightings) {
         const Source& source = seen.source->info;
-        if (host_of_source(source.id) == host->first && source.silent_after >= time_ &&
-            !source.latest->boot_id.empty())
+        if (source.host == host->first && source.silent_after >= time_ && !source.latest->boot_id.empty())
           return true;
       }
     }
@@ -157,7 +179,7 @@ class RebootFinder {
 
   void check_dropped_together(const std::string& key) {
     const bool is_switch = state_.devices.contains(key) && state_.devices.at(key).is_switch();
-    const bool is_absent = is_switch && state_.devices.at(key).sightings.empty();
+    const bool is_absent = is_switch && !state_.sees(state_.devices.at(key));
     std::vector<const LinkEntry*> dropped;
     std::set<std::string> neighbours;
     Time first_drop = time_;
@@ -166,6 +188,7 @@ class RebootFinder {
     bool signal = false;
     bool present = false;
     bool neighbour_present = false;
+    Bounces bounces;
     for (const LinkEntry* entry : links_of_unit(state_, key)) {
       const Sample* sample = sample_of(entry);
       if (!sample || !entry->is_cable() || (!is_switch && explained_.contains(entry))) continue;
@@ -182,25 +205,34 @@ class RebootFinder {
       // More than a boot makes is a cable's doing.
       if (sample->counted_downs > static_cast<std::uint64_t>(state_.limits(*entry).reboot_downs)) return;
       seen_dropping += seen ? 1 : 0;
+      bounces.add(*sample, entry->devices[1] && unit_of(*entry->devices[1]) == key ? 1 : 0,
+                  state_.limits(*entry));
       was_up |= sample->was_up;
       dropped.push_back(entry);
       if (just_before) first_drop = std::min(first_drop, memory.last_read_since);
       signal |= has_signal(sample->evidence.state);
       for (const DeviceEntry* device : entry->devices) {
         const bool own = device && unit_of(*device) == key;
-        (own ? present : neighbour_present) |= !device || !device->sightings.empty();
+        (own ? present : neighbour_present) |= !device || state_.sees(*device);
         if (device && !own) neighbours.insert(unit_of(*device));
       }
     }
     // All that is behind a switch's only uplink vanishes with that one cable.
-    if ((is_switch ? seen_dropping : dropped.size()) < 2) return;
+    std::set<std::string_view> cables;
+    for (const LinkEntry* entry : dropped) cables.insert(entry->cable());
+    if ((is_switch ? seen_dropping : cables.size()) < 2) return;
     if (signal && (tells_its_boots(key) || is_training(key))) return;
+    if (signal && !bounces.suit_a_reboot(is_switch)) {
+      // Whatever upset all of a switch's links, it was not its hosts' reboots.
+      if (is_switch) explained_.insert(dropped.begin(), dropped.end());
+      return;
+    }
     // Still answering, while all its neighbours have gone, or with one neighbour only: it is they who left.
     if (present && !neighbours.empty() && (!neighbour_present || (is_switch && neighbours.size() == 1)))
       return;
 
     saw_sign(key, Unit::links_dropped, first_drop, "all of its links dropped together",
-             /*is_counted=*/in_grace(state_, edit(key)) && (!was_up || never_got_up(key)));
+             /*is_counted=*/in_grace(state_, edit(key), time_) && (!was_up || never_got_up(key)));
     if (Unit& unit = edit(key); !signal && !unit.away_since) unit.away_since = time_;
     if (is_switch) explained_.insert(dropped.begin(), dropped.end());
   }
@@ -218,6 +250,28 @@ class RebootFinder {
     }
   }
 
+  void take_boot_id(Unit& unit) const {
+    constexpr std::size_t kMostKept = 16;
+    std::vector<std::string>& former = unit.former_boot_ids;
+    std::erase(former, snapshot_.boot_id);
+    if (former.size() == kMostKept) former.erase(former.begin());
+    if (!unit.boot_id.empty()) former.push_back(unit.boot_id);
+    unit.boot_id = snapshot_.boot_id;
+    unit.boot_seen = time_;
+  }
+
+  // No host returns to an earlier boot. Their readings, taken in turn, say nothing of either.
+  void saw_clash(const std::string& key, const Limits& limits) {
+    Unit& unit = edit(key);
+    unit.clashes_until = time_ + std::clamp(3 * (time_ - before_), limits.reboot_grace,
+                                            std::max(limits.reboot_grace, limits.reboot_window));
+    unit.reboots.clear();
+    unit.back_at.reset();
+    for (LinkEntry* entry : links_of_unit(state_, key)) {
+      if (!state_.sweep_of(*entry)) excuse_since(entry->memory.edit(), before_);
+    }
+  }
+
   // A boot id and an uptime speak of the hosts in the snapshot; an agent's has one.
   void find_new_boots() {
     if (snapshot_.boot_id.empty() && !snapshot_.uptime) return;
@@ -225,18 +279,21 @@ class RebootFinder {
     for (const Device& device : snapshot_.devices) {
       if (!device.host.empty()) hosts.insert(device.host);
     }
-    if (std::string own = host_of_source(snapshot_.source);
-        hosts.contains(own) || (hosts.empty() && !own.empty()))
-      hosts = {std::move(own)};
+    if (hosts.contains(own_host_) || (hosts.empty() && !own_host_.empty())) hosts = {own_host_};
     for (const std::string& host : hosts) {
       const std::string key = host_unit(host);
       const auto known = state_.units.find(key);
       const Unit old = known != state_.units.end() ? known->second : Unit{};
+      if (time_ < old.boot_seen) continue;  // a late report, of a boot that is over
       const Limits& limits = state_.thresholds.of(old.fabric);
-      const bool reports_itself =
-          host == host_of_source(snapshot_.source) && old.away_since && *old.away_since < time_;
+      const bool reports_itself = host == own_host_ && old.away_since && *old.away_since < time_;
       if (!snapshot_.boot_id.empty() && snapshot_.boot_id != old.boot_id) {
-        edit(key).boot_id = snapshot_.boot_id;
+        take_boot_id(edit(key));
+        if (old.clashes_until ||
+            std::count(old.former_boot_ids.begin(), old.former_boot_ids.end(), snapshot_.boot_id) != 0) {
+          saw_clash(key, limits);
+          continue;
+        }
         if (!old.boot_id.empty()) {
           const Time booted = time_ - snapshot_.uptime.value_or(Duration{0});
           // Its links went down as it shut down, which its last report may have shown.
@@ -255,7 +312,7 @@ class RebootFinder {
       }
       if (reports_itself) edit(key).away_since.reset();
       if (snapshot_.uptime && *snapshot_.uptime < limits.reboot_grace) {
-        if (!in_grace(state_, edit(key))) edit(key).back_at = time_ - *snapshot_.uptime;
+        if (!in_grace(state_, edit(key), time_)) edit(key).back_at = time_ - *snapshot_.uptime;
         for (LinkEntry* entry : links_of_unit(state_, key)) excuse_since(entry->memory.edit(), time_);
       }
     }
@@ -293,7 +350,7 @@ class RebootFinder {
       const std::string whole = unit_of(*device);
       const auto unit = state_.units.find(whole);
       const bool with_host = device->info.host.empty() || state_.hosts.at(device->info.host).size() == 1 ||
-                             (unit != state_.units.end() && in_grace(state_, unit->second));
+                             (unit != state_.units.end() && in_grace(state_, unit->second, time_));
       keys.try_emplace(with_host ? whole : device->info.id, since);
     }
     for (const auto& [key, since] : keys) {
@@ -311,7 +368,7 @@ class RebootFinder {
     for (const DeviceEntry* device : entry.devices) {
       for_each_unit(state_, device, [&](const std::string&, const Unit& unit) {
         if (unit.away_since) return excuse_since(memory, time_);
-        const bool grace = in_grace(state_, unit);
+        const bool grace = in_grace(state_, unit, time_);
         if (grace && joins_gpus(entry.link->wire.fabric))
           excuse_since(memory, time_);  // they retrain as they start
         // An end that could not be read at once brings the reboot's counts later.
@@ -336,8 +393,10 @@ class RebootFinder {
       std::erase_if(unit.reboots, [&](Time time) { return time <= state_.now() - limits.reboot_window; });
       if (unit.away_since && links_of_unit(state_, key).empty()) unit.away_since.reset();
       if (unit.back_at <= horizon) unit.back_at.reset();
+      if (unit.clashes_until <= state_.now()) unit.clashes_until.reset();
       if (unit != old || state_.changes.units.contains(key)) state_.changes.units[key] = unit;
-      if (unit.away_since || unit.back_at || !unit.reboots.empty()) continue;
+      if (state_.changes.units.contains(key) && state_.devices.contains(key)) state_.islands.reset();
+      if (!unit.is_settled()) continue;
       state_.unsettled_units.erase(key);
       if (unit.boot_id.empty()) {
         state_.changes.units[key].reset();
@@ -349,6 +408,7 @@ class RebootFinder {
   State& state_;
   const std::vector<Sample>& samples_;
   const Snapshot& snapshot_;
+  const std::string& own_host_;
   Time time_;
   Time before_;
   std::set<const LinkEntry*> explained_;  // by a switch's reboot
@@ -368,7 +428,7 @@ std::string host_of_unit(const std::string& unit) {
 
 std::string unit_name(const State& state, const std::string& unit) {
   const auto device = state.devices.find(unit);
-  return device != state.devices.end() ? device->second.info.display_name() : host_of_unit(unit);
+  return device != state.devices.end() ? device->second.info.title() : host_of_unit(unit);
 }
 
 LinkSet links_of_unit(const State& state, const std::string& unit) {
@@ -381,16 +441,16 @@ LinkSet links_of_unit(const State& state, const std::string& unit) {
   return links;
 }
 
-bool in_grace(const State& state, const Unit& unit) {
+bool in_grace(const State& state, const Unit& unit, Time now) {
   return !unit.away_since && unit.back_at &&
-         state.now() < *unit.back_at + state.thresholds.of(unit.fabric).reboot_grace;
+         now < *unit.back_at + state.thresholds.of(unit.fabric).reboot_grace;
 }
 
 std::optional<End> end_in_grace(const State& state, const LinkEntry& entry) {
   std::optional<End> result;
   for (const End end : kEnds) {
     for_each_unit(state, entry.devices[end], [&](const std::string&, const Unit& unit) {
-      if (in_grace(state, unit)) result = end;
+      if (in_grace(state, unit, state.now())) result = end;
     });
   }
   return result;

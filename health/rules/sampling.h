@@ -3,8 +3,8 @@
 #include <array>
 #include <vector>
 
-#include "health/evidence.h"
-#include "health/state.h"
+#include "health/topology/evidence.h"
+#include "health/topology/state.h"
 
 namespace fabscope {
 
@@ -19,6 +19,7 @@ struct Sample {
   bool returned = false;
   std::array<int, 2> traffic{};        // at each end: 1 if its data counters rose, -1 if they fell
   std::array<Time, 2> counted_from{};  // when they were read before
+  std::vector<Rise> rises;             // of error counters, as the history keeps them
 };
 
 // Compares each of the source's links with `previous`, which may be null, and adds what it finds to the

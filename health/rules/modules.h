@@ -4,9 +4,9 @@
 #include <string>
 #include <vector>
 
-#include "health/evidence.h"
+#include "health/topology/evidence.h"
 
-// What the modules at a link's ends say of its cable. docs/cables.md has the rules.
+// What the modules at a link's ends say of its cable. docs/concepts/cables.md has the rules.
 
 namespace fabscope {
 
@@ -15,7 +15,7 @@ void track_modules(State& state, LinkEntry& entry, const Evidence& evidence);
 
 struct ModuleFinding {
   Finding note;
-  std::string remedy;  // clean, reseat or replace; empty where the cable is not at fault
+  std::optional<Remedy> remedy;  // clean, reseat or replace; empty where the cable is not at fault
   std::string action;
 };
 // What is wrong with them, the weightiest first.

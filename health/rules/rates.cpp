@@ -2,7 +2,8 @@
 
 #include <algorithm>
 
-#include "health/rules.h"
+#include "health/rules/verdict.h"
+#include "health/topology/inventory.h"
 
 namespace fabscope {
 namespace {
@@ -50,6 +51,12 @@ std::optional<End> limiting_end(const Evidence& evidence) {
 
 Finding peers_reason(const Case& link, const PeerFinding& finding) {
   const Fabric fabric = link.entry.link->wire.fabric;
+  if (finding.of_capability) {
+    return {finding.rate.width < finding.usual.width ? Reason::width : Reason::speed,
+            fmt::format("runs {}; {} {}", describe_rate(fabric, finding.rate),
+                        link.entry.link->wire.b ? "both ends can do" : "the adapter can do",
+                        describe_rate(fabric, finding.usual))};
+  }
   const char* sibling = link.entry.link->wire.b ? "a parallel link between the same two devices runs"
                         : joins_gpus(fabric)    ? "another link of the same GPU runs"
                                                 : "another adapter of the same model in its host runs";
@@ -57,11 +64,13 @@ Finding peers_reason(const Case& link, const PeerFinding& finding) {
                                  ? sibling
                                  : fmt::format("{:g}% or more of the links like it are faster, most at",
                                                link.limits.peer_share * 100);
-  return {
-      "below_peers",
-      fmt::format("runs {} ({:g} Gb/s); {} {} ({:g} Gb/s)", describe_rate(fabric, finding.rate),
-                  *finding.rate.gbps(), others, describe_rate(fabric, finding.usual), *finding.usual.gbps()),
-      limiting_end(link.evidence)};
+  const auto in_full = [&](const Rate& rate) {
+    const std::string name = describe_rate(fabric, rate);
+    return fabric == Fabric::ethernet ? name : fmt::format("{} ({:g} Gb/s)", name, *rate.gbps());
+  };
+  return {Reason::below_peers,
+          fmt::format("runs {}; {} {}", in_full(finding.rate), others, in_full(finding.usual)),
+          limiting_end(link.evidence)};
 }
 
 }  // namespace
@@ -71,6 +80,11 @@ std::string describe_rate(Fabric fabric, const Rate& rate) {
       rate.width && !is_one_piece(fabric, *rate.width) ? fmt::format("{}x", *rate.width) : "";
   if (!rate.lane_gbps) return width;
   return fmt::format("{}{}{}", width, width.empty() ? "" : " ", describe_speed(fabric, *rate.lane_gbps));
+}
+
+Finding planes_reason(const Case& link) {
+  const Plane& cable = link.entry.memory->plane.front();
+  return {Reason::planes, fmt::format("its cable has {} of its {} planes up", cable.working, cable.whole)};
 }
 
 std::vector<Finding> rate_reasons(const Case& link) {
@@ -86,16 +100,18 @@ std::vector<Finding> rate_reasons(const Case& link) {
 
   std::vector<Finding> reasons;
   if (below(rate.width, enabled.width)) {
-    reasons.push_back({"width", fmt::format("runs {}x; {} {}x enabled", *rate.width, who, *enabled.width)});
+    reasons.push_back(
+        {Reason::width, fmt::format("runs {}x; {} {}x enabled", *rate.width, who, *enabled.width)});
   } else if (below(rate.width, past.width)) {
-    reasons.push_back({"width", fmt::format("runs {}x; it ran {}x before", *rate.width, *past.width),
+    reasons.push_back({Reason::width, fmt::format("runs {}x; it ran {}x before", *rate.width, *past.width),
                        limiting_end(link.evidence)});
   }
   if (!idle && below(rate.lane_gbps, enabled.lane_gbps)) {
-    reasons.push_back({"speed", fmt::format("runs {}; {} {} enabled", describe_speed(fabric, *rate.lane_gbps),
-                                            who, describe_speed(fabric, *enabled.lane_gbps))});
+    reasons.push_back(
+        {Reason::speed, fmt::format("runs {}; {} {} enabled", describe_speed(fabric, *rate.lane_gbps), who,
+                                    describe_speed(fabric, *enabled.lane_gbps))});
   } else if (!idle && below(rate.lane_gbps, past.lane_gbps)) {
-    reasons.push_back({"speed",
+    reasons.push_back({Reason::speed,
                        fmt::format("runs {}; it ran {} before", describe_speed(fabric, *rate.lane_gbps),
                                    describe_speed(fabric, *past.lane_gbps)),
                        limiting_end(link.evidence)});
@@ -104,6 +120,13 @@ std::vector<Finding> rate_reasons(const Case& link) {
   if (reasons.empty() && peers && peers->rate == rate && (!idle || below(rate.width, peers->usual.width))) {
     reasons.push_back(peers_reason(link, *peers));
   }
+  if (auto stated =
+          reasons.empty() ? stated_rate_reason(link.state, link.entry, link.evidence) : std::nullopt)
+    reasons.push_back(std::move(*stated));
+  // A plane that was never seen has no link to be judged by, so the first speaks for the cable.
+  if (!memory.plane.empty() && memory.plane.front().known < memory.plane.front().whole &&
+      link.entry.cable() == link.entry.link->id)
+    reasons.push_back(planes_reason(link));
   return reasons;
 }
 

@@ -3,7 +3,7 @@
 #include <optional>
 #include <string>
 
-#include "health/rules.h"
+#include "health/rules/verdict.h"
 
 // What an operator did with `fabscope port` is no fault.
 
@@ -21,8 +21,6 @@ const Intervention* own_clear(const LinkMemory& memory, const Limits& limits, En
 // What that clear wiped, if the readings show that it came between them. Each source gets it once.
 const Counters* take_wiped(LinkMemory& memory, const Intervention* clear, const std::string& source,
                            Time from, const Counters& before, const Counters& now);
-// Whether that is the event of a bounce.
-bool is_bounce(const Event& event);
 
 // Why a link that reads down is only switched off, if it is.
 std::optional<Finding> switched_off_by_us(const Case& link);

@@ -1,10 +1,10 @@
-#include "health/actions.h"
+#include "health/rules/actions.h"
 
 #include <fmt/core.h>
 
 #include <algorithm>
 
-#include "graph/text.h"
+#include "base/text.h"
 
 namespace fabscope {
 namespace {
@@ -29,8 +29,7 @@ std::string event_text(const Action& action, const std::string& object) {
 
 std::string port_name(const State& state, const PortRef& port) {
   const auto device = state.devices.find(port.device);
-  return fmt::format(
-      "{}/{}", device != state.devices.end() ? device->second.info.display_name() : port.device, port.port);
+  return device != state.devices.end() ? device->second.info.title(port.port) : port.device + "/" + port.port;
 }
 
 void remember(LinkEntry& entry, const Action& action, const Target& target, End end) {
@@ -52,6 +51,7 @@ void take_action(State& state, const Action& action) {
     event.time = action.time;
     event.user = action.user;
     event.reason = action.reason;
+    if (action.failure.empty()) event.verb = action.verb;
   };
   for (const Target& target : action.targets) {
     const PortRef port{state.identities.resolve(target.port.device), target.port.port};
@@ -64,17 +64,17 @@ void take_action(State& state, const Action& action) {
     const std::string text = event_text(action, port_name(state, port));
     const auto device = state.devices.find(port.device);
     if (entry) {
-      state.record("action", "", *entry);
+      state.record(EventKind::action, "", *entry);
       state.changes.events.back().text = text;
     } else {
-      state.record("action", text,
+      state.record(EventKind::action, text,
                    device != state.devices.end() ? device->second.info : KnownDevice{port.device});
       state.changes.events.back().fabric = target.fabric;
     }
     sign();
   }
   if (action.targets.size() <= kMostNamed) return;
-  state.record("action",
+  state.record(EventKind::action,
                event_text(action, fmt::format("{}, such as {}", counted(action.targets.size(), "port"),
                                               port_name(state, action.targets.front().port))));
   sign();
@@ -114,25 +114,21 @@ const Counters* take_wiped(LinkMemory& memory, const Intervention* clear, const 
   return &action->wiped;
 }
 
-bool is_bounce(const Event& event) {
-  return event.kind == "action" && event.text.starts_with(event.user + " ran port bounce ");
-}
-
 std::optional<Finding> switched_off_by_us(const Case& link) {
   const Intervention* action = own_switching(*link.entry.memory, link.limits, Time::min(), link.now);
   if (!action || link.evidence.state != PortState::down) return std::nullopt;
   const std::string deed = fmt::format("{} ran port {} on {} at {}", action->user, name_of(action->verb),
-                                       link.entry.end_name(action->end), format_time(action->time));
+                                       link.entry.end_name(action->end), format_second(action->time));
   const bool in_grace = link.now <= action->time + link.limits.action_grace;
   if (action->verb == Verb::disable) {
     // Where that port can be read it speaks for itself: someone may have enabled it by other means.
     const bool holds = in_grace || (action->seen_by.empty() && !link.evidence.ends[action->end].port);
-    return holds ? std::optional(Finding{"disabled", deed, action->end}) : std::nullopt;
+    return holds ? std::optional(Finding{Reason::disabled, deed, action->end}) : std::nullopt;
   }
   // One that had failed before stays failed until it is back.
   if (!in_grace || link.entry.link->status == Status::failed) return std::nullopt;
   return Finding{
-      "disabled",
+      Reason::disabled,
       fmt::format("{}; a fault if it is not back in {}", deed, format_duration(link.limits.action_grace)),
       action->end};
 }

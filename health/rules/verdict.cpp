@@ -1,15 +1,16 @@
-#include "health/rules.h"
+#include "health/rules/verdict.h"
 
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>
 
-#include "graph/text.h"
-#include "health/actions.h"
-#include "health/modules.h"
-#include "health/reboots.h"
-#include "health/repairs.h"
+#include "base/text.h"
+#include "health/rules/actions.h"
+#include "health/rules/modules.h"
+#include "health/rules/reboots.h"
+#include "health/rules/repairs.h"
+#include "health/topology/moves.h"
 
 namespace fabscope {
 namespace {
@@ -73,7 +74,7 @@ void age_memory(LinkMemory& memory, const Limits& limits, Time now) {
   std::erase_if(memory.held_notes, [&](const HeldNote& held) { return held.until <= now; });
 }
 
-std::vector<Finding> driver_reasons(const Case& link, DriverStatus status, const char* code) {
+std::vector<Finding> driver_reasons(const Case& link, DriverStatus status, Reason code) {
   std::vector<Finding> reasons;
   for (const End end : kEnds) {
     const Port* port = link.evidence.ends[end].port.get();
@@ -89,26 +90,26 @@ std::vector<Finding> driver_reasons(const Case& link, DriverStatus status, const
 
 Finding disabled_reason(const Case& link) {
   const auto end = link.evidence.only_end(PortState::disabled);
-  return {"disabled", end ? link.entry.end_name(*end) + " is switched off" : "both ends are switched off",
-          end};
+  return {Reason::disabled,
+          end ? link.entry.end_name(*end) + " is switched off" : "both ends are switched off", end};
 }
 
 Finding flap_reason(const Case& link) {
   const LinkMemory& memory = *link.entry.memory;
   const Time last = *last_down(memory);
   const auto downs = static_cast<std::uint64_t>(std::min(downs_before(memory, last, link.limits), 1e18));
-  return {"flaps", fmt::format("went down {} in the {} to {}; clears after {} without a down",
-                               counted(downs, "time"), format_duration(link.limits.flap_window),
-                               format_time(last), format_duration(link.limits.flap_window))};
+  return {Reason::flaps, fmt::format("went down {} in the {} to {}; clears after {} without a down",
+                                     counted(downs, "time"), format_duration(link.limits.flap_window),
+                                     format_second(last), format_duration(link.limits.flap_window))};
 }
 
 Finding down_reason(const Case& link) {
   const Evidence& evidence = link.evidence;
-  const std::string since = format_time(link.entry.memory->last_read_since);
+  const std::string since = format_second(link.entry.memory->last_read_since);
   const bool read_down = std::any_of(evidence.ends.begin(), evidence.ends.end(), [](const EndReading& end) {
     return end.port && end.state == PortState::down;
   });
-  const char* code = read_down ? "down" : "missing";
+  const Reason code = read_down ? Reason::down : Reason::missing;
   const auto near = evidence.only_end(PortState::down);
   if (!near) {
     return {code, read_down ? fmt::format("down at both ends since {}", since)
@@ -116,9 +117,9 @@ Finding down_reason(const Case& link) {
                                           since)};
   }
   const End far = 1 - *near;
-  const std::string text = fmt::format("{} at {} since {}", code, link.entry.end_name(*near), since);
+  const std::string text = fmt::format("{} at {} since {}", name_of(code), link.entry.end_name(*near), since);
   if (!link.entry.devices[far] || !link.entry.devices[far]->sightings.empty()) return {code, text, near};
-  return {code, fmt::format("{}; {} is not seen", text, link.entry.devices[far]->info.display_name()), far};
+  return {code, fmt::format("{}; {} is not seen", text, link.entry.devices[far]->info.title()), far};
 }
 
 // Whether a source says that it tried to read one of the ends, and could not.
@@ -142,17 +143,18 @@ bool failed_to_read(const LinkEntry& entry) {
 Finding unknown_reason(const Case& link) {
   const LinkMemory& memory = *link.entry.memory;
   if (const Source* silent = link.evidence.silent) {
-    return {"stale", fmt::format("no report from {} since {}", silent->id, format_time(silent->time))};
+    return {Reason::stale,
+            fmt::format("no report from {} since {}", silent->id, format_second(silent->time))};
   }
   const bool listed =
       std::any_of(link.entry.devices.begin(), link.entry.devices.end(),
                   [](const DeviceEntry* device) { return device && !device->sightings.empty(); });
   if (memory.last_read != PortState::unknown) {
-    return {"unseen",
+    return {Reason::unseen,
             fmt::format("neither end could be read; it was {} when last seen", name_of(memory.last_read))};
   }
-  if (!listed || failed_to_read(link.entry)) return {"unseen", "neither end could be read"};
-  return {"not_monitored", "its source gives the wiring but no state"};
+  if (!listed || failed_to_read(link.entry)) return {Reason::unseen, "neither end could be read"};
+  return {Reason::not_monitored, "its source gives the wiring but no state"};
 }
 
 // GPU links train, their fabric manager starts and adapters' drivers load some time after the host is up.
@@ -160,13 +162,11 @@ Finding unknown_reason(const Case& link) {
 bool is_booting(const Case& link) {
   const Link& known = *link.entry.link;
   if (!link.rebooted || known.wire.fabric == Fabric::pcie) return false;
-  return joins_gpus(known.wire.fabric) ||
-         std::none_of(known.sources.begin(), known.sources.end(),
-                      [](const std::string& source) { return host_of_source(source).empty(); });
+  return joins_gpus(known.wire.fabric) || !link.is_swept;
 }
 
 Finding booting_reason(const Case& link) {
-  return {"booting",
+  return {Reason::booting,
           fmt::format("not up yet, and {} has just booted; a fault if it lasts {}", rebooted_name(link),
                       format_duration(link.limits.reboot_grace)),
           link.rebooted};
@@ -177,21 +177,35 @@ std::vector<Finding> degraded_reasons(const Case& link) {
   // Inside a host, lanes that did not train at boot never will.
   const bool keeps_width = is_inside_host(link.entry.link->wire.fabric);
   if (link.rebooted)
-    std::erase_if(reasons, [&](const Finding& reason) { return !keeps_width || reason.code != "width"; });
+    std::erase_if(reasons,
+                  [&](const Finding& reason) { return !keeps_width || reason.code != Reason::width; });
   for (Finding& reason : error_reasons(link)) reasons.push_back(std::move(reason));
   const Time since = link.entry.memory->last_read_since;
   if (link.evidence.state == PortState::init && !link.rebooted &&
       link.evidence.time - since >= link.limits.inactive_after) {
     reasons.push_back(
-        {"inactive",
+        {Reason::inactive,
          fmt::format("has had signal since {} but is not activated: look at the subnet manager, "
                      "not the cable",
-                     format_time(since)),
+                     format_second(since)),
          link.evidence.only_end(PortState::init)});
   }
-  for (Finding& reason : driver_reasons(link, DriverStatus::degraded, "driver"))
+  for (Finding& reason : driver_reasons(link, DriverStatus::degraded, Reason::driver))
     reasons.push_back(std::move(reason));
   return reasons;
+}
+
+Finding initializing_reason(const Case& link) {
+  return {Reason::initializing,
+          fmt::format("has signal but is not activated, and carries no traffic; a fault if it lasts {}",
+                      format_duration(link.rebooted ? link.limits.reboot_grace : link.limits.inactive_after)),
+          link.evidence.only_end(PortState::init)};
+}
+
+// The other planes of its cable still carry their part.
+bool is_lost_plane(const Case& link) {
+  const std::vector<Plane>& plane = link.entry.memory->plane;
+  return link.evidence.state == PortState::down && !plane.empty() && plane.front().working > 0;
 }
 
 // The first that matches wins.
@@ -202,7 +216,7 @@ Verdict verdict_of(const Case& link) {
 
   if (auto reason = switched_off_by_us(link)) return {Status::disabled, {std::move(*reason)}};
 
-  if (auto reasons = driver_reasons(link, DriverStatus::flapping, "flaps"); !reasons.empty()) {
+  if (auto reasons = driver_reasons(link, DriverStatus::flapping, Reason::flaps); !reasons.empty()) {
     return {Status::flapping, std::move(reasons)};
   }
   const bool stays_down = memory.last_read == PortState::down &&
@@ -211,12 +225,14 @@ Verdict verdict_of(const Case& link) {
     return {Status::flapping, {flap_reason(link)}};
   }
 
-  std::vector<Finding> failures = driver_reasons(link, DriverStatus::failed, "driver");
+  if (is_lost_plane(link)) return {Status::degraded, {planes_reason(link)}};
+  std::vector<Finding> failures = driver_reasons(link, DriverStatus::failed, Reason::driver);
   if (state == PortState::down) failures.insert(failures.begin(), down_reason(link));
-  if (is_booting(link) && (!failures.empty() || !driver_reasons(link, DriverStatus::degraded, "").empty()))
+  if (is_booting(link) &&
+      (!failures.empty() || !driver_reasons(link, DriverStatus::degraded, Reason::driver).empty()))
     return {Status::unknown, {booting_reason(link)}};
   if (!failures.empty()) {
-    for (Finding& reason : driver_reasons(link, DriverStatus::degraded, "driver"))
+    for (Finding& reason : driver_reasons(link, DriverStatus::degraded, Reason::driver))
       failures.push_back(std::move(reason));
     return {Status::failed, std::move(failures)};
   }
@@ -224,13 +240,14 @@ Verdict verdict_of(const Case& link) {
   if (state == PortState::unknown) {
     // Where there is never a state, as on most xGMI links, counters can still show a fault.
     Finding why = unknown_reason(link);
-    if (why.code == "unseen" && link.rebooted && !host_of_source(link.entry.link->sources.front()).empty())
-      why = booting_reason(link);
-    std::vector<Finding> errors = why.code == "not_monitored" ? error_reasons(link) : std::vector<Finding>{};
+    if (why.code == Reason::unseen && link.rebooted && !link.is_swept) why = booting_reason(link);
+    std::vector<Finding> errors =
+        why.code == Reason::not_monitored ? error_reasons(link) : std::vector<Finding>{};
     return errors.empty() ? Verdict{Status::unknown, {std::move(why)}}
                           : Verdict{Status::degraded, std::move(errors)};
   }
   std::vector<Finding> reasons = degraded_reasons(link);
+  if (reasons.empty() && state == PortState::init) return {Status::unknown, {initializing_reason(link)}};
   return {reasons.empty() ? Status::healthy : Status::degraded, std::move(reasons)};
 }
 
@@ -265,52 +282,88 @@ bool same_codes(const std::vector<Finding>& a, const std::vector<Finding>& b) {
                     [](const Finding& x, const Finding& y) { return x.code == y.code; });
 }
 
-void set_member(LinkSet& set, LinkEntry& entry, bool member) {
-  if (member) {
-    set.insert(&entry);
-  } else {
-    set.erase(&entry);
-  }
+Case case_of(const State& state, const LinkEntry& entry, const Evidence& evidence) {
+  return {state,
+          entry,
+          evidence,
+          state.limits(entry),
+          state.now(),
+          end_in_grace(state, entry),
+          state.sweep_of(entry) != nullptr};
+}
+
+void take_verdict(Link& link, Verdict verdict, const Case& facts) {
+  link.status = verdict.status;
+  link.reasons = std::move(verdict.reasons);
+  link.expected_gbps = expected_gbps(facts);
+  copy_readings(link, facts.evidence);
+  link.notes = notes_on(facts);
 }
 
 }  // namespace
 
-void judge(State& state, LinkEntry& entry, const Evidence& evidence) {
+bool leads_to_a_cpu(const LinkEntry& entry) {
+  return entry.link->wire.fabric == Fabric::nvlink && entry.link->wire.a.port.starts_with(kC2cPort);
+}
+
+Event status_event(const State& state, const LinkEntry& entry, Status status,
+                   const std::vector<Finding>& reasons, Status was) {
+  const std::string why = reasons.empty() ? fmt::format("was {}", name_of(was)) : reasons.front().text;
+  Event event = state.event_of(EventKind::status, fmt::format("{}: {}", name_of(status), why), entry);
+  event.status = status;
+  return event;
+}
+
+void judge_apart(const State& state, LinkEntry& entry, const Evidence& evidence) {
+  Link& link = entry.link.edit();
+  const Case facts = case_of(state, entry, evidence);
+  age_memory(entry.memory.edit(), facts.limits, facts.now);
+  take_verdict(link, verdict_of(facts), facts);
+  link.since = link.revised = facts.now;
+}
+
+void judge(State& state, LinkEntry& entry, const Evidence& evidence, std::span<const Rise> rises) {
+  const NoEarlierThan present(state, std::max(evidence.time, entry.link->revised));
   Link& link = entry.link.edit();
   LinkMemory& memory = entry.memory.edit();
-  const Case facts{entry, evidence, state.limits(entry), state.now(), end_in_grace(state, entry)};
+  const Case facts = case_of(state, entry, evidence);
   age_memory(memory, facts.limits, facts.now);
   remember_rate(memory, evidence.rate);
+  track_move(state, entry);
   Verdict verdict = verdict_of(facts);
 
   // A link that has not been judged yet is unknown for no reason.
   const bool is_new = link.status == Status::unknown && link.reasons.empty();
   const bool changed = verdict.status != link.status || !same_codes(verdict.reasons, link.reasons);
-  const bool no_news = verdict.status == Status::healthy || verdict.reasons.front().code == "not_monitored";
+  const bool in_init = !verdict.reasons.empty() && verdict.reasons.front().code == Reason::initializing;
+  const bool no_news =
+      verdict.status == Status::healthy || in_init || verdict.reasons.front().code == Reason::not_monitored;
   // A boot is one event, not two for each of its hundreds of links.
-  const bool is_of_boot =
-      verdict.reasons.empty() ? link.has_reason("booting") : verdict.reasons.front().code == "booting";
+  const bool is_of_boot = verdict.reasons.empty() ? link.has_reason(Reason::booting)
+                                                  : verdict.reasons.front().code == Reason::booting;
   if (!is_of_boot && (is_new ? !no_news : changed)) {
-    const std::string why =
-        verdict.reasons.empty() ? fmt::format("was {}", name_of(link.status)) : verdict.reasons[0].text;
-    state.record("status", fmt::format("{}: {}", name_of(verdict.status), why), entry);
-    state.changes.events.back().status = verdict.status;
+    state.changes.events.push_back(status_event(state, entry, verdict.status, verdict.reasons, link.status));
   } else if (!is_of_boot && !is_new && evidence.state != link.state) {
-    state.record("state", fmt::format("{}, was {}", name_of(evidence.state), name_of(link.state)), entry);
+    state.record(EventKind::state, fmt::format("{}, was {}", name_of(evidence.state), name_of(link.state)),
+                 entry);
   }
-  track_trouble(state, facts, verdict.status, memory);
+  const auto is_at_relay = [](const DeviceEntry* device) { return device && is_relay(device->info); };
+  if ((changed || evidence.state != link.state) &&
+      std::any_of(entry.devices.begin(), entry.devices.end(), is_at_relay))
+    state.islands.reset();
+  track_trouble(state, facts, in_init ? Status::healthy : verdict.status, memory);
   track_modules(state, entry, evidence);
   if (is_new || verdict.status != link.status) link.since = facts.now;
-  link.status = verdict.status;
-  link.reasons = std::move(verdict.reasons);
-  link.expected_gbps = expected_gbps(facts);
-  copy_readings(link, evidence);
-  link.notes = notes_on(facts);
+  take_verdict(link, std::move(verdict), facts);
+  track_repairs(state, entry, rises);
 
   state.trouble_changed |=
       (entry.is_troubled() || state.troubled.contains(&entry)) && entry.link.has_changed();
-  set_member(state.troubled, entry, entry.is_troubled());
-  set_member(state.timed, entry, facts.rebooted || memory.is_timed());
+  if (entry.is_troubled()) {
+    state.troubled.insert(&entry);
+  } else {
+    state.troubled.erase(&entry);
+  }
   state.publish(entry);
 }
 

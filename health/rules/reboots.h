@@ -3,8 +3,8 @@
 #include <string>
 #include <vector>
 
-#include "health/sampling.h"
-#include "health/state.h"
+#include "health/rules/sampling.h"
+#include "health/topology/state.h"
 
 namespace fabscope {
 
@@ -20,7 +20,7 @@ std::string unit_name(const State& state, const std::string& unit);
 LinkSet links_of_unit(const State& state, const std::string& unit);
 
 // Whether it came back from a reboot less than the grace period ago.
-bool in_grace(const State& state, const Unit& unit);
+bool in_grace(const State& state, const Unit& unit, Time now);
 // The end of a link whose host or device is in its grace period, if any.
 std::optional<End> end_in_grace(const State& state, const LinkEntry& entry);
 

@@ -1,13 +1,14 @@
-#include "health/sampling.h"
+#include "health/rules/sampling.h"
 
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <tuple>
 
-#include "graph/text.h"
-#include "health/actions.h"
-#include "health/metering.h"
+#include "base/text.h"
+#include "health/rules/actions.h"
+#include "health/rules/backlog.h"
+#include "health/traffic/metering.h"
 
 namespace fabscope {
 namespace {
@@ -16,12 +17,14 @@ Before find_before(const SourceEntry& source, const Snapshot* previous, Fabric f
   const auto kept = std::partition_point(
       source.baselines.begin(), source.baselines.end(),
       [&](const Baseline& b) { return std::tie(b.port, b.fabric) < std::tie(ref, fabric); });
-  if (kept != source.baselines.end() && kept->port == ref && kept->fabric == fabric) {
-    return {kept->time, &kept->counters, nullptr, &kept->read_at};
-  }
+  const bool is_kept = kept != source.baselines.end() && kept->port == ref && kept->fabric == fabric;
+  const Trusted* trusted = is_kept && !kept->trusted.counters.empty() ? &kept->trusted : nullptr;
+  if (is_kept && !kept->counters.empty())
+    return {kept->time, &kept->counters, nullptr, &kept->read_at, trusted};
   const Port* port = previous ? find_port(*previous, fabric, ref) : nullptr;
   if (!port || port->counters.empty()) return {};
-  return {std::min(port->sampled_at.value_or(previous->time), previous->time), &port->counters, port};
+  return {std::min(port->sampled_at.value_or(previous->time), previous->time), &port->counters, port, nullptr,
+          trusted};
 }
 
 const Port* port_now(const SourceEntry& source, const LinkEntry& entry, End end) {
@@ -48,37 +51,44 @@ class CounterReader {
 
   void first(Counter counter, Count count) {
     const int large = counter == Counter::link_downs ? limits_.past_downs : limits_.past_errors;
-    if ((is_physical(counter) || counter == Counter::link_downs) &&
+    if ((is_physical(counter) || counter == Counter::link_downs) && !is_misread(counter, count) &&
         count.value >= static_cast<std::uint64_t>(large)) {
       unmark(memory_.first_totals, counter);
       memory_.first_totals.push_back({time_, witness_, counter, count.value});
     }
   }
 
-  void next(Counter counter, Count before, Count after, std::optional<Count> wiped) {
-    if (before == after && !wiped) return;
-    const bool fell = after.value < before.value;
-    if ((counter == Counter::tx_bytes || counter == Counter::rx_bytes) &&
-        !(fell && (own_clear_ || switched_))) {
+  void next(const Metered& metered, Count after) {
+    const auto& [counter, from, before, change] = metered;
+    if (before == after && !change.restarted()) return;
+    if (change.corrects && is_error(counter)) retract({from, time_, witness_.source, witness_.end, counter});
+    const bool is_ours = own_clear_ || switched_;
+    const bool fell = change.restarted() && after.value < before.value;
+    if ((counter == Counter::tx_bytes || counter == Counter::rx_bytes) && change.amount &&
+        !(fell && is_ours)) {
       int& traffic = sample_.traffic[witness_.end];
       traffic = fell || traffic < 0 ? -1 : 1;
       sample_.counted_from[witness_.end] = from_;
     }
-    if (fell && is_error(counter) && !own_clear_ && !switched_) cleared_ = true;
+    if (fell && is_error(counter) && !is_ours) cleared_ = true;
     if (fell) unmark(memory_.first_totals, counter);
-    if (!after.saturated) unmark(memory_.pinned, counter);
-    const std::uint64_t amount = wiped ? capped_sum(rise(before, *wiped), after.value) : rise(before, after);
-    if (is_physical(counter) && after.saturated && !before.saturated && !fell && !is_retraining(amount)) {
+    // It may have been cleared just as it was misread.
+    const bool is_misreading = change.kind == CounterChange::Kind::misread;
+    const bool is_believed = !is_misreading || (is_misread(counter, before) && !is_misread(counter, after));
+    if (is_believed && !after.saturated) unmark(memory_.pinned, counter);
+    if (is_misreading || !change.amount) return;
+    if (is_physical(counter) && change.kind == CounterChange::Kind::pinned &&
+        !is_retraining(change.amount->value))
       memory_.pinned.push_back({time_, witness_, counter, after.value});
-    }
-    grew(counter, amount);
+    grew(counter, change.amount->value);
   }
 
   void grew(Counter counter, std::uint64_t amount) {
     if (amount == 0) return;
     Rise rise{from_, time_, witness_.source, witness_.end, counter, amount};
     if (is_physical(counter) && is_retraining(amount)) return;
-    if (is_error(counter)) state_.changes.rises.emplace_back(sample_.entry->link->id, rise);
+    if (is_error(counter))
+      state_.changes.rises.emplace_back(sample_.entry->link->id, sample_.rises.emplace_back(rise));
     if (counter == Counter::link_downs) {
       rise.amount = unseen_downs(amount);
       rise.amount -= std::min(rise.amount, own_downs());
@@ -99,6 +109,16 @@ class CounterReader {
   bool is_retraining(std::uint64_t errors) const {
     constexpr std::uint64_t kMostInTraining = 1000;
     return switched_ && (time_ - from_ <= 2 * limits_.action_grace || errors <= kMostInTraining);
+  }
+
+  void retract(const Rise& span) {
+    std::erase_if(memory_.rises, [&](const Rise& rise) {
+      return rise.counter == span.counter && rise.source == span.source && rise.end == span.end &&
+             rise.time > span.from;
+    });
+    if (span.counter == Counter::link_downs && memory_.flapping_since > span.from)
+      memory_.flapping_since.reset();
+    state_.changes.retracted.emplace_back(sample_.entry->link->id, span);
   }
 
   void unmark(std::vector<CounterMark>& marks, Counter counter) const {
@@ -134,15 +154,15 @@ class CounterReader {
     const bool dropped = counter == Counter::xmit_discards && !went_down &&
                          amount >= static_cast<std::uint64_t>(limits_.congested_discards);
     if (queued || dropped) {
-      hold("congested", counter, amount, "that is traffic, not damage");
+      hold(Reason::congested, counter, amount, "that is traffic, not damage");
     } else if (counter == Counter::rcv_remote_errors) {
-      hold("upstream_errors", counter, amount, "those packets were damaged on an earlier hop");
+      hold(Reason::upstream_errors, counter, amount, "those packets were damaged on an earlier hop");
     }
   }
 
   // The note keeps its first numbers and is renewed by halves, or a busy link would be rewritten in
   // every sweep.
-  void hold(const char* code, Counter counter, std::uint64_t amount, const char* meaning) {
+  void hold(Reason code, Counter counter, std::uint64_t amount, const char* meaning) {
     const Time until = time_ + limits_.congested_hold;
     for (HeldNote& held : memory_.held_notes) {
       if (held.note.code != code || held.note.end != witness_.end || held.until <= time_) continue;
@@ -151,7 +171,7 @@ class CounterReader {
     }
     const std::string text = fmt::format("{} at {} rose by {} in the {} to {}; {}", name_of(counter),
                                          sample_.entry->end_name(witness_.end), amount,
-                                         format_duration(time_ - from_), format_time(time_), meaning);
+                                         format_duration(time_ - from_), format_second(time_), meaning);
     memory_.held_notes.push_back({{code, text, witness_.end}, until});
   }
 
@@ -169,12 +189,13 @@ class CounterReader {
 
 // Returns whether someone cleared an error counter.
 bool read_counters(State& state, Sample& sample, const Witness& witness, const Before& before,
-                   const Port& port, Time time, const Counters* wiped) {
+                   const Port& port, Time time, const std::vector<Metered>& changes) {
   constexpr Duration kOwnSampleGap = std::chrono::seconds{1};
   CounterReader reader(state, sample, witness, before.counters ? before.time : time - kOwnSampleGap, time);
+  auto metered = changes.begin();
   port.counters.for_each([&](Counter counter, Count count) {
-    if (const auto old = before.counters ? before.counters->get(counter) : std::nullopt) {
-      reader.next(counter, *old, count, wiped_of(wiped, counter, count));
+    if (metered != changes.end() && metered->counter == counter) {
+      reader.next(*metered++, count);
     } else {
       reader.first(counter, count);
       if (const auto recent = port.recent_rises.get(counter)) reader.grew(counter, recent->value);
@@ -216,8 +237,9 @@ void meter_unlinked_ports(State& state, const Snapshot& previous, const Snapshot
       const PortRef ref{device.id, port.port};
       const Port* old = find_port(previous, port.fabric, ref);
       if (!old || state.link_at(port.fabric, ref)) continue;
-      for (Flow& flow :
-           meter_for(previous, snapshot, device.host).flows({previous.time, &old->counters, old}, port))
+      const Meter meter = meter_for(previous, snapshot, device.host);
+      const Before before{previous.time, &old->counters, old};
+      for (Flow& flow : meter.flows(before, port, meter.compare(before, port)))
         state.changes.flows.push_back({port.fabric, ref, std::move(flow)});
     }
   }
@@ -256,30 +278,36 @@ std::vector<Sample> take_samples(State& state, SourceEntry& source, const Snapsh
   for (LinkEntry* entry : source.links) {
     Sample& sample = samples.emplace_back(Sample{entry, gather_evidence(state, *entry)});
     track_state(state, *entry, sample.evidence, &sample);
+    track_late_state(state, *entry, sample.evidence);
     const Fabric fabric = entry->link->wire.fabric;
     for (const End end : kEnds) {
       const PortRef* ref = entry->link->end(end);
       if (!ref) continue;
       const Before before = find_before(source, previous, fabric, *ref);
       const Port* port = port_now(source, *entry, end);
-      const Counters* wiped =
-          port && before.counters && previous
-              ? take_wiped(
-                    entry->memory.edit(),
-                    own_clear(*entry->memory, state.limits(*entry), end, previous->time, snapshot.time),
-                    source.info.id, previous->time, *before.counters, port->counters)
-              : nullptr;
-      if (port && read_counters(state, sample, {source.info.id, end}, before, *port, snapshot.time, wiped) &&
+      const bool has_past = before.counters && previous;
+      Meter meter = has_past ? meter_for(*previous, snapshot, entry->devices[end]->info.host) : Meter{};
+      std::vector<Metered> changes;
+      if (port && has_past) {
+        const Intervention* clear =
+            own_clear(*entry->memory, state.limits(*entry), end, previous->time, snapshot.time);
+        meter.wiped = take_wiped(entry->memory.edit(), clear, source.info.id, previous->time,
+                                 *before.counters, port->counters);
+        changes = meter.compare(before, *port);
+        for (Flow& flow : meter.flows(before, *port, changes))
+          state.changes.flows.push_back({fabric, *ref, std::move(flow)});
+      }
+      if (port &&
+          read_counters(state, sample, {source.info.id, end}, before, *port, snapshot.time, changes) &&
           !sample.returned && sample.counted_downs == 0) {
         cleared.push_back(entry->end_name(end));
       }
-      if (!before.counters || !previous) continue;
-      Meter meter = meter_for(*previous, snapshot, entry->devices[end]->info.host);
-      meter.wiped = wiped;
-      for (Flow& flow : port ? meter.flows(before, *port) : std::vector<Flow>{})
-        state.changes.flows.push_back({fabric, *ref, std::move(flow)});
-      if (!(port && port->counters.covers(*before.counters)))
-        baselines.push_back(keep(fabric, *ref, before, port, meter));
+      if (!has_past) continue;
+      Trusted trusted = meter.still_trusted(before, changes);
+      const bool is_whole = port && port->counters.covers(*before.counters);
+      if (is_whole && trusted.counters.empty()) continue;
+      baselines.push_back(is_whole ? Baseline{fabric, *ref} : keep(fabric, *ref, before, port, meter));
+      baselines.back().trusted = std::move(trusted);
     }
     if (!entry->memory->interventions.empty())
       retire_actions(*entry, state.limits(*entry), source.info.id, snapshot.time, sample.evidence.state);
@@ -288,8 +316,9 @@ std::vector<Sample> take_samples(State& state, SourceEntry& source, const Snapsh
   std::sort(baselines.begin(), baselines.end());
   source.baselines = std::move(baselines);
   if (!cleared.empty()) {
-    state.record("counters_cleared", fmt::format("someone else cleared error counters on {}, such as {}",
-                                                 counted(cleared.size(), "port"), cleared.front()));
+    state.record(EventKind::counters_cleared,
+                 fmt::format("someone else cleared error counters on {}, such as {}",
+                             counted(cleared.size(), "port"), cleared.front()));
   }
   return samples;
 }
