@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "health/causes.h"
+#include "health/incidents/causes.h"
 
 namespace fabscope {
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "health/state.h"
+#include "health/topology/state.h"
 
 namespace fabscope {
 

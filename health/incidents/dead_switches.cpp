@@ -1,15 +1,15 @@
-#include "health/dead_switches.h"
+#include "health/incidents/dead_switches.h"
 
 #include <algorithm>
 #include <tuple>
 
 #include "graph/connectivity.h"
-#include "health/together.h"
+#include "health/incidents/together.h"
 
 namespace fabscope {
 namespace {
 
-struct Gone {
+struct DarkSwitch {
   const DeviceEntry* device = nullptr;
   Time since;
   std::ptrdiff_t downs = 0;  // as surviving neighbours see them
@@ -19,18 +19,10 @@ struct Gone {
   auto claim_to_lead() const { return std::tuple(named, proven, downs); }
 };
 
-bool is_gone(const State& state, const DeviceEntry* device, const LinkEntry* entry) {
-  if (!device || !device->is_switch() || device->links.size() < 2) return false;
-  const auto unit = state.units.find(device->info.id);
-  if (unit != state.units.end() && unit->second.away_since) return true;
-  return device->sightings.empty() && (entry->link->state == PortState::unknown ||
-                                       std::all_of(device->links.begin(), device->links.end(), is_lost));
-}
+DarkSwitch examine(const State& state, const DeviceEntry* device, const std::set<std::string>& named) {
+  DarkSwitch gone{.device = device,
 
-Gone examine(const State& state, const DeviceEntry* device, const std::set<std::string>& named) {
-  Gone gone{.device = device,
-
-            .named = named.contains(device->info.id)};
+                  .named = named.contains(device->info.id)};
   for (const LinkEntry* entry : device->links) {
     if (is_lost(entry)) gone.since = std::max(gone.since, onset_of(*entry).time);
   }
@@ -46,13 +38,13 @@ Gone examine(const State& state, const DeviceEntry* device, const std::set<std::
 }
 
 // Neighbours that went together are one loss. What is only out of reach belongs to one loss next to it.
-std::vector<std::size_t> losses(const State& state, const std::vector<Gone>& switches,
+std::vector<std::size_t> losses(const State& state, const std::vector<DarkSwitch>& switches,
                                 const std::vector<Edge>& neighbours) {
   const Duration moment = state.thresholds.of(Fabric::infiniband).together_within;
   std::vector<Edge> edges;
   for (const auto& [a, b] : neighbours) {
-    const Gone& x = switches[a];
-    const Gone& y = switches[b];
+    const DarkSwitch& x = switches[a];
+    const DarkSwitch& y = switches[b];
     if (std::chrono::abs(x.since - y.since) <= moment || (!x.proven && !y.proven)) edges.emplace_back(a, b);
   }
   const std::vector<std::size_t> loss = components(switches.size(), edges);
@@ -69,14 +61,21 @@ std::vector<std::size_t> losses(const State& state, const std::vector<Gone>& swi
 
 }  // namespace
 
+bool is_gone(const State& state, const DeviceEntry* device, const LinkEntry* entry) {
+  if (!device || !device->is_switch() || device->links.size() < 2) return false;
+  const auto unit = state.units.find(device->info.id);
+  if (unit != state.units.end() && unit->second.away_since) return true;
+  return !state.sees(*device) && (entry->link->state == PortState::unknown ||
+                                  std::all_of(device->links.begin(), device->links.end(), is_lost));
+}
+
 void group_by_dead_switch(const State& state, LinkSet& links, Causes& causes) {
   std::set<std::string> named;
   state.view.incidents.for_each([&](const Incident& incident) {
-    if (incident.kind == "switch_down" && incident.state == IncidentState::open)
-      named.insert(incident.subject);
+    if (is_outage(incident.kind) && incident.state == IncidentState::open) named.insert(incident.subject);
   });
   std::map<const DeviceEntry*, std::size_t> number;
-  std::vector<Gone> switches;
+  std::vector<DarkSwitch> switches;
   std::vector<Edge> neighbours;
   std::vector<std::pair<LinkEntry*, std::size_t>> members;
   for (LinkEntry* entry : links) {
@@ -95,17 +94,18 @@ void group_by_dead_switch(const State& state, LinkSet& links, Causes& causes) {
   if (switches.empty()) return;
 
   const std::vector<std::size_t> loss = losses(state, switches, neighbours);
-  std::map<std::size_t, const Gone*> leaders;
+  std::map<std::size_t, const DarkSwitch*> leaders;
   for (std::size_t i = 0; i < switches.size(); ++i) {
-    const Gone& rival = switches[i];
-    const Gone*& leader = leaders.try_emplace(loss[i], &rival).first->second;
+    const DarkSwitch& rival = switches[i];
+    const DarkSwitch*& leader = leaders.try_emplace(loss[i], &rival).first->second;
     if (std::pair(rival.claim_to_lead(), leader->device->info.id) >
         std::pair(leader->claim_to_lead(), rival.device->info.id))
       leader = &rival;
   }
   for (const auto& [entry, index] : members) {
-    const Gone& leader = *leaders.at(loss[index]);
-    causes[{leader.proven ? "switch_down" : "unseen", leader.device->info.id}].insert(entry);
+    const DarkSwitch& leader = *leaders.at(loss[index]);
+    causes[{leader.proven ? IncidentKind::switch_down : IncidentKind::unseen, leader.device->info.id}].insert(
+        entry);
     links.erase(entry);
   }
 }

@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "health/state.h"
+#include "health/topology/state.h"
 
 namespace fabscope {
 

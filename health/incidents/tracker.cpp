@@ -1,4 +1,4 @@
-#include "health/incidents.h"
+#include "health/incidents/tracker.h"
 
 #include <fmt/core.h>
 
@@ -7,9 +7,9 @@
 #include <tuple>
 #include <unordered_map>
 
-#include "health/incident_facts.h"
-#include "health/incident_text.h"
-#include "health/together.h"
+#include "health/incidents/facts.h"
+#include "health/incidents/text.h"
+#include "health/incidents/together.h"
 
 namespace fabscope {
 namespace {
@@ -20,7 +20,9 @@ using Cause = Causes::value_type;
 class Reconciler {
  public:
   explicit Reconciler(State& state)
-      : state_(state), before_(state.view.incidents), causes_(find_causes(state)) {}
+      : state_(state), before_(state.view.incidents), causes_(find_causes(state)) {
+    state.has_undecided = causes_.erase(kUndecided) > 0;
+  }
 
   void run() {
     std::vector<const Incident*> live;
@@ -31,6 +33,7 @@ class Reconciler {
     for (const Incident* old : live) {
       const CauseKey key{old->kind, old->subject};
       if (has_expired(state_, *old)) {
+        const NoEarlierThan present(state_, last_news(*old));
         close(*old, "closed");
       } else if (causes_.contains(key)) {
         absorb(*old, key);
@@ -41,6 +44,9 @@ class Reconciler {
     for (const Incident* old : strays) settle(*old);
     for (const auto& [key, links] : causes_) {
       const auto owner = owners_.find(key);
+      Time changed = owner != owners_.end() ? last_news(owner->second) : Time{};
+      for (const LinkEntry* entry : links) changed = std::max(changed, entry->link->revised);
+      const NoEarlierThan present(state_, changed);
       Incident incident = owner != owners_.end() ? std::move(owner->second) : open(key);
       refresh_incident(state_, key, links, incident);
       publish(std::move(incident));
@@ -48,6 +54,15 @@ class Reconciler {
   }
 
  private:
+  Time last_news(const Incident& incident) const {
+    Time time = incident.timeline.empty() ? incident.opened : incident.timeline.back().time;
+    for (const std::string& id : incident.still_bad) {
+      if (const auto found = state_.links.find(id); found != state_.links.end())
+        time = std::max(time, found->second.link->revised);
+    }
+    return time;
+  }
+
   Incident open(const CauseKey& key) const {
     Incident incident{.opened = state_.now()};
     // An incident that has since changed its kind may have opened with this one's, at this very time.
@@ -72,11 +87,16 @@ class Reconciler {
 
   // Of an incident whose kind and subject are no cause now.
   void settle(const Incident& old) {
-    if (const CauseKey again{"rebooting", old.subject}; is_outage(old.kind) && causes_.contains(again))
+    const NoEarlierThan present(state_, last_news(old));
+    if (const CauseKey again{IncidentKind::rebooting, old.subject};
+        is_outage(old.kind) && causes_.contains(again))
       return absorb(old, again);
+    if (old.kind == IncidentKind::moved || old.kind == IncidentKind::unaccounted) return recover(old);
     const auto exists = [&](const std::string& id) { return state_.links.contains(id); };
-    if (!old.links.empty() && std::none_of(old.links.begin(), old.links.end(), exists))
+    if (!old.links.empty() && std::none_of(old.links.begin(), old.links.end(), exists)) {
+      if (const CauseKey* move = move_that_ended(old)) return absorb(old, *move);
       return close(old, "closed: its links have been moved, replaced or forgotten");
+    }
 
     std::map<CauseKey, std::size_t> heirs;
     if (old.state == IncidentState::open) {
@@ -88,7 +108,7 @@ class Reconciler {
       const auto main = std::max_element(heirs.begin(), heirs.end(),
                                          [](const auto& a, const auto& b) { return a.second < b.second; });
       const Cause& cause = *causes_.find(main->first);
-      const bool wider = scope_of(cause.first.first) > scope_of(old.kind);
+      const bool wider = traits(cause.first.first).scope > traits(old.kind).scope;
       if (wider ? was_first_sign(old, cause) : was_misread(old, cause)) return absorb(old, cause.first);
       if (wider) return hold(old, cause.first);
     }
@@ -97,13 +117,32 @@ class Reconciler {
     recover(old);
   }
 
+  // A cable is down while it is being moved, and that is no incident of its own.
+  const CauseKey* move_that_ended(const Incident& old) const {
+    const auto is_its_host = [&](const DeviceEntry* device) {
+      return device && std::binary_search(old.hosts.begin(), old.hosts.end(), device->info.host);
+    };
+    for (const auto& [key, links] : causes_) {
+      if (key.first != IncidentKind::moved || old.kind != IncidentKind::link ||
+          old.state != IncidentState::open)
+        continue;
+      for (const LinkEntry* entry : links) {
+        if (entry->memory->move.front().time >= old.opened &&
+            std::any_of(entry->devices.begin(), entry->devices.end(), is_its_host))
+          return &key;
+      }
+    }
+    return nullptr;
+  }
+
   const Cause* cause_of(const std::string& link) {
     if (claims_.empty()) {
       for (const Cause& cause : causes_) {
+        if (cause.first.first == IncidentKind::moved) continue;  // it explains no trouble
         for (const LinkEntry* entry : cause.second) {
           if (!entry->is_troubled()) continue;
           const Cause*& known = claims_[entry->link->id];
-          if (!known || scope_of(cause.first.first) < scope_of(known->first.first)) known = &cause;
+          if (!known || traits(cause.first.first).scope < traits(known->first.first).scope) known = &cause;
         }
       }
     }
@@ -120,14 +159,18 @@ class Reconciler {
 
   // As opposed to a fault of its own, which the wider cause only hides.
   bool was_first_sign(const Incident& old, const Cause& cause) const {
-    const std::string& kind = cause.first.first;
-    if (is_shared_part(kind)) return true;
+    const IncidentKind kind = cause.first.first;
+    if (is_shared_part(kind) ||
+        (kind == IncidentKind::outage && is_outage(old.kind) && cause.first.second == old.subject))
+      return true;
     if (!began_with(old, cause.second)) return false;
     if (is_blind_spot(kind)) {
       // The cable through which we look is the one link that an agent still reads.
-      return old.kind == "unseen" || (old.kind == "link" && is_down(&state_.links.at(old.links.front())));
+      return old.kind == IncidentKind::unseen ||
+             (old.kind == IncidentKind::link && is_down(&state_.links.at(old.links.front())));
     }
-    return kind == "gpu_fabric" || old.severity == Status::failed || old.severity == Status::unknown;
+    return kind == IncidentKind::gpu_fabric || old.severity == Status::failed ||
+           old.severity == Status::unknown;
   }
 
   // As opposed to a cause that is over, and has left some of its links behind.
@@ -139,7 +182,7 @@ class Reconciler {
     if (!taken && old.kind == cause.first.first &&
         std::all_of(cause.second.begin(), cause.second.end(), was_its_own))
       return true;
-    return ((!taken && old.kind != "monitor_blind") || began_with(old, cause.second)) &&
+    return ((!taken && old.kind != IncidentKind::monitor_blind) || began_with(old, cause.second)) &&
            std::all_of(old.links.begin(), old.links.end(),
                        [&](const std::string& id) { return cause_of(id) != nullptr; });
   }
@@ -147,9 +190,8 @@ class Reconciler {
   // It stays open, to go on when its links can be judged again.
   void hold(Incident incident, const CauseKey& key) {
     const auto device = state_.devices.find(key.second);
-    std::string text =
-        fmt::format("hidden by {} of {}", key.first,
-                    device != state_.devices.end() ? device->second.info.display_name() : key.second);
+    std::string text = fmt::format("hidden by {} of {}", name_of(key.first),
+                                   device != state_.devices.end() ? device->second.info.title() : key.second);
     if (!incident.timeline.empty() && incident.timeline.back().text == text) return;
     add_milestone(incident, state_.now(), std::move(text));
     publish(std::move(incident));
@@ -181,7 +223,7 @@ class Reconciler {
 
   State& state_;
   const SharedMap<Incident> before_;
-  const Causes causes_;
+  Causes causes_;
   std::map<CauseKey, Incident> owners_;
   std::map<CauseKey, std::string> origins_;                    // the first line of a leftover's timeline
   std::unordered_map<std::string_view, const Cause*> claims_;  // by link; filled when first needed
@@ -192,8 +234,9 @@ class Reconciler {
 void publish_incident(State& state, Incident incident, const Incident* old) {
   if (old && *old == incident) return;
   // A single link's story is told by its status events.
-  if ((!old || old->state != incident.state || old->kind != incident.kind) && incident.kind != "link")
-    state.record("incident",
+  if ((!old || old->state != incident.state || old->kind != incident.kind) &&
+      incident.kind != IncidentKind::link)
+    state.record(EventKind::incident,
                  fmt::format("{} {}: {}", incident.id, name_of(incident.state), incident.summary));
   state.changes.incidents.insert(incident.id);
   if (incident.state == IncidentState::closed) {

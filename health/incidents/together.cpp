@@ -1,10 +1,10 @@
-#include "health/together.h"
+#include "health/incidents/together.h"
 
 #include <algorithm>
 #include <tuple>
 
-#include "graph/text.h"
-#include "health/reboots.h"
+#include "base/text.h"
+#include "health/rules/reboots.h"
 
 namespace fabscope {
 namespace {
@@ -12,12 +12,13 @@ namespace {
 using Links = std::vector<LinkEntry*>;
 
 // Of two parts that would explain as many links, the smaller is the likelier.
-constexpr std::array<std::string_view, 5> kSmallestFirst{"adapter", "gpu", "host", "switch", "gpu_board"};
+constexpr std::array kSmallestFirst{IncidentKind::adapter, IncidentKind::gpu, IncidentKind::host,
+                                    IncidentKind::switch_, IncidentKind::gpu_board};
 
 std::vector<CauseKey> parts_of(const LinkEntry& entry) {
   const Fabric fabric = entry.link->wire.fabric;
   std::vector<CauseKey> parts;
-  const auto add = [&](const char* kind, const std::string& subject) {
+  const auto add = [&](IncidentKind kind, const std::string& subject) {
     if (!subject.empty() && std::count(parts.begin(), parts.end(), CauseKey{kind, subject}) == 0)
       parts.emplace_back(kind, subject);
   };
@@ -25,19 +26,25 @@ std::vector<CauseKey> parts_of(const LinkEntry& entry) {
     if (!device) continue;
     const KnownDevice& info = device->info;
     if (device->is_switch() || info.kind == Kind::gpu_switch || info.kind == Kind::bridge) {
-      add("switch", info.id);
+      add(IncidentKind::switch_, info.id);
     } else if (info.kind == Kind::gpu && joins_gpus(fabric)) {
-      add("gpu", info.id);
-      add("gpu_board", info.host);
+      add(IncidentKind::gpu, info.id);
+      add(IncidentKind::gpu_board, info.host);
     } else if (info.kind == Kind::adapter && !is_inside_host(fabric)) {
-      add("adapter", info.id);
-      add("host", info.host);
+      add(IncidentKind::adapter, info.id);
+      add(IncidentKind::host, info.host);
     }
   }
   return parts;
 }
 
-const std::string& symptom_of(const LinkEntry* entry) { return entry->link->reasons.front().code; }
+Reason symptom_of(const LinkEntry* entry) { return entry->link->reasons.front().code; }
+
+std::size_t count_cables(const Links& links) {
+  std::set<std::string_view> cables;
+  for (const LinkEntry* entry : links) cables.insert(entry->cable());
+  return cables.size();
+}
 
 class Part {
  public:
@@ -46,7 +53,7 @@ class Part {
   // The largest set of these that went bad together, if it is large enough to blame this part.
   Links largest_group(const Links& links) const {
     Links watched;
-    std::map<std::tuple<Time, std::string_view, Rate>, Links> alike;
+    std::map<std::tuple<Time, Reason, Rate>, Links> alike;
     for (LinkEntry* entry : links) {
       const Onset onset = onset_of(*entry);
       if (onset.well_at && onset.time - *onset.well_at <= state_.limits(*entry).reboot_window) {
@@ -83,8 +90,9 @@ class Part {
   }
 
   bool is_enough(const Links& group) const {
-    if (std::ssize(group) >= state_.limits(*group.front()).together_links) return true;
-    return (key_.first == "host" || key_.first == "adapter") && group.size() > 1 &&
+    const std::size_t cables = count_cables(group);
+    if (cables >= static_cast<std::size_t>(state_.limits(*group.front()).together_links)) return true;
+    return (key_.first == IncidentKind::host || key_.first == IncidentKind::adapter) && cables > 1 &&
            std::all_of(group.begin(), group.end(), is_down) && group.size() >= count_like(*group.front());
   }
 
@@ -125,10 +133,6 @@ bool extends(const State& state, const LinkSet& members, const LinkEntry* entry)
 }
 
 }  // namespace
-
-bool is_shared_part(std::string_view kind) {
-  return std::count(kSmallestFirst.begin(), kSmallestFirst.end(), kind) != 0;
-}
 
 Onset onset_of(const LinkEntry& entry) { return entry.memory->onset.value_or(Onset{entry.link->since}); }
 
@@ -171,6 +175,70 @@ void group_together(const State& state, LinkSet& links, Causes& causes) {
       links.erase(entry);
     }
   }
+}
+
+std::vector<LinkEntry*> awaiting_company(const State& state, const LinkSet& links,
+                                         const std::set<CauseKey>& open) {
+  std::map<std::pair<CauseKey, Reason>, const LinkEntry*> firsts;
+  Links fresh;
+  for (LinkEntry* entry : links) {
+    const Onset onset = onset_of(*entry);
+    const Source* sweep = state.sweep_of(*entry);
+    const Source& source = sweep ? *sweep : state.source(entry->link->sources.front());
+    const Duration age = source.time - onset.time;
+    const Duration moment = state.limits(*entry).together_within;
+    if (!onset.well_at || !source.latest->interval || age >= moment) continue;
+    if (open.contains({IncidentKind::link, entry->cable()})) {
+      for (const CauseKey& part : parts_of(*entry)) firsts.try_emplace({part, symptom_of(entry)}, entry);
+    } else if (2 * age < 3 * *source.latest->interval) {
+      fresh.push_back(entry);
+    }
+  }
+  Links waiting;
+  for (LinkEntry* entry : fresh) {
+    const std::vector<CauseKey> parts = parts_of(*entry);
+    const auto has_a_first = [&](const CauseKey& part) {
+      const auto first = firsts.find({part, symptom_of(entry)});
+      return first != firsts.end() && first->second->cable() != entry->cable();
+    };
+    // One that has just rebooted may be shutting down again.
+    const auto is_shutting_down = [&](const CauseKey& part) {
+      const auto unit =
+          part.first == IncidentKind::host ? state.units.find(host_unit(part.second)) : state.units.end();
+      const auto is_gone = [](const DeviceEntry* device) { return device && device->sightings.empty(); };
+      return unit != state.units.end() && !unit->second.reboots.empty() && is_down(entry) &&
+             std::any_of(entry->devices.begin(), entry->devices.end(), is_gone);
+    };
+    if (std::any_of(parts.begin(), parts.end(), has_a_first) ||
+        std::any_of(parts.begin(), parts.end(), is_shutting_down)) {
+      waiting.push_back(entry);
+    } else {
+      for (const CauseKey& part : parts) firsts.try_emplace({part, symptom_of(entry)}, entry);
+    }
+  }
+  return waiting;
+}
+
+std::vector<LinkEntry*> awaiting_the_sweep(const State& state, const LinkSet& links) {
+  Links unswept;
+  for (LinkEntry* entry : state.troubled) {
+    const Source* sweep = state.sweep_of(*entry);
+    const Onset onset = onset_of(*entry);
+    if (is_down(entry) && sweep && sweep->silent_after >= state.now() && sweep->time < onset.time &&
+        state.now() - onset.time < state.limits(*entry).together_within)
+      unswept.push_back(entry);
+  }
+  std::stable_sort(unswept.begin(), unswept.end(),
+                   [](auto a, auto b) { return onset_of(*a).time < onset_of(*b).time; });
+  std::map<const DeviceEntry*, const DeviceEntry*> firsts;  // adapters, by switch
+  std::erase_if(unswept, [&](const LinkEntry* entry) {
+    const End at_switch = entry->devices[0]->is_switch() ? 0 : 1;
+    const DeviceEntry* adapter = entry->devices[1 - at_switch];
+    return !adapter || firsts.try_emplace(entry->devices[at_switch], adapter).first->second->info.host ==
+                           adapter->info.host;
+  });
+  std::erase_if(unswept, [&](LinkEntry* entry) { return !links.contains(entry); });
+  return unswept;
 }
 
 }  // namespace fabscope

@@ -5,22 +5,23 @@
 #include <string_view>
 #include <utility>
 
-#include "health/state.h"
+#include "health/topology/state.h"
 
 namespace fabscope {
 
-using CauseKey = std::pair<std::string, std::string>;  // an incident's kind and subject
+using CauseKey = std::pair<IncidentKind, std::string>;  // an incident's kind and subject
 using Causes = std::map<CauseKey, LinkSet>;
+
+// Links whose cause the next sample or two will show. They have no incident yet.
+inline const CauseKey kUndecided{IncidentKind::link, ""};
 
 // Why each troubled link is so, given the incidents that are live. A link has one cause, except that
 // `rebooting` and `subnet_manager` also list links that have a fault of their own.
 Causes find_causes(const State& state);
 
-// A kind of wider scope explains, or hides, the kinds of narrower scope on its links.
-int scope_of(std::string_view kind);
 // The key in State::units of the switch, host or adapter that an incident is about.
 std::string unit_of_subject(const State& state, const std::string& subject);
-// Whether it has been recovering for long enough to close.
+// Whether its links have been read to be well for long enough that it closes.
 bool has_expired(const State& state, const Incident& incident);
 
 inline bool is_down(const LinkEntry* entry) { return entry->link->state == PortState::down; }

@@ -1,0 +1,26 @@
+#pragma once
+
+#include "health/incidents/causes.h"
+
+// Links that go bad together on one switch, host, adapter or GPU have one cause there.
+
+namespace fabscope {
+
+// When its present trouble began, or else when it was last seen.
+Onset onset_of(const LinkEntry& entry);
+// Whether `later` came within a moment of `first`, or in the very next sweep.
+bool is_together(Time first, const Onset& later, const Limits& limits);
+
+// A failing part takes its links over a minute or so. Of too few that have just gone bad alike at one part,
+// these are all but the first, for as long as a monitor's next two samples may bring more.
+std::vector<LinkEntry*> awaiting_company(const State& state, const LinkSet& links,
+                                         const std::set<CauseKey>& open);
+
+// Each host on a dead switch reports its own cable before the sweep finds the switch. Of such cables, these
+// are those of all hosts but the first.
+std::vector<LinkEntry*> awaiting_the_sweep(const State& state, const LinkSet& links);
+
+// Moves such links from `links` to a new cause, or to one in `causes` that they extend.
+void group_together(const State& state, LinkSet& links, Causes& causes);
+
+}  // namespace fabscope
