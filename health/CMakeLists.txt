@@ -1,3 +1,2 @@
-file(GLOB sources CONFIGURE_DEPENDS *.cpp)
-add_layer(health ${sources}
+add_layer(health
   USES graph)

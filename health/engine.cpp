@@ -5,18 +5,22 @@
 #include <algorithm>
 #include <utility>
 
-#include "graph/error.h"
-#include "graph/text.h"
-#include "health/actions.h"
-#include "health/coverage.h"
-#include "health/forget.h"
-#include "health/incidents.h"
-#include "health/peers.h"
-#include "health/reboots.h"
-#include "health/rules.h"
-#include "health/sampling.h"
-#include "health/state.h"
-#include "health/wiring.h"
+#include "base/error.h"
+#include "base/text.h"
+#include "health/incidents/tracker.h"
+#include "health/rules/actions.h"
+#include "health/rules/backlog.h"
+#include "health/rules/peers.h"
+#include "health/rules/reboots.h"
+#include "health/rules/sampling.h"
+#include "health/rules/verdict.h"
+#include "health/topology/coverage.h"
+#include "health/topology/forget.h"
+#include "health/topology/inventory.h"
+#include "health/topology/moves.h"
+#include "health/topology/planes.h"
+#include "health/topology/state.h"
+#include "health/topology/wiring.h"
 
 namespace fabscope {
 namespace {
@@ -28,7 +32,10 @@ void restore(State& state, Memory memory) {
     DeviceEntry& device = state.device(info.id);
     device.info = info;
     state.set_host(device, info.host);
+    if (!hostless_name(info).empty()) state.by_name[info.name].insert(&device);
   });
+  // Older histories did not store that.
+  for (const auto& entry : state.by_name) state.mark_namesakes(entry.first);
   // Devices still in sight go last, so that they keep a PCI slot that a replaced card also claims.
   for (const bool seen : {false, true}) {
     state.view.devices.for_each([&](const KnownDevice& info) {
@@ -38,20 +45,20 @@ void restore(State& state, Memory memory) {
   state.view.sources.for_each([&](const Source& info) {
     SourceEntry& source = state.sources[info.id] = {info, std::move(memory.baselines[info.id])};
     if (info.coverage.blind) state.blind_sources.insert(info.id);
+    note_unaccounted(state, info, false);
     for (const Device& device : info.latest->devices)
       state.device(device.id).sightings.push_back({&source, &device});
   });
   state.view.links.for_each([&](const Link& link) {
     const auto remembered = memory.links.find(link.id);
-    LinkEntry& entry =
-        state.add(Draft(state.view.links.share(link.id)),
-                  remembered != memory.links.end() ? Draft(remembered->second) : Draft(LinkMemory{}));
+    LinkEntry& entry = state.add(
+        CopyOnWrite(state.view.links.share(link.id)),
+        remembered != memory.links.end() ? CopyOnWrite(remembered->second) : CopyOnWrite(LinkMemory{}));
     if (entry.is_troubled()) state.troubled.insert(&entry);
-    if (link.has_note("rebooted") || entry.memory->is_timed()) state.timed.insert(&entry);
   });
   state.units = std::move(memory.units);
   for (const auto& [key, unit] : state.units) {
-    if (unit.away_since || unit.back_at || !unit.reboots.empty()) state.unsettled_units.insert(key);
+    if (!unit.is_settled()) state.unsettled_units.insert(key);
   }
 }
 
@@ -68,15 +75,17 @@ void receive(State& state, SourceEntry& source, Snapshot& snapshot, const Snapsh
              std::uint64_t fingerprint) {
   Source& info = source.info;
   if (info.silent_at(snapshot.time)) {
-    state.record("source", fmt::format("source {} reports again after {} of silence", info.id,
-                                       format_duration(snapshot.time - info.time)));
+    state.record(EventKind::source, fmt::format("source {} reports again after {} of silence", info.id,
+                                                format_duration(snapshot.time - info.time)));
   }
-  const bool blind = is_blind(snapshot, previous, !source.links.empty());
+  // A sweep that has lost its subnet looks like a host.
+  if (!previous || !info.host.empty() || !snapshot.host.empty()) info.host = host_of(snapshot);
+  const bool blind = is_blind(snapshot, previous, !source.links.empty(), !info.host.empty());
   if (blind) {
     snapshot.devices.clear();
     snapshot.complete = false;
-    const std::string cause = host_of_source(info.id).empty() ? "the sweep reached no switch"
-                                                              : info.id + " no longer finds any hardware";
+    const std::string cause =
+        info.host.empty() ? "the sweep reached no switch" : info.id + " no longer finds any hardware";
     if (snapshot.failures.empty()) snapshot.failures.push_back({"no_fabric", cause});
     state.blind_sources.insert(snapshot.source);
   } else {
@@ -84,7 +93,6 @@ void receive(State& state, SourceEntry& source, Snapshot& snapshot, const Snapsh
   }
   Coverage coverage = measure_coverage(snapshot);
   coverage.blind = blind;
-  if (!info.latest || coverage != info.coverage) state.changes.coverage.insert(snapshot.source);
   info.id = snapshot.source;
   info.time = snapshot.time;
   info.silent_after = silent_after(state, snapshot);
@@ -96,7 +104,8 @@ void receive(State& state, SourceEntry& source, Snapshot& snapshot, const Snapsh
                                 fingerprint,
                                 snapshot.devices.size(),
                                 snapshot.failures.size(),
-                                snapshot.complete};
+                                snapshot.complete,
+                                info.host};
 }
 
 void rejudge(State& state, LinkEntry& entry) {
@@ -114,16 +123,26 @@ LinkEntry& the_entry(State& state, const std::string& link_id) {
   return found->second;
 }
 
+bool may_close_one(const State& state, Time time) {
+  bool found = false;
+  state.view.incidents.for_each([&](const Incident& incident) {
+    found |=
+        incident.recovered && *incident.recovered + state.thresholds.of(incident.fabric).recovering <= time;
+  });
+  return found;
+}
+
 Changes finish(State& state) {
   state.update_view();
   const Changes& changes = state.changes;
-  if (state.is_tick || state.trouble_changed || !changes.devices.empty() || !changes.units.empty() ||
-      !changes.coverage.empty())
+  if (state.is_tick || state.trouble_changed || state.has_undecided || !changes.devices.empty() ||
+      !changes.units.empty() || !changes.coverage.empty())
     update_incidents(state);
   state.reporting = nullptr;
   state.disturbed.clear();
   state.is_tick = state.trouble_changed = false;
   state.changes.view = state.view;
+  state.changes.time = std::exchange(state.clock, state.view.time);
   return std::exchange(state.changes, {});
 }
 
@@ -132,6 +151,7 @@ Changes finish(State& state) {
 Engine::Engine(const Thresholds& thresholds, View view, Memory memory) : state_(std::make_unique<State>()) {
   state_->thresholds = thresholds;
   state_->view = std::move(view);
+  state_->clock = state_->view.time;
   restore(*state_, std::move(memory));
 }
 
@@ -155,30 +175,37 @@ std::optional<Changes> Engine::apply(Snapshot snapshot) {
         Error::Cause::conflict);
   }
 
-  // A late snapshot from another source takes effect now: the past is not rewritten.
-  state.is_tick = snapshot.time.time_since_epoch() / kTick > state.view.time.time_since_epoch() / kTick;
+  state.is_tick = snapshot.time.time_since_epoch() / kTick > state.view.time.time_since_epoch() / kTick ||
+                  (snapshot.time < state.view.time - kTick && may_close_one(state, snapshot.time));
+  state.clock = snapshot.time;
   state.view.time = std::max(state.view.time, snapshot.time);
   unify_devices(state, snapshot);
+  unexpect_what_is_meant(state, snapshot);
   SourceEntry& source = state.sources[snapshot.source];
   state.reporting = &source;
   const std::shared_ptr<const Snapshot> previous = source.info.whole();
   receive(state, source, snapshot, previous.get(), fingerprint);
   rewire(state, source, std::make_shared<const Snapshot>(std::move(snapshot)), previous.get());
   if (!previous) {
-    state.record("source", fmt::format("first report of source {}: {} and {}", source.info.id,
-                                       counted(source.info.coverage.devices, "device"),
-                                       counted(source.links.size(), "link")));
+    state.record(EventKind::source, fmt::format("first report of source {}: {} and {}", source.info.id,
+                                                counted(source.info.coverage.devices, "device"),
+                                                counted(source.links.size(), "link")));
   }
 
   const std::vector<Sample> samples = take_samples(state, source, previous.get());
+  join_planes(source.info, samples);
   explain_reboots(state, samples, previous ? previous->time : source.info.time);
   compare_with_peers(state, samples);
-  if (state.is_tick) state.disturbed.insert(state.timed.begin(), state.timed.end());
+
   for (LinkEntry* entry : state.disturbed) {
     if (!source.links.contains(entry)) rejudge(state, *entry);
   }
-  for (const Sample& sample : samples) judge(state, *sample.entry, sample.evidence);
+  for (const Sample& sample : samples) {
+    fill_in_past(state, *sample.entry, sample.evidence, !previous);
+    judge(state, *sample.entry, sample.evidence, sample.rises);
+  }
 
+  take_inventory(state, source, !previous);
   if (source.info.fold()) state.follow(source);
   state.view.sources.put(source.info);
   state.changes.baselines[source.info.id] = source.baselines;
@@ -189,13 +216,22 @@ Changes Engine::accept(const std::string& link_id) {
   State& state = *state_;
   LinkEntry& entry = the_entry(state, link_id);
   if (!entry.link->rate.gbps()) {
-    throw Error(fmt::format("{} has no rate to accept: it is {}", entry.name(), name_of(entry.link->status)),
-                Error::Cause::conflict);
+    throw Error(
+        fmt::format("{} has no rate to accept: it {}", entry.name(), predicate_of(entry.link->status)),
+        Error::Cause::conflict);
   }
-  state.view.time += Duration{1};  // after the verdict that it replaces
-  entry.memory.edit().accepted = entry.memory.edit().best = entry.link->rate;
-  state.record("accepted", describe_rate(entry.link->wire.fabric, entry.link->rate) + " accepted as normal",
-               entry);
+  state.clock = state.view.time += Duration{1};  // after the verdict that it replaces
+  if (entry.memory->move.empty()) {
+    entry.memory.edit().accepted = entry.memory.edit().best = entry.link->rate;
+    state.record(EventKind::accepted,
+                 describe_rate(entry.link->wire.fabric, entry.link->rate) + " accepted as normal", entry);
+  } else {
+    entry.memory.edit().move.clear();
+    track_move(state, entry);
+    std::erase_if(entry.link.edit().notes, [](const Finding& note) { return note.code == Reason::moved; });
+    state.publish(entry);  // a link whose source is silent is not judged again
+    state.record(EventKind::accepted, "its new place accepted as normal", entry);
+  }
   rejudge(state, entry);
   return finish(state);
 }
@@ -208,7 +244,7 @@ Changes Engine::record(const Action& action) {
 Changes Engine::annotate(const std::vector<Annotation>& annotations, Time now) {
   State& state = *state_;
   for (const Annotation& annotation : annotations) the_entry(state, annotation.link);
-  state.view.time += Duration{1};  // after the notes that it adds to
+  state.clock = state.view.time += Duration{1};  // after the notes that it adds to
   const Time until = std::max(now, state.now()) + std::chrono::hours{1};
   for (const Annotation& annotation : annotations) {
     LinkEntry& entry = the_entry(state, annotation.link);
@@ -219,8 +255,8 @@ Changes Engine::annotate(const std::vector<Annotation>& annotations, Time now) {
     entry.memory.edit().held_notes.push_back({note, until});
     std::erase_if(entry.link.edit().notes, is_replaced);
     entry.link.edit().notes.push_back(note);
-    state.timed.insert(&entry);
-    state.record("annotated", note.text, entry);
+
+    state.record(EventKind::annotated, note.text, entry);
     state.changes.events.back().time = std::max(now, state.now());
     state.publish(entry);
   }

@@ -43,7 +43,8 @@ class Engine {
   // hardware. Throws Error, having changed nothing, for any other that is not newer.
   std::optional<Changes> apply(Snapshot snapshot);
 
-  // Takes a link's present rate as its normal one. Throws Error if it has none.
+  // Takes a moved cable's place as its normal one, or else the link's present rate. Throws Error if it has no
+  // rate.
   Changes accept(const std::string& link_id);
 
   // Retires it and closes its incidents. Throws Error, having changed nothing, if a source that has not

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "graph/action.h"
+#include "health/rules/repair_log.h"
 #include "health/view.h"
 
 // What the rules remember between snapshots. All of it is stored, so that a restart, or a run from cron,
@@ -31,6 +32,8 @@ struct Outage {
   std::optional<Time> ended;
   bool excused = false;
   std::vector<Witness> counted_by;  // whose down counter has caught up with it
+  bool end_is_guessed =
+      false;  // a late report saw it begin, and `ended` is only when a fresher one saw signal
 
   bool operator==(const Outage&) const = default;
 };
@@ -45,14 +48,33 @@ struct CounterMark {
   bool operator==(const CounterMark&) const = default;
 };
 
-// That a link is slower than others like it, as one source's snapshot showed.
+// That a link is slower than others like it, or than its ends can be, as one source's snapshot showed.
 struct PeerFinding {
   std::string source;
   Rate rate;
   Rate usual;
   bool parallel = false;
+  bool of_capability = false;  // `usual` is what its ends can do, and not what others run
 
   bool operator==(const PeerFinding&) const = default;
+};
+
+// That a link is one plane of an XDR cable.
+struct Plane {
+  std::string cable;  // the id of the link of its first plane
+  int working = 0;
+  int known = 0;  // those that have a link
+  int whole = 0;
+
+  bool operator==(const Plane&) const = default;
+};
+
+// That a host's cable was put into another switch port while the host ran.
+struct Move {
+  Time time;
+  PortRef from;
+
+  bool operator==(const Move&) const = default;
 };
 
 // A note that outlives the sample behind it, so that it does not come and go with every sweep.
@@ -84,6 +106,15 @@ struct Intervention {
   bool operator==(const Intervention&) const = default;
 };
 
+// Trouble that a late source has got to in its backlog, at a time that a fresher reading has passed.
+struct Backlog {
+  Link link;
+  Time until;  // of that fresher reading
+  Incident incident;
+
+  bool operator==(const Backlog&) const = default;
+};
+
 struct LinkMemory {
   PortState last_read = PortState::unknown;  // kept while the link is unseen
   Time last_read_since;
@@ -97,12 +128,14 @@ struct LinkMemory {
   std::optional<PeerFinding> below_peers;
   std::vector<HeldNote> held_notes;
   std::optional<Onset> onset;
-  std::optional<Time> repaired;  // when it last came up after being taken down with a fault of its own
-  bool in_repair = false;        // down now, with such a fault
-  std::vector<Intervention> interventions;
 
-  // Whether some of it expires with time alone.
-  bool is_timed() const { return flapping_since || !rises.empty() || !held_notes.empty(); }
+  std::vector<Intervention> interventions;
+  // One at most of each; an optional would grow every link's memory.
+  std::vector<Backlog> backlog;
+  std::vector<RepairLog> repair_log;  // only from its first trouble until that has long been over
+  std::vector<Plane> plane;
+  std::vector<Move> move;
+
   bool operator==(const LinkMemory&) const = default;
 };
 
@@ -115,18 +148,31 @@ struct Unit {
   std::vector<Time> reboots;
   std::uint8_t signs = 0;  // those seen of the latest reboot
   std::string boot_id;
-  Fabric fabric = Fabric::infiniband;  // whose limits apply
+  Fabric fabric = Fabric::infiniband;        // whose limits apply
+  Time boot_seen;                            // when `boot_id` was first reported
+  std::vector<std::string> former_boot_ids;  // the latest few
+  std::optional<Time> clashes_until;         // several hosts report under this one's name
 
+  bool is_settled() const { return !away_since && !back_at && reboots.empty() && !clashes_until; }
   bool operator==(const Unit&) const = default;
 };
 
-// The last counters of a port that its source's latest snapshot could not read.
+// The values that a port's counters had before a fall or a jump which may yet prove to be a misreading.
+struct Trusted {
+  Counters counters;
+  Time time;
+  Time doubted;  // the time of that fall or jump
+};
+
+// What is known of a port's counters beyond its source's latest snapshot: the last values of those that it
+// could not read, or that it may have misread.
 struct Baseline {
   Fabric fabric = Fabric::infiniband;
   PortRef port;
   Time time;
   Counters counters;
   Counters read_at;  // for each counter, in milliseconds since 1970
+  Trusted trusted;
 
   bool operator<(const Baseline& other) const {
     return std::tie(port, fabric) < std::tie(other.port, other.fabric);

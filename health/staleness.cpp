@@ -7,7 +7,8 @@
 #include <set>
 #include <unordered_set>
 
-#include "graph/text.h"
+#include "base/text.h"
+#include "health/incidents/outages.h"
 
 namespace fabscope {
 namespace {
@@ -28,7 +29,7 @@ const Source* last_to_fall_silent(const View& view, const Link& link, Time now) 
 }
 
 Link stale_link(Link link, const Source& source) {
-  std::string text = fmt::format("no report from {} since {}", source.id, format_time(source.time));
+  std::string text = fmt::format("no report from {} since {}", source.id, format_second(source.time));
   if (link.status != Status::unknown) {
     text += fmt::format("; it was {} then", name_of(link.status));
     link.since = *source.silent_after;
@@ -37,7 +38,7 @@ Link stale_link(Link link, const Source& source) {
   link.state = PortState::unknown;
   link.rate = {};
   link.speed.clear();
-  link.reasons = {{"stale", std::move(text)}};
+  link.reasons = {{Reason::stale, std::move(text)}};
   link.notes.clear();
   return link;
 }
@@ -51,18 +52,18 @@ Incident silence_incident(const View& view, const Source& source, std::vector<st
       if (device && !device->host.empty()) hosts.insert(device->host);
     }
   }
-  const std::string subject = reporter_of(source.id);
-  Incident incident{.id = incident_id("monitor_blind", subject, *source.silent_after),
-                    .kind = "monitor_blind",
+  const std::string subject = source.reporter();
+  Incident incident{.id = incident_id(IncidentKind::monitor_blind, subject, *source.silent_after),
+                    .kind = IncidentKind::monitor_blind,
                     .subject = subject,
                     .opened = *source.silent_after,
                     .fabric = view.links.find(links.front())->wire.fabric,
                     .hosts = {hosts.begin(), hosts.end()},
                     .summary = fmt::format("{} {} has not reported since {}: {} unknown",
                                            subject == source.id ? "source" : "the agent on", subject,
-                                           format_time(source.time), counted(links.size(), "link")),
+                                           format_second(source.time), counted(links.size(), "link")),
                     .action = "Check that its host is up, and that fabscope is running there.",
-                    .remedy = "check_monitor"};
+                    .remedy = Remedy::check_monitor};
   incident.timeline = {{incident.opened, "opened: " + incident.summary}};
   incident.still_bad = links;
   incident.links = std::move(links);
@@ -72,11 +73,15 @@ Incident silence_incident(const View& view, const Source& source, std::vector<st
 // A dead host's agent is silent too, and so is one that reported through the links that its host has lost.
 bool explains_silence(const Incident& incident, const std::string& host, const Source& source) {
   // An agent starts some time after its host's links are back.
-  if ((incident.kind == "host_down" || incident.kind == "rebooting") && incident.subject == host)
+  const auto is_it = [&](const Member& member) { return member.id == host; };
+  if (((incident.kind == IncidentKind::host_down || incident.kind == IncidentKind::rebooting) &&
+       incident.subject == host) ||
+      std::any_of(incident.members.begin(), incident.members.end(), is_it))
     return !incident.recovered || source.time < *incident.recovered;
   if (incident.state != IncidentState::open) return false;
   const Duration patience = *source.silent_after - source.time;
-  return std::binary_search(incident.cut_off.begin(), incident.cut_off.end(), host) &&
+  return (is_outage(incident.kind) ||
+          std::binary_search(incident.cut_off.begin(), incident.cut_off.end(), host)) &&
          std::chrono::abs(source.time - incident.opened) <= patience;
 }
 
@@ -86,12 +91,48 @@ void add_sorted(std::vector<std::string>& ids, const std::vector<std::string>& m
   ids.erase(std::unique(ids.begin(), ids.end()), ids.end());
 }
 
-}  // namespace
-
-std::string reporter_of(const std::string& source) {
-  const std::string host = host_of_source(source);
-  return host.empty() ? source : host;
+// Agents that fall silent together are one loss: of their hosts' power, or of their way to the server. Where
+// no sweep sees those hosts, nothing tells which.
+std::vector<Incident> join_silences(std::vector<Incident> silences) {
+  const Limits limits;
+  std::stable_sort(silences.begin(), silences.end(),
+                   [](const Incident& a, const Incident& b) { return a.opened < b.opened; });
+  std::vector<Incident> joined;
+  for (auto first = silences.begin(); first != silences.end();) {
+    const auto end = std::find_if(first, silences.end(), [&](const Incident& other) {
+      return other.opened - first->opened > limits.together_within;
+    });
+    if (end - first < limits.outage_hosts) {
+      joined.push_back(std::move(*first++));
+      continue;
+    }
+    Incident outage{
+        .id = incident_id(IncidentKind::outage, kSilentAgents, first->opened),
+        .kind = IncidentKind::outage,
+        .subject = std::string(kSilentAgents),
+        .opened = first->opened,
+        .fabric = first->fabric,
+        .action = "Check the power that these hosts share, and their network path to this server.",
+        .remedy = Remedy::check_power};
+    std::set<std::string> hosts;
+    for (; first != end; ++first) {
+      hosts.insert(first->subject);
+      outage.links.insert(outage.links.end(), first->links.begin(), first->links.end());
+      outage.gpus += first->gpus;
+    }
+    add_sorted(outage.links, {});
+    outage.still_bad = outage.links;
+    outage.hosts.assign(hosts.begin(), hosts.end());
+    for (const std::string& host : hosts) outage.members.push_back({host, host});
+    outage.summary = fmt::format("the agents on {} fell silent together: {} unknown",
+                                 name_members(outage.members), counted(outage.links.size(), "link"));
+    outage.timeline = {{outage.opened, "opened: " + outage.summary}};
+    joined.push_back(std::move(outage));
+  }
+  return joined;
 }
+
+}  // namespace
 
 View aged(View view, Time now) {
   std::unordered_set<std::string_view> silent;
@@ -111,9 +152,9 @@ View aged(View view, Time now) {
                      [&](const auto& id) { return silent.contains(id); }))
       return;
     const Source* source = last_to_fall_silent(before, link, now);
-    if (!source || link.has_reason("not_monitored")) return;
+    if (!source || link.has_reason(Reason::not_monitored)) return;
     view.links.put(stale_link(link, *source));
-    Silence& silence = by_reporter.try_emplace(reporter_of(source->id), Silence{source}).first->second;
+    Silence& silence = by_reporter.try_emplace(source->reporter(), Silence{source}).first->second;
     silence.links.push_back(link.id);
   });
   std::map<std::string, std::uint64_t> gpus;
@@ -122,7 +163,8 @@ View aged(View view, Time now) {
   });
   std::set<std::string> explained;
   before.incidents.for_each([&](const Incident& incident) {
-    if (incident.kind == "monitor_blind" && by_reporter.contains(reporter_of(incident.subject)))
+    if (incident.kind == IncidentKind::monitor_blind &&
+        by_reporter.contains(before.reporter_of(incident.subject)))
       view.incidents.erase(incident.id);
     std::vector<std::string> links;
     for (const std::string& host : incident.hosts) {
@@ -133,18 +175,24 @@ View aged(View view, Time now) {
       explained.insert(host);
     }
     // One link's incident stays that.
-    if (links.empty() || incident.kind == "link") return;
+    if (links.empty() || incident.kind == IncidentKind::link) return;
     Incident whole = incident;
     add_sorted(whole.links, links);
     add_sorted(whole.still_bad, links);
     view.incidents.put(std::move(whole));
   });
+  std::vector<Incident> of_agents;
   for (auto& [reporter, silence] : by_reporter) {
     if (explained.contains(reporter)) continue;
     Incident incident = silence_incident(view, *silence.source, std::move(silence.links));
     for (const std::string& host : incident.hosts) incident.gpus += gpus[host];
-    view.incidents.put(std::move(incident));
+    if (silence.source->host.empty()) {
+      view.incidents.put(std::move(incident));
+    } else {
+      of_agents.push_back(std::move(incident));
+    }
   }
+  for (Incident& incident : join_silences(std::move(of_agents))) view.incidents.put(std::move(incident));
   return view;
 }
 

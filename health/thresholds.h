@@ -4,10 +4,11 @@
 #include <chrono>
 
 #include "graph/snapshot.h"
+#include "health/host_class.h"
 
 namespace fabscope {
 
-// The limits for one fabric. docs/configuration.md says where each default comes from.
+// The limits for one fabric. docs/guide/configuration.md says where each default comes from.
 struct Limits {
   using minutes = std::chrono::minutes;
 
@@ -19,6 +20,7 @@ struct Limits {
   double peer_share = 0.95;
 
   int min_errors = 3;
+  int small_burst = 100;
   Duration short_window = minutes{12};
   Duration long_window = minutes{125};
   double short_ber = 1e-14;
@@ -54,20 +56,27 @@ struct Limits {
   Duration recovering = minutes{10};
   int together_links = 4;
   Duration together_within = minutes{2};
+  int outage_hosts = 3;
   Duration repair_window = std::chrono::days{7};
 };
 
 struct Thresholds {
   Thresholds() {
-    of(Fabric::nvlink).recoveries = 1;
+    // DCGM fails an NVLink on any one of these, which are counted after correction.
+    Limits& nvlink = of(Fabric::nvlink);
+    nvlink.recoveries = nvlink.min_errors = 1;
+    nvlink.short_ber = 1e-18;
     // One GPU of eight may have a quarter of its host's links.
-    for (const Fabric fabric : {Fabric::nvlink, Fabric::xelink, Fabric::xgmi}) of(fabric).peer_share = 0.7;
+    for (const Fabric fabric : kValues<Fabric>) {
+      if (joins_gpus(fabric)) of(fabric).peer_share = 0.7;
+    }
   }
 
   Limits& of(Fabric fabric) { return by_fabric.at(static_cast<std::size_t>(fabric)); }
   const Limits& of(Fabric fabric) const { return by_fabric.at(static_cast<std::size_t>(fabric)); }
 
   std::array<Limits, names(Fabric{}).size()> by_fabric;
+  std::vector<HostClass> host_classes;
 };
 
 }  // namespace fabscope

@@ -5,11 +5,11 @@
 #include <algorithm>
 #include <tuple>
 
-#include "graph/hash.h"
+#include "base/hash.h"
 
 namespace fabscope {
 
-bool Link::has_reason(std::string_view code) const {
+bool Link::has_reason(Reason code) const {
   return std::any_of(reasons.begin(), reasons.end(),
                      [&](const Finding& reason) { return reason.code == code; });
 }
@@ -20,12 +20,12 @@ const Fitted* Link::module_at(End which) const {
   return found != modules.end() ? &*found : nullptr;
 }
 
-bool Link::has_note(std::string_view code) const {
+bool Link::has_note(Reason code) const {
   return std::any_of(notes.begin(), notes.end(), [&](const Finding& note) { return note.code == code; });
 }
 
-std::string incident_id(std::string_view kind, std::string_view subject, Time opened) {
-  const Hash hash = Hash().add(kind).add(subject).add(opened.time_since_epoch().count());
+std::string incident_id(IncidentKind kind, std::string_view subject, Time opened) {
+  const Hash hash = Hash().add(name_of(kind)).add(subject).add(opened.time_since_epoch().count());
   return fmt::format("i{:012x}", hash.value() >> 16);
 }
 
@@ -84,11 +84,34 @@ bool Source::has_ports(const Device& device) const {
   return !device.ports.empty() || (folded && folded->has_any(&device - latest->devices.data()));
 }
 
+std::string predicate_of(Status status) {
+  return fmt::format("{} {}", status == Status::failed ? "has" : "is", name_of(status));
+}
+
+std::string KnownDevice::title(const std::string& port) const {
+  return fmt::format("{}{}{}{}", display_name(), port.empty() ? "" : "/", port,
+                     has_namesake ? " (" + id + ")" : "");
+}
+
 int gravity(Status status) {
   constexpr std::array kMildestFirst{Status::healthy,  Status::disabled, Status::unknown,
                                      Status::degraded, Status::flapping, Status::failed};
   return static_cast<int>(std::find(kMildestFirst.begin(), kMildestFirst.end(), status) -
                           kMildestFirst.begin());
+}
+
+bool Link::is_fit_for_jobs() const {
+  return status == Status::degraded && has_note(Reason::errors_mild) &&
+         std::all_of(reasons.begin(), reasons.end(),
+                     [](const Finding& reason) { return reason.code == Reason::errors; });
+}
+
+bool is_cable(const View& view, const Link& link) {
+  const auto is_inside = [&](End end) {
+    const KnownDevice* device = link.end(end) ? view.devices.find(link.end(end)->device) : nullptr;
+    return device && is_inside_switch(*device);
+  };
+  return !is_inside_host(link.wire.fabric) && !is_inside(0) && !is_inside(1);
 }
 
 }  // namespace fabscope

@@ -7,10 +7,12 @@
 #include <string>
 #include <vector>
 
+#include "base/shared_map.h"
+#include "graph/action.h"
 #include "graph/builder.h"
 #include "graph/folded.h"
-#include "graph/shared_map.h"
 #include "graph/snapshot.h"
+#include "health/kinds.h"
 
 // What readers see: the judged fabric at one moment. Nothing here changes while the fabric is quiet,
 // so that history can keep one row for each change. Texts therefore give times, never "5 minutes ago".
@@ -25,6 +27,9 @@ constexpr auto names(Status) {
 
 // Higher for a worse status, from healthy to failed.
 int gravity(Status status);
+// For a sentence: "has failed", "is degraded".
+std::string predicate_of(Status status);
+
 inline bool is_bad(Status status) {
   return status == Status::degraded || status == Status::flapping || status == Status::failed;
 }
@@ -35,7 +40,7 @@ inline constexpr std::array<End, 2> kEnds{0, 1};
 
 // A reason for a verdict, or a note beside it.
 struct Finding {
-  std::string code;
+  Reason code = Reason::unseen;
   std::string text;
   std::optional<End> end;  // empty where the evidence cannot tell the ends apart
 
@@ -52,10 +57,21 @@ struct KnownDevice {
   std::vector<std::string> aliases;
   bool seen = false;  // in some source's latest snapshot
   std::vector<Detail> details;
+  bool has_namesake = false;  // as switches with their factory's description do
 
   const std::string& display_name() const { return name.empty() ? id : name; }
+  // For messages, with the id where the name does not say which device it is: "leaf1", "leaf1/21".
+  std::string title(const std::string& port = "") const;
   bool operator==(const KnownDevice&) const = default;
 };
+
+// Switches and routers, which forward between hosts.
+inline bool is_relay(const KnownDevice& device) {
+  return device.kind == Kind::network_switch ||
+         (device.kind == Kind::router && !is_inside_switch(device.kind, device.name));
+}
+
+inline bool is_inside_switch(const KnownDevice& device) { return is_inside_switch(device.kind, device.name); }
 
 // The module at one end of a link, as last read.
 struct Fitted {
@@ -64,6 +80,7 @@ struct Fitted {
   Module module;
   std::string former_serial;  // of the one that it took the place of
   std::optional<Time> replaced;
+  bool found_late = false;  // it was swapped before the present trouble, and is no repair of that
 
   bool operator==(const Fitted&) const = default;
 };
@@ -82,11 +99,16 @@ struct Link {
   std::vector<Finding> reasons;
   std::vector<Finding> notes;
   std::vector<Fitted> modules;
+  Time revised;  // when any of this last changed; a later verdict is never dated before it
 
   // Null for an anonymous far end.
   const PortRef* end(End which) const { return which == 0 ? &wire.a : wire.b ? &*wire.b : nullptr; }
-  bool has_reason(std::string_view code) const;
-  bool has_note(std::string_view code) const;
+  bool has_reason(Reason code) const;
+  bool has_note(Reason code) const;
+  // Unknown, but on its way up and no cause for an incident.
+  bool is_starting() const { return has_reason(Reason::booting) || has_reason(Reason::initializing); }
+  // Degraded only by errors that are over, or were one small burst. That is no reason to keep jobs away.
+  bool is_fit_for_jobs() const;
   // Null if it has not been read.
   const Fitted* module_at(End which) const;
   bool operator==(const Link&) const = default;
@@ -96,11 +118,6 @@ enum class IncidentState : std::uint8_t { open, recovering, closed };
 constexpr auto names(IncidentState) {
   return std::to_array<std::string_view>({"open", "recovering", "closed"});
 }
-
-// Of an incident's kind: a switch or a host is gone as a whole.
-inline bool is_outage(std::string_view kind) { return kind == "switch_down" || kind == "host_down"; }
-// Of an incident's kind: its links could not be read, and need not be bad.
-inline bool is_blind_spot(std::string_view kind) { return kind == "monitor_blind" || kind == "unseen"; }
 
 // A line of an incident's timeline.
 struct Milestone {
@@ -118,14 +135,24 @@ struct Peak {
   std::vector<std::string> cut_off;
   std::string summary;
   std::string action;
-  std::string remedy;
+  std::optional<Remedy> remedy;
 
   bool operator==(const Peak&) const = default;
 };
 
+// A switch or a host that an outage took away.
+struct Member {
+  std::string id;  // a switch's id, or a host's name
+  std::string name;
+  bool is_switch = false;
+  std::optional<Time> back;
+
+  bool operator==(const Member&) const = default;
+};
+
 struct Incident {
   std::string id;
-  std::string kind;
+  IncidentKind kind = IncidentKind::link;
   std::string subject;
   IncidentState state = IncidentState::open;
   Time opened;
@@ -139,17 +166,19 @@ struct Incident {
   std::vector<std::string> cut_off;    // hosts left with no working network link
   Status severity = Status::unknown;   // the worst of its links
   std::uint64_t gpus = 0;              // on the hosts touched, where known
-  std::string remedy;                  // the action as a code: reseat, clean, replace, check_power, ...
+  std::optional<Remedy> remedy;        // the earliest releases stored none
   std::vector<Milestone> timeline;     // the first and the latest, kMaxMilestones in all
   std::vector<std::string> still_bad;  // those of its links that have not come back, sorted
   std::optional<Time> rebooted;        // when its switch or host came back from a restart
   std::uint64_t reopened = 0;
   Peak peak;
   std::vector<std::string> merged;  // ids that its first signs had, before they proved to be one cause
+  bool in_hindsight = false;        // a late report told of it after a fresher one had shown it over
+  std::vector<Member> members;      // of an `outage`: switches first, then by name
 
   bool operator==(const Incident&) const = default;
 };
-std::string incident_id(std::string_view kind, std::string_view subject, Time opened);
+std::string incident_id(IncidentKind kind, std::string_view subject, Time opened);
 // What incidents are ranked by, the weightiest first: its state; its reach times its severity; GPUs; links.
 std::array<std::uint64_t, 4> harm_of(const Incident& incident);
 // A strict order: by harm, then the newer first, then by id.
@@ -171,6 +200,7 @@ struct Coverage {
   std::uint64_t failure_count = 0;
   std::vector<Failure> failures;  // the first of them
   std::vector<Failure> saturated;
+  std::vector<Failure> unaccounted;  // hardware that is neither judged nor known to be unused
 
   bool operator==(const Coverage&) const = default;
 };
@@ -184,6 +214,7 @@ struct Source {
   std::optional<Time> silent_after;  // when it will have missed too many reports
   std::uint64_t digest = 0;
   Coverage coverage;
+  std::string host;  // that reports on itself; empty for a look at a subnet
   // Null in a view of the past. It lacks the ports that are `folded`, so ask for ports through the functions
   // below.
   std::shared_ptr<const Snapshot> latest;
@@ -197,10 +228,15 @@ struct Source {
   std::shared_ptr<const Port> port(Fabric fabric, const PortRef& where) const;
   bool has_ports(const Device& device) const;
 
+  // What falls silent as a whole: the host, for each of an agent's sources, and else the source.
+  const std::string& reporter() const { return host.empty() ? id : host; }
   bool silent_at(Time now) const { return silent_after && now > *silent_after; }
-  // A dump never turns stale by itself, but it does not stand in for a monitor that came after it.
+  // A dump never turns stale by itself, but it does not stand in for a monitor that came after it, nor a
+  // part for a later whole.
   bool is_superseded_by(const Source& other) const {
-    return !silent_after && other.time - time > kSameRound && (other.silent_after || other.coverage.blind);
+    if (silent_after) return false;
+    if (!coverage.complete && host.empty() && other.id + "-partial" == id && other.time > time) return true;
+    return other.time - time > kSameRound && (other.silent_after || other.coverage.blind);
   }
 };
 
@@ -210,23 +246,29 @@ struct View {
   SharedMap<Link> links;
   SharedMap<Incident> incidents;  // open and recovering
   SharedMap<Source> sources;
+
+  // Any other name than a source's is its own reporter.
+  std::string reporter_of(const std::string& name) const {
+    const Source* source = sources.find(name);
+    return source ? source->reporter() : name;
+  }
 };
 
-inline constexpr auto kEventKinds = std::to_array<std::string_view>(
-    {"status", "state", "link_added", "moved", "replaced", "renamed", "reboot", "counters_cleared",
-     "accepted", "incident", "source", "forgotten", "action", "annotated", "cable_replaced"});
+// As opposed to a link inside a host or a switch.
+bool is_cable(const View& view, const Link& link);
 
 struct Event {
   Time time;
-  std::string kind;
+  EventKind kind = EventKind::change;
   std::string text;
   std::string link;
   std::optional<Fabric> fabric;
   std::optional<Status> status;
   std::array<std::string, 2> devices;
   std::array<std::string, 2> hosts;
-  std::string user;  // these two are of an action
-  std::string reason;
+  std::string user;          // who made the change, if a person or a program did
+  std::string reason;        // of an action
+  std::optional<Verb> verb;  // of an action, unless this says that it failed
 };
 
 // An error counter's growth between two samples.

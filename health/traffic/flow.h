@@ -4,6 +4,7 @@
 #include <string_view>
 #include <vector>
 
+#include "graph/counter_change.h"
 #include "graph/snapshot.h"
 
 // Traffic as it is kept and asked about: by how much a port's counters rose from one time to another.
@@ -50,12 +51,12 @@ struct Testimony {
 // others. They hold the amounts `as` that one counter.
 std::vector<Flow> piece_together(std::vector<Testimony>& all, Counter as, Time since, Time until);
 
+// Sorts them by their ends. Where one spans a misreading, what was made of that reading is dropped.
+void put_in_order(std::vector<Flow>& flows);
+
 // Joins the adjacent flows that end in the same `step`, keeping their sums and peaks. Idle ones are joined
 // whatever the step, which may be zero.
 void roll_up(std::vector<Flow>& flows, Duration step);
-
-// a + b, or the largest number if that is more.
-inline std::uint64_t capped_sum(std::uint64_t a, std::uint64_t b) { return a + b < a ? UINT64_MAX : a + b; }
 
 // A counter's rate as a share of what the link can carry, if that has a meaning.
 std::optional<double> share_of_capacity(Counter counter, double rate, double mbps);

@@ -9,10 +9,6 @@
 
 namespace fabscope {
 
-inline constexpr auto kIncidentKinds = std::to_array<std::string_view>(
-    {"link", "adapter", "host", "switch", "gpu", "gpu_board", "gpu_fabric", "subnet_manager", "host_down",
-     "switch_down", "rebooting", "unseen", "monitor_blind"});
-
 // Stops the alerts of some incidents for a time, which is by the wall clock. It changes no verdict.
 struct Silence {
   std::int64_t id = 0;
@@ -26,6 +22,8 @@ struct Silence {
   // Each of these, unless it is empty, narrows that.
   std::set<std::string> fabrics;
   std::set<std::string> kinds;
+  std::string user;
+  std::string ended_by;  // if someone ended it early
 
   bool holds_at(Time now) const { return starts <= now && now < ends; }
 };

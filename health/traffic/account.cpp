@@ -1,4 +1,4 @@
-#include "health/account.h"
+#include "health/traffic/account.h"
 
 #include <algorithm>
 #include <tuple>

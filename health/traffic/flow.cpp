@@ -1,4 +1,4 @@
-#include "health/flow.h"
+#include "health/traffic/flow.h"
 
 #include <algorithm>
 #include <cmath>
@@ -97,6 +97,18 @@ std::vector<Flow> piece_together(std::vector<Testimony>& all, Counter as, Time s
   std::vector<Flow> flows;
   for (const Testimony& one : all) fill_holes(flows, one, as);
   return flows;
+}
+
+void put_in_order(std::vector<Flow>& flows) {
+  const auto by_end = [](const Flow& a, const Flow& b) { return a.to < b.to; };
+  if (!std::is_sorted(flows.begin(), flows.end(), by_end))
+    std::stable_sort(flows.begin(), flows.end(), by_end);
+  for (auto flow = flows.rbegin(); flow != flows.rend(); ++flow) {
+    for (auto earlier = flow + 1; earlier != flows.rend() && earlier->to > flow->from; ++earlier) {
+      if (earlier->from >= flow->from && (earlier->amounts.present() & flow->amounts.present()) != 0)
+        earlier->amounts = earlier->amounts.only(~flow->amounts.present());
+    }
+  }
 }
 
 void roll_up(std::vector<Flow>& flows, Duration step) {

@@ -1,8 +1,6 @@
-#include "health/silence.h"
+#include "health/alerts/silence.h"
 
 #include <algorithm>
-
-#include "health/staleness.h"
 
 namespace fabscope {
 namespace {
@@ -22,11 +20,12 @@ bool has_all_hardware(const Silence& silence) {
 
 bool has_subject(const View& view, const Silence& silence, const Incident& incident) {
   return has_all_hardware(silence) || silence.links.contains(incident.subject) ||
-         silence.hosts.contains(reporter_of(incident.subject)) || has_device(view, silence, incident.subject);
+         silence.hosts.contains(view.reporter_of(incident.subject)) ||
+         has_device(view, silence, incident.subject);
 }
 
 bool has_link(const View& view, const Silence& silence, const Incident& incident, const Link& link) {
-  if (!admits(silence.kinds, incident.kind) || !admits(silence.fabrics, name_of(link.wire.fabric)))
+  if (!admits(silence.kinds, name_of(incident.kind)) || !admits(silence.fabrics, name_of(link.wire.fabric)))
     return false;
   if (has_all_hardware(silence) || silence.links.contains(link.id)) return true;
   if (has_device(view, silence, link.wire.a.device) ||
@@ -49,8 +48,8 @@ bool is_silenced(const View& view, const Incident& incident, std::span<const Sil
       return false;
   }
   return has_links || std::any_of(silences.begin(), silences.end(), [&](const Silence& silence) {
-           return admits(silence.kinds, incident.kind) && admits(silence.fabrics, name_of(incident.fabric)) &&
-                  has_subject(view, silence, incident);
+           return admits(silence.kinds, name_of(incident.kind)) &&
+                  admits(silence.fabrics, name_of(incident.fabric)) && has_subject(view, silence, incident);
          });
 }
 

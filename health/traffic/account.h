@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "health/flow.h"
+#include "health/traffic/flow.h"
 
 // What a set of ports carried in some time. The accounts of adjacent times add up.
 

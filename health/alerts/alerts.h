@@ -7,11 +7,11 @@
 #include <string>
 #include <vector>
 
-#include "health/silence.h"
+#include "health/alerts/silence.h"
 #include "health/thresholds.h"
 #include "health/view.h"
 
-// Decides what receivers are told of incidents. docs/alerts.md has the rules.
+// Decides what receivers are told of incidents. docs/guide/alerts.md has the rules.
 
 namespace fabscope {
 
@@ -23,7 +23,7 @@ struct Alert {
   std::string id;  // of that first incident
   Time noticed;    // by the wall clock
   // Receivers tell alerts apart by these and the id, so they stay as they are while it fires.
-  std::string kind;
+  std::optional<IncidentKind> kind;  // none until it has fired
   Fabric fabric = Fabric::infiniband;
   Urgency urgency = Urgency::warning;
 
@@ -57,9 +57,22 @@ struct AlertRules {
   Time started;      // since when sources have had someone to report to
 };
 
+inline constexpr int kMostAlertsInASample = 10;
+
+// How many alerts may still begin or end before the next sample. It need not outlast the process.
+struct Allowance {
+  std::string source;  // the sample is over when this one reports again, so that a round of agents is one
+  Time sample;
+  Time granted;  // by the wall clock
+  int left = 0;
+  std::set<std::string> changed;  // alerts whose change is yet to be told
+  bool storm_has_grown = false;
+};
+
 // Brings `alerts` up to date with a view, not yet aged, and with the incidents that have closed since the
 // last call, oldest first. Returns what must be sent, in order.
 std::vector<Notice> update_alerts(Alerts& alerts, const View& view, const std::vector<Incident>& closed,
-                                  std::vector<Silence> silences, const AlertRules& rules, Time now);
+                                  std::vector<Silence> silences, const AlertRules& rules, Time now,
+                                  Allowance& allowance);
 
 }  // namespace fabscope
