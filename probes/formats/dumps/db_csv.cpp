@@ -5,9 +5,10 @@
 #include <map>
 #include <vector>
 
-#include "probes/dumps/draft.h"
-#include "probes/dumps/formats.h"
-#include "probes/dumps/lines.h"
+#include "probes/formats/dumps/draft.h"
+#include "probes/formats/dumps/formats.h"
+#include "probes/formats/dumps/lines.h"
+#include "probes/formats/files/budget.h"
 #include "probes/infiniband/nodes.h"
 #include "probes/infiniband/readings.h"
 
@@ -130,7 +131,8 @@ class Parser {
       const std::string_view line = lines.text().substr(0, lines.text().find(','));
       if (line.starts_with("START_")) {
         open = line.substr(6);
-        sections_.emplace(open, lines);
+        if (!sections_.emplace(open, lines).second && (open == "NODES" || open == "LINKS"))
+          throw lines.second_dump(line);
       } else if (line.starts_with("END_")) {
         open.clear();
       }
@@ -161,6 +163,7 @@ class Parser {
     each_row("PM_DELTA", [&](const Table& row) { read_counters(row, &Port::recent_rises); });
 
     for (auto& [where, port] : ports_) {
+      if (const auto lid = switch_lids_.find(where.first); lid != switch_lids_.end()) port.lid = lid->second;
       draft_.mention(guid_id(where.first), Kind::unknown, "").ports.push_back(std::move(port));
     }
     return draft_.finish(/*lists_down_ports=*/false);
@@ -186,6 +189,7 @@ class Parser {
   }
 
   Port& port_at(std::uint64_t guid, std::uint64_t number) {
+    Budget::check_counts(0, ports_.size());
     return ports_.try_emplace({guid, number}, Port{.port = std::to_string(number)}).first->second;
   }
 
@@ -200,8 +204,13 @@ class Parser {
     if (guid == 0) return;
     infiniband::add_port_guid(draft_.mention(guid_id(guid), Kind::unknown, ""),
                               row.number("portguid").value_or(0));
-    if (number == 0) return;  // a switch's management port
+    const std::optional<std::uint16_t> lid = unicast_lid(row.number("lid"));
+    if (number == 0) {  // a switch's management port
+      switch_lids_[guid] = lid;
+      return;
+    }
     Port& port = port_at(guid, number);
+    port.lid = lid;
     port.state =
         infiniband::port_state(row.number("portstate").value_or(0), row.number("portphystate").value_or(0));
     if (!has_signal(port.state)) return;
@@ -235,6 +244,7 @@ class Parser {
 
   std::map<std::string, Lines> sections_;  // each positioned on its START line
   std::map<std::pair<std::uint64_t, std::uint64_t>, Port> ports_;
+  std::map<std::uint64_t, std::optional<std::uint16_t>> switch_lids_;
   Draft draft_;
 };
 

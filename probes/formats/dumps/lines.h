@@ -6,8 +6,8 @@
 #include <string>
 #include <string_view>
 
-#include "graph/error.h"
-#include "graph/text.h"
+#include "base/error.h"
+#include "base/text.h"
 
 namespace fabscope::dumps {
 
@@ -33,6 +33,10 @@ class Lines {
 
   Error error(const std::string& cause) const {
     return Error("line " + std::to_string(number_) + ": " + cause);
+  }
+  Error second_dump(std::string_view repeated) const {
+    return error(in_quotes(repeated) +
+                 " is here again, in a second dump: give each dump as a file of its own");
   }
   Error cut_short() const { return error("the file is cut short, in " + in_quotes(line_)); }
   Error malformed(const std::string& expected) const {

@@ -1,14 +1,17 @@
 #include <fmt/core.h>
 
 #include <array>
+#include <boost/algorithm/string/split.hpp>
 #include <map>
+#include <set>
 #include <tuple>
 #include <unordered_map>
 #include <vector>
 
-#include "probes/dumps/draft.h"
-#include "probes/dumps/formats.h"
-#include "probes/dumps/lines.h"
+#include "probes/formats/dumps/draft.h"
+#include "probes/formats/dumps/formats.h"
+#include "probes/formats/dumps/lines.h"
+#include "probes/formats/files/budget.h"
 #include "probes/infiniband/nodes.h"
 
 // Switch: 0x0002c90300100000 leaf1:
@@ -41,12 +44,27 @@ struct Row {
   Port port;
 };
 
+// ibdiagnet's copy has labels in place of numbers: an adapter's "B59D0F1/1/1" is its port 1, and a switch's
+// "1/11/2" is the second half of cage 11, port 22.
+std::optional<std::uint64_t> port_of_label(std::string_view label) {
+  std::vector<std::string> parts;
+  boost::split(parts, label, [](char c) { return c == '/'; });
+  const auto last = parse_number(parts.back());
+  if (parts.size() < 3 || !parse_number(parts.front())) return last;
+  const auto cage = parse_number(parts[parts.size() - 2]);
+  if (!last || *last > 2 || cage.value_or(0) == 0 || *cage > kMaxPortNumber) return std::nullopt;
+  return (*cage - 1) * 2 + *last;
+}
+
 bool take_address(Fields& fields, Endpoint& end) {
   const auto lid = fields.number();
-  const auto port = fields.number();
+  const std::string_view name = trim(fields.rest().substr(0, fields.rest().find('[')));
+  const bool is_label = name.find('/') != npos;
+  const auto port = is_label ? port_of_label(name) : parse_number(name);
+  fields.take(name);
   const auto label = fields.between('[', ']');
   if (!lid || !port || !label || *port > kMaxPortNumber) return false;
-  std::tie(end.lid, end.port, end.label) = std::tuple(*lid, *port, trim(*label));
+  std::tie(end.lid, end.port, end.label) = std::tuple(*lid, *port, is_label ? name : trim(*label));
   return true;
 }
 
@@ -78,7 +96,7 @@ bool read_state(std::string_view text, Port& port) {
     port.state = PortState::disabled;
   } else if (logical == "Down") {
     port.state = PortState::down;
-  } else {
+  } else if (logical == "Active" || logical.starts_with("Init") || logical == "Armed") {
     port.state = logical.starts_with("Init") || logical == "Armed" ? PortState::init : PortState::up;
     Fields rate(left.substr(0, last_word));
     const std::string_view width = rate.word();
@@ -87,10 +105,20 @@ bool read_state(std::string_view text, Port& port) {
   return true;
 }
 
-// "Could be" is what both ends support, not what they have enabled, and ports are run below that on
-// purpose. The exception is one lane of four, which nobody asks for.
+// "Could be" is what both ends support, not what they have enabled, so the rules weigh it against the links
+// around. One lane of four needs no weighing: nobody asks for that.
 void read_could_be(std::string_view remarks, Port& port) {
-  if (port.rate.width == 1 && remarks.find("Could be 4X") != npos) port.enabled.width = 4;
+  constexpr std::string_view kCouldBe = "Could be ";
+  for (std::size_t at = remarks.find(kCouldBe); at != npos; at = remarks.find(kCouldBe, at + 1)) {
+    const std::string_view rest = remarks.substr(at + kCouldBe.size());
+    if (rest.starts_with("4X") && port.rate.width == 1 && port.speed != "XDR") {
+      port.enabled.width = 4;
+    } else if (rest.starts_with("4X") && port.rate.width == 2) {
+      port.gauges.push_back({kCouldBeWidth, 4});
+    } else if (const auto gbps = infiniband_lane_gbps(speed_name(rest.substr(0, rest.find(kCouldBe))))) {
+      port.gauges.push_back({kCouldBeLaneGbps, *gbps});
+    }
+  }
 }
 
 class Parser {
@@ -115,6 +143,7 @@ class Parser {
       if (row.far) ++mentions_[{row.far->name, row.far->port}];
     }
     for (Row& row : rows_) add(row);
+    draft_.join_cards();
     return draft_.finish(/*lists_down_ports=*/true);
   }
 
@@ -160,6 +189,11 @@ class Parser {
       read_could_be(right.rest(), row.port);
       row.far = far;
     }
+    // Cloned adapters share a GUID, but not a far end too.
+    if (row.far && *row.own.guid != 0 &&
+        !cables_.insert({*row.own.guid, row.own.port, row.far->lid, row.far->port}).second)
+      throw lines_.second_dump(row.own.name);
+    Budget::check_counts(0, rows_.size() + 1);
     rows_.push_back(std::move(row));
   }
 
@@ -170,6 +204,11 @@ class Parser {
     const auto count = [&](const Endpoint& end) {
       if (!end.guid) return;
       constexpr std::uint64_t kMostAdapterPorts = 2;
+      // The planes of an XDR adapter share a GUID too.
+      if (end.name.find(" mlx5_") != npos || end.name.find(" HCA-") != npos) {
+        is_switch.try_emplace(*end.guid, false);
+        return;
+      }
       is_switch[*end.guid] |= first_port.try_emplace(*end.guid, end.port).first->second != end.port ||
                               end.port > kMostAdapterPorts;
     };
@@ -210,6 +249,12 @@ class Parser {
     Port& port = device.ports.emplace_back(std::move(row.port));
     port.port = std::to_string(row.own.port);
     port.label = row.own.label;
+    port.lid = unicast_lid(row.own.lid);
+    if (port.state == PortState::unknown) {
+      draft_.set_incomplete({kUnknownFormat,
+                             fmt::format("the state of {}/{} is not understood", device.name, port.port),
+                             device.id, port.port});
+    }
     if (!row.far) return;
     const Endpoint& far = *row.far;
     const auto guid = far_guid(row);
@@ -219,7 +264,7 @@ class Parser {
     } else if (!guid && !infiniband::host_of(far.name).empty() && mentions_.at({far.name, far.port}) == 1 &&
                !by_address_.contains(far.address())) {
       // Older versions, and --switches-only, list no adapters: the name is all there is.
-      port.remote = {fmt::format("name:{}", far.name), std::to_string(far.port)};
+      port.remote = {fmt::format("{}{}", kByName, far.name), std::to_string(far.port)};
       draft_.mention(port.remote->device, far.port <= 2 ? Kind::adapter : Kind::network_switch, far.name);
     } else {
       draft_.set_incomplete(
@@ -233,6 +278,7 @@ class Parser {
   Draft draft_;
   Row heading_;
   std::vector<Row> rows_;
+  std::set<std::array<std::uint64_t, 4>> cables_;
   std::unordered_map<std::uint64_t, Kind> kinds_;
   std::multimap<std::tuple<std::uint64_t, std::uint64_t, std::string_view>, const Row*> by_address_;
   std::unordered_map<std::uint64_t, const Row*> switch_by_lid_;

@@ -1,10 +1,12 @@
-#include "probes/dumps/draft.h"
+#include "probes/formats/dumps/draft.h"
 
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <map>
 
-#include "probes/dumps/lines.h"
+#include "probes/formats/dumps/lines.h"
+#include "probes/formats/files/budget.h"
 #include "probes/infiniband/nodes.h"
 
 namespace fabscope::dumps {
@@ -12,6 +14,7 @@ namespace fabscope::dumps {
 Draft::Node& Draft::node(const std::string& id, Kind kind, std::string_view description) {
   Node*& found = by_id_[id];
   if (!found) {
+    Budget::check_counts(nodes_.size() + 1, ports_);
     found = &nodes_.emplace_back();
     found->device.id = id;
   }
@@ -38,6 +41,7 @@ Device& Draft::mention(const std::string& id, Kind kind, std::string_view descri
 }
 
 Port& Draft::add_port(Device& device, std::uint64_t number, PortState state) {
+  Budget::check_counts(nodes_.size(), ++ports_);
   return device.ports.emplace_back(Port{.port = std::to_string(number), .state = state});
 }
 
@@ -79,25 +83,65 @@ void Draft::locate_timeout(const std::string& route) {
 }
 
 void Draft::set_incomplete(Failure why) {
+  Budget::check_counts(0, snapshot_.failures.size());
   snapshot_.complete = false;
   snapshot_.failures.push_back(std::move(why));
+}
+
+// A card's second port has the GUID after its first's, or on a Connect-IB the eighth after.
+void Draft::join_cards() {
+  const auto is_lone_port = [](const Node& node, std::string_view number) {
+    return node.described && node.device.kind == Kind::adapter && node.device.ports.size() == 1 &&
+           node.device.ports.front().port == number;
+  };
+  std::map<std::string, std::string> cards;  // by their second ports
+  for (Node& second : nodes_) {
+    const auto guid = is_lone_port(second, "2") ? parse_hex(second.device.id.substr(3)) : std::nullopt;
+    for (const std::uint64_t step : {1, 8}) {
+      const auto first = guid ? by_id_.find(infiniband::guid_id(*guid - step)) : by_id_.end();
+      if (first == by_id_.end() || !is_lone_port(*first->second, "1") ||
+          first->second->device.name != second.device.name)
+        continue;
+      Device& card = first->second->device;
+      card.ports.push_back(second.device.ports.front());
+      card.aliases.push_back(second.device.id);
+      cards[second.device.id] = card.id;
+      second.is_joined = true;
+      break;
+    }
+  }
+  for (Node& node : nodes_) {
+    for (Port& port : node.device.ports) {
+      if (port.remote && cards.contains(port.remote->device))
+        port.remote->device = cards.at(port.remote->device);
+    }
+  }
 }
 
 Reading Draft::finish(bool lists_down_ports) {
   for (const std::string& route : silent_routes_) locate_timeout(route);
   snapshot_.devices.reserve(nodes_.size());
   for (Node& node : nodes_) {
+    if (node.is_joined) continue;
     if (!node.described) {
       const std::string& name = node.device.name.empty() ? node.device.id : node.device.name;
       set_incomplete({"undescribed", fmt::format("{} is named but never described", name), node.device.id});
     }
     snapshot_.devices.push_back(std::move(node.device));
   }
+  // A tool cannot reach a switch without one live link.
+  const auto is_live = [](const Device& device) {
+    return std::any_of(device.ports.begin(), device.ports.end(),
+                       [](const Port& port) { return has_signal(port.state); });
+  };
+  if (!switches_of(snapshot_).empty() &&
+      std::none_of(snapshot_.devices.begin(), snapshot_.devices.end(), is_live))
+    set_incomplete({"filtered", "the dump lists no live link, as with iblinkinfo -d"});
   infiniband::finish_nodes(snapshot_.devices);
   snapshot_.source = "infiniband";
   snapshot_.lists_down_ports = lists_down_ports;
   snapshot_.time = time_.value_or(Time{});
-  return {std::move(snapshot_), time_.has_value()};
+  return {std::move(snapshot_), time_.has_value(), /*has_source=*/false, lacks_zone_};
 }
 
 void set_rate(Port& port, std::string_view width, std::string_view speed) {

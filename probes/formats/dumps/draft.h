@@ -5,10 +5,11 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <tuple>
 #include <unordered_map>
 #include <vector>
 
-#include "probes/files/reader.h"
+#include "probes/formats/files/reader.h"
 
 namespace fabscope::dumps {
 
@@ -21,20 +22,25 @@ class Draft {
   Device& describe(const std::string& id, Kind kind, std::string_view description);
   bool is_described(const std::string& id) const;
   Device& mention(const std::string& id, Kind kind, std::string_view description);
-  static Port& add_port(Device& device, std::uint64_t number, PortState state);
+  Port& add_port(Device& device, std::uint64_t number, PortState state);
 
   // Takes note of an error line that the tool mixed into its output. Returns whether it was one.
   bool take_timeout(std::string_view line);
   void set_origin(std::string id) { origin_ = std::move(id); }
-  void set_time(std::optional<Time> time) { time_ = time_ ? time_ : time; }
+  void set_time(std::optional<Time> time, bool lacks_zone = false) {
+    if (!time_) std::tie(time_, lacks_zone_) = std::pair(time, time && lacks_zone);
+  }
   void set_incomplete(Failure why);
 
+  // For a format that gives only port GUIDs, and so has described each port of a card as a node.
+  void join_cards();
   Reading finish(bool lists_down_ports);
 
  private:
   struct Node {
     Device device;
     bool described = false;
+    bool is_joined = false;  // to another node of its card
   };
 
   Node& node(const std::string& id, Kind kind, std::string_view description);
@@ -43,8 +49,10 @@ class Draft {
   std::deque<Node> nodes_;
   std::unordered_map<std::string, Node*> by_id_;
   std::vector<std::string> silent_routes_;
+  std::size_t ports_ = 0;
   std::string origin_;
   std::optional<Time> time_;
+  bool lacks_zone_ = false;
   Snapshot snapshot_;
 };
 

@@ -2,7 +2,7 @@
 
 #include <string_view>
 
-#include "probes/files/reader.h"
+#include "probes/formats/files/reader.h"
 
 // For each format: whether a trimmed line is typical of it, and its reader, which throws Error.
 

@@ -3,7 +3,7 @@
 #include <cstddef>
 #include <string>
 
-#include "graph/error.h"
+#include "base/error.h"
 
 namespace fabscope {
 

@@ -1,4 +1,4 @@
-#include "probes/files/content.h"
+#include "probes/formats/files/content.h"
 
 #include <fmt/core.h>
 #include <utf8.h>
@@ -12,7 +12,7 @@
 #include <memory>
 #include <system_error>
 
-#include "graph/error.h"
+#include "base/error.h"
 
 namespace fabscope {
 namespace {

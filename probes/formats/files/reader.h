@@ -2,16 +2,26 @@
 
 #include <string_view>
 
+#include "base/error.h"
 #include "graph/snapshot.h"
 
 namespace fabscope {
 
 inline constexpr const char* kUnnamedHost = "localhost";
 
+inline constexpr const char* kUnnamedSource = "snapshot";
+
+// It is in none of the formats, as opposed to broken in one.
+class UnknownFormat : public Error {
+ public:
+  using Error::Error;
+};
+
 struct Reading {
   Snapshot snapshot;
   bool has_time = false;    // else the caller supplies it
   bool has_source = false;  // else it is a dump, filed under its probe's name
+  bool lacks_zone = false;  // its time was read as a local one
 };
 
 // Recognises a dump or a snapshot by its content and reads it. Throws Error, with the line where there

@@ -1,6 +1,8 @@
-#include "probes/dumps/draft.h"
-#include "probes/dumps/formats.h"
-#include "probes/dumps/lines.h"
+#include <algorithm>
+
+#include "probes/formats/dumps/draft.h"
+#include "probes/formats/dumps/formats.h"
+#include "probes/formats/dumps/lines.h"
 #include "probes/infiniband/nodes.h"
 
 // CA 134 1 0x7cfe9003003b4bde 4x EDR - SW 1719 10 0x7cfe9003009ce5b0 ( 'o0001 HCA-1' - 'leaf1' )
@@ -13,6 +15,7 @@ struct Endpoint {
   Kind kind = Kind::unknown;
   std::uint64_t port = 0;
   std::uint64_t guid = 0;  // of the port: this format has no node GUIDs
+  std::uint64_t lid = 0;
 };
 
 std::optional<Kind> take_kind(Fields& fields) {
@@ -24,10 +27,11 @@ std::optional<Kind> take_kind(Fields& fields) {
 
 std::optional<Endpoint> take_endpoint(Fields& fields) {
   const auto kind = take_kind(fields);
-  const auto port = kind && fields.number() ? fields.number() : std::nullopt;
+  const auto lid = kind ? fields.number() : std::nullopt;
+  const auto port = lid ? fields.number() : std::nullopt;
   const auto guid = port && *port <= kMaxPortNumber ? fields.guid() : std::nullopt;
   if (!guid) return std::nullopt;
-  return Endpoint{*kind, *port, *guid};
+  return Endpoint{*kind, *port, *guid, *lid};
 }
 
 void read_line(const Lines& lines, Draft& draft) {
@@ -53,7 +57,11 @@ void read_line(const Lines& lines, Draft& draft) {
     return draft.set_incomplete({"zero_guid", in_quotes(names.substr(0, middle)) + " has a GUID of zero"});
 
   Device& device = draft.describe(infiniband::guid_id(own->guid), own->kind, names.substr(0, middle));
-  Port& port = Draft::add_port(device, own->port, cabled ? PortState::up : PortState::down);
+  const auto is_same = [&](const Port& other) { return other.port == std::to_string(own->port); };
+  if (own->kind == Kind::network_switch && std::any_of(device.ports.begin(), device.ports.end(), is_same))
+    throw lines.second_dump(names.substr(0, middle));
+  Port& port = draft.add_port(device, own->port, cabled ? PortState::up : PortState::down);
+  port.lid = unicast_lid(own->lid);
   if (!cabled) return;  // the rate of a port with no cable means nothing
   set_rate(port, width, speed);
   if (far.guid == 0) return;
@@ -78,6 +86,7 @@ Reading read_ibnetdiscover_ports(std::string_view text) {
       draft.take_timeout(lines.text());
     }
   }
+  draft.join_cards();
   return draft.finish(/*lists_down_ports=*/true);
 }
 

@@ -1,11 +1,12 @@
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <array>
 #include <utility>
 
-#include "probes/dumps/draft.h"
-#include "probes/dumps/formats.h"
-#include "probes/dumps/lines.h"
+#include "probes/formats/dumps/draft.h"
+#include "probes/formats/dumps/formats.h"
+#include "probes/formats/dumps/lines.h"
 #include "probes/infiniband/nodes.h"
 
 namespace fabscope::dumps {
@@ -66,6 +67,15 @@ std::optional<PortName> take_port_name(Fields& fields, bool has_guid) {
   }
 }
 
+// The first "lid 42" of some words.
+std::optional<std::uint16_t> lid_among(std::string_view words) {
+  Fields fields(words);
+  for (std::string_view word = fields.word(); !word.empty(); word = fields.word()) {
+    if (word == "lid") return unicast_lid(fields.number());
+  }
+  return std::nullopt;
+}
+
 class Parser {
  public:
   explicit Parser(std::string_view text) : lines_(text) {}
@@ -115,9 +125,11 @@ class Parser {
   void read_comment(std::string_view line) {
     Fields fields(line.substr(1));
     if (fields.take("Topology file: generated on")) {
+      if (nodes_ > 0) throw lines_.second_dump("Topology file");
       ++headers_;
-      draft_.set_time(parse_time(fields.rest(), "%a %b %d %H:%M:%S %Y"));
+      draft_.set_time(parse_time(fields.rest(), "%a %b %d %H:%M:%S %Y"), /*lacks_zone=*/true);
     } else if (fields.take("Running timestamp") && fields.take(":")) {
+      ++headers_;
       draft_.set_time(parse_ibdiagnet_time(fields.rest()));
     } else if (fields.take("Initiated from node")) {
       draft_.set_origin(infiniband::guid_id(parse_hex(fields.word()).value_or(0)));
@@ -143,11 +155,13 @@ class Parser {
     if (!quoted_name) throw lines_.malformed("a node's name in quotes");
     const NodeName name = parse_node_name(*quoted_name);
     const std::string_view description = fields.outermost('"').value_or(name.label);
+    switch_lid_ = kind == Kind::network_switch ? lid_among(fields.rest()) : std::nullopt;
     if (name.id.empty()) {
       draft_.set_incomplete({"zero_guid", fmt::format("{} has a GUID of zero", in_quotes(description))});
       discarded_ = {.kind = kind};
       node_ = &discarded_;
     } else {
+      ++nodes_;
       if (draft_.is_described(name.id)) take_repeat(name.id, description);
       node_ = &draft_.describe(name.id, kind, description);
     }
@@ -157,9 +171,9 @@ class Parser {
   }
 
   void take_repeat(const std::string& id, std::string_view description) {
-    if (headers_ > 1)
-      throw lines_.error(fmt::format(
-          "{} is here again, in a second dump: give each dump as a file of its own", in_quotes(description)));
+    // A fabric may have some cloned cards, and a second dump repeats all.
+    const int most_clones = std::min(std::max(8, nodes_ / 100), nodes_ / 3);
+    if (headers_ > 1 || ++repeats_ > most_clones) throw lines_.second_dump(description);
     draft_.set_incomplete(
         {"duplicate_guid", fmt::format("two nodes have the GUID of {}", in_quotes(description)), id});
   }
@@ -173,9 +187,13 @@ class Parser {
     if (!far_port)
       throw lines_.malformed(R"(a port line such as [1] "S-0002c90300100000"[3], with ports up to 255)");
 
-    Port& port = Draft::add_port(*node_, own->number, PortState::up);
+    Port& port = draft_.add_port(*node_, own->number, PortState::up);
     port.label = own->label;
     infiniband::add_port_guid(*node_, own->guid.value_or(0));
+    // After the description comes the far end's.
+    const bool has_own_lid =
+        node_->kind != Kind::network_switch && fields.rest().find(" lmc ") < fields.rest().find('"');
+    port.lid = has_own_lid ? lid_among(fields.rest()) : switch_lid_;
     const std::string_view description = fields.outermost('"').value_or(far.label);
     for (std::string_view word = fields.word(); !word.empty(); word = fields.word()) {
       const std::size_t x = word.find_first_not_of("0123456789");
@@ -199,7 +217,10 @@ class Parser {
   std::optional<std::uint64_t> vendor_;
   std::optional<std::uint64_t> product_;
   std::optional<std::uint64_t> switch_port_guid_;
+  std::optional<std::uint16_t> switch_lid_;
   int headers_ = 0;
+  int nodes_ = 0;
+  int repeats_ = 0;
   bool saw_rate_ = false;
 };
 

@@ -1,6 +1,6 @@
-#include "probes/dumps/name_map.h"
+#include "probes/formats/dumps/name_map.h"
 
-#include "probes/dumps/lines.h"
+#include "probes/formats/dumps/lines.h"
 #include "probes/infiniband/nodes.h"
 
 namespace fabscope {

@@ -1,0 +1,189 @@
+#include "probes/formats/files/bundle.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <filesystem>
+#include <map>
+#include <tuple>
+#include <utility>
+
+#include "probes/formats/files/archive.h"
+#include "probes/formats/files/budget.h"
+#include "probes/formats/files/content.h"
+
+namespace fabscope {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr std::size_t kMostMembers = 10'000;
+
+bool is_dump(const Reading& reading) { return !reading.has_source && reading.snapshot.host.empty(); }
+
+// Whether it is whole, has counters, and has what the ports could do.
+std::tuple<bool, bool, bool> richness(const Snapshot& snapshot) {
+  bool counters = false;
+  bool capabilities = false;
+  for (const Device& device : snapshot.devices) {
+    for (const Port& port : device.ports) {
+      counters |= !port.counters.empty();
+      capabilities |= port.enabled.gbps().has_value();
+    }
+  }
+  return {snapshot.complete, counters, capabilities};
+}
+
+bool are_of_one_fabric(const Snapshot& a, const Snapshot& b) {
+  if (!switches_of(a).empty()) return share_a_switch(a, b);
+  const auto same = [](const Device& x, const Device& y) { return x.id == y.id; };
+  return std::find_first_of(a.devices.begin(), a.devices.end(), b.devices.begin(), b.devices.end(), same) !=
+         a.devices.end();
+}
+
+// A poorer dump that is from a later run still has news.
+bool makes_needless(const Reading& one, const Reading& other) {
+  constexpr Duration kOneRun = std::chrono::hours{1};
+  const Snapshot& own = one.snapshot;
+  if (!is_dump(one) || !is_dump(other) || !are_of_one_fabric(own, other.snapshot)) return false;
+  if (one.has_time && other.snapshot.time > own.time + kOneRun) return false;
+  return std::tuple(richness(own), own.time, own.devices.size()) >=
+         std::tuple(richness(other.snapshot), other.snapshot.time, other.snapshot.devices.size());
+}
+
+std::string listed(const std::vector<std::string>& names) {
+  constexpr std::size_t kMostNamed = 40;
+  const auto end = names.begin() + static_cast<std::ptrdiff_t>(std::min(names.size(), kMostNamed));
+  return fmt::format("{}{}", fmt::join(names.begin(), end, ", "),
+                     end != names.end() ? fmt::format(" and {} more", names.end() - end) : "");
+}
+
+// Chooses among the members of one folder or archive.
+class Picker {
+ public:
+  Picker(const std::string& host, std::size_t limit) : host_(host), limit_(limit) {}
+
+  void add(const std::string& name, std::string bytes) {
+    if (++members_ > kMostMembers)
+      throw Error(fmt::format("has more than the limit of {} files", kMostMembers), Error::Cause::too_large);
+
+    // What a damaged gzip may have cost before it failed.
+    const std::size_t at_worst = bytes.starts_with("\x1f\x8b") ? std::min(limit_, bytes.size() * 1000) : 0;
+    try {
+      if (is_archive(bytes)) return skip(name, "an archive within another; give it to --from by itself");
+      bytes = unpack_text(std::move(bytes), limit_);
+    } catch (const Error& error) {
+      if (error.cause() == Error::Cause::too_large) throw error.in(name);
+      charge(at_worst);
+      return skip(name, error.what());
+    }
+    charge(bytes.size());
+    try {
+      keep({name, read_saved(bytes, host_)});
+    } catch (const UnknownFormat&) {
+      skip(name, "no format that fabscope reads");
+    } catch (const Error& error) {
+      if (error.cause() == Error::Cause::too_large) throw error.in(name);
+      skip(name, error.what());
+    }
+  }
+
+  void finish(const std::string& label, Bundle& bundle) {
+    std::vector<std::string> used;
+    for (const SavedFile& file : kept_) used.push_back(file.label);
+    std::vector<std::string> skips;
+    for (const auto& [why, names] : skipped_)
+      skips.push_back(fmt::format("skipped {}: {}", listed(names), why));
+    if (used.empty())
+      throw Error(fmt::format("holds no dump or snapshot{}{}", skips.empty() ? "" : "; ", listed(skips)));
+    bundle.remarks.push_back(fmt::format("{}: used {}", label, listed(used)));
+    for (const std::string& skip : skips) bundle.remarks.push_back(fmt::format("{}: {}", label, skip));
+    for (SavedFile& file : kept_)
+      bundle.files.push_back({fmt::format("{}: {}", label, file.label), std::move(file.reading)});
+  }
+
+ private:
+  void charge(std::size_t bytes) {
+    if ((unpacked_ += bytes) > kMostFilesOfTheLimit * limit_) throw too_much_unpacked(limit_);
+  }
+
+  void skip(const std::string& name, const std::string& why) { skipped_[why].push_back(name); }
+
+  void keep(SavedFile file) {
+    constexpr const char* kPoorer = "a richer or newer file has the same fabric";
+    const auto beats_it = [&](const SavedFile& other) { return makes_needless(other.reading, file.reading); };
+    if (std::any_of(kept_.begin(), kept_.end(), beats_it)) return skip(file.label, kPoorer);
+    std::erase_if(kept_, [&](const SavedFile& other) {
+      if (!makes_needless(file.reading, other.reading)) return false;
+      skip(other.label, kPoorer);
+      budget_.release(other.reading.snapshot);
+      return true;
+    });
+    budget_.add(file.reading.snapshot);
+    kept_.push_back(std::move(file));
+  }
+
+  const std::string& host_;
+  std::size_t limit_;
+  std::size_t members_ = 0;
+  std::size_t unpacked_ = 0;
+  Budget budget_;
+  std::vector<SavedFile> kept_;
+  std::map<std::string, std::vector<std::string>> skipped_;  // by why
+};
+
+std::vector<fs::path> files_in(const std::string& folder) {
+  std::vector<fs::path> paths;
+  try {
+    for (const fs::directory_entry& entry : fs::recursive_directory_iterator(folder)) {
+      if (entry.is_regular_file()) paths.push_back(entry.path());
+      if (paths.size() > kMostMembers) break;
+    }
+  } catch (const fs::filesystem_error& error) {
+    throw Error("cannot be read: " + error.code().message());
+  }
+  std::sort(paths.begin(), paths.end());
+  return paths;
+}
+
+}  // namespace
+
+void Bundle::add_path(const std::string& path, const std::string& host) {
+  std::string bytes;
+  try {
+    if (std::error_code ignored; path != "-" && fs::is_directory(path, ignored)) {
+      Picker picker(host, kMaxFileBytes);
+      for (const fs::path& file : files_in(path)) {
+        const std::string name = file.lexically_relative(path);
+        try {
+          bytes = read_bytes(file);
+        } catch (const Error& error) {
+          throw error.in(name);
+        }
+        picker.add(name, std::move(bytes));
+      }
+      return picker.finish(path, *this);
+    }
+    bytes = read_bytes(path);
+  } catch (const Error& error) {
+    throw error.in(file_label(path));
+  }
+  add_bytes(file_label(path), std::move(bytes), kMaxFileBytes, host);
+}
+
+void Bundle::add_bytes(const std::string& label, std::string bytes, std::size_t limit,
+                       const std::string& host) {
+  try {
+    if (!is_archive(bytes))
+      return files.push_back({label, read_saved(unpack_text(std::move(bytes), limit), host)});
+    Picker picker(host, limit);
+    for_each_member(bytes, limit, [&](const std::string& name, std::string content) {
+      picker.add(name, std::move(content));
+    });
+    picker.finish(label, *this);
+  } catch (const Error& error) {
+    throw error.in(label);
+  }
+}
+
+}  // namespace fabscope

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "probes/formats/files/reader.h"
+
+namespace fabscope {
+
+struct SavedFile {
+  std::string label;
+  Reading reading;
+};
+
+// The readings in some files, folders and tar or zip archives. Of the dumps of one fabric in a folder or an
+// archive, only the richest is taken.
+struct Bundle {
+  // Both throw Error, naming the file. `host` is whose output it is, for the formats that do not say.
+  void add_path(const std::string& path, const std::string& host);
+  void add_bytes(const std::string& label, std::string bytes, std::size_t limit, const std::string& host);
+
+  std::vector<SavedFile> files;
+  std::vector<std::string> remarks;  // on what was used, and what was skipped
+};
+
+}  // namespace fabscope
