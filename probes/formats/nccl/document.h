@@ -4,7 +4,7 @@
 #include <string>
 #include <string_view>
 
-#include "graph/error.h"
+#include "base/error.h"
 
 namespace fabscope::nccl {
 

@@ -1,4 +1,4 @@
-#include "probes/pcc/figures.h"
+#include "probes/formats/pcc/figures.h"
 
 #include <algorithm>
 #include <bit>
@@ -35,7 +35,10 @@ void Figures::add(const Record& record) {
   bytes += record.bytes;
   packets += record.packets;
   if (record.type == Type::ack) acks += record.events;
-  if (record.type == Type::nack) nacks += record.events;
+  if (record.type == Type::nack) {
+    nacks += record.events;
+    nacks_by_subtype.at(std::min<std::size_t>(record.subtype, nacks_by_subtype.size() - 1)) += record.events;
+  }
   if (record.type == Type::cnp) cnps += record.events;
   if (record.type == Type::rtt) round_trips.add(record.round_trip);
 }

@@ -2,7 +2,7 @@
 
 #include <string_view>
 
-#include "probes/plans/plan.h"
+#include "probes/formats/plans/plan.h"
 
 namespace fabscope::plans {
 

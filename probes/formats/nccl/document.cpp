@@ -1,11 +1,11 @@
-#include "probes/nccl/document.h"
+#include "probes/formats/nccl/document.h"
 
 #include <fmt/core.h>
 
 #include <algorithm>
 
-#include "graph/text.h"
-#include "probes/dumps/lines.h"
+#include "base/text.h"
+#include "probes/formats/dumps/lines.h"
 
 namespace fabscope::nccl {
 namespace {

@@ -3,9 +3,9 @@
 #include <iosfwd>
 #include <string_view>
 
-#include "probes/files/reader.h"
+#include "probes/formats/files/reader.h"
 
-// A snapshot as JSON; docs/snapshot.md has the format.
+// A snapshot as JSON; docs/reference/snapshot.md has the format.
 
 namespace fabscope {
 

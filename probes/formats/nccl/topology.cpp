@@ -1,4 +1,4 @@
-#include "probes/nccl/topology.h"
+#include "probes/formats/nccl/topology.h"
 
 #include <fmt/format.h>
 
@@ -7,11 +7,11 @@
 #include <set>
 #include <tuple>
 
-#include "graph/text.h"
+#include "base/text.h"
+#include "probes/formats/nccl/document.h"
 #include "probes/host/attributes.h"
 #include "probes/host/host.h"
 #include "probes/host/unnumbered.h"
-#include "probes/nccl/document.h"
 
 namespace fabscope::nccl {
 namespace {

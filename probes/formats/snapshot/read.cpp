@@ -1,40 +1,42 @@
 #include <fmt/core.h>
 #include <utf8.h>
 
+#include <boost/json/value.hpp>
 #include <cmath>
 #include <map>
 
-#include "graph/error.h"
-#include "graph/text.h"
-#include "probes/snapshot/json.h"
-#include "probes/snapshot/json_tree.h"
+#include "base/error.h"
+#include "base/text.h"
+#include "probes/formats/files/budget.h"
+#include "probes/formats/snapshot/json.h"
+#include "probes/formats/snapshot/members.h"
 
 namespace fabscope {
 namespace {
 
-using Type = JsonNode::Type;
+namespace json = boost::json;
 
 constexpr std::size_t kMaxText = 1024;
-constexpr std::size_t kMaxDevices = 1'000'000;
+
 constexpr std::size_t kMaxPorts = 4096;
 
 // A JSON value that knows where it is, for messages. A null counts as absent.
 class Value {
  public:
-  Value(const JsonNode& value, const Value* parent, std::string_view key, std::size_t index = 0)
+  Value(const json::value& value, const Value* parent, std::string_view key, std::size_t index = 0)
       : value_(value), parent_(parent), key_(key), index_(index) {}
 
   [[noreturn]] void reject(const std::string& why) const { throw Error(fmt::format("{} {}", path(), why)); }
 
   std::optional<Value> find(std::string_view key) const {
-    if (value_.type != Type::object) reject("must be an object");
-    const JsonNode* found = nullptr;
-    value_.each_child([&](const JsonNode& member) { found = member.key == key ? &member : found; });
-    if (!found || found->type == Type::null) return std::nullopt;
+    if (!value_.is_object()) reject("must be an object");
+    const json::value* found = value_.get_object().if_contains(key);
+    if (!found || found->is_null()) return std::nullopt;
     return Value(*found, this, key);
   }
 
-  bool is(Type type) const { return value_.type == type; }
+  const json::value* operator->() const { return &value_; }
+  const json::value& operator*() const { return value_; }
 
   Value required(const char* key) const {
     if (const auto found = find(key)) return *found;
@@ -42,34 +44,35 @@ class Value {
   }
 
   std::string text() const {
-    if (!is(Type::text)) reject("must be a string");
-    if (value_.text.size() > kMaxText) reject(fmt::format("is longer than the limit of {} bytes", kMaxText));
-    return value_.text;
+    if (!value_.is_string()) reject("must be a string");
+    const std::string_view text = value_.get_string();
+    if (text.size() > kMaxText) reject(fmt::format("is longer than the limit of {} bytes", kMaxText));
+    return is_plain(text) ? std::string(text) : utf8::replace_invalid(text);
   }
 
   // An id or a port: not blank, and a port may come as a number.
   std::string name() const {
-    std::string name = is(Type::count) ? std::to_string(value_.count) : text();
+    std::string name = is_count() ? std::to_string(count()) : text();
     if (trim(name).empty()) reject("must not be empty");
     return name;
   }
 
   bool flag() const {
-    if (!is(Type::flag)) reject("must be true or false");
-    return value_.count != 0;
+    if (!value_.is_bool()) reject("must be true or false");
+    return value_.get_bool();
   }
 
   double number(double least, double most) const {
-    if (!(is(Type::number) || is(Type::count)) || value_.number < least || value_.number > most) {
+    const double value = value_.is_number() ? value_.to_number<double>() : NAN;
+    if (!(value >= least && value <= most))
       reject(fmt::format("must be a number from {:g} to {:g}", least, most));
-    }
-    return value_.number;
+    return value;
   }
 
   std::uint64_t count() const {
-    if (is(Type::count)) return value_.count;
+    if (is_count()) return value_.to_number<std::uint64_t>();
     constexpr double kExact = 9007199254740992.0;
-    const double value = is(Type::number) ? value_.number : -1;
+    const double value = value_.is_double() ? value_.get_double() : -1;
     if (value < 0 || value > kExact || value != std::floor(value))
       reject("must be a whole number from 0 to 2^64 - 1");
     return static_cast<std::uint64_t>(value);
@@ -104,29 +107,32 @@ class Value {
   void each_in(const char* key, Visit visit) const {
     const auto list = find(key);
     if (!list) return;
-    if (!list->is(Type::array)) list->reject("must be an array");
+    if (!list->value_.is_array()) list->reject("must be an array");
     std::size_t index = 0;
-    list->value_.each_child([&](const JsonNode& item) { visit(Value(item, &*list, "", index++)); });
+    for (const json::value& item : list->value_.get_array()) visit(Value(item, &*list, "", index++));
   }
 
   template <class Visit>
   void each_member_of(const char* key, Visit visit) const {
     const auto object = find(key);
     if (!object) return;
-    if (!object->is(Type::object)) object->reject("must be an object");
-    object->value_.each_child([&](const JsonNode& member) {
-      if (member.type != Type::null) visit(member.key, Value(member, &*object, member.key));
-    });
+    if (!object->value_.is_object()) object->reject("must be an object");
+    for (const json::key_value_pair& member : object->value_.get_object()) {
+      if (!member.value().is_null())
+        visit(std::string_view(member.key()), Value(member.value(), &*object, member.key()));
+    }
   }
 
  private:
+  bool is_count() const { return value_.is_uint64() || (value_.is_int64() && value_.get_int64() >= 0); }
+
   std::string path() const {
     if (!parent_) return std::string(key_);
     if (key_.empty()) return fmt::format("{}[{}]", parent_->path(), index_);
     return fmt::format("{}.{}", parent_->path(), printable(key_));
   }
 
-  const JsonNode& value_;
+  const json::value& value_;
   const Value* parent_;
   std::string_view key_;
   std::size_t index_;
@@ -148,7 +154,7 @@ PortRef read_port_ref(const Value& value) {
 
 Counters read_counters(const Value& port, const char* key) {
   Counters counters;
-  port.each_member_of(key, [&](const std::string& name, const Value& value) {
+  port.each_member_of(key, [&](std::string_view name, const Value& value) {
     if (const auto counter = from_name<Counter>(name)) counters.set(*counter, {value.count()});
   });
   return counters;
@@ -158,8 +164,8 @@ Counters read_counters(const Value& port, const char* key) {
 template <class Pair, class Read>
 std::vector<Pair> read_named(const Value& owner, const char* key, Read read) {
   std::map<std::string, decltype(Pair::value)> by_name;
-  owner.each_member_of(key, [&](const std::string& name, const Value& value) {
-    by_name[name.substr(0, kMaxText)] = read(value);
+  owner.each_member_of(key, [&](std::string_view name, const Value& value) {
+    by_name[std::string(name.substr(0, kMaxText))] = read(value);
   });
   std::vector<Pair> pairs;
   for (auto& [name, value] : by_name) pairs.push_back({name, std::move(value)});
@@ -206,6 +212,7 @@ Port read_port(const Value& value) {
   if (const auto status = value.find("driver_status")) port.driver_status = status->one_of<DriverStatus>();
   if (const auto time = value.find("sampled_at")) port.sampled_at = time->time();
   if (const auto clock = value.find("clock_us")) port.clock_us = clock->count();
+  if (const auto lid = value.find("lid")) port.lid = unicast_lid(lid->count());
   if (const auto module = value.find("module")) port.module = {read_module(*module)};
   value.each_in("driver_flags", [&](const Value& flag) { port.driver_flags.push_back(flag.text()); });
   value.each_in("saturated", [&](const Value& name) {
@@ -232,6 +239,7 @@ Device read_device(const Value& value) {
       value.reject(fmt::format("has more than the limit of {} ports", kMaxPorts));
     device.ports.push_back(read_port(port));
   });
+  device.ports.shrink_to_fit();
   return device;
 }
 
@@ -242,47 +250,42 @@ void check_schema(const Value& schema) {
 }
 
 // Turns each device into its struct as soon as it is parsed, so the whole document is never in memory.
-class DeviceCollector {
- public:
-  bool operator()(const JsonNode& member, const JsonNode& node) {
-    if (&member == &node) {
-      if (member.key == "schema") check_schema(Value(node, nullptr, "schema"));
-      return false;
-    }
-    if (member.key != "devices" && member.key != "failures") return false;
-    if (devices.size() + failures.size() == kMaxDevices) {
-      throw Error(fmt::format("has more than the limit of {} devices", kMaxDevices), Error::Cause::too_large);
-    }
-    const Value list(member, nullptr, member.key);
-    if (member.key == "devices") {
-      devices.push_back(read_device(Value(node, &list, "", devices.size())));
-    } else {
-      const Value item(node, &list, "", failures.size());
-      failures.push_back(item.is(Type::text) ? Failure{"unread", item.text()}
-                                             : Failure{item.text_at("code"), item.text_at("text"),
-                                                       item.text_at("device"), item.text_at("port")});
-    }
-    return true;
+struct DeviceCollector {
+  void see(std::string_view key, const json::value& value, bool is_item) {
+    const Value member(value, nullptr, key);
+    if (key == "schema") check_schema(member);
+    if (!is_item) return;
+    if (key == "devices")
+      return budget.add(devices.emplace_back(read_device(Value(value, &member, "", devices.size()))));
+    const Value item(value, &member, "", failures.size());
+    failures.push_back(value.is_string() ? Failure{"unread", item.text()}
+                                         : Failure{item.text_at("code"), item.text_at("text"),
+                                                   item.text_at("device"), item.text_at("port")});
+    budget.add(failures.back());
   }
 
   std::vector<Device> devices;
   std::vector<Failure> failures;
+  Budget budget;
 };
 
 }  // namespace
 
 Reading read_snapshot_json(std::string_view text) {
   DeviceCollector collector;
-  const std::vector<JsonNode> document =
-      utf8::is_valid(text) ? parse_json_tree(text, std::ref(collector))
-                           : parse_json_tree(utf8::replace_invalid(text), std::ref(collector));
-  const Value top(document.front(), nullptr, "snapshot");
-  const auto member = [&](const char* key) { return top.is(Type::object) ? top.find(key) : std::nullopt; };
-  if (member("summary") && member("links")) {
+  const json::value document =
+      read_members(text, {[](std::string_view key) { return key == "devices" || key == "failures"; },
+                          std::bind_front(&DeviceCollector::see, &collector)});
+  const Value top(document, nullptr, "snapshot");
+  if (top.find("summary") && top.find("links")) {
     throw Error("is a result, not a snapshot: save one with scan --format snapshot");
   }
-  if (!member("devices") || !member("devices")->is(Type::array)) {
-    throw Error("is JSON, but not a snapshot: it has no \"devices\" array");
+  // Some languages write an empty list as {}.
+  if (const auto failures = top.find("failures");
+      failures && top.find("devices") && !(*failures)->is_array() && **failures != json::object())
+    failures->reject("must be an array");
+  if (!top.find("devices") || !(*top.find("devices"))->is_array()) {
+    throw UnknownFormat("is JSON, but not a snapshot: it has no \"devices\" array");
   }
 
   Reading reading{.snapshot = {.source = std::string(trim(top.text_at("source"))),
@@ -291,10 +294,11 @@ Reading read_snapshot_json(std::string_view text) {
                                .simulated = top.flag_at("simulated", false),
                                .boot_id = top.text_at("boot_id"),
                                .failures = std::move(collector.failures),
-                               .devices = std::move(collector.devices)},
+                               .devices = std::move(collector.devices),
+                               .host = std::string(trim(top.text_at("host")))},
                   .has_source = true};
   Snapshot& snapshot = reading.snapshot;
-  if (snapshot.source.empty()) snapshot.source = "snapshot";
+  if (snapshot.source.empty()) snapshot.source = kUnnamedSource;
   if (const auto time = top.find("time")) {
     snapshot.time = time->time();
     reading.has_time = true;
@@ -302,6 +306,7 @@ Reading read_snapshot_json(std::string_view text) {
   if (const auto interval = top.find("interval_s")) snapshot.interval = interval->duration(0.001);
   if (const auto uptime = top.find("uptime_s")) snapshot.uptime = uptime->duration(0);
   top.each_in("seen_from", [&](const Value& port) { snapshot.seen_from.push_back(read_port_ref(port)); });
+  collector.budget.check_links(snapshot);
   return reading;
 }
 

@@ -8,7 +8,7 @@
 #include <utility>
 #include <vector>
 
-#include "probes/pcc/records.h"
+#include "probes/formats/pcc/records.h"
 
 namespace fabscope::pcc {
 
@@ -40,6 +40,7 @@ struct Figures {
   std::uint64_t packets = 0;
   std::uint64_t acks = 0;
   std::uint64_t nacks = 0;
+  std::array<std::uint64_t, 5> nacks_by_subtype{};  // the last is of those that are not known
   std::uint64_t cnps = 0;
   Histogram round_trips;
 

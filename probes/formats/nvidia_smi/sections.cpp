@@ -1,4 +1,4 @@
-#include "probes/nvidia_smi/sections.h"
+#include "probes/formats/nvidia_smi/sections.h"
 
 #include <fmt/core.h>
 
@@ -6,8 +6,9 @@
 #include <array>
 #include <charconv>
 #include <cmath>
+#include <utility>
 
-#include "probes/dumps/lines.h"
+#include "probes/formats/dumps/lines.h"
 #include "probes/host/host.h"
 #include "probes/nvml/boards.h"
 
@@ -24,12 +25,13 @@ constexpr std::string_view kNoHandle = "Unable to determine the device handle fo
 constexpr std::array<std::string_view, 3> kFailedRuns{"Failed to initialize NVML", "NVIDIA-SMI has failed",
                                                       "No devices were found"};
 
-constexpr std::array<std::pair<std::string_view, Counter>, 21> kCounters{
+constexpr std::array<std::pair<std::string_view, Counter>, 22> kCounters{
     {{"replay errors", Counter::replays},
      {"recovery errors", Counter::link_recoveries},
      {"crc errors", Counter::crc_errors},
-     {"crc flit errors", Counter::crc_errors},
-     {"crc data errors", Counter::crc_errors},
+     {"crc flit errors", Counter::flit_crc_errors},
+     {"crc data errors", Counter::data_crc_errors},
+     {"effective errors", Counter::effective_errors},
      {"ecc errors", Counter::corrected_errors},
      {"tx packets", Counter::tx_packets},
      {"tx bytes", Counter::tx_bytes},
@@ -74,7 +76,13 @@ std::optional<Gpu> parse_heading(std::string_view line) {
 
 // What stands in place of a GPU's links.
 bool is_sentence(std::string_view line) {
-  return line.starts_with("NVML:") || line.starts_with("Device does not have or support");
+  return line.starts_with("NVML:") || line.starts_with("Device does not have or support") ||
+         contains(line, "MIG mode");
+}
+
+bool is_prompt(std::string_view line) {
+  return contains(line, "$ ") || line.ends_with('$') || contains(line, "# ") || line.ends_with('#') ||
+         line.starts_with("```") || line.starts_with("==") || line.starts_with("--");
 }
 
 bool is_failed_run(std::string_view line) {
@@ -128,7 +136,16 @@ class Parser {
     } else if (fields.take("GPU") && fields.number() && fields.take(":") && contains(line, "UUID")) {
       throw lines_.malformed("'GPU N: MODEL (UUID: ...)'");
     } else {
-      ends_in_links_ = false;
+      take_strange(line);
+    }
+  }
+
+  // It may say why the links after it are not listed, so they are unread and not down.
+  void take_strange(std::string_view line) {
+    if (!std::exchange(ends_in_links_, false) || is_prompt(line)) return;
+    if (gpu().links.empty()) gpu().refusal = line;
+    for (unsigned number = 0; number < nvml::kMaxLinks; ++number) {
+      if (!gpu().links.contains(number)) gpu().unanswered.insert(number);
     }
   }
 
@@ -176,6 +193,7 @@ class Parser {
 
   void take_sentence(const std::string& sentence) {
     gpu().all_inactive = contains(sentence, "inactive");
+    gpu().links_off |= contains(sentence, "mig mode");
     if (!gpu().all_inactive && lines_.unfinished() && sentence.starts_with("nvml:")) throw lines_.cut_short();
     if (contains(sentence, "is lost")) gpu().lost = lines_.text();
     ends_in_links_ = false;
@@ -211,6 +229,9 @@ class Parser {
     const auto has_links = [](const Gpu& other) { return !other.links.empty(); };
     if (std::none_of(section().gpus.begin(), section().gpus.end(), has_links)) section().status = false;
     section().*kind = true;
+    // What was strange came before it, and hid nothing.
+    gpu().unanswered.erase(number);
+    if (gpu().details.empty()) gpu().refusal.clear();
     return gpu().links[number];
   }
 
@@ -221,8 +242,12 @@ class Parser {
     const bool inactive = value == "<inactive>" || value == "inactive";
     const bool asleep = contains(value, "sleep");
     if (!speed && !inactive && !asleep) {
-      if (!is_no_value(value)) throw lines_.malformed("a speed in GB/s, or <inactive>");
-      gpu().links[number];
+      if (!is_no_value(value) && lines_.unfinished()) throw lines_.cut_short();
+      if (is_no_value(value) || section().wiring || section().errors) {
+        gpu().links[number];
+      } else {
+        link(number, &Section::status);
+      }
       return;
     }
     // The other options mark an inactive link the same way.

@@ -1,12 +1,12 @@
-#include "probes/plans/plan.h"
+#include "probes/formats/plans/plan.h"
 
+#include "base/error.h"
+#include "base/text.h"
 #include "graph/builder.h"
-#include "graph/error.h"
-#include "graph/text.h"
-#include "probes/dumps/formats.h"
-#include "probes/dumps/lines.h"
-#include "probes/files/reader.h"
-#include "probes/plans/table.h"
+#include "probes/formats/dumps/formats.h"
+#include "probes/formats/dumps/lines.h"
+#include "probes/formats/files/reader.h"
+#include "probes/formats/plans/table.h"
 
 namespace fabscope::plans {
 namespace {
@@ -34,7 +34,7 @@ Plan plan_of(Snapshot snapshot) {
       const PortRef& ref = i == 0 ? wire.a : *wire.b;
       const Device* device = find_device(snapshot, ref.device);
       row.ends[i] = {device && !device->name.empty() ? device->name : ref.device, ref.port, ref.device};
-      is_cable = is_cable && !(device && device->kind == Kind::aggregation_node);
+      is_cable = is_cable && !(device && is_inside_switch(device->kind, device->name));
     }
     if (is_cable) plan.rows.push_back(std::move(row));
   }

@@ -1,15 +1,17 @@
-#include "probes/nvidia_smi/nvlink.h"
+#include "probes/formats/nvidia_smi/nvlink.h"
 
 #include <fmt/core.h>
 
 #include <algorithm>
 
-#include "graph/error.h"
-#include "graph/text.h"
-#include "probes/dumps/lines.h"
-#include "probes/nvidia_smi/cleaning.h"
-#include "probes/nvidia_smi/peers.h"
-#include "probes/nvidia_smi/sections.h"
+#include "base/error.h"
+#include "base/text.h"
+#include "probes/formats/dumps/lines.h"
+#include "probes/formats/dumps/plain.h"
+#include "probes/formats/nvidia_smi/cleaning.h"
+#include "probes/formats/nvidia_smi/peers.h"
+#include "probes/formats/nvidia_smi/query.h"
+#include "probes/formats/nvidia_smi/sections.h"
 #include "probes/nvml/boards.h"
 
 namespace fabscope::nvidia_smi {
@@ -124,6 +126,13 @@ std::vector<Gpu> without_masks(const Gpus& gpus) {
 
 void report_unread(const Gpus& status, const std::string& host, Snapshot& snapshot) {
   for (const auto& [index, gpu] : status) {
+    if (!gpu.links.empty() && !gpu.unanswered.empty() && gpu.links.size() < nvml::board_of(gpu.model).links) {
+      snapshot.complete = false;
+      snapshot.failures.push_back(
+          {"links_unread",
+           fmt::format("{}: the list of its links breaks off at a line that is not understood",
+                       gpu.name(host))});
+    }
     for (const auto& [number, link] : gpu.links) {
       if (link.port.state != PortState::unknown) continue;
       snapshot.complete = false;
@@ -137,13 +146,13 @@ void report_unread(const Gpus& status, const std::string& host, Snapshot& snapsh
 
 bool is_nvlink_output(std::string_view text) {
   if (!may_have_output(text)) return false;
-  const std::string cleaned = plain(text);
+  const std::string cleaned = dumps::plain(text);
   return has_section(cleaned) || has_labels(cleaned);
 }
 
 bool is_any_output(std::string_view text) {
   if (!may_have_output(text)) return false;
-  const std::string cleaned = plain(text);
+  const std::string cleaned = dumps::plain(text);
   for (dumps::Lines lines(cleaned); lines.next();) {
     if (starts_output(lines.text())) return true;
   }
@@ -151,7 +160,8 @@ bool is_any_output(std::string_view text) {
 }
 
 Reading read_nvlink_output(std::string_view text, const std::string& host) {
-  const std::vector<Section> sections = read_sections(without_label(plain(text)));
+  const std::string cleaned = without_label(dumps::plain(text));
+  const std::vector<Section> sections = read_sections(cleaned);
   require_one_host(sections);
   Gpus gpus = latest(sections, &Section::status);
   const Gpus wiring = latest(sections, &Section::wiring);
@@ -176,7 +186,11 @@ Reading read_nvlink_output(std::string_view text, const std::string& host) {
   add_wiring(gpus, wiring, host, snapshot);
   add_counters(gpus, errors);
   add_other_commands(gpus, sections);
-  nvml::add_gpus(without_masks(gpus), host, snapshot);
+  std::vector<Gpu> all = without_masks(gpus);
+  for (const std::string& state : add_query_output(cleaned, all))
+    snapshot.failures.push_back(
+        {kUnknownFormat, fmt::format("{}: the fabric state {} is not understood", host, in_quotes(state))});
+  nvml::add_gpus(std::move(all), host, snapshot);
   return reading;
 }
 

@@ -1,4 +1,4 @@
-#include "probes/plans/columns.h"
+#include "probes/formats/plans/columns.h"
 
 #include <algorithm>
 #include <cctype>
@@ -7,7 +7,7 @@
 #include <tuple>
 #include <utility>
 
-#include "graph/text.h"
+#include "base/text.h"
 
 namespace fabscope::plans {
 namespace {

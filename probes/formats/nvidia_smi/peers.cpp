@@ -1,4 +1,4 @@
-#include "probes/nvidia_smi/peers.h"
+#include "probes/formats/nvidia_smi/peers.h"
 
 #include <algorithm>
 #include <set>

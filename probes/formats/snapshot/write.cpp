@@ -2,7 +2,7 @@
 #include <sstream>
 
 #include "graph/builder.h"
-#include "probes/snapshot/json.h"
+#include "probes/formats/snapshot/json.h"
 
 namespace fabscope {
 namespace {
@@ -62,6 +62,7 @@ Json to_json(const Port& port) {
   if (!port.driver_flags.empty()) out["driver_flags"] = port.driver_flags;
   for (const Gauge& gauge : port.gauges) out["gauges"][gauge.name] = gauge.value;
   if (port.sampled_at) out["sampled_at"] = format_time(*port.sampled_at);
+  if (port.lid) out["lid"] = *port.lid;
   if (port.clock_us) out["clock_us"] = *port.clock_us;
   if (!port.module.empty()) out["module"] = to_json(port.module.front());
   for (const Detail& detail : port.details) out["details"][detail.name] = detail.value;
@@ -89,6 +90,7 @@ Json head_of(const Snapshot& snapshot) {
            {"lists_down_ports", snapshot.lists_down_ports}};
   if (snapshot.interval) out["interval_s"] = seconds(*snapshot.interval);
   if (snapshot.simulated) out["simulated"] = true;
+  put(out, "host", snapshot.host);
   put(out, "boot_id", snapshot.boot_id);
   if (snapshot.uptime) out["uptime_s"] = seconds(*snapshot.uptime);
   for (const PortRef& port : snapshot.seen_from) out["seen_from"].push_back(to_json(port));

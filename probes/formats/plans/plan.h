@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-// How a fabric is meant to be cabled. docs/verify.md describes the forms that a plan may have.
+// How a fabric is meant to be cabled. docs/guide/verify.md describes the forms that a plan may have.
 
 namespace fabscope::plans {
 

@@ -1,4 +1,4 @@
-#include "probes/plans/table.h"
+#include "probes/formats/plans/table.h"
 
 #include <csv.h>
 #include <fmt/core.h>
@@ -8,9 +8,9 @@
 #include <memory>
 #include <utility>
 
-#include "graph/error.h"
-#include "graph/text.h"
-#include "probes/plans/columns.h"
+#include "base/error.h"
+#include "base/text.h"
+#include "probes/formats/plans/columns.h"
 
 namespace fabscope::plans {
 namespace {

@@ -1,12 +1,11 @@
-#include "probes/nvidia_smi/cleaning.h"
+#include "probes/formats/nvidia_smi/cleaning.h"
 
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <boost/algorithm/string/replace.hpp>
 
-#include "probes/dumps/lines.h"
-#include "probes/nvidia_smi/sections.h"
+#include "probes/formats/dumps/lines.h"
+#include "probes/formats/nvidia_smi/sections.h"
 
 namespace fabscope::nvidia_smi {
 namespace {
@@ -19,16 +18,6 @@ std::string_view label_of(std::string_view line) {
 }
 
 }  // namespace
-
-std::string plain(std::string_view text) {
-  std::string result;
-  for (std::size_t code = 0; (code = text.find("\x1b[")) != std::string_view::npos;) {
-    result += text.substr(0, code);
-    text.remove_prefix(std::min(text.find_first_not_of("0123456789;?", code + 2), text.size() - 1) + 1);
-  }
-  result += text;
-  return boost::replace_all_copy(result, "\xc2\xa0", " ");
-}
 
 bool has_labels(std::string_view text) {
   for (dumps::Lines lines(text); lines.next();) {

@@ -1,12 +1,13 @@
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <functional>
 #include <optional>
 #include <string>
 
-// The events of programmable congestion control on a ConnectX-8. docs/congestion.md has the file's format.
+// The events of programmable congestion control on a ConnectX-8. docs/reference/pcc.md has the file's format.
 
 namespace fabscope::pcc {
 
@@ -36,6 +37,19 @@ struct Record {
   std::uint32_t packets = 0;
   std::uint32_t events = 1;      // how many ACKs, NACKs or CNPs it stands for
   std::uint32_t round_trip = 0;  // in nanoseconds
+  std::uint8_t ttl = 0;
+  std::uint8_t flags = 0;  // of a transmit: 1 an ACK is expected, 2 overloaded, 4 a round trip was asked for
+  std::uint32_t serial = 0;
+  std::uint32_t first_nanoseconds = 0;  // these two are of the first event that it stands for
+  std::uint32_t first_serial = 0;
+  // The rest are of a round trip. The two times are by the responder's clock.
+  std::uint8_t send_plane = 0;
+  std::uint8_t version = 0;
+  std::optional<int> responder_gbps;
+  std::uint32_t request_received = 0;
+  std::uint32_t response_sent = 0;
+  std::uint32_t responder_bytes = 0;  // its counter, in 28 bits
+  std::array<std::uint32_t, 3> firmware_data{};
 };
 
 // Streams a file, plain or gzipped; "-" is standard input. Throws Error, with the offset, for one that is
