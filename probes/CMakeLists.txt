@@ -1,4 +1,3 @@
-file(GLOB sources CONFIGURE_DEPENDS */*.cpp)
-add_layer(probes ${sources}
+add_layer(probes
   USES graph
   LINKS nlohmann_json::nlohmann_json pugixml::pugixml LibArchive::LibArchive ZLIB::ZLIB ${CSV} ${IBUMAD} ${CMAKE_DL_LIBS})

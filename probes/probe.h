@@ -37,6 +37,7 @@ struct PortOrder {
   unsigned counter = 0;    // these three are of NVLink's utilisation counters
   unsigned units = 0;
   unsigned packets = 0;
+  bool keep = false;  // a change of control leaves the count as it is
 };
 
 struct PortResult {
@@ -47,8 +48,10 @@ struct PortResult {
 // A source that reads hardware.
 struct Probe {
   std::string name;
-  std::string source;      // under which its snapshots are filed
-  bool by_default = true;  // whether it runs when no probe is named
+  std::string source;       // under which its snapshots are filed
+  std::string host;         // that it reads; empty if it sweeps a subnet
+  bool is_unnamed = false;  // `source` is only a default
+  bool by_default = true;   // whether it runs when no probe is named
   // Leaves the time and the source to the caller. What could not be read is among the snapshot's failures; it
   // throws Error only if it could not look at all.
   std::function<Snapshot(const SweepControl&)> collect;

@@ -5,9 +5,9 @@
 #include <algorithm>
 #include <set>
 
-#include "graph/text.h"
+#include "base/text.h"
 #include "probes/amdgpu/absent.h"
-#include "probes/dumps/lines.h"
+#include "probes/formats/dumps/lines.h"
 #include "probes/host/attributes.h"
 
 namespace fabscope::amdgpu {

@@ -4,44 +4,99 @@
 
 #include <algorithm>
 #include <cstring>
-#include <limits>
+#include <map>
+#include <vector>
 
 namespace fabscope::amdgpu {
 namespace {
 
-// Offsets in the kernel's gpu_metrics_v1_N. The speed follows the width, and what was written follows what
-// was read.
-struct Layout {
-  int revision;
-  std::size_t width;
-  std::size_t read_kib;
-  std::size_t status;  // 0 if it has none
-};
-constexpr Layout kLayouts[] = {
-    {4, 52, 104, 0}, {5, 116, 176, 0}, {6, 64, 128, 0}, {7, 72, 136, 264}, {8, 72, 136, 264}};
 constexpr std::size_t kHeaderBytes = 4;
 constexpr std::size_t kSlots = std::tuple_size_v<decltype(Metrics::slots)>;
 
-// The driver fills the table with ones before it writes what it has.
-template <class Number>
-std::optional<Number> field(std::string_view bytes, std::size_t offset, std::size_t index = 0) {
-  Number value = 0;
-  std::memcpy(&value, bytes.data() + offset + index * sizeof value, sizeof value);
-  return value == std::numeric_limits<Number>::max() ? std::nullopt : std::optional(value);
+// Where a field's values lie in the file.
+struct Values {
+  std::size_t offset = 0;
+  std::size_t size = 0;
+  std::size_t count = 0;
+};
+
+// By the ids that revision 9 gives them.
+enum Field : unsigned { kWidth = 18, kSpeed = 19, kReadKib = 29, kWrittenKib = 30, kStatus = 31 };
+using Layout = std::map<unsigned, Values>;
+
+// Offsets in the kernel's gpu_metrics_v1_N.
+std::optional<Layout> fixed_layout(int revision) {
+  struct Offsets {
+    std::size_t width;
+    std::size_t read_kib;
+    std::size_t status;  // 0 if it has none
+  };
+  static const std::map<int, Offsets> kOffsets{
+      {4, {52, 104, 0}}, {5, {116, 176, 0}}, {6, {64, 128, 0}}, {7, {72, 136, 264}}, {8, {72, 136, 264}}};
+  if (!kOffsets.contains(revision)) return std::nullopt;
+  const Offsets& at = kOffsets.at(revision);
+  Layout layout{{kWidth, {at.width, 2, 1}},
+                {kSpeed, {at.width + 2, 2, 1}},
+                {kReadKib, {at.read_kib, 8, kSlots}},
+                {kWrittenKib, {at.read_kib + 8 * kSlots, 8, kSlots}}};
+  if (at.status != 0) layout[kStatus] = {at.status, 2, kSlots};
+  return layout;
 }
 
-Slot decode_slot(std::string_view bytes, const Layout& layout, std::size_t index) {
-  Slot slot;
-  for (const auto& [counter, first] :
-       {std::pair(Counter::rx_bytes, std::size_t{0}), std::pair(Counter::tx_bytes, kSlots)}) {
-    const auto kib = field<std::uint64_t>(bytes, layout.read_kib, first + index);
-    if (kib && *kib <= UINT64_MAX / 1024) slot.traffic.set(counter, {*kib * 1024});
+std::uint64_t number_at(std::string_view bytes, std::size_t offset, std::size_t size) {
+  std::uint64_t value = 0;
+  std::memcpy(&value, bytes.data() + offset, size);
+  return value;
+}
+
+// Revision 9 describes itself: a count, and then for each field a code and its values, with no padding.
+// Nothing if that does not fit the file.
+std::optional<Layout> packed_layout(std::string_view bytes) {
+  constexpr std::size_t kCodeBytes = 8;
+  constexpr std::uint64_t kLastType = 7;
+  std::size_t offset = kHeaderBytes + 4;
+  if (bytes.size() < offset) return std::nullopt;
+  Layout layout;
+  for (std::uint64_t left = number_at(bytes, kHeaderBytes, 4); left > 0; --left) {
+    if (bytes.size() < offset + kCodeBytes) return std::nullopt;
+    const std::uint64_t code = number_at(bytes, offset, kCodeBytes);
+    const std::uint64_t type = code >> 20 & 0xf;
+    if (type > kLastType) return std::nullopt;
+    const Values values{offset + kCodeBytes, std::size_t{1} << (type / 2), code & 0x3ff};
+    layout[code >> 10 & 0x3ff] = values;
+    offset = values.offset + values.size * values.count;
   }
-  if (layout.status == 0) return slot;
-  const auto status = field<std::uint16_t>(bytes, layout.status, index);
-  if (status == 0) slot.state = PortState::down;
-  if (status == 1) slot.state = PortState::up;
-  return slot;
+  return offset <= bytes.size() && !layout.empty() ? std::optional(layout) : std::nullopt;
+}
+
+Metrics decode(std::string_view bytes, const Layout& layout) {
+  // The driver fills the table with ones before it writes what it has.
+  const auto value = [&](Field field, std::size_t index = 0) -> std::optional<std::uint64_t> {
+    const auto found = layout.find(field);
+    if (found == layout.end() || index >= found->second.count) return std::nullopt;
+    const Values& values = found->second;
+    const std::uint64_t number = number_at(bytes, values.offset + index * values.size, values.size);
+    return number == UINT64_MAX >> (64 - 8 * values.size) ? std::nullopt : std::optional(number);
+  };
+  Metrics metrics{.has_status = layout.contains(kStatus)};
+  if (const auto width = value(kWidth); width > 0U && width <= UINT16_MAX)
+    metrics.rate.width = static_cast<int>(*width);
+  if (const auto gbps = value(kSpeed); gbps > 0U) metrics.rate.lane_gbps = static_cast<double>(*gbps);
+  for (std::size_t i = 0; i < kSlots; ++i) {
+    Slot& slot = metrics.slots.at(i);
+    for (const auto& [counter, field] :
+         {std::pair(Counter::rx_bytes, kReadKib), std::pair(Counter::tx_bytes, kWrittenKib)}) {
+      if (const auto kib = value(field, i); kib && *kib <= UINT64_MAX / 1024)
+        slot.traffic.set(counter, {*kib * 1024});
+    }
+    const auto status = value(kStatus, i);
+    if (status > 1U) {
+      ++metrics.strange;
+    } else if (status) {
+      slot.state = status == 1U ? PortState::up : PortState::down;
+    }
+  }
+  return metrics;
 }
 
 }  // namespace
@@ -52,25 +107,24 @@ int Metrics::count(PortState state) const {
 }
 
 Metrics decode_metrics(std::string_view bytes) {
-  if (bytes.size() < kHeaderBytes) return {.problem = "is cut short"};
+  constexpr int kFirstWithXgmi = 4;
+  constexpr int kPacked = 9;
+  const auto undecoded = [](std::string problem) {
+    return Metrics{.is_undecoded = true, .problem = std::move(problem)};
+  };
+  if (bytes.size() < kHeaderBytes) return undecoded("is cut short");
   const int format = static_cast<unsigned char>(bytes[2]);
   const int revision = static_cast<unsigned char>(bytes[3]);
   // Earlier revisions, and formats 2 and 3 of the APUs, have nothing on xGMI.
-  if ((format == 1 && revision < kLayouts[0].revision) || format == 2 || format == 3) return {};
-  const Layout* layout = std::find_if(std::begin(kLayouts), std::end(kLayouts),
-                                      [&](const Layout& known) { return known.revision == revision; });
-  if (format != 1 || layout == std::end(kLayouts))
-    return {.problem = fmt::format("has the unknown revision {}.{}", format, revision)};
-  const std::size_t needed = std::max(layout->read_kib + 2 * kSlots * sizeof(std::uint64_t),
-                                      layout->status + kSlots * sizeof(std::uint16_t));
-  if (bytes.size() < needed) return {.problem = "is cut short"};
-
-  Metrics metrics;
-  if (const auto width = field<std::uint16_t>(bytes, layout->width); width > 0) metrics.rate.width = *width;
-  if (const auto gbps = field<std::uint16_t>(bytes, layout->width, 1); gbps > 0)
-    metrics.rate.lane_gbps = *gbps;
-  for (std::size_t i = 0; i < kSlots; ++i) metrics.slots.at(i) = decode_slot(bytes, *layout, i);
-  return metrics;
+  if ((format == 1 && revision < kFirstWithXgmi) || format == 2 || format == 3) return {};
+  if (format != 1 || revision > kPacked)
+    return undecoded(fmt::format("has the unknown revision {}.{}", format, revision));
+  const std::optional<Layout> layout = revision == kPacked ? packed_layout(bytes) : fixed_layout(revision);
+  const auto fits = [&](const auto& field) {
+    return field.second.offset + field.second.size * field.second.count <= bytes.size();
+  };
+  if (!layout || !std::all_of(layout->begin(), layout->end(), fits)) return undecoded("is cut short");
+  return decode(bytes, *layout);
 }
 
 }  // namespace fabscope::amdgpu

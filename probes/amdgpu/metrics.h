@@ -18,6 +18,10 @@ struct Slot {
 struct Metrics {
   Rate rate;
   std::array<Slot, 8> slots;
+  bool has_status =
+      false;        // its slots then read as no link both where there is none and where it is disabled
+  int strange = 0;  // slots whose status we do not know
+  bool is_undecoded = false;
   std::string problem;  // why the file was not decoded, to follow its name
 
   int count(PortState state) const;

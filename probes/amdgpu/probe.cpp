@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "graph/text.h"
+#include "base/text.h"
 #include "probes/amdgpu/absent.h"
 #include "probes/amdgpu/states.h"
 #include "probes/amdgpu/wiring.h"
@@ -67,6 +67,7 @@ void drop_false_downs(const Sysroot& root, const std::vector<KfdGpu>& gpus, std:
     const bool unfilled = !metrics.rate.gbps() || down == std::ssize(metrics.slots);
     if (!(none_up && unfilled) && !is_virtual(root, gpus[i])) continue;
     for (Slot& slot : metrics.slots) slot.state = PortState::unknown;
+    metrics.has_status = false;
     metrics.problem = "reads every link as down, as on a virtual function, where link state is not supported";
   }
 }
@@ -117,11 +118,15 @@ Snapshot read(const Host& host) {
   std::size_t without_counts = 0;
   for (std::size_t i = 0; i < gpus.size(); ++i) {
     Device& device = snapshot.devices[i];
-    if (std::none_of(device.ports.begin(), device.ports.end(), is_link)) continue;
-    if (!add_errors(root, gpus[i], device)) ++without_counts;
-    if (metrics[i].problem.empty()) continue;
-    snapshot.failures.push_back(
-        {"metrics_unread", fmt::format("gpu_metrics of {} {}", device.name, metrics[i].problem), device.id});
+    const bool has_links = std::any_of(device.ports.begin(), device.ports.end(), is_link);
+    if (has_links && !add_errors(root, gpus[i], device)) ++without_counts;
+    const auto is_unread = [](const Port& port) { return port.remote && port.state == PortState::unknown; };
+    if (metrics[i].strange > 0 && std::any_of(device.ports.begin(), device.ports.end(), is_unread))
+      metrics[i] = {.is_undecoded = true, .problem = "gives a link status that is not known"};
+    if (metrics[i].problem.empty() || (!has_links && gpus[i].hive == 0)) continue;
+    snapshot.failures.push_back({metrics[i].is_undecoded ? kUnknownFormat : "metrics_unread",
+                                 fmt::format("gpu_metrics of {} {}", device.name, metrics[i].problem),
+                                 device.id});
   }
   if (without_counts > 0) {
     snapshot.failures.push_back(

@@ -39,7 +39,11 @@ int count_lost(const Gpu& gpu, const std::vector<Gpu>& gpus) {
   for (const Gpu* sibling : siblings_of(gpu, gpus)) ups.push_back(sibling->up);
   std::sort(ups.begin(), ups.end(), std::greater<>());
   const int expected = std::max(gpu.wired(), ups.empty() ? 0 : ups[ups.size() / 2]);
-  return std::clamp(expected - gpu.up, 0, gpu.metrics->count(PortState::down));
+  // A disabled link reads as no link. So does every link under a driver that fills in none.
+  const bool is_filled = gpu.metrics->has_status && gpu.metrics->strange == 0 &&
+                         (gpu.up > 0 || (!ups.empty() && ups.front() > 0));
+  const int disabled = is_filled ? gpu.metrics->count(PortState::unknown) : 0;
+  return std::clamp(expected - gpu.up, 0, gpu.metrics->count(PortState::down) + disabled);
 }
 
 struct FarEnd {
@@ -89,7 +93,7 @@ bool deduce(const Gpu& gpu, const std::vector<Gpu>& gpus) {
   return true;
 }
 
-// Of the slots that read down, those that are up on the most siblings are the likeliest to have had a link.
+// Of the slots that are not up, those that are up on the most siblings are the likeliest to have had a link.
 std::vector<std::size_t> unexplained_slots(const Gpu& gpu, const std::vector<Gpu>& gpus) {
   const std::vector<const Gpu*> siblings = siblings_of(gpu, gpus);
   const auto in_use = [&](std::size_t slot) {
@@ -99,9 +103,12 @@ std::vector<std::size_t> unexplained_slots(const Gpu& gpu, const std::vector<Gpu
   };
   std::vector<std::size_t> down;
   for (std::size_t slot = 0; slot < gpu.metrics->slots.size(); ++slot) {
-    if (gpu.metrics->slots.at(slot).state == PortState::down) down.push_back(slot);
+    if (gpu.metrics->slots.at(slot).state != PortState::up) down.push_back(slot);
   }
-  std::stable_sort(down.begin(), down.end(), [&](auto a, auto b) { return in_use(a) > in_use(b); });
+  std::stable_sort(down.begin(), down.end(), [&](auto a, auto b) {
+    return std::pair(in_use(a), gpu.metrics->slots.at(a).state) >
+           std::pair(in_use(b), gpu.metrics->slots.at(b).state);
+  });
   down.resize(std::max(0, gpu.lost - gpu.count(PortState::down)));
   return down;
 }
@@ -113,10 +120,11 @@ void add_slots(const Gpu& gpu, const std::vector<std::size_t>& unexplained, std:
   const bool wired = gpu.wired() > 0;
   for (std::size_t index = 0; index < gpu.metrics->slots.size(); ++index) {
     const Slot& slot = gpu.metrics->slots.at(index);
-    if (slot.state == PortState::unknown && slot.traffic.empty()) continue;
+    const bool is_lost = std::count(unexplained.begin(), unexplained.end(), index) != 0;
+    if (slot.state == PortState::unknown && slot.traffic.empty() && !is_lost) continue;
     Port port{.fabric = Fabric::xgmi, .port = fmt::format("slot{}", index), .counters = slot.traffic};
-    port.expected = std::count(unexplained.begin(), unexplained.end(), index) != 0;
-    if (!wired || port.expected) port.state = slot.state;
+    port.expected = is_lost;
+    if (!wired || is_lost) port.state = is_lost ? PortState::down : slot.state;
     if (slot.state != PortState::unknown) port.details = {{"link_status", std::string(name_of(slot.state))}};
     if (wired && port.expected) {
       const std::string id = fmt::format("{}{}/{}", kStandIn, device.id, port.port);

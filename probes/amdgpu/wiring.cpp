@@ -5,7 +5,7 @@
 #include <cstdio>
 #include <set>
 
-#include "probes/dumps/lines.h"
+#include "probes/formats/dumps/lines.h"
 #include "probes/host/attributes.h"
 #include "probes/host/unnumbered.h"
 

@@ -8,7 +8,7 @@
 #include <random>
 #include <set>
 
-#include "graph/hash.h"
+#include "base/hash.h"
 #include "probes/demo/gpu_hosts.h"
 #include "probes/infiniband/nodes.h"
 

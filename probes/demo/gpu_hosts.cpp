@@ -4,7 +4,7 @@
 
 #include <deque>
 
-#include "graph/hash.h"
+#include "base/hash.h"
 #include "probes/host/host.h"
 
 namespace fabscope {

@@ -8,10 +8,13 @@
 namespace fabscope::ethernet {
 namespace {
 
+constexpr std::string_view kDownEvents = "link_down_events_phy";
+
 struct Origin {
   Counter counter;
   std::vector<std::string_view> statistics;  // the first that the driver has
   const char* file = nullptr;
+  std::string_view plus;  // which bnxt counts apart
 };
 
 // The port's own totals include RDMA traffic, which the kernel's never see. Bits that FEC corrected are
@@ -23,8 +26,15 @@ const std::vector<Origin>& origins() {
        "rx_crc_errors"},
       {Counter::symbol_errors, {"rx_pcs_symbol_err_phy", "rx_symbol_err_phy", "rx_pcs_symbol_err"}},
       {Counter::xmit_discards, {"tx_discards_phy"}},
-      {Counter::rx_pauses, {"rx_pause_ctrl_phy", "link_xoff_rx.nic", "port.link_xoff_rx"}},
-      {Counter::tx_pauses, {"tx_pause_ctrl_phy", "link_xoff_tx.nic", "port.link_xoff_tx"}},
+      {Counter::rx_pauses,
+       {"rx_pause_ctrl_phy", "link_xoff_rx.nic", "port.link_xoff_rx", "rx_pause_frames"},
+       nullptr,
+       "rx_pfc_frames"},
+      {Counter::tx_pauses,
+       {"tx_pause_ctrl_phy", "link_xoff_tx.nic", "port.link_xoff_tx", "tx_pause_frames"},
+       nullptr,
+       "tx_pfc_frames"},
+      {Counter::rx_discards, {"rx_discards_phy"}},
       {Counter::tx_bytes, {"tx_bytes_phy", "tx_bytes.nic", "port.tx_bytes"}, "tx_bytes"},
       {Counter::rx_bytes, {"rx_bytes_phy", "rx_bytes.nic", "port.rx_bytes"}, "rx_bytes"},
       {Counter::tx_packets, {"tx_packets_phy"}, "tx_packets"},
@@ -49,24 +59,32 @@ void set_counters(const Sysroot& root, const Statistics& statistics, Port& port)
     std::optional<std::uint64_t> value;
     if (name != origin.statistics.end()) {
       value = statistics.find(*name)->second;
+      if (const auto more = statistics.find(origin.plus); more != statistics.end()) *value += more->second;
     } else if (origin.file) {
       value = read_number(root, interface_folder(port.port) + "/statistics/" + origin.file);
     }
     if (value && *value != UINT64_MAX) port.counters.set(origin.counter, {*value});
   }
+  // The kernel misses a down that is over before the driver asks the port.
+  if (const auto downs = statistics.find(kDownEvents); downs != statistics.end())
+    port.counters.set(Counter::link_downs, {downs->second});
 }
 
 void read_counters(const Host& host, Port& port) {
   if (const auto downs = count_downs(*host.root, interface_folder(port.port)))
     port.counters.set(Counter::link_downs, {*downs});
-  if (port.state != PortState::up) return;
-  std::vector<std::string_view> wanted;
-  for (const Origin& origin : origins())
+  const bool is_up = port.state == PortState::up;
+  if (!is_up && !host.live) return;
+  std::vector<std::string_view> wanted{kDownEvents};
+  for (const Origin& origin : origins()) {
     wanted.insert(wanted.end(), origin.statistics.begin(), origin.statistics.end());
+    if (!origin.plus.empty()) wanted.push_back(origin.plus);
+  }
   // After a failure the kernel's totals are no stand-in: the way back would look like a rise.
   const auto statistics = host.live ? read_ethtool(port.port, wanted) : Statistics{};
   if (statistics) set_counters(*host.root, *statistics, port);
-  port.counters_unread = !statistics || port.counters.empty();
+  if (!statistics || !is_up) port.counters = port.counters.only(statistics ? bit_of(Counter::link_downs) : 0);
+  port.counters_unread = is_up && port.counters.empty();
 }
 
 }  // namespace fabscope::ethernet

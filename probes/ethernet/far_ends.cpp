@@ -3,7 +3,7 @@
 #include <set>
 #include <tuple>
 
-#include "graph/text.h"
+#include "base/text.h"
 
 namespace fabscope::ethernet {
 namespace {

@@ -8,8 +8,8 @@
 #include <set>
 #include <sstream>
 
-#include "graph/error.h"
-#include "graph/text.h"
+#include "base/error.h"
+#include "base/text.h"
 
 // `-f json0` wraps every element in an array and every text in {"value": ...}. `-f json` leaves out both
 // where it can, and turns a name into a key.

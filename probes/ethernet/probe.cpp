@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "graph/error.h"
+#include "base/error.h"
 #include "probes/ethernet/counters.h"
 #include "probes/ethernet/far_ends.h"
 #include "probes/host/adapters.h"

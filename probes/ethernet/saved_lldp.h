@@ -3,7 +3,7 @@
 #include <string>
 #include <string_view>
 
-#include "probes/files/reader.h"
+#include "probes/formats/files/reader.h"
 
 namespace fabscope::ethernet {
 

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include "probes/host/attributes.h"
 #include "probes/host/pci.h"
 
@@ -17,6 +18,15 @@ Adapters::Adapters(const Host& host) : host_(host) {
 Device Adapters::describe(const std::optional<std::string>& address, const std::string& name) const {
   const auto rdma = address ? rdma_devices_.find(*address) : rdma_devices_.end();
   return rdma != rdma_devices_.end() ? describe_rdma(address, rdma->second) : plain(address, name);
+}
+
+bool Adapters::like_has_rdma(const std::string& address) const {
+  const auto model_at = [&](const std::string& slot) {
+    return pci_model(*host_.root, fmt::format("{}/{}", kPciDevices, slot));
+  };
+  const std::string model = model_at(address);
+  return !model.empty() && std::any_of(rdma_devices_.begin(), rdma_devices_.end(),
+                                       [&](const auto& other) { return model_at(other.first) == model; });
 }
 
 Device Adapters::describe_rdma(const std::optional<std::string>& address, const std::string& name) const {

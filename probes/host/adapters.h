@@ -20,6 +20,11 @@ class Adapters {
   // The adapter of an RDMA device, whichever others share its address.
   Device describe_rdma(const std::optional<std::string>& address, const std::string& name) const;
 
+  bool has_rdma(const std::string& address) const { return rdma_devices_.contains(address); }
+  bool any_has_rdma() const { return !rdma_devices_.empty(); }
+  // Whether a function of the same PCI model has an RDMA device.
+  bool like_has_rdma(const std::string& address) const;
+
  private:
   Device plain(const std::optional<std::string>& address, const std::string& name) const;
 

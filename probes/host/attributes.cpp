@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <charconv>
 
-#include "graph/text.h"
+#include "base/text.h"
 
 namespace fabscope {
 

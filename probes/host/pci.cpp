@@ -4,7 +4,7 @@
 
 #include <set>
 
-#include "graph/text.h"
+#include "base/text.h"
 #include "probes/host/attributes.h"
 #include "probes/host/host.h"
 
@@ -46,8 +46,8 @@ bool is_virtual_function(const Sysroot& root, const std::string& folder) {
 }
 
 std::string bound_driver(const Sysroot& root, const std::string& folder) {
-  const auto driver = root.resolve(folder + "/driver");
-  return driver ? base_name(*driver) : uevent_value(root, folder, "DRIVER");
+  const std::string driver = root.link_target(folder, "driver");
+  return !driver.empty() ? base_name(driver) : uevent_value(root, folder, "DRIVER");
 }
 
 std::string uevent_value(const Sysroot& root, const std::string& folder, const std::string& key) {

@@ -18,8 +18,8 @@
 #include <thread>
 #include <utility>
 
-#include "graph/error.h"
-#include "graph/text.h"
+#include "base/error.h"
+#include "base/text.h"
 
 namespace fabscope {
 namespace {
@@ -48,8 +48,10 @@ struct Pipe {
   std::string text;
 };
 
-// In the child, `body` has the pipes as its standard output and error, and returns the exit status.
-pid_t start(const std::function<int()>& body, Pipe& out, Pipe& err) {
+// Until it has executed the program, the child may call nothing that locks or allocates.
+pid_t start(const char* program, const std::vector<std::string>& command, Pipe& out, Pipe& err) {
+  std::vector<char*> arguments(command.size() + 1);
+  for (std::size_t i = 0; i < command.size(); ++i) arguments[i] = const_cast<char*>(command[i].c_str());
   const pid_t pid = fork();
   if (pid < 0) throw failure("could not start: " + std::generic_category().message(errno));
   if (pid > 0) {
@@ -61,12 +63,10 @@ pid_t start(const std::function<int()>& body, Pipe& out, Pipe& err) {
   dup2(out.ends[1], STDOUT_FILENO);
   dup2(err.ends[1], STDERR_FILENO);
   closefrom(STDERR_FILENO + 1);  // a stuck child must not hold the server's port or the database's lock
-  try {
-    _exit(body());  // and not exit: a library's exit handlers may hang too
-  } catch (const std::exception& error) {
-    dprintf(STDERR_FILENO, "\n%s\n", error.what());
-  }
-  _exit(1);
+  execvp(program, arguments.data());
+  if (errno == ENOENT) _exit(kNoSuchProgram);
+  const std::string_view cause = errno == EACCES ? "Permission denied" : "it cannot be executed";
+  _exit(write(STDERR_FILENO, cause.data(), cause.size()) < 0 ? 2 : 1);
 }
 
 // Returns whether the output came to its end in time. A daemon that a library started may keep `err` open.
@@ -120,14 +120,14 @@ class Undying {
   std::map<std::string, pid_t> pids_;
 };
 
-std::string supervise(const std::string& name, const std::function<int()>& body, Duration deadline,
-                      const std::stop_token& stop) {
+std::string supervise(const std::string& name, const char* program, const std::vector<std::string>& command,
+                      Duration deadline, const std::stop_token& stop) {
   static Undying undying;
   undying.refuse_another(name);
   const Steady::time_point until = Steady::now() + deadline;
   Pipe out;
   Pipe err;
-  const pid_t pid = start(body, out, err);
+  const pid_t pid = start(program, command, out, err);
   const std::optional<int> status = drain(out, err, until, stop) ? wait_until(pid, until) : std::nullopt;
   if (!status) {
     kill(pid, SIGKILL);
@@ -147,26 +147,15 @@ std::string supervise(const std::string& name, const std::function<int()>& body,
 
 }  // namespace
 
-std::string run_in_child(const std::string& name, const std::function<std::string()>& work, Duration deadline,
-                         const std::stop_token& stop) {
-  const auto body = [&] {
-    // Libraries print banners, which must not land in the result.
-    const int result = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0);
-    dup2(STDERR_FILENO, STDOUT_FILENO);
-    return dprintf(result, "%s", work().c_str()) < 0 ? 1 : 0;
-  };
-  return supervise(name, body, deadline, stop);
+std::string run_self(const std::string& name, const std::vector<std::string>& arguments, Duration deadline,
+                     const std::stop_token& stop) {
+  std::vector<std::string> command{"fabscope"};
+  command.insert(command.end(), arguments.begin(), arguments.end());
+  return supervise(name, "/proc/self/exe", command, deadline, stop);
 }
 
 std::string run_program(const std::vector<std::string>& command, Duration deadline) {
-  std::vector<char*> arguments(command.size() + 1);
-  for (std::size_t i = 0; i < command.size(); ++i) arguments[i] = const_cast<char*>(command[i].c_str());
-  const auto body = [&] {
-    execvp(arguments[0], arguments.data());
-    if (errno != ENOENT) throw std::system_error(errno, std::generic_category());
-    return kNoSuchProgram;
-  };
-  return supervise(command.front(), body, deadline, {});
+  return supervise(command.front(), command.front().c_str(), command, deadline, {});
 }
 
 }  // namespace fabscope

@@ -14,8 +14,8 @@
 #include <filesystem>
 #include <utility>
 
-#include "graph/error.h"
-#include "graph/text.h"
+#include "base/error.h"
+#include "base/text.h"
 #include "probes/host/sysroot_kinds.h"
 
 namespace fabscope {
@@ -78,6 +78,9 @@ class ThisMachine final : public Sysroot {
   std::optional<std::string> resolve(const std::string& path) const override {
     return resolve_below("", path);
   }
+  std::string link_target(const std::string& folder, const std::string& name) const override {
+    return read_link(folder + "/" + name).value_or("");
+  }
 };
 
 // It is found by name at each read, so it may be replaced between two readings.
@@ -101,6 +104,11 @@ class Folder final : public Sysroot {
 
   std::optional<std::string> resolve(const std::string& path) const override {
     return resolve_below(path_, path);
+  }
+
+  std::string link_target(const std::string& folder, const std::string& name) const override {
+    const auto real = resolve(folder);
+    return real ? read_link(path_ + *real + "/" + name).value_or("") : "";
   }
 
  private:
@@ -136,6 +144,11 @@ class SysFolder final : public Sysroot {
       const auto inner = below_sys(part);
       return inner ? read_link(path_ + *inner) : std::nullopt;
     });
+  }
+
+  std::string link_target(const std::string& folder, const std::string& name) const override {
+    const auto inner = below_sys(resolve(folder).value_or(""));
+    return inner ? inside_.link_target(*inner, name) : "";
   }
 
  private:

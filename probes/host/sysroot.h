@@ -22,6 +22,9 @@ class Sysroot {
   // The path with its symbolic links followed; nothing if it is absent.
   virtual std::optional<std::string> resolve(const std::string& path) const = 0;
 
+  // What a symbolic link in a folder says, even if a capture has left that out; empty if it is no link.
+  virtual std::string link_target(const std::string& folder, const std::string& name) const = 0;
+
   // For a file that only a change of hardware changes: it is read again after some minutes, not in every
   // round.
   std::optional<std::string> read_constant(const std::string& path) const;

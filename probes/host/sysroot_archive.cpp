@@ -7,8 +7,9 @@
 #include <map>
 #include <utility>
 
-#include "graph/error.h"
-#include "graph/text.h"
+#include "base/error.h"
+#include "base/text.h"
+#include "probes/formats/files/archive.h"
 #include "probes/host/sysroot_kinds.h"
 
 namespace fabscope::sysroot {
@@ -58,6 +59,12 @@ class Archive final : public Sysroot {
     });
   }
 
+  std::string link_target(const std::string& folder, const std::string& name) const override {
+    const auto real = resolve(folder);
+    const Node* node = real ? find(*root_, *real + "/" + name) : nullptr;
+    return node ? node->target : "";
+  }
+
  private:
   const Node* follow(const std::string& path) const {
     const auto real = resolve(path);
@@ -84,11 +91,6 @@ Error leads_outside(const std::string& name, const std::string& target) {
 class Loader {
  public:
   explicit Loader(const std::string& path) {
-    // Not "all", which would start other programs for the rarer kinds.
-    for (const auto support :
-         {archive_read_support_filter_gzip, archive_read_support_filter_bzip2, archive_read_support_filter_xz,
-          archive_read_support_filter_zstd, archive_read_support_format_tar})
-      support(reader_.get());
     if (archive_read_open_filename(reader_.get(), path.c_str(), 1 << 16) != ARCHIVE_OK)
       throw failure("is neither a folder nor a tar archive");
   }
@@ -96,7 +98,7 @@ class Loader {
   std::shared_ptr<const Sysroot> load() {
     archive_entry* entry = nullptr;
     for (int status = 0; (status = archive_read_next_header(reader_.get(), &entry)) != ARCHIVE_EOF;) {
-      if (status != ARCHIVE_OK && status != ARCHIVE_WARN) throw failure(kDamaged);
+      if (status != ARCHIVE_OK && status != ARCHIVE_WARN) throw failure(kDamagedArchive);
       add(entry);
     }
     if (is_sys(Archive(root_))) {
@@ -114,12 +116,7 @@ class Loader {
   }
 
  private:
-  static constexpr const char* kDamaged = "the archive is damaged or cut short";
-
-  Error failure(const char* what) const {
-    const char* cause = archive_error_string(reader_.get());
-    return Error(cause ? fmt::format("{}: {}", what, printable(cause)) : what);
-  }
+  Error failure(const char* what) const { return archive_failure(reader_.get(), what); }
 
   static std::string text_of(const char* path) {
     std::string text = path ? path : "";
@@ -169,12 +166,12 @@ class Loader {
       throw leads_outside(name, node.target);
     } else if (archive_entry_filetype(entry) == AE_IFREG && std::cmp_less_equal(size, kMaxFileBytes)) {
       std::string bytes(size, '\0');
-      if (archive_read_data(reader_.get(), bytes.data(), bytes.size()) < 0) throw failure(kDamaged);
+      if (archive_read_data(reader_.get(), bytes.data(), bytes.size()) < 0) throw failure(kDamagedArchive);
       node.bytes = std::make_shared<std::string>(std::move(bytes));
     }
   }
 
-  std::unique_ptr<archive, decltype(&archive_read_free)> reader_{archive_read_new(), archive_read_free};
+  ArchiveReader reader_ = archive_reader();
   std::shared_ptr<Node> root_ = std::make_shared<Node>();
   std::vector<std::pair<std::string, std::string>> absolute_links_;  // name and target
   std::int64_t declared_ = 0;

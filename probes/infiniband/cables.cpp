@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <map>
 
-#include "graph/error.h"
+#include "base/error.h"
 #include "probes/infiniband/registers.h"
 
 namespace fabscope::infiniband {
@@ -119,7 +119,7 @@ void CableReader::add_to(Snapshot& snapshot, const Sweep& sweep, const SweepCont
       if (!asked && (left == 0 || !suspects.contains(ref) || !schedule_.is_due(ref, port, now, kEvery)))
         continue;
       const auto found = sweep.find(ref);
-      if (!found || device.kind == Kind::aggregation_node) continue;
+      if (!found || is_inside_switch(device.kind, device.name)) continue;
       left -= asked ? 0 : 1;
       schedule_.note_read(ref, port, now);
       if (inspected) add_raw_state(port, *found);

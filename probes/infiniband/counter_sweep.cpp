@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <memory>
+#include <set>
 #include <utility>
 
 namespace fabscope::infiniband {
@@ -75,10 +76,12 @@ void CounterSweep::add(Node& node, std::uint8_t managing) {
 }
 
 void CounterSweep::drop_shared_lids() {
-  std::unordered_map<std::uint16_t, int> owners;
-  for (const Agent& agent : agents_) ++owners[agent.lid];
+  // The planes of an XDR port share its LID and its GUID.
+  std::unordered_map<std::uint16_t, std::set<std::pair<const Node*, std::uint64_t>>> owners;
+  for (const Agent& agent : agents_)
+    owners[agent.lid].emplace(agent.node, agent.node->ports[agent.managing].guid);
   for (Agent& agent : agents_) {
-    if (!is_unicast(agent.lid) || owners.at(agent.lid) == 1) continue;
+    if (!is_unicast(agent.lid) || owners.at(agent.lid).size() == 1) continue;
     agent.node->drop_counters(agent.managing);
     agent.reported = false;
     give_up(agent, "duplicate_lid", "another port has the same LID");

@@ -42,7 +42,7 @@ struct Address {
   std::uint8_t service_level = 0;
 };
 Address performance_address(std::uint16_t lid);
-inline bool is_unicast(std::uint16_t lid) { return lid > 0 && lid < 0xc000; }
+inline bool is_unicast(std::uint16_t lid) { return unicast_lid(lid).has_value(); }
 
 Mad smp_request(const Route& route, Attribute attribute, std::uint8_t port, std::uint64_t m_key);
 inline constexpr std::uint8_t kAllPorts = 0xff;  // asks for the sum over a switch's ports

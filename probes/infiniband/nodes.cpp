@@ -6,7 +6,7 @@
 #include <array>
 #include <unordered_map>
 
-#include "graph/text.h"
+#include "base/text.h"
 
 namespace fabscope::infiniband {
 namespace {

@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
-#include "graph/error.h"
-#include "graph/text.h"
+#include "base/error.h"
+#include "base/text.h"
 #include "probes/infiniband/discovery.h"
 #include "probes/infiniband/recheck.h"
 
@@ -39,7 +39,10 @@ Device to_device(Node& node, bool keep) {
   for (std::size_t number = 0; number < node.ports.size(); ++number) {
     NodePort& port = node.ports[number];
     add_port_guid(device, port.guid);
-    if (number > 0 && port.subnet >= 0) device.ports.push_back(to_port(port, number, keep));
+    if (number == 0 || port.subnet < 0) continue;
+    device.ports.push_back(to_port(port, number, keep));
+    if (const auto& info = node.ports[node.managing_port(number)].info)
+      device.ports.back().lid = unicast_lid(info->lid);
   }
   return device;
 }

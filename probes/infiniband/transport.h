@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "graph/time.h"
+#include "base/time.h"
 #include "probes/infiniband/mad.h"
 
 namespace fabscope::infiniband {

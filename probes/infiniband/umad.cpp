@@ -9,7 +9,7 @@
 #include <system_error>
 #include <thread>
 
-#include "graph/error.h"
+#include "base/error.h"
 #include "probes/infiniband/transport.h"
 
 namespace fabscope::infiniband {

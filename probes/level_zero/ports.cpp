@@ -7,7 +7,7 @@
 #include <set>
 #include <span>
 
-#include "graph/text.h"
+#include "base/text.h"
 #include "probes/host/attributes.h"
 #include "probes/host/pci.h"
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "graph/text.h"
+#include "base/text.h"
 
 namespace fabscope::modules {
 namespace {

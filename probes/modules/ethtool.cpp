@@ -7,8 +7,8 @@
 #include <cmath>
 #include <sstream>
 
-#include "graph/error.h"
-#include "graph/text.h"
+#include "base/error.h"
+#include "base/text.h"
 #include "probes/host/pci.h"
 #include "probes/host/subprocess.h"
 #include "probes/modules/eeprom.h"
@@ -74,37 +74,25 @@ std::optional<Module> parse_ethtool(std::string_view text) {
   return module;
 }
 
-// An InfiniBand port is asked through its IPoIB interface.
-std::string HostModules::interface_of(const Device& device, const Port& port) const {
-  if (port.fabric == Fabric::ethernet) return parse_number(port.port) ? "" : port.port;
-  const std::string prefix = pci_id(host_.name, "");
-  for (const std::string& alias : device.aliases) {
-    if (!alias.starts_with(prefix) || device.ports.size() != 1) continue;
-    const auto names = host_.root->list(fmt::format("{}/{}/net", kPciDevices, alias.substr(prefix.size())));
-    if (!names.empty()) return names.front();
-  }
-  return "";
-}
-
 void HostModules::add_to(Snapshot& snapshot, const SweepControl& control, Duration now) {
   constexpr Duration kEvery = std::chrono::minutes{30};
   constexpr Duration kDeadline = std::chrono::seconds{3};
   int routine_left = 2;  // so that no round takes long
   for (Device& device : snapshot.devices) {
     for (Port& port : device.ports) {
+      // No IPoIB driver can read a module, so those of InfiniBand ports are the sweep's to read.
+      if (port.fabric != Fabric::ethernet || parse_number(port.port)) continue;
       if (device.host != host_.name || control.stop.stop_requested()) continue;
       const PortRef ref{device.id, port.port};
       const auto is_among = [&](const std::set<PortRef>& ports) {
-        return ports.contains(ref) ||
-               (port.fabric == Fabric::ethernet &&
-                std::any_of(ports.begin(), ports.end(), [&](const PortRef& other) {
-                  return other.port == port.port;  // its adapter may go under another probe's id
-                }));
+        return ports.contains(ref) || std::any_of(ports.begin(), ports.end(), [&](const PortRef& other) {
+                 return other.port == port.port;  // its adapter may go under another probe's id
+               });
       };
       const bool asked = control.all_modules || is_among(control.inspected);
       const bool wanted =
           (control.routine || is_among(control.suspects)) && schedule_.is_due(ref, port, now, kEvery);
-      const std::string interface = asked || (wanted && routine_left > 0) ? interface_of(device, port) : "";
+      const std::string interface = asked || (wanted && routine_left > 0) ? port.port : "";
       if (interface.empty() || interface.starts_with('-')) continue;
       routine_left -= control.routine ? 1 : 0;
       schedule_.note_read(ref, port, now);

@@ -20,8 +20,6 @@ class HostModules {
   void add_to(Snapshot& snapshot, const SweepControl& control, Duration now);
 
  private:
-  std::string interface_of(const Device& device, const Port& port) const;
-
   Host host_;
   Schedule schedule_;
 };

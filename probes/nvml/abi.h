@@ -43,6 +43,9 @@ enum Field : unsigned {
   kState = 165,
   kVersion = 166,
   kPowerState = 167,
+  kC2cLinkCount = 170,
+  kC2cState = 171,
+  kC2cSpeed = 172,
   kTxPackets = 201,
   kTxBytes = 202,
   kRxPackets = 203,
@@ -57,9 +60,14 @@ enum Field : unsigned {
   kGoodRecoveries = 213,
   kFailedRecoveries = 214,
   kAllRecoveries = 215,
+  kEffectiveErrors = 219,
   kEffectiveBer = 220,
   kSymbolErrors = 221,
   kSymbolBer = 222,
+  kRecoveryAction = 230,
+  kC2cCrcErrors = 231,
+  kC2cReplays = 232,
+  kC2cRepeatedReplays = 233,
 };
 
 enum ValueType : int { kDouble, kUint, kUlong, kUlonglong, kLonglong, kInt, kUshort };
@@ -69,6 +77,7 @@ enum ErrorCounter : unsigned { kReplay, kRecovery, kCrcFlit, kCrcData, kEccData 
 enum Capability : unsigned { kP2p, kSystemMemory, kP2pAtomics, kSystemAtomics, kSliBridge };
 enum Virtualization : unsigned { kBareMetal, kPassthrough, kVirtualGpu };
 enum FabricState : std::uint8_t { kNoFabric, kNotStarted, kInProgress, kCompleted };
+enum RecoveryAction : unsigned { kNoAction, kResetGpu, kRebootHost, kDrainPeerTraffic, kDrainAndReset };
 enum HealthSummary : std::uint8_t { kUnhealthy = 2, kLimitedCapacity = 3 };
 // Where each field of the health mask starts.
 enum HealthShift : unsigned {
@@ -77,6 +86,7 @@ enum HealthShift : unsigned {
   kRouteUnhealthy = 4,
   kTimeoutRecovery = 6,
   kMisconfiguration = 8,
+  kPartitionAssigned = 12,
 };
 
 inline constexpr unsigned kBlackwell = 10;

@@ -6,7 +6,7 @@
 #include <boost/algorithm/string/split.hpp>
 #include <string>
 
-#include "graph/text.h"
+#include "base/text.h"
 
 namespace fabscope::nvml {
 namespace {
@@ -50,17 +50,22 @@ Board board_of(std::string_view model) {
     return std::find_first_of(words.begin(), words.end(), wanted.begin(), wanted.end()) != words.end();
   };
   if (says({"GRID"}) || is_profile(upper(model))) return {.vgpu = true};
+  if (says({"GB10"})) return {.superchip = true, .has_pcie = false};
   const bool superchip = says({"GH200", "GB200", "GB300"});
   if (!superchip && says({"PCIE", "NVL", "CNX", "RTX", "GEFORCE", "QUADRO", "TITAN", "A30", "A40"})) {
     if (says({"A100"})) return {.card = true, .bridges = {0, 4, 8}};
     if (says({"H100"}) && says({"PCIE"})) return {.card = true, .bridges = {0, 6, 12}};
+    if (says({"H100"}) && says({"NVL"})) return {.card = true, .sold_bridged = true};
     if (says({"A40", "A6000", "3090"})) return {.card = true, .bridges = {0}};
     return {.card = true};
   }
   const bool sxm = upper(model).find("SXM") != std::string::npos;
   for (const Chip& chip : kChips) {
     if (says({chip.name}) && (sxm || !chip.says_sxm))
-      return {chip.links, chip.fewer_than_chip, false, superchip};
+      return {.links = chip.links,
+              .fewer_than_chip = chip.fewer_than_chip,
+              .superchip = superchip,
+              .may_be_alone = chip.name == "GB300"};
   }
   return {.superchip = superchip};
 }

@@ -14,6 +14,9 @@ struct Board {
   bool card = false;              // takes bridges
   bool superchip = false;         // its data goes to the CPU over C2C, not PCIe
   bool vgpu = false;              // a guest's share of a GPU
+  bool sold_bridged = false;      // in pairs
+  bool may_be_alone = false;      // as in a DGX Station, with no NVLink
+  bool has_pcie = true;           // else what it says of that link is a placeholder
   std::vector<unsigned> bridges;  // the first link of each, where that is known
 };
 Board board_of(std::string_view model);

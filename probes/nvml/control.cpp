@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "graph/text.h"
+#include "base/text.h"
 #include "probes/nvml/gpus.h"
 #include "probes/nvml/library.h"
 
@@ -55,9 +55,21 @@ PortResult result_of(Result result, const char* if_unsupported) {
 constexpr const char* kGone =
     "this driver or GPU no longer has utilisation counters; tx_bytes and rx_bytes take their place";
 
+// " bytes", or " packets of read,write" where it counts only some.
+std::string describe_control(const UtilizationControl& set) {
+  std::vector<std::string_view> kinds;
+  for (std::size_t bit = 0; bit < kPacketKinds.size(); ++bit) {
+    if ((set.packets >> bit & 1) != 0) kinds.push_back(kPacketKinds.at(bit));
+  }
+  const bool is_all = kinds.empty() || kinds.size() == kPacketKinds.size();
+  return fmt::format(" {}{}", kUnits.at(set.units),
+                     is_all ? "" : fmt::format(" of {}", fmt::join(kinds, ",")));
+}
+
 Result control(Queries& ask, unsigned link, const PortOrder& order) {
   UtilizationControl wanted{order.units, order.packets};
-  if (order.verb == Verb::control) return ask.call(kSetControl, link, order.counter, &wanted, 1);
+  if (order.verb == Verb::control)
+    return ask.call(kSetControl, link, order.counter, &wanted, order.keep ? 0 : 1);
   if (order.verb == Verb::reset) return ask.call(kResetCounter, link, order.counter);
   return ask.call(kFreezeCounter, link, order.counter, order.verb == Verb::freeze ? 1 : 0);
 }
@@ -84,8 +96,8 @@ std::vector<PortResult> read_utilization(const Host& host, const PortOrder& orde
       UtilizationControl set{};
       const bool knows_units =
           ask.call(kGetControl, link, counter, &set) == kSuccess && set.units < kUnits.size();
-      parts.push_back(fmt::format("{}: rx {} tx {}{}{}", counter, received, sent, knows_units ? " " : "",
-                                  knows_units ? kUnits.at(set.units) : ""));
+      parts.push_back(fmt::format("{}: rx {} tx {}{}", counter, received, sent,
+                                  knows_units ? describe_control(set) : ""));
     }
     return PortResult{true, fmt::format("{}", fmt::join(parts, "; "))};
   });

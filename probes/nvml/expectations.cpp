@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "graph/text.h"
+#include "base/text.h"
 
 namespace fabscope::nvml {
 namespace {
@@ -119,6 +119,12 @@ bool may_have_unread_partner(const Gpu& gpu, const std::vector<Gpu>& gpus) {
   });
 }
 
+bool has_unlinked_partner(const Gpu& gpu, const std::vector<Gpu>& gpus) {
+  return std::any_of(gpus.begin(), gpus.end(), [&](const Gpu& other) {
+    return &other != &gpu && other.model == gpu.model && other.links_up() == 0 && !other.links_off;
+  });
+}
+
 void expect_links_of(Gpu& gpu, const std::vector<Gpu>& gpus, const std::string& host, Snapshot& snapshot) {
   const auto report = [&](const char* code, const std::string& text) {
     snapshot.failures.push_back({code, fmt::format("{}: {}", gpu.name(host), text), gpu.id(host)});
@@ -140,6 +146,12 @@ void expect_links_of(Gpu& gpu, const std::vector<Gpu>& gpus, const std::string& 
   }
   const Siblings siblings = linked_siblings(gpu, gpus);
   const bool unbridged = board.links == 0 && is_unbridged(gpu, board, siblings);
+  if (gpu.lost.empty() && (gpu.refusal.empty() || gpu.denies_links)) {
+    if (board.may_be_alone && gpus.size() == 1 && gpu.links_up() == 0 && !gpu.is_in_a_fabric) return;
+    if (board.sold_bridged && unbridged && !gpu.states_unread && has_unlinked_partner(gpu, gpus))
+      report(kNoBridge,
+             fmt::format("it has no NVLink up, and the model {} is sold in bridged pairs", gpu.model));
+  }
   if (!gpu.refusal.empty() && gpu.lost.empty()) {
     if (!gpu.denies_links || !unbridged) fail("links_unread", "its NVLinks were not read: " + gpu.refusal);
     return;

@@ -22,7 +22,7 @@ std::string state_of(const FabricInfoV1& registration) {
 
 std::vector<std::string> troubles(const FabricInfo& info) {
   if (info.registration.state != kCompleted || info.registration.status != kSuccess)
-    return {fmt::format("{}registration {}", kFabricFlag, state_of(info.registration))};
+    return {"registration " + state_of(info.registration)};
 
   // In each field 0 is "unsupported", 1 "true" and 2 "false".
   constexpr std::array<std::pair<HealthShift, const char*>, 4> kFlags{
@@ -41,6 +41,7 @@ std::vector<std::string> troubles(const FabricInfo& info) {
     flags.push_back(fmt::format("incorrect configuration: {}",
                                 cause - 2 < kCauses.size() ? kCauses.at(cause - 2) : "unknown cause"));
   }
+  if ((info.health_mask >> kPartitionAssigned & 0x3) == 2) flags.emplace_back("without a partition");
   if (flags.empty() && info.health_summary == kUnhealthy) flags.emplace_back("unhealthy");
   if (flags.empty() && info.health_summary == kLimitedCapacity) flags.emplace_back("limited capacity");
   return flags;
@@ -49,9 +50,25 @@ std::vector<std::string> troubles(const FabricInfo& info) {
 }  // namespace
 
 void read_fabric(Queries& ask, Gpu& gpu) {
-  const std::optional<FabricInfo> info = fabric_info(ask);
-  if (!info || info->registration.state == kNoFabric || info->registration.state > kCompleted) return;
-  const FabricInfoV1& registration = info->registration;
+  if (const std::optional<FabricInfo> info = fabric_info(ask)) take_fabric(*info, gpu);
+  if (const auto action = ask.fields(std::array{kRecoveryAction})[kRecoveryAction])
+    take_recovery_action(*action, gpu);
+}
+
+// A drain of peer traffic passes by itself, and the later codes are of services and not of the GPU.
+void take_recovery_action(std::uint64_t action, Gpu& gpu) {
+  if (action == kNoAction) return;
+  if (action == kResetGpu || action == kDrainAndReset) gpu.wants = "a reset of the GPU";
+  if (action == kRebootHost) gpu.wants = "a reboot of the host";
+  gpu.details.push_back({"recovery_action", !gpu.wants.empty()            ? gpu.wants
+                                            : action == kDrainPeerTraffic ? "a drain of peer traffic"
+                                                                          : fmt::format("code {}", action)});
+}
+
+void take_fabric(const FabricInfo& info, Gpu& gpu) {
+  const FabricInfoV1& registration = info.registration;
+  if (registration.state == kNoFabric || registration.state > kCompleted) return;
+  gpu.is_in_a_fabric = true;
   gpu.details.push_back({"fabric_state", state_of(registration)});
   if (registration.state == kCompleted && registration.status == kSuccess) {
     gpu.details.push_back({"clique", std::to_string(registration.clique)});
@@ -59,7 +76,9 @@ void read_fabric(Queries& ask, Gpu& gpu) {
     for (const std::size_t at : {20, 16, 12, 8}) cluster.insert(at, "-");
     gpu.details.push_back({"cluster", std::move(cluster)});
   }
-  if (!gpu.links_off) gpu.fabric_flags = troubles(*info);
+  if (gpu.links_off) return;
+  for (const std::string& trouble : troubles(info))
+    gpu.fabric_flags.push_back(std::string(kFabricFlag) + trouble);
 }
 
 }  // namespace fabscope::nvml

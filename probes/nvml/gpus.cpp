@@ -26,10 +26,24 @@ void mark_lost(Gpu& gpu) {
                   .driver_flags = {gpu.lost}};
 }
 
-// An unfinished registration also explains the links that never came up.
+// The driver does not say that a link is the cause, but the links are what jobs would use.
+void flag_recovery(Gpu& gpu) {
+  if (gpu.wants.empty() || !gpu.lost.empty()) return;
+  std::vector<Port*> ports;
+  for (auto& [number, link] : gpu.links) {
+    if (link.up()) ports.push_back(&link.port);
+  }
+  if (ports.empty() && gpu.pcie) ports.push_back(&*gpu.pcie);
+  for (Port* port : ports) {
+    port->driver_status = DriverStatus::degraded;
+    port->driver_flags.push_back("it asks for " + gpu.wants);
+  }
+}
+
+// The fabric's trouble also explains the links that are down.
 void flag_fabric_links(Gpu& gpu) {
   if (gpu.fabric_flags.empty()) return;
-  const bool explains_down = gpu.fabric_flags.front().starts_with(kFabricFlag) && !gpu.reaches(Peer::gpu);
+  const bool explains_down = !gpu.reaches(Peer::gpu);
   for (auto& [number, link] : gpu.links) {
     Port& port = link.port;
     if (link.up() ? link.peer == Peer::gpu
@@ -55,6 +69,7 @@ Device device_of(Gpu& gpu, const std::string& host) {
     device.ports.push_back(std::move(link.port));
   }
   if (gpu.pcie) device.ports.push_back(std::move(*gpu.pcie));
+  device.ports.insert(device.ports.end(), gpu.c2c.begin(), gpu.c2c.end());
   return device;
 }
 
@@ -99,10 +114,15 @@ void mark_stalled(Port& port) {
 
 void add_count(Port& port, Counter counter, std::uint64_t value) {
   if (!is_measurement(value)) return;
-  const std::uint64_t before = port.counters.get(counter).value_or(Count{}).value;
+  if (counter == Counter::flit_crc_errors || counter == Counter::data_crc_errors)
+    add_count(port, Counter::crc_errors, value);
+  const Count before = port.counters.get(counter).value_or(Count{});
+  // The older chips count errors in 16 or 32 bits, and stop there.
+  const bool is_pinned = is_physical(counter) && (value == UINT16_MAX || value == UINT32_MAX);
   // The count of all recoveries includes that of the successful ones.
-  port.counters.set(counter,
-                    {counter == Counter::link_recoveries ? std::max(before, value) : before + value});
+  port.counters.set(
+      counter, {counter == Counter::link_recoveries ? std::max(before.value, value) : before.value + value,
+                before.saturated || is_pinned});
 }
 
 void add_gpus(std::vector<Gpu> gpus, const std::string& host, Snapshot& snapshot) {
@@ -116,7 +136,10 @@ void add_gpus(std::vector<Gpu> gpus, const std::string& host, Snapshot& snapshot
     snapshot.failures.push_back({"gpu_lost", fmt::format("{}: {}", gpu.name(host), gpu.lost), gpu.id(host)});
   }
   expect_links(gpus, host, snapshot);
-  for (Gpu& gpu : gpus) flag_fabric_links(gpu);
+  for (Gpu& gpu : gpus) {
+    flag_fabric_links(gpu);
+    flag_recovery(gpu);
+  }
   join_gpus(gpus, host);
   for (Device& device : join_switches(gpus, host)) snapshot.devices.push_back(std::move(device));
   for (Gpu& gpu : gpus) snapshot.devices.push_back(device_of(gpu, host));

@@ -19,15 +19,15 @@ using Feeds = std::array<std::pair<Key, Counter>, N>;
 
 constexpr Feeds<ErrorCounter, 5> kErrorCalls{{{kReplay, Counter::replays},
                                               {kRecovery, Counter::link_recoveries},
-                                              {kCrcFlit, Counter::crc_errors},
-                                              {kCrcData, Counter::crc_errors},
+                                              {kCrcFlit, Counter::flit_crc_errors},
+                                              {kCrcData, Counter::data_crc_errors},
                                               {kEccData, Counter::corrected_errors}}};
 
 constexpr Feeds<Field, 3> kHopperFields{{{kReplays, Counter::replays},
                                          {kRecoveries, Counter::link_recoveries},
                                          {kCrcErrors, Counter::crc_errors}}};
 
-constexpr Feeds<Field, 15> kBlackwellFields{{{kTxPackets, Counter::tx_packets},
+constexpr Feeds<Field, 16> kBlackwellFields{{{kTxPackets, Counter::tx_packets},
                                              {kTxBytes, Counter::tx_bytes},
                                              {kRxPackets, Counter::rx_packets},
                                              {kRxBytes, Counter::rx_bytes},
@@ -41,6 +41,7 @@ constexpr Feeds<Field, 15> kBlackwellFields{{{kTxPackets, Counter::tx_packets},
                                              {kGoodRecoveries, Counter::link_recoveries},
                                              {kAllRecoveries, Counter::link_recoveries},
                                              {kFailedRecoveries, Counter::link_downs},
+                                             {kEffectiveErrors, Counter::effective_errors},
                                              {kSymbolErrors, Counter::symbol_errors}}};
 
 constexpr Feeds<Field, 2> kThroughputFields{{{kTxKib, Counter::tx_bytes}, {kRxKib, Counter::rx_bytes}}};
@@ -130,7 +131,10 @@ class LinkReader {
       unsigned long long value = 0;
       const Result result = ask_.call(kGetErrorCounter, number_, kind, &value);
       if (result == kSuccess) parts.emplace_back(counter, value);
-      if (result != kSuccess && !is_unsupported(result)) failed_.insert(counter);
+      if (result == kSuccess || is_unsupported(result)) continue;
+      failed_.insert(counter);
+      if (kind == kCrcFlit || kind == kCrcData)
+        failed_.insert({Counter::crc_errors, Counter::flit_crc_errors, Counter::data_crc_errors});
     }
     add(parts);
   }
@@ -212,6 +216,27 @@ std::optional<Result> read_links(Queries& ask, Gpu& gpu) {
   }
   gpu.all_inactive = count == 0U && board_of(gpu.model).links > 0;
   return error;
+}
+
+void read_c2c(Queries& ask, Gpu& gpu) {
+  const std::uint64_t count = ask.fields(std::array{kC2cLinkCount})[kC2cLinkCount].value_or(0);
+  for (unsigned number = 0; number < std::min<std::uint64_t>(count, kMaxLinks); ++number) {
+    const Fields fields =
+        ask.fields(std::array{kC2cState, kC2cSpeed, kC2cCrcErrors, kC2cReplays, kC2cRepeatedReplays}, number);
+    if (!fields[kC2cState]) continue;
+    // One that was never seen up is unused: a superchip of two GPUs gives each only some of its links.
+    Port& port =
+        gpu.c2c.emplace_back(Port{.fabric = Fabric::nvlink,
+                                  .port = fmt::format("{}{}", kC2cPort, number),
+                                  .state = fields[kC2cState] == kActive ? PortState::up : PortState::down});
+    if (port.state == PortState::up) set_speed(port, fields[kC2cSpeed].value_or(0));
+    // One replay cures a CRC error, and is no fault. One that has to be repeated is.
+    for (const auto& [field, counter] : Feeds<Field, 3>{{{kC2cCrcErrors, Counter::crc_errors},
+                                                         {kC2cReplays, Counter::corrected_errors},
+                                                         {kC2cRepeatedReplays, Counter::replays}}}) {
+      if (fields[field]) add_count(port, counter, *fields[field]);
+    }
+  }
 }
 
 }  // namespace fabscope::nvml

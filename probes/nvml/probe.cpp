@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <thread>
 
-#include "graph/text.h"
+#include "base/text.h"
 #include "probes/nvml/boards.h"
 #include "probes/nvml/bus.h"
 #include "probes/nvml/fabric.h"
@@ -30,6 +30,7 @@ std::optional<bool> is_idle(Queries& ask) {
 }
 
 std::optional<Port> read_pcie(Queries& ask, const Board& board) {
+  if (!board.has_pcie) return std::nullopt;
   const auto current = [&] { return pcie_rate(ask.number(kGetPcieGeneration), ask.number(kGetPcieWidth)); };
   Port port{.fabric = Fabric::pcie, .port = kPcieUplink, .state = PortState::up};
   port.enabled = pcie_rate(ask.number(kGetMaxPcieGeneration), ask.number(kGetMaxPcieWidth));
@@ -128,6 +129,7 @@ class Survey {
     if (gpu.links_off) gpu.details.push_back({"mode", partitioned ? "MIG" : "virtual machine"});
 
     read_fabric(ask, gpu);
+    read_c2c(ask, gpu);
     gpu.pcie = read_pcie(ask, board_of(gpu.model));
     if (ask.loss()) {
       gpu.lost = describe(*ask.loss());

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <initializer_list>
 
-#include "probes/dumps/lines.h"
+#include "probes/formats/dumps/lines.h"
 #include "probes/host/attributes.h"
 #include "probes/host/pci.h"
 

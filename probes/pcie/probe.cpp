@@ -15,9 +15,14 @@ namespace {
 
 class Mapper {
  public:
-  Mapper(const Host& host, const Tree& tree) : host_(host), root_(*host.root), adapters_(host) {
+  Mapper(const Host& host, const Tree& tree)
+      : host_(host), root_(*host.root), adapters_(host), shows_drivers_(host.live) {
     for (const Branch& branch : tree.branches) {
-      for (const Hop& hop : branch.hops) ++branches_through_[hop.lower.address];
+      for (const Hop& hop : branch.hops) {
+        ++branches_through_[hop.lower.address];
+        shows_drivers_ = shows_drivers_ || !bound_driver(root_, hop.lower.folder).empty() ||
+                         (hop.upper && !bound_driver(root_, hop.upper->folder).empty());
+      }
     }
     for (const Branch& branch : tree.branches) add(branch);
     for (const EmptyPort& empty : tree.empty_ports) add(empty);
@@ -44,7 +49,10 @@ class Mapper {
       if (branches_through_.at(hop.lower.address) == 1) own.emplace_back(&hop, &device);
       above = &device;
     }
+    check_driver(end, *above);
     if (branch.kind != Kind::gpu) return;
+    // A GB10 is one chip with its processor, and what it says of a PCIe link is a placeholder.
+    if (above->model == "0x10de:0x2e12") above->ports.front().enabled = {};
 
     // Busy before and after, or the speed may have been read in a pause.
     const std::optional<bool> idle = was_idle ? true : is_idle(end);
@@ -59,6 +67,36 @@ class Mapper {
           (have_one_maker(root_, hop->lower, end) ||
            (may_have_slowed && uplink.rate.lane_gbps == gpu.rate.lane_gbps)))
         uplink.idle = true;
+    }
+  }
+
+  // Its PCIe link is well however dead the card's firmware is.
+  void check_driver(const Function& card, const Device& device) {
+    if (device.ports.front().state == PortState::down) return;
+    const std::string driver = bound_driver(root_, card.folder);
+    const auto report = [&](const char* code, const std::string& what) {
+      const std::string address = device.name.ends_with(card.address) ? "" : " at " + card.address;
+      snapshot_.failures.push_back({code,
+                                    fmt::format("{} {}{} {}", device.kind == Kind::gpu ? "GPU" : "adapter",
+                                                device.name, address, what),
+                                    device.id});
+    };
+    constexpr std::uint64_t kInfiniband = 0x0207;
+    constexpr std::uint64_t kComputeGpu = 0x0302;
+    const bool lacks_rdma = pci_class(root_, card.folder) == kInfiniband && !adapters_.has_rdma(card.address);
+    if (driver.starts_with("vfio") || driver.ends_with("vfio_pci") || driver == "pci-stub" ||
+        driver == "pciback" || driver == "igb_uio" || driver == "uio_pci_generic") {
+      report("unused", fmt::format("is given to a guest or a program, by {}", driver));
+    } else if (driver.empty() && shows_drivers_ && !adapters_.has_rdma(card.address) &&
+               root_.list(card.folder + "/net").empty()) {
+      report(kNoDriver, "is on the bus with no driver");
+    } else if (driver == "nouveau" && pci_class(root_, card.folder) == kComputeGpu) {
+      report(kNoDriver, fmt::format("is bound to {}, through which its links cannot be read", driver));
+    } else if (device.kind == Kind::adapter && !lacks_rdma && !adapters_.has_rdma(card.address) &&
+               root_.list(card.folder + "/net").empty() && adapters_.like_has_rdma(card.address)) {
+      report(kNoDriver, "is on the bus, and no driver has made an interface of it");
+    } else if (lacks_rdma && (host_.live || adapters_.any_has_rdma())) {
+      report(kNoDriver, "is on the bus, and no driver has made an InfiniBand device of it");
     }
   }
 
@@ -143,6 +181,7 @@ class Mapper {
   const Host& host_;
   const Sysroot& root_;
   Adapters adapters_;
+  bool shows_drivers_;                           // a capture may have dropped them all
   std::map<std::string, int> branches_through_;  // by address
   std::map<std::string, Device> devices_;        // by id
   int gpus_ = 0;

@@ -4,7 +4,7 @@
 #include <array>
 #include <initializer_list>
 
-#include "graph/text.h"
+#include "base/text.h"
 #include "probes/host/attributes.h"
 #include "probes/infiniband/readings.h"
 

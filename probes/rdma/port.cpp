@@ -5,7 +5,7 @@
 
 #include <map>
 
-#include "probes/dumps/lines.h"
+#include "probes/formats/dumps/lines.h"
 #include "probes/host/attributes.h"
 #include "probes/host/interfaces.h"
 #include "probes/infiniband/readings.h"
@@ -24,7 +24,9 @@ std::uint64_t read_code(const Sysroot& root, const std::string& path) {
 Port with_state(const Sysroot& root, const std::string& folder, Port port) {
   constexpr std::uint64_t kDown = 1;
   constexpr std::uint64_t kLinkUp = 5;
-  const std::uint64_t logical = read_code(root, folder + "/state");
+  constexpr std::uint64_t kLastState = 5;
+  std::uint64_t logical = read_code(root, folder + "/state");
+  if (logical > kLastState) logical = 0;
   // The two files are read at two moments, and some drivers put anything in the second.
   const std::uint64_t physical = logical > kDown ? 0 : read_code(root, folder + "/phys_state");
   const bool has_no_signal = physical != 0 && physical < kLinkUp;
@@ -46,6 +48,13 @@ void set_infiniband_rate(Port& port, const std::string& line) {
   port.rate.width = static_cast<int>(width);
   port.speed = lanes.rest().substr(0, lanes.rest().find(')'));
   port.rate.lane_gbps = infiniband_lane_gbps(port.speed);
+  const double lane = leading_number(line).value_or(0) / static_cast<double>(width);
+  if (port.rate.lane_gbps || lane <= 0) return;
+  // The number is of signalling up to FDR, and of data from EDR on.
+  static const std::map<double, const char*> kBySignalling{
+      {2.5, "SDR"}, {5, "DDR"}, {10, "QDR"}, {14, "FDR"}};
+  port.rate.lane_gbps = kBySignalling.contains(lane) ? infiniband_lane_gbps(kBySignalling.at(lane)) : lane;
+  if (port.speed.empty()) port.speed = infiniband_speed_name(*port.rate.lane_gbps);
 }
 
 // The table of GIDs is empty while the port is down, and may name a bond, so it comes last.
@@ -97,6 +106,7 @@ Port read_port(const Sysroot& root, const std::string& folder, const std::string
   }
   Port port = with_state(root, own, {.port = number});
   if (has_signal(port.state)) set_infiniband_rate(port, read_line(root, own + "/rate"));
+  port.lid = unicast_lid(parse_number(read_line(root, own + "/lid")));
   return port;
 }
 

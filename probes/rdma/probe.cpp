@@ -6,13 +6,14 @@
 #include <map>
 #include <set>
 
-#include "graph/text.h"
+#include "base/text.h"
 #include "probes/host/adapters.h"
 #include "probes/host/attributes.h"
 #include "probes/host/interfaces.h"
 #include "probes/host/pci.h"
 #include "probes/infiniband/nodes.h"
 #include "probes/rdma/counters.h"
+#include "probes/rdma/idle.h"
 #include "probes/rdma/port.h"
 
 namespace fabscope::rdma {
@@ -56,39 +57,6 @@ std::vector<Entry> find_entries(const Sysroot& root, Memory& memory) {
   }
   std::erase_if(entries, [&](const Entry& entry) { return managers.contains(chip_of(entry)); });
   return entries;
-}
-
-// A port that was never seen up makes no link, so without these a host with no InfiniBand left would pass.
-void report_idle_ports(const std::string& host, Snapshot& snapshot) {
-  constexpr std::size_t kTooManyToBeSpare = 3;  // one card of two ports may well be
-  std::map<PortState, std::size_t> in_state;
-  std::vector<std::string> trying;
-  for (const Device& device : snapshot.devices) {
-    for (const Port& port : device.ports) {
-      if (port.fabric != Fabric::infiniband) continue;
-      ++in_state[port.state];
-      if (const std::string_view attempt = link_attempt(port); !attempt.empty())
-        trying.push_back(fmt::format("{}/{} ({})", device.name, port.port, attempt));
-    }
-  }
-  if (!trying.empty()) {
-    snapshot.failures.push_back(
-        {"unused_ports", fmt::format("no link on {}, taken as unused unless seen up before: {}",
-                                     counted(trying.size(), "InfiniBand port"), fmt::join(trying, ", "))});
-  }
-  if (in_state[PortState::up] + in_state[PortState::unknown] > 0) return;
-  const std::size_t dark = in_state[PortState::down] + in_state[PortState::disabled];
-  if (in_state[PortState::init] > 0) {
-    snapshot.complete = false;
-    snapshot.failures.push_back(
-        {"no_active_port",
-         fmt::format("every InfiniBand port of {} that has signal is in Init: look at the subnet manager",
-                     host)});
-  } else if (dark >= kTooManyToBeSpare) {
-    snapshot.complete = false;
-    snapshot.failures.push_back(
-        {"no_signal", fmt::format("none of the {} InfiniBand ports of {} has signal", dark, host)});
-  }
 }
 
 class Reader {

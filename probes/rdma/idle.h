@@ -1,0 +1,12 @@
+#pragma once
+
+#include <string>
+
+#include "graph/snapshot.h"
+
+namespace fabscope::rdma {
+
+// A port that was never seen up makes no link. This says of each such port and card whether it may be unused.
+void report_idle_ports(const std::string& host, Snapshot& snapshot);
+
+}  // namespace fabscope::rdma
