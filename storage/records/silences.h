@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "health/silence.h"
+#include "health/alerts/silence.h"
 #include "storage/store.h"
 
 namespace fabscope::storage {
@@ -15,6 +15,6 @@ Silence the_silence(const History& history, std::int64_t id);
 // Returns its id.
 std::int64_t add_silence(const Store& store, const Silence& silence);
 // Harmless to repeat.
-void end_silence(const Store& store, std::int64_t id, Time now);
+void end_silence(const Store& store, std::int64_t id, Time now, const std::string& user);
 
 }  // namespace fabscope::storage

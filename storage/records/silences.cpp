@@ -1,4 +1,4 @@
-#include "storage/silences.h"
+#include "storage/records/silences.h"
 
 #include <fmt/core.h>
 
@@ -19,7 +19,9 @@ Silence silence_at(Statement& row) {
           names_at(row, 5),
           names_at(row, 6),
           names_at(row, 7),
-          names_at(row, 8)};
+          names_at(row, 8),
+          text_at(row, 9),
+          text_at(row, 10)};
 }
 
 }  // namespace
@@ -43,18 +45,20 @@ Silence the_silence(const History& history, std::int64_t id) {
 
 std::int64_t add_silence(const Store& store, const Silence& silence) {
   return store.connection().transact([&](Database& db) {
-    Statement row(db, "INSERT INTO silences VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?)");
+    Statement row(db, "INSERT INTO silences VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, '')");
     with(row, silence.starts, silence.ends, silence.reason, silence.hosts, silence.devices, silence.links,
-         silence.fabrics, silence.kinds)
+         silence.fabrics, silence.kinds, silence.user)
         .exec();
     return db.getLastInsertRowid();
   });
 }
 
-void end_silence(const Store& store, std::int64_t id, Time now) {
+void end_silence(const Store& store, std::int64_t id, Time now, const std::string& user) {
   store.connection().transact([&](Database& db) {
-    Statement row(db, "UPDATE silences SET starts = min(starts, ?2), ends = min(ends, ?2) WHERE id = ?1");
-    return with(row, id, now).exec();
+    Statement row(
+        db,
+        "UPDATE silences SET starts = min(starts, ?2), ends = ?2, ended_by = ?3 WHERE id = ?1 AND ends > ?2");
+    return with(row, id, now, user).exec();
   });
 }
 

@@ -1,4 +1,4 @@
-#include "storage/closed.h"
+#include "storage/records/closed.h"
 
 #include "storage/codec.h"
 #include "storage/connection.h"
@@ -12,9 +12,12 @@ using SQLite::Statement;
 void rank(Database& db, const Incident& incident, Time time) {
   const std::string order = incident_order(incident);
   Statement row(db, "INSERT OR REPLACE INTO closed_ranks VALUES (?, ?, ?, ?)");
-  for (const std::string& key : {std::string(), incident.kind})
+  for (const std::string& key : {std::string(), std::string(name_of(incident.kind))})
     with(row, key, order, incident.id, time).exec();
   for (const std::string& link : incident.links) with(row, link, order, incident.id, time).exec();
+  for (const auto* hosts : {&incident.hosts, &incident.cut_off}) {
+    for (const std::string& host : *hosts) with(row, key_of_host(host), order, incident.id, time).exec();
+  }
 }
 
 }  // namespace

@@ -1,7 +1,8 @@
-#include "storage/groups.h"
+#include "storage/records/groups.h"
 
 #include "storage/codec.h"
 #include "storage/connection.h"
+#include "storage/retention.h"
 
 namespace fabscope::storage {
 
@@ -78,7 +79,7 @@ void add_sample(const Store& store, const Watch& watch, const Snapshot& sample, 
     }
     if (watch.max_age > Duration{0})
       run(db, "DELETE FROM watch_samples WHERE watch = ? AND time < ?", watch.name,
-          sample.time - watch.max_age);
+          counted_back(db, sample.time, watch.max_age));
     return true;
   });
 }

@@ -3,8 +3,11 @@
 #include <algorithm>
 #include <functional>
 
+#include "base/text.h"
+#include "storage/codec.h"
 #include "storage/connection.h"
 #include "storage/history.h"
+#include "storage/records/events.h"
 
 namespace fabscope::storage {
 namespace {
@@ -101,17 +104,35 @@ class Search {
 
 }  // namespace
 
+void write_event(Handle& db, const Event& event) {
+  Statement& row = db.prepared("INSERT INTO events VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)");
+  with(row, event.time, name_of(event.kind), event.text, event.link, name_of(event.fabric),
+       name_of(event.status), event.devices[0], event.devices[1], event.hosts[0], event.hosts[1], event.user,
+       event.reason, name_of(event.verb))
+      .exec();
+}
+
+void add_event(const Store& store, const Event& event) {
+  store.connection().transact([&](Handle& db) {
+    write_event(db, event);
+    return true;
+  });
+}
+
 std::vector<Numbered<Event>> History::events(const Window& window, const EventFilter& filter) const {
   return connection_->transact([&](Database& db) {
-    Statement row(db,
-                  "SELECT kind, text, link, fabric, status, device_a, device_b, host_a, host_b, user, reason "
-                  "FROM events WHERE seq = ?");
+    Statement row(
+        db,
+        "SELECT kind, text, link, fabric, status, device_a, device_b, host_a, host_b, user, reason, verb "
+        "FROM events WHERE seq = ?");
     std::vector<Numbered<Event>> events;
-    for (const auto& [time, seq] : Search(db, window, filter).run()) {
+    EventFilter wanted = filter;
+    for (std::string& host : wanted.hosts) host = lower(host);
+    for (const auto& [time, seq] : Search(db, window, wanted).run()) {
       with(row, seq).executeStep();
       events.push_back({seq,
                         {time,
-                         text_at(row, 0),
+                         stored_name<EventKind>(text_at(row, 0)),
                          text_at(row, 1),
                          text_at(row, 2),
                          from_name<Fabric>(text_at(row, 3)),
@@ -119,7 +140,8 @@ std::vector<Numbered<Event>> History::events(const Window& window, const EventFi
                          {text_at(row, 5), text_at(row, 6)},
                          {text_at(row, 7), text_at(row, 8)},
                          text_at(row, 9),
-                         text_at(row, 10)}});
+                         text_at(row, 10),
+                         from_name<Verb>(text_at(row, 11))}});
     }
     return events;
   });

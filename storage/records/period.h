@@ -28,6 +28,9 @@ struct LinkVersion {
 // The earliest time of which all is known; nothing for an empty history.
 std::optional<Time> history_begins(const History& history);
 
+// The time that lies `age` before `now` as retention counts it: a gap in the history is a day at most.
+Time counted_back(const History& history, Time now, Duration age);
+
 // Calls `visit` for each link that existed then, with its versions oldest first. It must not use `history`.
 void for_each_link(const History& history, Period period,
                    const std::function<void(std::span<LinkVersion>)>& visit);

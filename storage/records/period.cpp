@@ -1,9 +1,10 @@
-#include "storage/period.h"
+#include "storage/records/period.h"
 
 #include <algorithm>
 
 #include "storage/codec.h"
 #include "storage/connection.h"
+#include "storage/retention.h"
 
 namespace fabscope::storage {
 namespace {
@@ -19,6 +20,10 @@ std::optional<Time> history_begins(const History& history) {
     row.executeStep();
     return time_or_none(row, 0);
   });
+}
+
+Time counted_back(const History& history, Time now, Duration age) {
+  return history.connection().transact([&](Database& db) { return counted_back(db, now, age); });
 }
 
 void for_each_link(const History& history, Period period,
@@ -97,7 +102,7 @@ std::map<std::string, std::vector<Rise>> rises_across(const History& history, Ti
 std::vector<Report> reports_around(const History& history, const std::string& source, Period period) {
   return history.connection().transact([&](Database& db) {
     Statement rows(db, R"sql(
-      SELECT time, silent_after, devices, failures, complete FROM snapshots WHERE source = ?1 AND
+      SELECT time, silent_after, devices, failures, complete, host FROM snapshots WHERE source = ?1 AND
         time >= coalesce((SELECT max(time) FROM snapshots WHERE source = ?1 AND time <= ?2), ?2) ORDER BY time)sql");
     std::vector<Report> reports;
     with(rows, source, period.since);
@@ -106,7 +111,8 @@ std::vector<Report> reports_around(const History& history, const std::string& so
                          .silent_after = time_or_none(rows, 1),
                          .devices = rows.getColumn(2).getUInt(),
                          .failures = rows.getColumn(3).getUInt(),
-                         .complete = rows.getColumn(4).getInt() != 0});
+                         .complete = rows.getColumn(4).getInt() != 0,
+                         .host = text_at(rows, 5)});
     }
     return reports;
   });

@@ -1,4 +1,4 @@
-#include "storage/alerts.h"
+#include "storage/records/alerts.h"
 
 #include <algorithm>
 
@@ -24,7 +24,7 @@ void write_alerts(Database& db, const Alerts& before, const Alerts& after) {
   Statement put(db, "INSERT OR REPLACE INTO alerts VALUES (?, ?, ?, ?, ?, ?, ?, ?)");
   for (const auto& [id, alert] : after) {
     if (const auto old = before.find(id); old != before.end() && old->second == alert) continue;
-    with(put, id, alert.noticed, alert.kind, name_of(alert.fabric), name_of(alert.urgency),
+    with(put, id, alert.noticed, name_of(alert.kind), name_of(alert.fabric), name_of(alert.urgency),
          std::int64_t{alert.was_silenced}, alert.told, Blob{encode(alert.incident)})
         .exec();
   }
@@ -36,10 +36,14 @@ AlertBook load_alerts(const History& history) {
   return history.connection().transact([](Database& db) {
     AlertBook book;
     for (Statement row(db, "SELECT * FROM alerts"); row.executeStep();) {
-      book.alerts[text_at(row, 0)] = {text_at(row, 0),           time_at(row, 1),
-                                      text_at(row, 2),           named_at<Fabric>(row, 3),
-                                      named_at<Urgency>(row, 4), row.getColumn(5).getInt() != 0,
-                                      names_at(row, 6),          decode<Incident>(bytes_at(row, 7))};
+      book.alerts[text_at(row, 0)] = {text_at(row, 0),
+                                      time_at(row, 1),
+                                      from_name<IncidentKind>(text_at(row, 2)),
+                                      named_at<Fabric>(row, 3),
+                                      named_at<Urgency>(row, 4),
+                                      row.getColumn(5).getInt() != 0,
+                                      names_at(row, 6),
+                                      decode<Incident>(bytes_at(row, 7))};
     }
     if (Statement row(db, "SELECT time, ids FROM alert_cursor"); row.executeStep()) {
       book.read_until = time_at(row, 0);
@@ -68,25 +72,29 @@ std::vector<Incident> read_closed(const History& history, const View& view, Aler
       if (time > *book.read_until) book.read_last.clear();
       book.read_until = time;
       const bool is_news = !is_new && (time >= view.time - kFurthestBack || followed.contains(id));
-      if (book.read_last.insert(id).second && is_news) closed.push_back(decode<Incident>(bytes_at(rows, 2)));
+      if (!book.read_last.insert(id).second || !is_news) continue;
+      if (Incident incident = decode<Incident>(bytes_at(rows, 2)); !incident.in_hindsight)
+        closed.push_back(std::move(incident));
     }
     return closed;
   });
 }
 
 void save_alerts(const Store& store, const AlertBook& before, const AlertBook& after,
-                 const std::vector<Letter>& letters) {
+                 const std::vector<Notification>& notifications) {
   store.connection().transact([&](Database& db) {
     write_alerts(db, before.alerts, after.alerts);
     Statement add(db, "INSERT INTO outbox VALUES (NULL, ?, ?, ?, ?, NULL, ?)");
     Statement update(db,
                      "UPDATE outbox SET body = ?3 WHERE phase = 'firing' AND "
                      "seq = (SELECT max(seq) FROM outbox WHERE receiver = ?1 AND alert = ?2)");
-    for (const Letter& letter : letters) {
-      if (letter.phase == Phase::updated) {
-        with(update, letter.receiver, letter.alert, letter.body).exec();
+    for (const Notification& notification : notifications) {
+      if (notification.phase == Phase::updated) {
+        with(update, notification.receiver, notification.alert, notification.body).exec();
       } else {
-        with(add, letter.receiver, letter.alert, name_of(letter.phase), letter.queued, letter.body).exec();
+        with(add, notification.receiver, notification.alert, name_of(notification.phase), notification.queued,
+             notification.body)
+            .exec();
       }
     }
     Statement cursor(db, "INSERT OR REPLACE INTO alert_cursor (rowid, time, ids) VALUES (1, ?, ?)");
@@ -94,16 +102,17 @@ void save_alerts(const Store& store, const AlertBook& before, const AlertBook& a
   });
 }
 
-std::vector<Letter> letters_for(const History& history, const std::string& receiver) {
+std::vector<Notification> notifications_for(const History& history, const std::string& receiver) {
   return history.connection().transact([&](Database& db) {
     Statement rows(
         db, "SELECT seq, alert, phase, queued, sent, body FROM outbox WHERE receiver = ? ORDER BY seq");
-    std::vector<Letter> letters;
+    std::vector<Notification> notifications;
     for (with(rows, receiver); rows.executeStep();) {
-      letters.push_back({rows.getColumn(0).getInt64(), receiver, text_at(rows, 1), named_at<Phase>(rows, 2),
-                         time_at(rows, 3), time_or_none(rows, 4), text_at(rows, 5)});
+      notifications.push_back({rows.getColumn(0).getInt64(), receiver, text_at(rows, 1),
+                               named_at<Phase>(rows, 2), time_at(rows, 3), time_or_none(rows, 4),
+                               text_at(rows, 5)});
     }
-    return letters;
+    return notifications;
   });
 }
 
@@ -115,8 +124,18 @@ std::size_t count_unsent(const History& history, const std::string& receiver) {
   });
 }
 
-void settle_letters(const Store& store, const std::vector<std::int64_t>& sent,
-                    const std::vector<std::int64_t>& done, Time now) {
+std::size_t count_overdue(const History& history, Time queued_before) {
+  return history.connection().transact([&](Database& db) {
+    Statement row(
+        db,
+        "SELECT count(DISTINCT alert) FROM outbox WHERE sent IS NULL AND phase = 'firing' AND queued < ?");
+    with(row, queued_before).executeStep();
+    return static_cast<std::size_t>(row.getColumn(0).getInt64());
+  });
+}
+
+void settle_notifications(const Store& store, const std::vector<std::int64_t>& sent,
+                          const std::vector<std::int64_t>& done, Time now) {
   if (sent.empty() && done.empty()) return;
   store.connection().transact([&](Database& db) {
     Statement mark(db, "UPDATE outbox SET sent = ?2 WHERE seq = ?1");
@@ -127,7 +146,7 @@ void settle_letters(const Store& store, const std::vector<std::int64_t>& sent,
   });
 }
 
-int expire_letters(const Store& store, Time cutoff) {
+int expire_notifications(const Store& store, Time cutoff) {
   return store.connection().transact([&](Database& db) {
     Statement remove(db,
                      "DELETE FROM outbox WHERE alert NOT IN (SELECT id FROM alerts) AND (receiver, alert) IN "

@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "health/alerts.h"
+#include "health/alerts/alerts.h"
 #include "storage/store.h"
 
 // What receivers have been told, and the outbox of what they have yet to be.
@@ -28,7 +28,7 @@ AlertBook load_alerts(const History& history);
 // starts at the present.
 std::vector<Incident> read_closed(const History& history, const View& view, AlertBook& book);
 
-struct Letter {
+struct Notification {
   std::int64_t seq = 0;
   std::string receiver;
   std::string alert;
@@ -38,17 +38,19 @@ struct Letter {
   std::string body;
 };
 
-// Stores what differs between the books and queues the letters: all or nothing. An `updated` letter only
-// replaces the body of its alert's latest, if that is firing.
+// Stores what differs between the books and queues the notifications: all or nothing. An `updated`
+// notification only replaces the body of its alert's latest, if that is firing.
 void save_alerts(const Store& store, const AlertBook& before, const AlertBook& after,
-                 const std::vector<Letter>& letters);
+                 const std::vector<Notification>& notifications);
 
 // Oldest first.
-std::vector<Letter> letters_for(const History& history, const std::string& receiver);
+std::vector<Notification> notifications_for(const History& history, const std::string& receiver);
 std::size_t count_unsent(const History& history, const std::string& receiver);
-void settle_letters(const Store& store, const std::vector<std::int64_t>& sent,
-                    const std::vector<std::int64_t>& done, Time now);
-// Gives up on the letters queued before `cutoff` whose alert is over. Returns how many.
-int expire_letters(const Store& store, Time cutoff);
+// The alerts that began to fire before a time, and that some receiver has not taken yet.
+std::size_t count_overdue(const History& history, Time queued_before);
+void settle_notifications(const Store& store, const std::vector<std::int64_t>& sent,
+                          const std::vector<std::int64_t>& done, Time now);
+// Gives up on the notifications queued before `cutoff` whose alert is over. Returns how many.
+int expire_notifications(const Store& store, Time cutoff);
 
 }  // namespace fabscope::storage

@@ -2,7 +2,7 @@
 
 #include <functional>
 
-#include "storage/period.h"
+#include "storage/records/period.h"
 
 namespace SQLite {
 class Database;
@@ -13,11 +13,13 @@ namespace fabscope::storage {
 
 struct ClosedWanted {
   Period period;                  // in which they closed
-  std::vector<std::string> keys;  // kinds or ids of links; all if there is none
+  std::vector<std::string> keys;  // kinds, ids of links or keys of hosts; all if there is none
   std::string after;              // in `incident_order`
   std::size_t limit = 0;
   std::function<bool(const Incident&)> admits;
 };
+
+inline std::string key_of_host(const std::string& host) { return "host " + host; }
 
 // Holds at least the `limit` most harmful of them, in no order.
 std::vector<Incident> worst_closed(const History& history, const ClosedWanted& wanted);

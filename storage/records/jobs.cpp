@@ -1,10 +1,10 @@
-#include "storage/jobs.h"
+#include "storage/records/jobs.h"
 
 #include <fmt/core.h>
 
 #include <algorithm>
 
-#include "graph/text.h"
+#include "base/text.h"
 #include "storage/codec.h"
 #include "storage/connection.h"
 
@@ -14,7 +14,9 @@ namespace {
 using SQLite::Database;
 using SQLite::Statement;
 
-constexpr const char* kColumns = "id, starts, ends, of_group, hosts, gpus, settled, revision, seq";
+constexpr const char* kColumns =
+    "id, starts, ends, of_group, hosts, gpus, settled, revision, seq, user, stopped_by, deadline, presumed";
+constexpr int kAccountColumn = 13;
 
 Job job_at(Statement& row) {
   return {text_at(row, 0),
@@ -24,7 +26,11 @@ Job job_at(Statement& row) {
           {names_at(row, 4), names_at(row, 5)},
           time_at(row, 6),
           row.getColumn(7).getInt64(),
-          row.getColumn(8).getInt64()};
+          row.getColumn(8).getInt64(),
+          text_at(row, 9),
+          text_at(row, 10),
+          time_or_none(row, 11),
+          row.getColumn(12).getInt() != 0};
 }
 
 void list_hosts(Database& db, const Job& job, std::int64_t seq, Time ends) {
@@ -33,9 +39,10 @@ void list_hosts(Database& db, const Job& job, std::int64_t seq, Time ends) {
 }
 
 void unlist_hosts(Database& db, const Job& job) {
-  Statement row(db, "DELETE FROM job_hosts WHERE host = ? AND ends IN (?, ?) AND job = ?");
-  for (const std::string& host : job.members.hosts)
-    with(row, host_key(host), job.ends, Time::max(), job.seq).exec();
+  Statement row(
+      db,
+      "DELETE FROM job_hosts WHERE host = ?1 AND ends = (SELECT ends FROM jobs WHERE seq = ?2) AND job = ?2");
+  for (const std::string& host : job.members.hosts) with(row, host_key(host), job.seq).exec();
 }
 
 std::set<std::string> ids_on(Database& db, const std::set<std::string>& hosts, Period period) {
@@ -52,6 +59,28 @@ std::set<std::string> ids_on(Database& db, const std::set<std::string>& hosts, P
 
 }  // namespace
 
+void Job::lapse(Time now, Time newest) {
+  const Time latest = deadline.value_or(starts + kLongestJob);
+  if (running() && latest <= (deadline ? std::max(now, newest) : newest))
+    std::tie(ends, presumed) = std::pair(latest, true);
+}
+
+std::vector<Job> runs_of(const History& history, const std::string& id) {
+  return history.connection().transact([&](Database& db) {
+    // A slash is the next character after a dot.
+    Statement rows(
+        db, fmt::format(
+                "SELECT {} FROM jobs WHERE id = ?1 OR (id > ?1 || '.' AND id < ?1 || '/') ORDER BY starts",
+                kColumns));
+    std::vector<Job> runs;
+    for (with(rows, id); rows.executeStep();) {
+      if (text_at(rows, 0).find_first_not_of("0123456789", id.size() + 1) == std::string::npos)
+        runs.push_back(job_at(rows));
+    }
+    return runs;
+  });
+}
+
 std::optional<Job> find_job(const History& history, const std::string& id) {
   return history.connection().transact([&](Database& db) {
     Statement row(db, fmt::format("SELECT {} FROM jobs WHERE id = ?", kColumns));
@@ -63,8 +92,9 @@ std::optional<std::pair<Job, Account>> find_account(const History& history, cons
   return history.connection().transact([&](Database& db) -> std::optional<std::pair<Job, Account>> {
     Statement row(db, fmt::format("SELECT {}, account FROM jobs WHERE id = ?", kColumns));
     if (!with(row, id).executeStep()) return std::nullopt;
-    return std::pair(job_at(row),
-                     row.getColumn(9).isNull() ? Account{} : decode<Account>(unpack(bytes_at(row, 9))));
+    return std::pair(job_at(row), row.getColumn(kAccountColumn).isNull()
+                                      ? Account{}
+                                      : decode<Account>(unpack(bytes_at(row, kAccountColumn))));
   });
 }
 
@@ -77,10 +107,14 @@ std::vector<Job> list_jobs(const History& history, const Window& window, const J
     std::vector<Job> jobs;
     for (with(rows, window.since, window.until, window.before_seq);
          jobs.size() < window.limit && rows.executeStep();) {
-      const bool running = time_at(rows, 2) == Time::max();
-      if (filter.running.value_or(running) == running &&
-          (filter.hosts.empty() || on_hosts.contains(text_at(rows, 0))))
-        jobs.push_back(job_at(rows));
+      const bool is_over = time_at(rows, 2) != Time::max();
+      if ((is_over && filter.running == true) ||
+          !(filter.hosts.empty() || on_hosts.contains(text_at(rows, 0))))
+        continue;
+      Job job = job_at(rows);
+      job.lapse(filter.now, filter.newest);
+      if (filter.running.value_or(job.running()) == job.running() && job.ends >= window.since)
+        jobs.push_back(std::move(job));
     }
     return jobs;
   });
@@ -99,24 +133,42 @@ bool any_job_during(const History& history, Period period) {
 
 void start_job(const Store& store, const Job& job) {
   store.connection().transact([&](Database& db) {
-    if (run(db, "INSERT OR IGNORE INTO jobs VALUES (NULL, ?1, ?2, ?3, ?2, 0, ?4, ?5, ?6, NULL)", job.id,
-            job.starts, job.ends, job.group, job.members.hosts, job.members.gpus) == 0)
+    if (run(db,
+            "INSERT OR IGNORE INTO jobs VALUES (NULL, ?1, ?2, ?3, ?2, 0, ?4, ?5, ?6, NULL, ?7, '', ?8, 0)",
+            job.id, job.starts, job.ends, job.group, job.members.hosts, job.members.gpus, job.user,
+            job.deadline) == 0)
       return false;
     list_hosts(db, job, db.getLastInsertRowid(), job.ends);
     return true;
   });
 }
 
-void stop_job(const Store& store, const Job& job, Time time) {
+void stop_job(const Store& store, const Job& job) {
   store.connection().transact([&](Database& db) {
-    if (run(db, "UPDATE jobs SET ends = ?, revision = revision + 1 WHERE seq = ? AND ends = ?", time, job.seq,
-            Time::max()) == 0)
-      return false;
-    run(db, "UPDATE jobs SET settled = starts, account = NULL WHERE seq = ? AND settled > ends", job.seq);
+    Statement open(db, "SELECT 1 FROM jobs WHERE seq = ? AND (ends = ? OR presumed)");
+    if (!with(open, job.seq, Time::max()).executeStep()) return false;
     unlist_hosts(db, job);
-    list_hosts(db, job, job.seq, time);
+    run(db, "UPDATE jobs SET ends = ?, presumed = ?, stopped_by = ?, revision = revision + 1 WHERE seq = ?",
+        job.ends, std::int64_t{job.presumed}, job.stopped_by, job.seq);
+    run(db, "UPDATE jobs SET settled = starts, account = NULL WHERE seq = ? AND settled > ends", job.seq);
+    list_hosts(db, job, job.seq, job.ends);
     return true;
   });
+}
+
+void lapse_jobs(const Store& store, Time now, Time newest) {
+  std::vector<Job> running = store.history().connection().transact([&](Database& db) {
+    Statement rows(
+        db, fmt::format("SELECT {} FROM jobs WHERE ends = ? AND (deadline <= ? OR starts <= ?)", kColumns));
+    std::vector<Job> jobs;
+    for (with(rows, Time::max(), std::max(now, newest), newest - kLongestJob); rows.executeStep();)
+      jobs.push_back(job_at(rows));
+    return jobs;
+  });
+  for (Job& job : running) {
+    job.lapse(now, newest);
+    if (!job.running()) stop_job(store, job);
+  }
 }
 
 void remove_job(const Store& store, const Job& job) {

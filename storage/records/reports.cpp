@@ -1,4 +1,4 @@
-#include "storage/reports.h"
+#include "storage/records/reports.h"
 
 #include <fmt/core.h>
 
