@@ -1,4 +1,3 @@
-file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
-add_layer(storage ${sources}
+add_layer(storage
   USES health
   LINKS SQLiteCpp SQLite::SQLite3 nlohmann_json::nlohmann_json ${SNAPPY} ${ZSTD})

@@ -58,14 +58,13 @@ void refuse_to_overwrite(const std::string& db, const std::string& copy, bool re
 
 std::uint64_t back_up(const std::string& db, const std::string& copy, bool replace) {
   std::error_code error;
-  if (!fs::is_regular_file(db, error))
-    throw Error(error ? "cannot be read: " + error.message() : "is not a file").in(db);
+  const ReadOnlyFile file(db);
   refuse_to_overwrite(db, copy, replace);
   const Scratch scratch(copy);
-  bool is_copying = false;  // to be opened, the original may need room on its own disk
+  bool is_copying = false;
   try {
-    // Not through Connection, which would migrate it: a backup is also for going back.
-    const auto original = open_database(db, SQLite::OPEN_READWRITE);
+    // Not through Connection, which would bring the copy up to date: a backup is also for going back.
+    const auto original = file.open();
     if (schema_version(*original) == 0) throw Error("is empty: no scan has been written to it");
     is_copying = true;
     run(*original, "VACUUM INTO ?", plain_file(scratch.path));

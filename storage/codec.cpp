@@ -6,8 +6,10 @@
 #include <protozero/pbf_reader.hpp>
 #include <protozero/pbf_writer.hpp>
 #include <type_traits>
+#include <utility>
 
-#include "graph/error.h"
+#include "base/error.h"
+#include "base/reflection.h"
 #include "storage/fields.h"
 
 namespace fabscope::storage {
@@ -19,21 +21,27 @@ using protozero::pbf_writer;
 using Tag = protozero::pbf_tag_type;
 using Labels = std::array<std::string, 2>;
 
-template <class T, template <class...> class Template>
-constexpr bool kIs = false;
-template <template <class...> class Template, class... Arguments>
-constexpr bool kIs<Template<Arguments...>, Template> = true;
+template <class T>
+constexpr bool kIsStoredByName =
+    std::is_same_v<T, Reason> || std::is_same_v<T, IncidentKind> || std::is_same_v<T, Remedy>;
 
-// Calls visit(tag, member) for each stored member of a struct.
+template <class T>
+constexpr std::size_t kFieldCount = std::tuple_size_v<std::remove_const_t<decltype(kFields<T>)>>;
+
+template <class T, class... Members>
+constexpr bool has_rising_tags(const Field<T, Members>&... fields) {
+  Tag last = 0;
+  return ((std::exchange(last, fields.tag) < fields.tag) && ...);
+}
+
+// Calls visit(tag, member) for each member of a struct.
 template <class T, class Visit>
 void for_each_field(T& value, Visit visit) {
-  static_assert(std::tuple_size_v<std::remove_const_t<decltype(kFields<std::remove_const_t<T>>)>> > 0);
-  std::apply(
-      [&](auto... members) {
-        Tag tag = 0;
-        (visit(++tag, value.*members), ...);
-      },
-      kFields<std::remove_const_t<T>>);
+  using Struct = std::remove_const_t<T>;
+  static_assert(kFieldCount<Struct> == member_count<Struct>(),
+                "storage/fields.h must give each member a tag");
+  static_assert(std::apply([](auto... fields) { return has_rising_tags(fields...); }, kFields<Struct>));
+  std::apply([&](auto... fields) { (visit(fields.tag, value.*fields.member), ...); }, kFields<Struct>);
 }
 
 template <class T>
@@ -50,6 +58,8 @@ void write(pbf_writer& out, Tag tag, const T& value) {
     write(out, tag, value.time_since_epoch());
   } else if constexpr (std::is_same_v<T, Duration>) {
     out.add_sint64(tag, value.count());
+  } else if constexpr (kIsStoredByName<T>) {
+    out.add_string(tag, name_of(value).data(), name_of(value).size());
   } else if constexpr (std::is_integral_v<T> || std::is_enum_v<T>) {
     out.add_uint64(tag, static_cast<std::uint64_t>(value));
   } else if constexpr (std::is_same_v<T, Counters>) {
@@ -62,6 +72,28 @@ void write(pbf_writer& out, Tag tag, const T& value) {
   } else {
     pbf_writer nested(out, tag);
     for_each_field(value, [&](Tag field, const auto& member) { write(nested, field, member); });
+  }
+}
+
+template <class T>
+void retime(T& value, const MoveTime& move) {
+  if constexpr (kIs<T, std::optional>) {
+    if (value) retime(*value, move);
+  } else if constexpr (kIs<T, std::vector>) {
+    for (auto& item : value) retime(item, move);
+  } else if constexpr (std::is_same_v<T, Time>) {
+    value = move(value);
+  } else if constexpr (std::is_same_v<T, std::string>) {
+    value = retime_text(std::move(value), move);
+  } else if constexpr (kFieldCount<T> > 0) {
+    for_each_field(value, [&](Tag, auto& member) { retime(member, move); });
+  }
+  if constexpr (std::is_same_v<T, Baseline>) {
+    value.read_at.for_each([&](Counter counter, Count stamp) {
+      value.read_at.set(
+          counter,
+          {static_cast<std::uint64_t>(move(Time(Duration(stamp.value))).time_since_epoch().count())});
+    });
   }
 }
 
@@ -81,7 +113,11 @@ void read_fields(pbf_reader in, T& value);
 
 template <class T>
 void read(pbf_reader& in, T& value) {
-  if constexpr (kIs<T, std::optional>) {
+  if constexpr (std::is_same_v<T, std::optional<Remedy>>) {
+    value = from_name<Remedy>(expect(in, pbf_wire_type::length_delimited).get_string());
+  } else if constexpr (kIsStoredByName<T>) {
+    value = stored_name<T>(expect(in, pbf_wire_type::length_delimited).get_string());
+  } else if constexpr (kIs<T, std::optional>) {
     read(in, value.emplace());
   } else if constexpr (kIs<T, std::vector>) {
     read(in, value.emplace_back());
@@ -130,7 +166,7 @@ void read_fields(pbf_reader in, T& value) {
 }  // namespace
 
 template <>
-inline constexpr std::tuple kFields<Readings>{&Readings::snapshot, &Readings::baselines};
+inline constexpr std::tuple kFields<Readings>{Field{1, &Readings::snapshot}, Field{2, &Readings::baselines}};
 
 template <class T>
 std::string encode(const T& value) {
@@ -151,6 +187,31 @@ T decode(std::string_view bytes) {
   return value;
 }
 
+template <class T>
+T retimed(T value, const MoveTime& move) {
+  retime(value, move);
+  return value;
+}
+
+std::string retime_text(std::string text, const MoveTime& move) {
+  constexpr std::size_t kDate = 10;  // "2026-12-25"
+  constexpr std::size_t kLongest = 24;
+  for (std::size_t at = text.find('T', kDate); at != std::string::npos; at = text.find('T', at + 1)) {
+    const std::size_t length = text.find('Z', at) + 1 - (at - kDate);
+    const auto time = text[at - 3] == '-' && length <= kLongest
+                          ? parse_rfc3339(text.substr(at - kDate, length))
+                          : std::nullopt;
+    if (time) text.replace(at - kDate, length, format_time(move(*time)));
+  }
+  return text;
+}
+
+template Link retimed(Link, const MoveTime&);
+template Incident retimed(Incident, const MoveTime&);
+template LinkMemory retimed(LinkMemory, const MoveTime&);
+template Unit retimed(Unit, const MoveTime&);
+template Snapshot retimed(Snapshot, const MoveTime&);
+template Readings retimed(Readings, const MoveTime&);
 template std::string encode(const KnownDevice&);
 template std::string encode(const Link&);
 template std::string encode(const Incident&);
@@ -194,6 +255,17 @@ std::string unpack(std::string_view bytes) {
   if (ZSTD_decompressDCtx(context.get(), unpacked.data(), size, bytes.data(), bytes.size()) != size)
     throw damaged();
   return unpacked;
+}
+
+std::optional<Time> repair_time_in_schema_4(std::string_view link_memory) {
+  constexpr Tag kRepaired = 13;
+  try {
+    pbf_reader in(link_memory.data(), link_memory.size());
+    return in.next(kRepaired, pbf_wire_type::varint) ? std::optional(Time(Duration(in.get_sint64())))
+                                                     : std::nullopt;
+  } catch (const protozero::exception&) {
+    throw damaged();
+  }
 }
 
 std::string encode_readings(const Snapshot& snapshot, const std::vector<Baseline>& baselines) {

@@ -1,5 +1,6 @@
 #include "storage/connection.h"
 
+#include <SQLiteCpp/Backup.h>
 #include <fcntl.h>
 #include <fmt/core.h>
 #include <sqlite3.h>
@@ -7,27 +8,36 @@
 #include <unistd.h>
 
 #include <cerrno>
-#include <filesystem>
 #include <sstream>
 #include <system_error>
 #include <thread>
 
-#include "storage/closed.h"
+#include "storage/records/closed.h"
 #include "storage/schema.h"
 
 namespace fabscope::storage {
 namespace {
 
-constexpr int kBusyTimeoutMs = 5000;
-
-// Brief writers queue for the file's first byte, which SQLite never locks. A server does not take it, so a
-// scan waits for another scan, as Slurm's prologs need, and not for a server.
+// A brief writer holds the file's first byte to the end, and a server only while it starts. So a scan waits
+// for another scan, as Slurm's prologs need, and not for a server; and both wait for the readers of a file at
+// rest.
 void wait_for_turn(int file) {
-  const struct flock first_byte { .l_type = F_WRLCK, .l_whence = SEEK_SET, .l_len = 1 };
   const auto until = std::chrono::steady_clock::now() + std::chrono::minutes{1};
-  while (fcntl(file, F_OFD_SETLK, &first_byte) != 0 && errno == EAGAIN &&
-         std::chrono::steady_clock::now() < until)
+  while (!lock_first_byte(file, F_WRLCK) && errno == EAGAIN) {
+    // A backup takes as long as it takes, and must not cost a sample.
+    struct flock holder {
+      .l_type = F_WRLCK, .l_whence = SEEK_SET, .l_len = 1
+    };
+    if (std::chrono::steady_clock::now() > until &&
+        (fcntl(file, F_OFD_GETLK, &holder) != 0 || holder.l_type == F_WRLCK))
+      throw Error("another fabscope has been writing to it for a minute", Error::Cause::conflict);
     std::this_thread::sleep_for(Duration{10});
+  }
+}
+
+void bring_up_to_date(SQLite::Database& db) {
+  migrate(db);
+  rank_closed_incidents(db);
 }
 
 // SQLite would go on writing to it, and the next start would find none of that.
@@ -75,8 +85,7 @@ Connection::Lease::Lease(Connection& connection) : connection_(connection), turn
   }
   turn_.unlock();
   if (own_) return;
-  own_ = open_database(connection.path_, SQLite::OPEN_READWRITE);
-  own_->exec("PRAGMA query_only = ON");
+  own_ = connection.read_only_->open();
 }
 
 Connection::Lease::~Lease() {
@@ -85,11 +94,10 @@ Connection::Lease::~Lease() {
   connection_.spare_.push_back(std::move(own_));
 }
 
-template <class Prepare>
-void Connection::open(int flags, Prepare prepare) {
+template <class Work>
+void Connection::naming_the_file(Work work) const {
   try {
-    db_ = open_database(path_, flags);
-    prepare(*db_);
+    work();
   } catch (const SQLite::Exception& error) {
     throw explained(error).in(name());
   } catch (const Error& error) {
@@ -98,54 +106,51 @@ void Connection::open(int flags, Prepare prepare) {
 }
 
 // flock is independent of SQLite's own locks, and the kernel drops it however the process ends.
-void Connection::lock_out_other_writers(Writer writer) {
+void Connection::lock_out_other_writers() {
   lock_ = ::open(path_.c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0644);
-  if (lock_ < 0)
-    throw Error("cannot be opened for writing: " + std::generic_category().message(errno)).in(path_);
-  if (writer == Writer::brief) wait_for_turn(lock_);
-  if (flock(lock_, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
+  if (lock_ < 0) throw Error("cannot be opened for writing: " + std::generic_category().message(errno));
+  wait_for_turn(lock_);
+  if (flock(lock_, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK)
     throw Error("another fabscope is writing to it; if that is a server, use --server URL",
-                Error::Cause::conflict)
-        .in(path_);
-  }
+                Error::Cause::conflict);
 }
 
-std::shared_ptr<Connection> Connection::for_writing(const std::string& path, Writer writer) {
+std::shared_ptr<Connection> Connection::for_writing(const std::string& path, WriterKind kind) {
   std::shared_ptr<Connection> connection(new Connection(path));
-  if (!path.empty()) connection->lock_out_other_writers(writer);
-  connection->open(SQLite::OPEN_READWRITE | SQLite::OPEN_CREATE, [](SQLite::Database& db) {
+  connection->naming_the_file([&] {
+    if (!path.empty()) connection->lock_out_other_writers();
+    connection->db_ = open_database(path, SQLite::OPEN_READWRITE | SQLite::OPEN_CREATE);
+    Handle& db = *connection->db_;
     schema_version(db);  // before anything is written to a file that may not be ours
     db.exec("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA journal_size_limit = 134217728");
     db.exec("PRAGMA wal_autocheckpoint = 8192");  // pages; most are rewritten several times meanwhile
-    migrate(db);
-    rank_closed_incidents(db);
+    bring_up_to_date(db);
   });
+  if (!path.empty() && kind == WriterKind::lasting) lock_first_byte(connection->lock_, F_UNLCK);
   return connection;
 }
 
 std::shared_ptr<Connection> Connection::for_reading(const std::string& path) {
-  std::error_code error;
-  if (!std::filesystem::is_regular_file(path, error)) {
-    throw Error(error ? "cannot be read: " + error.message() : "is not a file").in(path);
-  }
   std::shared_ptr<Connection> connection(new Connection(path));
-  int version = 0;
-  // Opened for writing where allowed, since only such a connection tidies the WAL files away.
-  connection->open(SQLite::OPEN_READWRITE, [&](SQLite::Database& db) {
-    db.exec("PRAGMA query_only = ON");
-    version = schema_version(db);
+  const ReadOnlyFile& file = connection->read_only_.emplace(path);
+  connection->naming_the_file([&] {
+    std::unique_ptr<Handle> db = file.open();
+    const int version = schema_version(*db);
     if (version == 0) throw Error("is empty: no scan has been written to it");
+    if (version == std::ssize(migrations())) return connection->spare_.push_back(std::move(db));
+    connection->db_ = std::make_unique<Handle>(
+        "", SQLite::OPEN_READWRITE | SQLite::OPEN_NOMUTEX);  // SQLite's temporary file
+    SQLite::Backup(*connection->db_, *db).executeStep();
+    bring_up_to_date(*connection->db_);
   });
-  connection->spare_.push_back(std::move(connection->db_));
-  if (version == std::ssize(migrations())) return connection;
-  connection.reset();
-  for_writing(path, Writer::brief);  // brings it up to date
-  return for_reading(path);
+  if (connection->db_) connection->read_only_.reset();
+  return connection;
 }
 
 // Closing any descriptor of the file would drop SQLite's locks, so ours goes last.
 Connection::~Connection() {
   db_.reset();
+  spare_.clear();
   if (lock_ >= 0) close(lock_);
 }
 

@@ -10,14 +10,17 @@
 #include <string_view>
 #include <vector>
 
-#include "graph/error.h"
-#include "graph/time.h"
+#include "base/error.h"
+#include "base/time.h"
 #include "storage/handle.h"
+#include "storage/read_only.h"
 #include "storage/store.h"
 
 // An open database and the helpers around its statements. Private to this folder.
 
 namespace fabscope::storage {
+
+inline constexpr int kBusyTimeoutMs = 5000;
 
 // What went wrong, in an operator's terms.
 Error explained(const SQLite::Exception& error);
@@ -29,7 +32,8 @@ std::string plain_file(const std::string& path);
 class Connection {
  public:
   // These throw Error, naming the file. An empty path is a database in memory.
-  static std::shared_ptr<Connection> for_writing(const std::string& path, Writer writer);
+  static std::shared_ptr<Connection> for_writing(const std::string& path, WriterKind kind);
+  // It changes nothing. A database of an older schema is read through a temporary copy.
   static std::shared_ptr<Connection> for_reading(const std::string& path);
 
   Connection(const Connection&) = delete;
@@ -77,13 +81,14 @@ class Connection {
 
   explicit Connection(std::string path) : path_(std::move(path)) {}
   std::string name() const { return path_.empty() ? "the history in memory" : path_; }
-  void lock_out_other_writers(Writer writer);
-  template <class Prepare>
-  void open(int flags, Prepare prepare);
+  void lock_out_other_writers();
+  template <class Work>
+  void naming_the_file(Work work) const;
 
   std::string path_;
   int lock_ = -1;
-  std::unique_ptr<Handle> db_;                  // a writer's
+  std::optional<ReadOnlyFile> read_only_;
+  std::unique_ptr<Handle> db_;                  // a writer's, or a temporary copy
   std::vector<std::unique_ptr<Handle>> spare_;  // a reader's, of those not in use
   std::mutex mutex_;
 };

@@ -6,7 +6,7 @@
 
 #include "storage/codec.h"
 #include "storage/connection.h"
-#include "storage/period.h"
+#include "storage/records/period.h"
 
 namespace fabscope::storage {
 namespace {
@@ -39,12 +39,13 @@ SharedMap<T> versions_at(Database& db, const char* table, Time time) {
   return values;
 }
 
-constexpr const char* kReportColumns = "seq, source, time, silent_after, digest, devices, failures, complete";
+constexpr const char* kReportColumns =
+    "seq, source, time, silent_after, digest, devices, failures, complete, host, user";
 
 Numbered<Report> report_at(Statement& row) {
   return {row.getColumn(0).getInt64(),
           {text_at(row, 1), time_at(row, 2), time_or_none(row, 3), count_at(row, 4), count_at(row, 5),
-           count_at(row, 6), count_at(row, 7) != 0}};
+           count_at(row, 6), count_at(row, 7) != 0, text_at(row, 8), text_at(row, 9)}};
 }
 
 View view_at(Database& db, Time time) {
@@ -57,10 +58,24 @@ View view_at(Database& db, Time time) {
   each_version(db, "coverage", time, [&](const std::string& id, std::string_view body) {
     if (!with(row, id, time).executeStep()) return;
     const Report report = report_at(row).value;
-    view.sources.put({id, report.time, report.silent_after, report.digest, decode<Coverage>(body)});
+    view.sources.put(
+        {id, report.time, report.silent_after, report.digest, decode<Coverage>(body), report.host});
     view.time = std::max(view.time, report.time);
   });
   return view;
+}
+
+// A late report can give a link a past in which another source had not yet named its device.
+void add_devices_named_later(Database& db, View& view, Time time) {
+  Statement row(db, "SELECT body FROM devices WHERE id = ?1 ORDER BY abs(since - ?2) LIMIT 1");
+  view.links.for_each([&](const Link& link) {
+    for (const End end : kEnds) {
+      const PortRef* port = link.end(end);
+      if (!port || view.devices.find(port->device)) continue;
+      view.devices.put(with(row, port->device, time).executeStep() ? decode<KnownDevice>(bytes_at(row, 0))
+                                                                   : KnownDevice{.id = port->device});
+    }
+  });
 }
 
 // Most links remember the same as many others.
@@ -110,7 +125,11 @@ View History::at(Time time) const {
                             format_time(*begins)),
                 Error::Cause::not_found);
   }
-  return connection_->transact([&](Database& db) { return view_at(db, time); });
+  return connection_->transact([&](Database& db) {
+    View view = view_at(db, time);
+    add_devices_named_later(db, view, time);
+    return view;
+  });
 }
 
 std::vector<Numbered<Report>> History::reports(const Window& window,

@@ -2,11 +2,38 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <vector>
 
 #include "storage/connection.h"
 
 namespace fabscope::storage {
+
+namespace {
+
+constexpr Duration kLongestCounted = std::chrono::days{1};
+
+}  // namespace
+
+Time counted_back(SQLite::Database& db, Time now, Duration age) {
+  // The wall clock may have jumped since the last snapshot.
+  SQLite::Statement gaps(
+      db, "SELECT since, until FROM gaps UNION ALL SELECT newest, ? FROM clock ORDER BY 2 DESC");
+  Time cutoff = now - age;
+  for (with(gaps, now); gaps.executeStep();) {
+    const Time until = std::min(time_at(gaps, 1), now);
+    if (until - kLongestCounted < cutoff) break;
+    cutoff -= std::max(until - time_at(gaps, 0) - kLongestCounted, Duration{0});
+  }
+  return cutoff;
+}
+
+void note_gap(Handle& db, Time time, Time newest) {
+  if (newest == Time{} || std::chrono::abs(time - newest) <= kLongestCounted) return;
+  const Time oldest(Duration(db.execAndGet("SELECT min(applied) FROM snapshots").getInt64()));
+  if (time > newest) run(db, "INSERT INTO gaps VALUES (?, ?)", newest, time);
+  if (time < oldest - kLongestCounted) run(db, "INSERT INTO gaps VALUES (?, ?)", time, oldest);
+}
 
 void forget_before(SQLite::Database& db, Time cutoff) {
   const auto run = [&](const std::string& sql) {

@@ -2,10 +2,17 @@
 
 #include <string>
 
-#include "graph/time.h"
+#include "base/time.h"
 #include "storage/handle.h"
 
 namespace fabscope::storage {
+
+// The time that lies `age` before `now`, where a gap in the history counts for a day at most. So neither a
+// wrong clock nor a long pause ages anything out.
+Time counted_back(SQLite::Database& db, Time now, Duration age);
+
+// Called for each step before it is written. `newest` is the history's newest time until then.
+void note_gap(Handle& db, Time time, Time newest);
 
 // Deletes the history that ended before `cutoff`. What still held then stays, however old it is.
 void forget_before(SQLite::Database& db, Time cutoff);

@@ -4,8 +4,11 @@
 #include <fmt/core.h>
 
 #include <array>
+#include <map>
 
-#include "graph/error.h"
+#include "base/error.h"
+#include "storage/codec.h"
+#include "storage/connection.h"
 
 namespace fabscope::storage {
 namespace {
@@ -141,7 +144,71 @@ constexpr std::array kMigrations{R"sql(
   CREATE TRIGGER closed_removed AFTER DELETE ON closed_incidents BEGIN
     DELETE FROM closed_ranks WHERE id = old.id;
   END;
+)sql",
+                                 R"sql(
+  -- The host that reported on itself; empty for a look at a subnet. Until now, the source's name said so.
+  ALTER TABLE snapshots ADD COLUMN host TEXT NOT NULL DEFAULT '';
+  UPDATE snapshots SET host = substr(source, instr(source, '@') + 1)
+    WHERE instr(source, '@') > 0 AND source NOT GLOB 'infiniband@*';
+  -- Times of more than a day without a snapshot, each of which retention counts as one day.
+  CREATE TABLE gaps (since INTEGER NOT NULL, until INTEGER NOT NULL);
+  INSERT INTO gaps SELECT since, until FROM
+    (SELECT lag(applied) OVER (ORDER BY applied) AS since, applied AS until FROM snapshots)
+    WHERE until - since > 86400000;
+  -- The retention and the thresholds that have been stated, by their keys in the configuration file.
+  CREATE TABLE settings (key TEXT PRIMARY KEY, value TEXT NOT NULL) WITHOUT ROWID;
+  -- A history that holds more than the defaults would has been given longer limits. It keeps what it has until
+  -- they are stated again.
+  WITH ages (key, usual, oldest) AS (VALUES
+      ('history.keep', 400, (SELECT min(time) FROM events)),
+      ('traffic.every_sample', 2, (SELECT min(until) FROM traffic WHERE tier = 0)),
+      ('traffic.five_minutes', 30, (SELECT min(until) FROM traffic WHERE tier = 1)),
+      ('traffic.keep', 400, (SELECT min(until) FROM traffic WHERE tier = 2)))
+    INSERT INTO settings SELECT key, printf('"%dd"', 2 * (newest - oldest) / 86400000) FROM ages, clock
+    WHERE newest - oldest > (usual + 0.5) * 86400000;
+  INSERT INTO settings SELECT 'traffic.max_size', 2 * total FROM (SELECT sum(bytes) AS total FROM traffic_tiers)
+    WHERE total > 21 * 1073741824;
+  -- Whether the newest snapshot was dated ahead of the wall clock when it came.
+  ALTER TABLE clock ADD COLUMN came_early INTEGER NOT NULL DEFAULT 0;
+  -- What an action did, which until now only its text said.
+  ALTER TABLE events ADD COLUMN verb TEXT NOT NULL DEFAULT '';
+  UPDATE events SET verb = substr(text, length(user) + 11, instr(substr(text, length(user) + 11), ' ') - 1)
+    WHERE kind = 'action' AND instr(text, user || ' ran port ') = 1;
+  -- Who made each change.
+  ALTER TABLE snapshots ADD COLUMN user TEXT NOT NULL DEFAULT '';
+  ALTER TABLE silences ADD COLUMN user TEXT NOT NULL DEFAULT '';
+  ALTER TABLE silences ADD COLUMN ended_by TEXT NOT NULL DEFAULT '';
+  ALTER TABLE jobs ADD COLUMN user TEXT NOT NULL DEFAULT '';
+  ALTER TABLE jobs ADD COLUMN stopped_by TEXT NOT NULL DEFAULT '';
+  -- A job whose stop never came is `presumed` to have ended, at its `deadline` if it has one.
+  ALTER TABLE jobs ADD COLUMN deadline INTEGER;
+  ALTER TABLE jobs ADD COLUMN presumed INTEGER NOT NULL DEFAULT 0;
+  -- They are made again, now also by host.
+  DELETE FROM closed_ranks;
 )sql"};
+
+}  // namespace
+
+namespace {
+
+void log_the_repairs(SQLite::Database& db) {
+  std::map<std::string, Blob> logged;
+  SQLite::Statement link(db, "SELECT body FROM links WHERE id = ? ORDER BY since DESC LIMIT 1");
+  for (SQLite::Statement rows(db, "SELECT id, body FROM link_memory"); rows.executeStep();) {
+    const std::optional<Time> repaired = repair_time_in_schema_4(bytes_at(rows, 1));
+    if (!repaired || !with(link, text_at(rows, 0)).executeStep()) continue;
+    LinkMemory memory = decode<LinkMemory>(bytes_at(rows, 1));
+    RepairLog& log = memory.repair_log.emplace_back(
+        RepairLog{.last_return = repaired, .repairs = {{.time = *repaired, .of_fault = true}}});
+    const Limits usual;
+    RepairFinder finder(log, usual, {});
+    const Link present = decode<Link>(bytes_at(link, 0));
+    finder.see(std::max(present.since, *repaired), nullptr, present);
+    for (const Rise& rise : memory.rises) finder.see(rise);
+    logged[text_at(rows, 0)] = {encode(memory)};
+  }
+  for (const auto& [id, body] : logged) run(db, "UPDATE link_memory SET body = ? WHERE id = ?", body, id);
+}
 
 }  // namespace
 
@@ -165,6 +232,7 @@ void migrate(SQLite::Database& db, Migrations steps) {
   if (version == std::ssize(steps)) return;
   SQLite::Transaction transaction(db);
   for (const char* step : steps.subspan(version)) db.exec(step);
+  if (version > 0 && version < 5 && steps.size() >= 5) log_the_repairs(db);
   db.exec(fmt::format("PRAGMA application_id = {}; PRAGMA user_version = {}", kApplicationId, steps.size()));
   transaction.commit();
 }

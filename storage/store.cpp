@@ -2,10 +2,14 @@
 
 #include <fmt/core.h>
 
-#include "storage/closed.h"
+#include <utility>
+
 #include "storage/codec.h"
 #include "storage/connection.h"
-#include "storage/jobs.h"
+#include "storage/records/closed.h"
+#include "storage/records/events.h"
+#include "storage/records/jobs.h"
+#include "storage/records/versions.h"
 #include "storage/retention.h"
 #include "storage/traffic/shards.h"
 
@@ -16,21 +20,6 @@ using SQLite::Statement;
 
 std::int64_t as_signed(std::uint64_t number) { return static_cast<std::int64_t>(number); }
 
-// Ends each id's current version, and starts a new one unless find(id) gives null.
-template <class Find>
-void write_versions(Handle& db, const char* table, const std::set<std::string>& ids, Time time, Find find) {
-  if (ids.empty()) return;
-  Statement& end =
-      db.prepared(fmt::format("UPDATE {0} SET until = ?2 WHERE id = ?1 AND +until IS NULL "
-                              "AND since = (SELECT max(since) FROM {0} WHERE id = ?1)",
-                              table));
-  Statement& start = db.prepared(fmt::format("INSERT OR REPLACE INTO {} VALUES (?, ?, NULL, ?)", table));
-  for (const std::string& id : ids) {
-    with(end, id, time).exec();
-    if (const auto* value = find(id)) with(start, id, time, Blob{encode(*value)}).exec();
-  }
-}
-
 template <class Pairs>
 void overwrite(Handle& db, const char* table, const Pairs& values) {
   if (values.empty()) return;
@@ -40,36 +29,42 @@ void overwrite(Handle& db, const char* table, const Pairs& values) {
     (value ? with(put, id, Blob{encode(*value)}) : with(remove, id)).exec();
 }
 
+// An incident that was closed from the start was still open in the past.
+void write_as_it_was(Handle& db, Incident incident) {
+  const Time until = *std::exchange(incident.recovered, std::nullopt);
+  incident.state = IncidentState::open;
+  incident.still_bad = incident.links;
+  std::erase_if(incident.timeline, [&](const Milestone& line) { return line.time >= until; });
+  run(db, "INSERT OR REPLACE INTO incidents VALUES (?, ?, ?, ?)", incident.id, incident.opened, until,
+      Blob{encode(incident)});
+}
+
 void write_view(Handle& db, const Changes& changes) {
-  const View& view = changes.view;
-  write_versions(db, "devices", changes.devices, view.time,
-                 [&](const std::string& id) { return view.devices.find(id); });
-  write_versions(db, "links", changes.links, view.time,
-                 [&](const std::string& id) { return view.links.find(id); });
-  write_versions(db, "incidents", changes.incidents, view.time,
-                 [&](const std::string& id) { return view.incidents.find(id); });
-  write_versions(db, "coverage", changes.coverage, view.time, [&](const std::string& id) {
-    const Source* source = view.sources.find(id);
-    return source ? &source->coverage : nullptr;
-  });
-  for (const Incident& incident : changes.closed_incidents) add_closed(db, incident, view.time);
+  write_versions(db, changes);
+  // By the newest time, which never goes back, since alerts read them in that order.
+  for (const Incident& incident : changes.closed_incidents) add_closed(db, incident, changes.view.time);
+  for (const PastVerdict& verdict : changes.past) {
+    if (!splice(db, verdict)) continue;
+    if (verdict.event) write_event(db, *verdict.event);
+    if (!verdict.incident) continue;
+    add_closed(db, *verdict.incident, *verdict.incident->recovered);
+    if (!changes.view.incidents.find(verdict.incident->id)) write_as_it_was(db, *verdict.incident);
+  }
 }
 
 void write_logs(Handle& db, const Changes& changes) {
   if (const auto& report = changes.report) {
-    Statement& row = db.prepared("INSERT INTO snapshots VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?)");
-    with(row, report->source, report->time, changes.view.time, report->silent_after,
-         as_signed(report->digest), as_signed(report->devices), as_signed(report->failures),
-         as_signed(report->complete ? 1 : 0))
+    Statement& row = db.prepared("INSERT INTO snapshots VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)");
+    with(row, report->source, report->time, report->time, report->silent_after, as_signed(report->digest),
+         as_signed(report->devices), as_signed(report->failures), as_signed(report->complete ? 1 : 0),
+         report->host, report->user)
         .exec();
-    if (!host_of_source(report->source).empty()) thin_reports(db, report->source, report->time);
+    if (!report->host.empty()) thin_reports(db, report->source, report->time);
   }
-  Statement& event_row = db.prepared("INSERT INTO events VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)");
-  for (const Event& event : changes.events) {
-    with(event_row, event.time, event.kind, event.text, event.link,
-         event.fabric ? name_of(*event.fabric) : "", event.status ? name_of(*event.status) : "",
-         event.devices[0], event.devices[1], event.hosts[0], event.hosts[1], event.user, event.reason)
-        .exec();
+  for (const Event& event : changes.events) write_event(db, event);
+  for (const auto& [link, span] : changes.retracted) {
+    run(db, "DELETE FROM rises WHERE link = ? AND time > ? AND source = ? AND side = ? AND counter = ?", link,
+        span.from, span.source, as_signed(span.end), name_of(span.counter));
   }
   Statement& rise_row = db.prepared("INSERT INTO rises VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)");
   for (const auto& [link, rise] : changes.rises) {
@@ -95,12 +90,12 @@ void write_memory(Handle& db, const Changes& changes) {
 
 }  // namespace
 
-Store::Store(const std::string& path, Duration keep, Writer writer)
-    : connection_(Connection::for_writing(path, writer)),
+Store::Store(const std::string& path, Duration keep, WriterKind kind)
+    : connection_(Connection::for_writing(path, kind)),
       history_(path.empty() ? History(connection_) : History(path)),
       keep_(keep) {}
 
-void Store::write(std::span<const Changes> steps) {
+void Store::write(std::span<const Changes> steps, Time wall) {
   if (steps.empty()) return;
   connection_->transact([&](Handle& db) {
     Statement& newest = db.prepared("SELECT newest FROM clock");
@@ -108,17 +103,24 @@ void Store::write(std::span<const Changes> steps) {
     const Time before = time_at(newest, 0);
     newest.reset();
     const Time now = steps.back().view.time;
+    Time latest = before;
     for (const Changes& changes : steps) {
+      note_gap(db, changes.time, std::exchange(latest, changes.view.time));
       write_view(db, changes);
       append_traffic(db, changes);  // before this report is logged: it goes by the source's earlier ones
       reopen_accounts(db, changes);
       write_logs(db, changes);
       write_memory(db, changes);
     }
-    Statement& clock = db.prepared("UPDATE clock SET newest = ?");
-    with(clock, now).exec();
+    // If the history was ahead already, and not by such a snapshot, it may be the wall clock that is wrong.
+    Statement& clock = db.prepared(
+        "UPDATE clock SET newest = ?1, came_early = ?2 AND (came_early OR ?3) WHERE newest != ?1");
+    with(clock, now, as_signed(now - kToleratedLead > wall ? 1 : 0),
+         as_signed(before - kToleratedLead <= wall ? 1 : 0))
+        .exec();
     using std::chrono::hours;
-    if (std::chrono::floor<hours>(now) != std::chrono::floor<hours>(before)) forget_before(db, now - keep_);
+    if (std::chrono::floor<hours>(now) != std::chrono::floor<hours>(before))
+      forget_before(db, counted_back(db, now, keep_));
     return true;
   });
 }

@@ -10,17 +10,19 @@
 namespace fabscope::storage {
 
 // A brief writer waits for other brief ones. Any other rival is refused at once.
-enum class Writer { brief, lasting };
+enum class WriterKind { brief, lasting };
 
 // The one writer of a database. Failures are Error, naming the file.
 class Store {
  public:
   // Creates or migrates the file; an empty path keeps the history in memory. Fails if another process is
   // writing to it. History older than `keep`, counted from the newest snapshot, is deleted.
-  Store(const std::string& path, Duration keep, Writer writer = Writer::lasting);
+  Store(const std::string& path, Duration keep, WriterKind kind = WriterKind::lasting);
 
-  // All of the steps are written, or none.
-  void write(std::span<const Changes> steps);
+  void set_keep(Duration keep) { keep_ = keep; }
+
+  // All of the steps are written, or none. `wall` is the time by the clock.
+  void write(std::span<const Changes> steps, Time wall = Time::max());
 
   // On a file it has its own connection, so it never waits for a write.
   const History& history() const { return history_; }

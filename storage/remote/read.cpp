@@ -4,7 +4,7 @@
 #include <cmath>
 #include <nlohmann/json.hpp>
 
-#include "graph/error.h"
+#include "base/error.h"
 
 namespace fabscope::storage {
 namespace {
@@ -82,15 +82,22 @@ std::map<std::string, Samples> fetch(const RemoteReader& reader, const std::stri
 std::vector<Flow> flows_of(Counter counter, const Samples& samples, const Samples& rates, Period period) {
   std::vector<Flow> flows;
   std::vector<Duration> lengths;
+  auto trusted = samples.end();
   for (auto before = samples.begin(); before != samples.end() && std::next(before) != samples.end();
        ++before) {
     const auto& [to, value] = *std::next(before);
     lengths.push_back(to - before->first);
-    if (to <= period.since || before->first >= period.until) continue;
     const auto rate = rates.find(to);
-    Flow& flow = flows.emplace_back(
-        Flow{.from = before->first, .to = to, .mbps = rate != rates.end() ? rate->second / 125'000 : 0});
-    flow.amounts.set(counter, {rise({before->second}, {value}), value < before->second});
+    const std::uint64_t mbps = rate != rates.end() ? rate->second / 125'000 : 0;
+    Circumstances known{.elapsed = to - before->first};
+    if (mbps > 0) known.gbps = static_cast<double>(mbps) / 1000;
+    if (trusted != samples.end()) known.doubt = {trusted->second, to - trusted->first, true};
+    const CounterChange change = classify(counter, {before->second}, {value}, known);
+    const Time from = (change.corrects ? trusted : before)->first;
+    trusted = change.restarted() || !change.amount ? before : samples.end();
+    if (!change.amount || to <= period.since || from >= period.until) continue;
+    while (!flows.empty() && flows.back().to > from) flows.pop_back();
+    flows.emplace_back(Flow{.from = from, .to = to, .mbps = mbps}).amounts.set(counter, *change.amount);
   }
   if (flows.empty()) return flows;
   const auto usual = lengths.begin() + (std::ssize(lengths) - 1) / 2;

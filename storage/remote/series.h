@@ -7,7 +7,7 @@
 
 #include "graph/counters.h"
 
-// The series that a time series database is given. docs/remote.md lists them.
+// The series that a time series database is given. docs/guide/remote.md lists them.
 namespace fabscope::storage {
 
 struct RemoteSeries {

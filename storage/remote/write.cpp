@@ -6,6 +6,8 @@
 #include <protozero/pbf_writer.hpp>
 #include <utility>
 
+#include "graph/counter_change.h"
+
 namespace fabscope::storage {
 namespace {
 
@@ -37,7 +39,7 @@ struct BatchWriter::Reading {
   std::optional<double> up;
   std::optional<double> rate;
   const Counters* counters = nullptr;
-  std::uint64_t counted = 0;  // a pinned counter would show a rate of zero
+  std::uint64_t counted = 0;
 };
 
 BatchWriter::BatchWriter(RemoteSeries series, std::function<void(Batch)> take)
@@ -54,7 +56,7 @@ BatchWriter::Reading BatchWriter::read(const Snapshot& snapshot, const Device& d
                  {"source", snapshot.source}});
   Reading reading{.labels = encoded(labels),
                   .counters = &port.counters,
-                  .counted = port.counters.present() & ~port.counters.saturated() & series_.counters};
+                  .counted = countable(port.counters) & series_.counters};
   if (port.state != PortState::unknown) reading.up = port.state == PortState::up ? 1 : 0;
   if (const auto gbps = port.rate.gbps()) reading.rate = *gbps * 1e9 / 8;
   if (!reading.up && reading.counted == 0) return reading;

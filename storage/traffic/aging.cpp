@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "storage/connection.h"
+#include "storage/retention.h"
 #include "storage/traffic/shards.h"
 #include "storage/traffic/traffic.h"
 
@@ -50,7 +51,7 @@ void retire(Handle& db, const Oldest& oldest, Time cutoff) {
 bool age_one(Handle& db, const TrafficLimits& limits, Time now) {
   const std::array kept{limits.every_sample, std::max(limits.five_minutes, limits.every_sample), limits.keep};
   for (std::int64_t tier = 0; tier < std::ssize(kept); ++tier) {
-    const Time cutoff = now - std::min(kept.at(tier), limits.keep);
+    const Time cutoff = counted_back(db, now, std::min(kept.at(tier), limits.keep));
     if (const auto oldest = oldest_of(db, tier); oldest && oldest->until < cutoff) {
       retire(db, *oldest, cutoff);
       return true;

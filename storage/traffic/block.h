@@ -7,9 +7,9 @@
 #include <string_view>
 #include <vector>
 
-#include "health/flow.h"
+#include "health/traffic/flow.h"
 
-// The flows of some ports, compressed without loss. docs/traffic.md has the format.
+// The flows of some ports, compressed without loss. docs/dev/storage.md has the format.
 
 namespace fabscope::storage {
 

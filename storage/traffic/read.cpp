@@ -77,7 +77,7 @@ void for_each_series(const History& history, const Devices& devices, Period peri
       std::erase_if(flows,
                     [&](const Flow& flow) { return flow.to <= period.since || flow.from >= period.until; });
       if (flows.empty()) continue;
-      sort_flows(flows);
+      put_in_order(flows);
       Series series = std::move(all[place]);
       series.flows = std::move(flows);
       visit(series);

@@ -96,7 +96,7 @@ class Shelver {
     Time since = Time::max();
     Time until;
     for (auto& [place, flows] : block) {
-      sort_flows(flows);
+      put_in_order(flows);
       if (flows.size() > 1) roll_up(flows, kTierSteps.at(shelf.tier));
       for (const Flow& flow : flows) {
         since = std::min(since, flow.from);
@@ -123,12 +123,6 @@ class Shelver {
 };
 
 }  // namespace
-
-void sort_flows(std::vector<Flow>& flows) {
-  const auto by_end = [](const Flow& a, const Flow& b) { return a.to < b.to; };
-  if (!std::is_sorted(flows.begin(), flows.end(), by_end))
-    std::stable_sort(flows.begin(), flows.end(), by_end);
-}
 
 std::vector<std::string_view> split_at(std::string_view text, char end) {
   std::vector<std::string_view> parts;

@@ -36,7 +36,6 @@ void shelve(Handle& db, Shelf shelf, Block block);
 // Removes the shelf's blocks that end by `until`, and adds their flows to `into`.
 void take_from(Handle& db, Shelf shelf, Time until, Block& into);
 
-void sort_flows(std::vector<Flow>& flows);
 std::vector<std::string_view> split_at(std::string_view text, char end);
 
 }  // namespace fabscope::storage

@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "storage/period.h"
+#include "storage/records/period.h"
 #include "storage/store.h"
 
 // The history of every port's counters. Failures are Error.
