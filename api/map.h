@@ -1,0 +1,90 @@
+#pragma once
+
+#include "api/status.h"
+
+namespace fabscope::api {
+
+struct Unseen {
+  Count unread = 0;
+  Count not_monitored = 0;
+  Count counters_unread = 0;
+  Count saturated = 0;
+  Count source_count = 0;
+  std::vector<BriefSource> sources;
+};
+DESCRIBE(Unseen, (), (unread, not_monitored, counters_unread, saturated, source_count, sources))
+
+struct Overview : Summary {
+  std::map<Fabric, StatusCounts> fabrics;
+  Unseen unseen;
+  std::vector<BriefIncident> incidents;
+  std::vector<Event> events;
+  std::optional<Time> history_begins;
+  std::optional<Time> at;
+  Time now;
+};
+DESCRIBE(Overview, (Summary), (fabrics, unseen, incidents, events, history_begins, at, now))
+
+struct Position {
+  double x = 0;  // from 0 to 1
+  double y = 0;  // the tier: 0 for hosts, 1 for leaves
+};
+DESCRIBE(Position, (), (x, y))
+
+WORDS(NodeKind, host, switch_, adapter)
+struct MapNode : Position {
+  std::string id;
+  std::string name;
+  NodeKind kind{};
+};
+DESCRIBE(MapNode, (Position), (id, name, kind))
+
+struct Spoke {
+  Count node = 0;
+  Count hub = 0;
+  Count links = 0;
+  Number share;
+};
+DESCRIBE(Spoke, (), (node, hub, links, share))
+
+// The indexes of a link's two nodes, which are one if it lies inside a host or has no far end. Null if it is
+// on none.
+using NodePair = std::optional<std::vector<Count>>;
+
+struct PlacedLink : Link {
+  NodePair nodes;
+};
+DESCRIBE(PlacedLink, (Link), (nodes))
+
+struct LitLink {
+  std::string id;
+  NodePair nodes;
+};
+DESCRIBE(LitLink, (), (id, nodes))
+
+struct FabricMap {
+  std::vector<MapNode> nodes;
+  std::vector<Position> hubs;
+  std::vector<Spoke> spokes;
+  Count amiss_count = 0;
+  std::vector<PlacedLink> amiss;
+  std::vector<LitLink> lit;
+};
+DESCRIBE(FabricMap, (), (nodes, hubs, spokes, amiss_count, amiss, lit))
+
+struct Hit {
+  std::string kind;  // host, link, job, incident, or a device's kind
+  std::string id;
+  std::string name;
+  bool exact = false;
+};
+DESCRIBE(Hit, (), (kind, id, name, exact))
+
+struct Hits {
+  Count count = 0;
+  std::vector<Hit> items;
+  TextOrNull next;
+};
+DESCRIBE(Hits, (), (count, items, next))
+
+}  // namespace fabscope::api

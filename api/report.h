@@ -1,0 +1,77 @@
+#pragma once
+
+#include "api/evidence.h"
+
+namespace fabscope::api {
+
+struct ReportSummary {
+  Count opened = 0;
+  Count recovered = 0;
+  Count open = 0;
+  Count repeat_offenders = 0;
+};
+DESCRIBE(ReportSummary, (), (opened, recovered, open, repeat_offenders))
+
+struct RepairTimes {
+  Count count = 0;
+  Number median_s;
+  Number longest_s;
+};
+DESCRIBE(RepairTimes, (), (count, median_s, longest_s))
+
+struct Availability {
+  Fabric fabric{};
+  Count links = 0;
+  Number available_percent;
+  Number healthy_percent;
+  Number watched_percent;
+  std::map<Status, double> link_seconds;
+};
+DESCRIBE(Availability, (), (fabric, links, available_percent, healthy_percent, watched_percent, link_seconds))
+
+struct Offender : TroubledLink {
+  Count episodes = 0;
+  double bad_s = 0;
+};
+DESCRIBE(Offender, (TroubledLink), (episodes, bad_s))
+
+struct CableWork : Link {
+  Remedy remedy{};
+  std::string action;
+  std::string incident;
+  std::string trouble;
+  TextOrNull part;
+  Number length_m;
+};
+DESCRIBE(CableWork, (Link), (remedy, action, incident, trouble, part, length_m))
+
+// Histories keep these as JSON, so a member that is added must do without its key.
+struct Report : Period {
+  bool simulated = false;
+  ReportSummary summary;
+  RepairTimes time_to_repair;
+  std::vector<Availability> availability;
+  std::vector<Gap> blind;
+  std::vector<Incident> open;
+  std::vector<Incident> recovered;
+  std::vector<Offender> repeat_offenders;
+  std::vector<CableWork> cables;
+};
+DESCRIBE(Report, (Period),
+         (simulated, summary, time_to_repair, availability, blind, open, recovered, repeat_offenders, cables))
+
+struct KeptReport : Report {
+  using WrittenAs = Report;
+  std::int64_t id = 0;
+  Time made;
+};
+DESCRIBE(KeptReport, (Report), (id, made))
+
+struct ListedReport : Period {
+  std::int64_t id = 0;
+  Time made;
+  ReportSummary summary;
+};
+DESCRIBE(ListedReport, (Period), (id, made, summary))
+
+}  // namespace fabscope::api
