@@ -1,12 +1,8 @@
-#include "query/render/document.h"
+#include "render/document.h"
 
-#include <ostream>
 #include <pugixml.hpp>
 
-#include "health/view.h"
-#include "query/render/table.h"
-
-namespace fabscope::query {
+namespace fabscope::render {
 namespace {
 
 constexpr const char* kStyleSheet = R"css(
@@ -53,37 +49,35 @@ void add_table(pugi::xml_node body, const std::vector<Row>& rows) {
 
 }  // namespace
 
-void write_plain(const Document& document, bool colour, std::ostream& out) {
-  out << document.title << '\n';
-  for (const std::string& line : document.lead) out << line << '\n';
+void write_plain(const Document& document, Printer& out) {
+  out.line("{}", document.title);
+  for (const std::string& line : document.lead) out.line("{}", line);
   for (const Section& section : document.sections) {
-    out << '\n' << section.heading << '\n';
-    if (section.table.size() > 1) {
-      Table table(section.table.front());
-      for (std::size_t i = 1; i < section.table.size(); ++i) table.add(section.table[i]);
-      table.write(colour, out);
-    }
-    for (const std::string& remark : section.remarks) out << remark << '\n';
+    out.line("\n{}", section.heading);
+    out.table(section.table);
+    for (const std::string& remark : section.remarks) out.line("{}", remark);
   }
 }
 
-void write_markdown(const Document& document, std::ostream& out) {
-  out << "# " << markdown_text(document.title) << '\n';
-  for (const std::string& line : document.lead) out << '\n' << markdown_text(line) << '\n';
+void write_markdown(const Document& document, Printer& out) {
+  out.line("# {}", markdown_text(document.title));
+  for (const std::string& line : document.lead) out.line("\n{}", markdown_text(line));
   for (const Section& section : document.sections) {
-    out << "\n## " << markdown_text(section.heading) << '\n';
-    for (std::size_t i = 0; i < section.table.size() && section.table.size() > 1; ++i) {
-      out << (i == 0 ? "\n|" : "|");
-      for (const std::string& cell : section.table[i]) out << ' ' << markdown_text(cell) << " |";
-      if (i == 0) out << "\n|";
-      for (std::size_t column = 0; i == 0 && column < section.table[i].size(); ++column) out << "---|";
-      out << '\n';
+    out.line("\n## {}", markdown_text(section.heading));
+    const std::vector<Row>& rows = section.table.rows;
+    for (std::size_t i = 0; i < rows.size() && rows.size() > 1; ++i) {
+      out.line("{}|{}", i == 0 ? "\n" : "",
+               joined(
+                   rows[i], [](const std::string& text) { return " " + markdown_text(text) + " |"; }, ""));
+      if (i == 0)
+        out.line("|{}", joined(
+                            rows[i], [](const std::string&) { return "---|"; }, ""));
     }
-    for (const std::string& remark : section.remarks) out << '\n' << markdown_text(remark) << '\n';
+    for (const std::string& remark : section.remarks) out.line("\n{}", markdown_text(remark));
   }
 }
 
-void write_html(const Document& document, std::ostream& out) {
+void write_html(const Document& document, Printer& out) {
   pugi::xml_document page;
   page.append_child(pugi::node_doctype).set_value("html");
   pugi::xml_node html = page.append_child("html");
@@ -97,10 +91,10 @@ void write_html(const Document& document, std::ostream& out) {
   for (const std::string& line : document.lead) add(body, "p", line);
   for (const Section& section : document.sections) {
     add(body, "h2", section.heading);
-    if (section.table.size() > 1) add_table(body, section.table);
+    if (section.table.rows.size() > 1) add_table(body, section.table.rows);
     for (const std::string& remark : section.remarks) add(body, "p", remark);
   }
-  page.save(out, "", pugi::format_default | pugi::format_no_declaration);
+  page.save(out.stream, "", pugi::format_default | pugi::format_no_declaration);
 }
 
-}  // namespace fabscope::query
+}  // namespace fabscope::render
