@@ -1,0 +1,3 @@
+add_layer(render
+  USES api
+  LINKS pugixml::pugixml ${CSV})

@@ -1,0 +1,84 @@
+#include "render/readings.h"
+
+#include "base/text.h"
+
+namespace fabscope::render {
+namespace {
+
+using Values = Entries<std::string>;
+
+template <class Item>
+Table table_for(const char* corner, const std::vector<Item>& items) {
+  Row headings{corner};
+  for (const Item& item : items) headings.push_back(end_text(item.end));
+  return Table(std::move(headings));
+}
+
+// A row for each name that any of the items has, in the order of their first appearance.
+template <class Item, class ValuesOf>
+void add_rows(Table& table, const std::vector<Item>& items, ValuesOf values_of) {
+  std::map<std::string, std::size_t> rows;
+  for (std::size_t column = 0; column < items.size(); ++column) {
+    for (const auto& [name, value] : Values(values_of(items[column]))) {
+      const auto [row, is_new] = rows.try_emplace(name, table.rows.size());
+      if (is_new) table.add(printable(name), Row(items.size(), "-"));
+      table.rows[row->second][column + 1] = or_dash(value);
+    }
+  }
+}
+
+}  // namespace
+
+void write_readings(const std::vector<api::Reading>& readings, Printer& out) {
+  if (readings.empty()) return;
+  Table table = table_for("READING", readings);
+  add_rows(table, readings, [](const api::Reading& port) {
+    return Values{{"source", port.source},
+                  {"state", cell(port.state)},
+                  {"width", cell(port.width)},
+                  {"max_width", cell(port.max_width)},
+                  {"lane_gbps", cell(port.lane_gbps)},
+                  {"max_lane_gbps", cell(port.max_lane_gbps)}};
+  });
+  add_rows(table, readings, [](const api::Reading& port) { return port.details; });
+  add_rows(table, readings, [](const api::Reading& port) {
+    Values values;
+    for (const auto& [name, value] : port.gauges) values.emplace_back(name, cell(value));
+    return values;
+  });
+  add_rows(table, readings, [](const api::Reading& port) {
+    Values values;
+    for (const auto& [counter, value] : port.counters) {
+      const bool is_pinned = std::count(port.saturated.begin(), port.saturated.end(), counter) != 0;
+      values.emplace_back(cell(counter), cell(value) + (is_pinned ? " (pinned)" : ""));
+    }
+    return values;
+  });
+  out.blank();
+  out.table(table);
+}
+
+void write_modules(const std::vector<api::FittedModule>& modules, Printer& out) {
+  if (modules.empty()) return;
+  Table table = table_for("MODULE", modules);
+  add_rows(table, modules, [](const api::FittedModule& module) {
+    return Values{{"time", module.time == Time{} ? "" : cell(module.time)},
+                  {"medium", cell(module.medium)},
+                  {"vendor", module.vendor},
+                  {"part", module.part},
+                  {"serial", module.serial},
+                  {"former_serial", module.former_serial},
+                  {"length_m", cell(module.length_m)},
+                  {"temperature_c", cell(module.temperature_c)},
+                  {"rx_dbm", cell(module.rx_dbm)},
+                  {"tx_dbm", cell(module.tx_dbm)},
+                  {"corrected_symbols", cell(module.corrected_symbols)}};
+  });
+  std::erase_if(table.rows, [&](const Row& row) {
+    return std::count(row.begin(), row.end(), "-") == std::ssize(modules);
+  });
+  out.blank();
+  out.table(table);
+}
+
+}  // namespace fabscope::render

@@ -1,0 +1,128 @@
+#include "api/report.h"
+
+#include "base/text.h"
+#include "render/document.h"
+
+namespace fabscope::render {
+namespace {
+
+constexpr std::size_t kRowsOnAScreen = 5;
+constexpr std::size_t kEveryRow = SIZE_MAX;
+
+std::string percent_text(api::Number percent) { return percent ? cell(percent) + "%" : "unknown"; }
+
+// `total` may be more than the report lists.
+template <class Item, class Cells>
+Section section(std::string heading, Row headings, const std::vector<Item>& items, std::size_t most,
+                Cells cells, std::size_t total = 0) {
+  Section result{std::move(heading), Table(std::move(headings))};
+  for (std::size_t i = 0; i < std::min(items.size(), most); ++i) result.table.add(cells(items[i]));
+  if (const std::size_t rest = std::max(total, items.size()) - std::min(items.size(), most); rest > 0)
+    result.remarks.push_back(
+        fmt::format("... and {} more{}", rest, most < items.size() ? "; --all lists them" : ""));
+  if (items.empty()) result.remarks.emplace_back("None.");
+  return result;
+}
+
+// Paper has room for the evidence, which is what a vendor asks for.
+Section evidence_of(const api::Offender& link) {
+  Section result = section("Evidence: " + link_text(link), {"TIME", "KIND", "WHAT"}, link.evidence, kEveryRow,
+                           [](const api::Evidence& item) { return row_of(item.time, item.kind, item.text); });
+  result.remarks.push_back(fmt::format("Link {} between {} and {}.", link.id, link.a.device,
+                                       link.b ? link.b->device : "an unknown device"));
+  return result;
+}
+
+Document document_of(const api::Report& report, std::size_t most) {
+  const api::ReportSummary& summary = report.summary;
+  Document document{fmt::format("{}Fabric health from {} to {}", report.simulated ? "SIMULATED: " : "",
+                                cell(report.since), cell(report.until)),
+                    {fmt::format("{} began, {} recovered, and {} open at the end.",
+                                 counted(summary.opened, "incident"), summary.recovered, summary.open)}};
+  if (const api::RepairTimes& repairs = report.time_to_repair; repairs.count > 0)
+    document.lead.push_back(fmt::format("Time to repair: a median of {}, and at most {}.",
+                                        length_text(repairs.median_s), length_text(repairs.longest_s)));
+
+  const auto availability = [](const api::Availability& item) {
+    return row_of(item.fabric, item.links, percent_text(item.available_percent),
+                  percent_text(item.healthy_percent), percent_text(item.watched_percent));
+  };
+  const auto open = [&](const api::Incident& item) {
+    return row_of(item.id, format_duration(report.until - item.opened), item.remedy, item.summary);
+  };
+  const auto recovered = [](const api::Incident& item) {
+    return row_of(item.id, item.opened, format_duration(item.recovered.value_or(item.opened) - item.opened),
+                  item.summary);
+  };
+  const auto offender = [](const api::Offender& item) {
+    return row_of(link_text(item), item.episodes, item.downs, length_text(item.bad_s), item.status,
+                  item.status_now ? cell(item.status_now) : "retired");
+  };
+  const auto with_serial = [](const api::FarEnd& end) {
+    return end_text(end) + (end && !end->serial.empty() ? ", serial " + end->serial : "");
+  };
+  const auto cable = [&](const api::CableWork& item) {
+    return row_of(item.remedy, with_serial(item.a), with_serial(item.b), item.trouble);
+  };
+  const auto gap = [](const api::Gap& item) { return row_of(length_text(item.seconds), item.text); };
+  document.sections = {
+      section("Availability", {"FABRIC", "LINKS", "AVAILABLE", "HEALTHY", "WATCHED"}, report.availability,
+              kEveryRow, availability),
+      section("Open incidents", {"ID", "FOR", "DO", "WHAT"}, report.open, most, open, summary.open),
+      section("Broke and recovered", {"ID", "BEGAN", "LASTED", "WHAT"}, report.recovered, most, recovered,
+              summary.recovered),
+      section("Repeat offenders", {"LINK", "EPISODES", "DOWNS", "BAD FOR", "WORST", "AT THE END"},
+              report.repeat_offenders, most, offender, summary.repeat_offenders),
+      section("Cables to work on", {"DO", "END A", "END B", "WHY"}, report.cables, most, cable),
+      section("Where the monitor was blind", {"FOR", "WHAT"}, report.blind, most, gap)};
+  for (const api::Offender& link : report.repeat_offenders) {
+    if (most == kEveryRow) document.sections.push_back(evidence_of(link));
+  }
+  return document;
+}
+
+}  // namespace
+
+template <>
+void write<Format::table>(const api::Report& report, Printer& out) {
+  write_plain(document_of(report, out.room(kRowsOnAScreen)), out);
+}
+
+template <>
+void write<Format::markdown>(const api::Report& report, Printer& out) {
+  write_markdown(document_of(report, kEveryRow), out);
+}
+
+template <>
+void write<Format::html>(const api::Report& report, Printer& out) {
+  write_html(document_of(report, kEveryRow), out);
+}
+
+// The technicians' list.
+template <>
+void write<Format::csv>(const api::Report& report, Printer& out) {
+  const auto cells = [](const api::LinkEnd& end) { return Row{end.name, end.port, end.label, end.device}; };
+  out.csv("remedy", "a_name", "a_port", "a_label", "a_device", "b_name", "b_port", "b_label", "b_device",
+          "status", "since", "trouble", "action", "id", "a_serial", "b_serial", "part", "length_m");
+  for (const api::CableWork& cable : report.cables) {
+    const api::LinkEnd b = cable.b.value_or(api::LinkEnd{});
+    out.csv(cable.remedy, cells(cable.a), cells(b), cable.status, cable.since, cable.trouble, cable.action,
+            cable.id, cable.a.serial, b.serial, cable.part, cable.length_m);
+  }
+}
+
+template <>
+void write<Format::table>(const api::Page<api::ListedReport>& page, Printer& out) {
+  constexpr std::size_t kMostRows = 16;
+  if (page.items.empty()) out.line("No reports are kept yet; serve makes one at the end of each period.");
+  const auto shown = out.first(kMostRows, page.items);
+  Table table({"ID", "SINCE", "UNTIL", "BEGAN", "RECOVERED", "LEFT OPEN", "OFFENDERS"});
+  for (const api::ListedReport& item : shown)
+    table.add(item.id, item.since, item.until, item.summary.opened, item.summary.recovered, item.summary.open,
+              item.summary.repeat_offenders);
+  out.table(table);
+  if (shown.size() < page.items.size() || !page.next.empty())
+    out.line("More with --cursor {}", shown.back().id);
+}
+
+}  // namespace fabscope::render
