@@ -1,121 +1,125 @@
+#include "query/fabric/diff.h"
+
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <map>
-#include <nlohmann/json.hpp>
-#include <ostream>
 #include <set>
 
-#include "graph/error.h"
-#include "graph/text.h"
+#include "base/error.h"
+#include "base/text.h"
 #include "query/answers.h"
+#include "query/link_history.h"
 #include "query/network.h"
 #include "query/period.h"
-#include "query/render/cells.h"
-#include "query/render/table.h"
-#include "query/shapes.h"
-#include "query/story.h"
+#include "query/results.h"
 
 namespace fabscope::query {
 namespace {
 
-enum class Change : std::uint8_t { removed, slower, moved, replaced, added, faster, renamed };
-constexpr auto names(Change) {
-  return std::to_array<std::string_view>(
-      {"removed", "slower", "moved", "replaced", "added", "faster", "renamed"});
-}
+using Change = api::ChangeKind;
 
-enum class Presence { absent, present, unread };
+enum class Presence : std::uint8_t { absent, present, out_of_order, unread };
 
-// A link that vanished with both of its devices is absent only if the source says that it saw everything.
-Presence presence_of(const View& view, const Link* link) {
+// A history knows a link until it is retired. Of two files, the later has only what it lists: a link that
+// vanished is absent, but with both of its devices only if that file shows everything.
+Presence presence_of(const View& view, const Link* link, bool of_files) {
   if (!link) return Presence::absent;
   if (has_signal(link->state) || carries_traffic(*link)) return Presence::present;
+  if (link->state != PortState::unknown)
+    return of_files && link->has_reason(Reason::missing) ? Presence::absent : Presence::out_of_order;
   const auto saw_all = [&](const std::string& id) {
     const Source* source = view.sources.find(id);
     return source && source->coverage.complete;
   };
-  const bool gone =
-      link->state != PortState::unknown ||
-      (link->has_reason("unseen") && std::all_of(link->sources.begin(), link->sources.end(), saw_all));
+  const bool gone = of_files && link->has_reason(Reason::unseen) &&
+                    std::all_of(link->sources.begin(), link->sources.end(), saw_all);
   return gone ? Presence::absent : Presence::unread;
 }
 
 class Comparison {
  public:
-  Comparison(const View& before, const View& after) : before_(before), after_(after) {
+  Comparison(const View& before, const View& after, bool of_files) : before_(before), after_(after) {
     before.links.for_each([&](const Link& link) {
-      if (presence_of(before, &link) != Presence::present) return;
       const Link* now = after.links.find(link.id);
-      const Presence presence = presence_of(after, now);
-      if (presence == Presence::present) return compare(link, *now);
-      if (presence == Presence::unread) return void(++not_compared_);
-      gone_.emplace(link.id, &link);
-      for (const End end : kEnds) {
-        if (link.end(end)) gone_at_.emplace(std::pair(link.wire.fabric, *link.end(end)), link.id);
+      const Presence was = presence_of(before, &link, of_files);
+      const Presence is = presence_of(after, now, of_files);
+      if (was == Presence::absent) return;
+      if (is == Presence::present) {
+        was == Presence::unread ? void(++not_compared_) : compare(link, *now);
+      } else if (was == Presence::present || is == Presence::absent) {
+        gone_.emplace(link.id, &link);
+        for (const End end : kEnds) {
+          if (link.end(end)) gone_at_.emplace(std::pair(link.wire.fabric, *link.end(end)), link.id);
+        }
+      } else if (was != is) {
+        ++not_compared_;
       }
     });
     after.links.for_each([&](const Link& link) {
-      const Presence was = presence_of(before, before.links.find(link.id));
-      if (presence_of(after, &link) != Presence::present || was == Presence::present) return;
-      was == Presence::unread ? void(++not_compared_) : place_new(link);
+      if (presence_of(after, &link, of_files) == Presence::present &&
+          presence_of(before, before.links.find(link.id), of_files) == Presence::absent)
+        place_new(link);
     });
     for (const Link* link : unplaced_) add_new(*link);
     for (const auto& [id, link] : gone_) {
       const Link* now = after.links.find(id);
-      add(Change::removed, link, now,
-          name_in(before, *link) + (now && !now->reasons.empty() ? ": " + now->reasons.front().text : ""));
+      switch (presence_of(after, now, of_files)) {
+        case Presence::unread: ++not_compared_; break;
+        case Presence::out_of_order: went_bad_.push_back(to_api(after, *now)); break;
+        default: add(Change::removed, link, nullptr, name_in(before, *link));
+      }
     }
     for (const auto& [ids, links] : replacements_) add_replacement(ids.first, ids.second, links);
     after.devices.for_each([&](const KnownDevice& device) {
       const KnownDevice* old = before.devices.find(device.id);
       if (!old || old->name == device.name || old->name.empty()) return;
-      add(Change::renamed, fmt::format("{} is now called {}", old->name, device.name), "device",
-          device_json(*old), device_json(device));
+      add(Change::renamed, fmt::format("{} is now called {}", old->name, device.name),
+          api::ChangedThing::device, to_api(*old), to_api(device));
     });
   }
 
-  Json take() {
-    Json summary = Json::object();
-    Json changes = Json::array();
-    for (const std::string_view name : names(Change{})) {
-      auto& items = changes_[*from_name<Change>(name)];
-      summary[std::string(name)] = items.size();
-      for (auto& item : items) changes.push_back(std::move(item.second));
+  api::Diff take() {
+    api::Diff diff{
+        {before_.time, after_.time}, {}, not_compared_, std::move(went_bad_), std::move(recovered_)};
+    for (const Change kind : kValues<Change>) {
+      diff.summary[kind] = changes_[kind].size();
+      for (auto& entry : changes_[kind]) diff.changes.push_back(std::move(entry.second));
     }
-    Json result{{"summary", summary}, {"not_compared", not_compared_}, {"went_bad", went_bad_}};
-    result["changes"] = std::move(changes);
-    return result;
+    return diff;
   }
 
  private:
   static std::string name_in(const View& view, const Link& link) {
-    return fmt::format("{} - {}", end_text(end_json(view, link, 0)), end_text(end_json(view, link, 1)));
+    return render::link_text(to_api(view, link));
   }
 
-  void add(Change change, const std::string& text, const char* thing, Json before, Json after) {
-    changes_[change].emplace(text, Json{{"kind", name_of(change)},
-                                        {"thing", thing},
-                                        {"text", text},
-                                        {"before", std::move(before)},
-                                        {"after", std::move(after)}});
+  void add(Change change, const std::string& text, api::ChangedThing thing, api::Changed before,
+           api::Changed after) {
+    changes_[change].emplace(text, api::Change{change, thing, text, std::move(before), std::move(after)});
   }
 
   void add(Change change, const Link* old, const Link* now, const std::string& text) {
-    add(change, text, "link", old ? link_json(before_, *old) : Json(),
-        now ? link_json(after_, *now) : Json());
+    add(change, text, api::ChangedThing::link, old ? to_api(before_, *old) : api::Changed(),
+        now ? to_api(after_, *now) : api::Changed());
   }
 
   void compare(const Link& old, const Link& now) {
     const auto was = capacity(old);
     const auto is = capacity(now);
-    if (was > 0 && is > 0 && was != is) {
-      const auto rate = [](const View& view, const Link& link) { return rate_text(link_json(view, link)); };
+    if (!has_signal(old.state) && !carries_traffic(old)) {
+      (is_bad(now.status) ? went_bad_ : recovered_).push_back(to_api(after_, now));
+    } else if (was > 0 && is > 0 && was != is) {
+      const auto rate = [](const View& view, const Link& link) {
+        return render::rate_text(link.wire.fabric, to_api(view, link));
+      };
       add(is < was ? Change::slower : Change::faster, &old, &now,
           fmt::format("{}: {} ({:g} Gb/s), was {} ({:g} Gb/s)", name_in(after_, now), rate(after_, now), *is,
                       rate(before_, old), *was));
     } else if (is_bad(now.status) && !is_bad(old.status)) {
-      went_bad_.push_back(link_json(after_, now));
+      went_bad_.push_back(to_api(after_, now));
+    } else if (is_bad(old.status) && now.status == Status::healthy) {
+      recovered_.push_back(to_api(after_, now));
     }
   }
 
@@ -134,8 +138,9 @@ class Comparison {
         ++replacements_[{former->device, partner->device}];
       } else if (former && partner && !is_better_id(*former, *partner)) {
         add(Change::moved, &old, &link,
-            fmt::format("{} leads to {}, was {}", end_text(end_json(after_, link, kept)),
-                        end_text(end_json(after_, link, 1 - kept)), end_text(end_json(before_, old, left))));
+            fmt::format("{} leads to {}, was {}", render::end_text(to_api(after_, link, kept)),
+                        render::end_text(to_api(after_, link, 1 - kept)),
+                        render::end_text(to_api(before_, old, left))));
       }
       return compare(old, link);
     }
@@ -157,8 +162,7 @@ class Comparison {
       gone_.erase(at->second);
       return compare(old, link);
     }
-    const Link* old = before_.links.find(link.id);
-    add(Change::added, old, &link, name_in(after_, link) + (old ? ": up again" : ""));
+    add(Change::added, nullptr, &link, name_in(after_, link));
   }
 
   bool is_better_id(const PortRef& former, const PortRef& partner) const {
@@ -180,7 +184,7 @@ class Comparison {
     add(Change::replaced,
         fmt::format("{} ({}) has taken over {} of {} ({})", now.display_name(), now.id,
                     counted(links, "link"), old.display_name(), old.id),
-        "device", device_json(old), device_json(now));
+        api::ChangedThing::device, to_api(old), to_api(now));
   }
 
   const View& before_;
@@ -189,12 +193,13 @@ class Comparison {
   std::map<std::pair<Fabric, PortRef>, std::string> gone_at_;
   std::map<std::pair<std::string, std::string>, std::size_t> replacements_;
   std::vector<const Link*> unplaced_;  // new, and on no port of a link that is gone
-  std::map<Change, std::multimap<std::string, Json>> changes_;
-  Json went_bad_ = Json::array();
+  std::map<Change, std::multimap<std::string, api::Change>> changes_;
+  std::vector<api::Link> went_bad_;
+  std::vector<api::Link> recovered_;
   std::size_t not_compared_ = 0;
 };
 
-Json diff(const Parameters& asked) {
+api::Diff diff(const Parameters& asked) {
   const auto begins = storage::history_begins(asked.history());
   if (!begins) throw Error("nothing to compare: no snapshot has been applied yet", Error::Cause::not_found);
   const Time until = std::min(asked.time("until").value_or(Time::max()), asked.moment());
@@ -205,59 +210,22 @@ Json diff(const Parameters& asked) {
   if (!asked.time("since") && *begins == asked.context().view.time)
     throw Error("there is one snapshot, and nothing to compare it with: give two dumps");
   const Time since = std::clamp(asked.time("since").value_or(*begins), *begins, std::max(*begins, until));
-  const View before = asked.view_at(since);
-  const View after = asked.view_at(until);
-  Json result{{"since", format_time(before.time)}, {"until", format_time(after.time)}};
-  result.update(Comparison(before, after).take());
-  return result;
-}
-
-void write_diff_text(const Json& answer, const Style& style, std::ostream& out) {
-  constexpr std::size_t kMostOfAKind = 6;
-  std::vector<std::string> counts;
-  for (const auto& kind : answer.at("summary").items()) {
-    if (kind.value() != 0) counts.push_back(fmt::format("{} {}", kind.value().dump(), printable(kind.key())));
-  }
-  out << fmt::format(
-      "From {} to {}: {}\n", text_at(answer, "since"), text_at(answer, "until"),
-      counts.empty() ? "no change of wiring, rates or names" : fmt::format("{}", fmt::join(counts, ", ")));
-  Table table({"CHANGE", "WHAT"});
-  std::map<std::string, std::size_t> listed;
-  const std::size_t count = answer.at("went_bad").size() + answer.at("changes").size();
-  std::size_t shown = 0;
-  const auto list = [&](const std::string& kind, const std::string& text) {
-    if (!style.all && ++listed[kind] > kMostOfAKind) return;
-    table.add({kind, text});
-    ++shown;
-  };
-  for (const Json& link : answer.at("went_bad"))
-    list(text_at(link, "status"), fmt::format("{}: {}", link_text(link), why_text(link)));
-  for (const Json& change : answer.at("changes")) list(text_at(change, "kind"), text_at(change, "text"));
-  if (!counts.empty() || !answer.at("went_bad").empty()) out << '\n';
-  table.write(style.colour, out);
-  write_rest(count, shown, out);
-  if (const auto unread = answer.at("not_compared").get<std::size_t>(); unread > 0)
-    out << fmt::format("Not compared: {} that could not be read at one of the times\n",
-                       counted(unread, "link"));
-}
-
-void write_diff_csv(const Json& answer, const Style&, std::ostream& out) {
-  write_csv_row({"kind", "thing", "before", "after", "text"}, out);
-  for (const Json& change : answer.at("changes")) {
-    write_csv_row({text_at(change, "kind"), text_at(change, "thing"), text_at(change.at("before"), "id"),
-                   text_at(change.at("after"), "id"), text_at(change, "text")},
-                  out);
-  }
+  // Files that are read for one question come with no clock.
+  return compare_views(asked.view_at(since), asked.view_at(until),
+                       /*of_files=*/asked.context().now == Time{});
 }
 
 }  // namespace
+
+api::Diff compare_views(const View& before, const View& after, bool of_files) {
+  return Comparison(before, after, of_files).take();
+}
 
 std::vector<Route> diff_routes() {
   return {{.path = "diff",
            .summary = "Compare the fabric at two times, or in two dumps",
            .parameters = {"since", "until"},
-           .answer = diff,
-           .renderings = {{"table", write_diff_text}, {"csv", write_diff_csv}},
+           .handler = handler<diff, Format::table, Format::csv>(),
            .command = "diff",
            .compares_files = true,
            .descriptions = {{"since", "The earlier time; by default the first snapshot's"},

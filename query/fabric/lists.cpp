@@ -1,13 +1,14 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <nlohmann/json.hpp>
 #include <unordered_set>
 
-#include "graph/text.h"
+#include "base/text.h"
 #include "query/answers.h"
-#include "query/shapes.h"
-#include "storage/closed.h"
+#include "query/fabric/lists.h"
+#include "query/network.h"
+#include "query/results.h"
+#include "storage/records/closed.h"
 
 namespace fabscope::query {
 namespace {
@@ -15,7 +16,8 @@ namespace {
 // The links that pass the filters, and the devices that go with them.
 class Selection {
  public:
-  explicit Selection(const Parameters& asked) : view_(asked.view()), filter_(asked) {
+  explicit Selection(const Parameters& asked, Known known = Known::to_fabric)
+      : view_(asked.view()), filter_(asked, known) {
     view_.links.for_each([&](const Link& link) {
       if (!filter_.admits(link)) return;
       links_.push_back(&link);
@@ -31,6 +33,14 @@ class Selection {
   bool touches(const KnownDevice& device) const { return filter_.empty() || touched_.contains(device.id); }
 
   bool touches(const Incident& incident) const {
+    // A host is also hurt by what cuts it off, or befalls it as a whole.
+    const auto is_asked_for = [&](const std::string& host) { return filter_.hosts.contains(host); };
+    if (!filter_.hosts.empty() &&
+        (filter_.statuses.empty() || filter_.statuses.contains(incident.severity)) &&
+        (filter_.fabrics.empty() || filter_.fabrics.contains(incident.fabric)) &&
+        (std::any_of(incident.hosts.begin(), incident.hosts.end(), is_asked_for) ||
+         std::any_of(incident.cut_off.begin(), incident.cut_off.end(), is_asked_for)))
+      return true;
     return filter_.empty() ||
            std::any_of(incident.links.begin(), incident.links.end(), [&](const std::string& id) {
              const Link* link = view_.links.find(id);
@@ -45,15 +55,14 @@ class Selection {
   std::unordered_set<std::string_view> touched_;
 };
 
-Json counts_json(const Selection& selection) {
-  std::array<std::size_t, names(Status{}).size()> by_status{};
-  for (const Link* link : selection.links()) ++by_status.at(static_cast<std::size_t>(link->status));
-  Json counts{{"devices", selection.device_count()}, {"links", selection.links().size()}};
-  for (std::size_t i = 0; i < by_status.size(); ++i) counts[std::string(names(Status{})[i])] = by_status[i];
+api::Counts counts_of(const Selection& selection) {
+  api::Counts counts{{}, selection.device_count(), selection.links().size()};
+  for (const Link* link : selection.links()) ++counts[link->status];
   return counts;
 }
 
-// Whether a probe could not see all of its fabric. A dump that is only a part of one is no such matter.
+// Whether a probe could not see all of its fabric, or hardware is unaccounted for. A dump that is only a part
+// of one is no such matter.
 bool misses_links(const View& view, const Selection& selection) {
   std::set<std::string> hosts;
   if (!selection.filter().empty()) {
@@ -63,56 +72,56 @@ bool misses_links(const View& view, const Selection& selection) {
   }
   bool misses = false;
   view.sources.for_each([&](const Source& source) {
+    for (const Failure& item : source.coverage.unaccounted) {
+      const KnownDevice* device = view.devices.find(item.device);
+      misses |= selection.filter().empty() ||
+                (device && (hosts.contains(device->host) || selection.filter().hosts.contains(device->host)));
+    }
     if (source.coverage.complete) return;
-    const std::string host = host_of_source(source.id);
+    const std::string& host = source.host;
     misses |= selection.filter().empty()
                   ? !host.empty() || !source.coverage.seen_from.empty() || source.coverage.blind
                   : !host.empty() && hosts.contains(host);
   });
+  view.incidents.for_each([&](const Incident& incident) {
+    misses |= incident.kind == IncidentKind::name_clash && incident.state == IncidentState::open &&
+              (selection.filter().empty() || hosts.contains(incident.subject));
+  });
   return misses;
 }
 
-// As a monitoring plugin would say it.
-const char* overall(const View& view, const Selection& selection) {
-  const char* verdict = selection.device_count() == 0   ? "none"
-                        : misses_links(view, selection) ? "warning"
-                                                        : "ok";
+api::Verdict overall(const View& view, const Selection& selection) {
+  using enum api::Verdict;
+  api::Verdict verdict = view.devices.size() == 0 ? none : misses_links(view, selection) ? warning : ok;
   for (const Link* link : selection.links()) {
-    if (link->status == Status::failed || link->status == Status::flapping) return "critical";
+    if (link->status == Status::failed || link->status == Status::flapping) return critical;
     if (link->status == Status::degraded ||
-        (link->status == Status::unknown && !link->has_reason("not_monitored"))) {
-      verdict = "warning";
-    }
+        (link->status == Status::unknown && !link->has_reason(Reason::not_monitored)))
+      verdict = warning;
   }
   return verdict;
 }
 
-Json head_json(const Parameters& asked, const Selection& selection) {
+api::Headline headline_of(const Parameters& asked, const Selection& selection) {
   const View& view = asked.view();
-  bool simulated = false;
-  view.sources.for_each([&](const Source& source) { simulated |= source.coverage.simulated; });
-  std::string_view verdict = overall(view, selection);
-  Json problems = Json::array();
-  for (const ServerProblem& problem : asked.context().problems) {
-    problems.push_back({{"code", name_of(problem.code)}, {"text", printable(problem.text)}});
-    // What came since it began is not in this view.
-    if (problem.code == ServerProblem::Code::storage && verdict == "ok" && !asked.time("at"))
-      verdict = "warning";
-  }
-  return {{"time", view.sources.size() > 0 ? Json(format_time(view.time)) : Json()},
-          {"verdict", verdict},
-          {"simulated", simulated},
-          {"problems", std::move(problems)}};
-}
+  const Context& context = asked.context();
+  api::Headline headline{.verdict = overall(view, selection), .problems = context.problems};
+  if (view.sources.size() > 0) headline.time = view.time;
+  view.sources.for_each([&](const Source& source) { headline.simulated |= source.coverage.simulated; });
 
-Json note_counts_json(const Selection& selection) {
-  std::map<std::string, std::size_t> counts;
-  for (const Link* link : selection.links()) {
-    std::set<std::string> codes;
-    for (const Finding& note : link->notes) codes.insert(note.code);
-    for (const std::string& code : codes) ++counts[code];
+  // In these two cases the readings of the present are not in the view.
+  bool is_behind = std::any_of(context.problems.begin(), context.problems.end(),
+                               [](const auto& problem) { return problem.code == api::ProblemCode::storage; });
+  if (context.now != Time{} && context.view.time > context.now + kFurthestAhead) {
+    headline.problems.push_back(
+        {api::ProblemCode::clock,
+         fmt::format("the history ends {} in the future; {}",
+                     format_duration(context.view.time - context.now), kRewindAdvice)});
+    is_behind = true;
   }
-  return counts;
+  if (is_behind && headline.verdict == api::Verdict::ok && !asked.time("at"))
+    headline.verdict = api::Verdict::warning;
+  return headline;
 }
 
 void sort_incidents(std::vector<Incident>& incidents) {
@@ -136,9 +145,11 @@ std::string from_cursor(const std::string& cursor) {
   return key;
 }
 
-class Page {
+template <class Item>
+class Pager {
  public:
-  explicit Page(const Parameters& asked) : limit_(asked.limit()), after_(from_cursor(asked.text("cursor"))) {}
+  explicit Pager(const Parameters& asked)
+      : limit_(asked.limit()), after_(from_cursor(asked.text("cursor"))) {}
 
   const std::string& after() const { return after_; }
 
@@ -154,14 +165,14 @@ class Page {
     return true;
   }
 
-  Json take() { return page_json(std::move(items_), next_); }
+  api::Page<Item> take() { return {std::move(items_), next_}; }
 
  private:
   std::size_t limit_;
   std::string after_;
   std::string last_;
   std::string next_;
-  Json items_ = Json::array();
+  std::vector<Item> items_;
 };
 
 // Sorts links as `sort` asks. It is the cursor.
@@ -187,132 +198,129 @@ std::string link_order(const View& view, const Link& link, const std::string& so
   return key + '\t' + link.id;
 }
 
-Json sorted_links(const Parameters& asked, const Filter& filter, Time since) {
+api::Page<api::Link> sorted_links(const Parameters& asked, const Filter& filter, Time since) {
   const std::string sort = lower(asked.text("sort"));
   const auto precedes = [&](const std::string& a, const std::string& b) {
     return sort.starts_with('-') ? b < a : a < b;
   };
-  Page page(asked);
+  Pager<api::Link> page(asked);
   std::map<std::string, const Link*, decltype(precedes)> links(precedes);
   asked.view().links.for_each([&](const Link& link) {
     if (filter.admits(link) && link.since >= since)
       links.emplace(link_order(asked.view(), link, sort), &link);
   });
   auto next = page.after().empty() ? links.begin() : links.upper_bound(page.after());
-  while (next != links.end() && page.add(next->first, [&] { return link_json(asked.view(), *next->second); }))
+  while (next != links.end() && page.add(next->first, [&] { return to_api(asked.view(), *next->second); }))
     ++next;
   return page.take();
 }
 
 bool covers_everything(const View& view, Time moment) {
   bool complete = view.sources.size() > 0;
-  view.sources.for_each(
-      [&](const Source& source) { complete &= source.coverage.complete && !source.silent_at(moment); });
+  view.sources.for_each([&](const Source& source) {
+    complete &= source.coverage.complete && source.coverage.unaccounted.empty() && !source.silent_at(moment);
+  });
   return complete;
 }
 
-}  // namespace
-
-Json summary(const Parameters& asked) {
-  const Selection selection(asked);
-  Json result = head_json(asked, selection);
-  result.update(counts_json(selection));
-  std::size_t open = 0;
-  asked.view().incidents.for_each([&](const Incident& incident) {
-    if (incident.state == IncidentState::open && selection.touches(incident)) ++open;
-  });
-  result["open_incidents"] = open;
-  return result;
-}
-
-Json topology(const Parameters& asked) {
+api::Topology topology(const Parameters& asked) {
   const bool only_problems = asked.text("only") == "problems";
   if (!only_problems && !asked.text("only").empty())
     Parameters::reject("only", asked.text("only"), "problems");
   const View& view = asked.view();
   const Selection selection(asked);
+  api::Topology result{headline_of(asked, selection), counts_of(selection)};
 
-  Json links = Json::array();
   std::unordered_set<std::string_view> troubled;
   for (const Link* link : selection.links()) {
-    if (only_problems && (link->status == Status::healthy || link->has_reason("not_monitored"))) continue;
-    links.push_back(link_json(view, *link));
+    std::set<Reason> notes;
+    for (const Finding& note : link->notes) result.notes[note.code] += notes.insert(note.code).second ? 1 : 0;
+    result.not_monitored += link->has_reason(Reason::not_monitored) ? 1 : 0;
+    if (only_problems && !is_amiss(*link)) continue;
+    result.links.push_back(to_api(view, *link));
     if (only_problems) troubled.insert({link->wire.a.device, link->end(link->wire.b ? 1 : 0)->device});
   }
-  // Namesakes come along, so that a reader can tell that a name is not enough.
-  std::unordered_set<std::string_view> troubled_names;
-  for (const std::string_view id : troubled) troubled_names.insert(view.devices.find(id)->display_name());
-  Json devices = Json::array();
   view.devices.for_each([&](const KnownDevice& device) {
-    if (only_problems ? troubled_names.contains(device.display_name()) : selection.touches(device)) {
-      devices.push_back(device_json(device));
-    }
+    if (only_problems ? troubled.contains(device.id) : selection.touches(device))
+      result.devices.push_back(to_api(device));
   });
+
   std::vector<Incident> live;
   view.incidents.for_each([&](const Incident& incident) {
     if (selection.touches(incident)) live.push_back(incident);
   });
   sort_incidents(live);
-  Json incidents = Json::array();
-  for (const Incident& incident : live) incidents.push_back(incident_json(asked, incident));
-  Json sources = Json::array();
-  view.sources.for_each(
-      [&](const Source& source) { sources.push_back(source_json(source, asked.moment())); });
+  for (const Incident& incident : live) result.incidents.push_back(to_api(asked, incident));
 
-  Json result = head_json(asked, selection);
-  result["summary"] = counts_json(selection);
-  result["not_monitored"] = std::count_if(selection.links().begin(), selection.links().end(),
-                                          [](const Link* link) { return link->has_reason("not_monitored"); });
-  result["notes"] = note_counts_json(selection);
-  // All keys first: an object that grows copies its members.
-  for (const char* key : {"devices", "links", "incidents", "coverage"}) result[key];
-  result["devices"] = std::move(devices);
-  result["links"] = std::move(links);
-  result["incidents"] = std::move(incidents);
-  result["coverage"] = {{"complete", covers_everything(view, asked.moment())}, {"items", std::move(sources)}};
+  result.coverage.complete = covers_everything(view, asked.present());
+  view.sources.for_each(
+      [&](const Source& source) { result.coverage.items.push_back(to_api(source, asked.present())); });
   return result;
 }
 
-Json devices(const Parameters& asked) {
+api::Page<api::Device> devices(const Parameters& asked) {
   const Selection selection(asked);
   const Filter& filter = selection.filter();
   const std::set<Kind> kinds = asked.any_of<Kind>("kind");
   const bool by_links = !filter.statuses.empty() || !filter.fabrics.empty();
-  Page page(asked);
+  Pager<api::Device> page(asked);
   asked.view().devices.for_each_after(page.after(), [&](const KnownDevice& device) {
     const bool wanted = (kinds.empty() || kinds.contains(device.kind)) &&
                         (!by_links || selection.touches(device)) &&
                         (!filter.devices || filter.devices->contains(device.id));
-    return !wanted || page.add(device.id, [&] { return device_json(device); });
+    return !wanted || page.add(device.id, [&] { return to_api(device); });
   });
   return page.take();
 }
 
-Json links(const Parameters& asked) {
+api::Page<api::Link> links(const Parameters& asked) {
   const Filter filter(asked);
   const Time since = asked.time("since").value_or(Time::min());
   if (!asked.text("sort").empty()) return sorted_links(asked, filter, since);
-  Page page(asked);
+  Pager<api::Link> page(asked);
   asked.view().links.for_each_after(page.after(), [&](const Link& link) {
     return !filter.admits(link) || link.since < since ||
-           page.add(link.id, [&] { return link_json(asked.view(), link); });
+           page.add(link.id, [&] { return to_api(asked.view(), link); });
   });
   return page.take();
 }
 
-Json incidents(const Parameters& asked) {
+api::CoveragePage coverage(const Parameters& asked) {
+  const auto wanted = sources_admitted(asked);
+  Pager<api::Source> pager(asked);
+  asked.view().sources.for_each_after(pager.after(), [&](const Source& source) {
+    return (wanted && !wanted->contains(source.id)) ||
+           pager.add(source.id, [&] { return to_api(source, asked.present()); });
+  });
+  api::Page<api::Source> page = pager.take();
+  return {{covers_everything(asked.view(), asked.present()), std::move(page.items)}, page.next};
+}
+
+}  // namespace
+
+api::Summary summary(const Parameters& asked) {
   const Selection selection(asked);
+  api::Summary result{headline_of(asked, selection), counts_of(selection)};
+  asked.view().incidents.for_each([&](const Incident& incident) {
+    if (incident.state == IncidentState::open && selection.touches(incident)) ++result.open_incidents;
+  });
+  return result;
+}
+
+api::Page<api::Incident> incidents(const Parameters& asked) {
+  const Selection selection(asked, Known::to_history);
   const std::set<IncidentState> states = asked.any_of<IncidentState>("state");
   const std::set<std::string> kinds = incident_kinds_asked_for(asked);
-  refuse_unknown_names(asked);
-  Page page(asked);
+
+  Pager<api::Incident> page(asked);
   const auto is_wanted = [&](const Incident& incident) {
     return selection.touches(incident) && (states.empty() || states.contains(incident.state)) &&
-           (kinds.empty() || kinds.contains(incident.kind));
+           (kinds.empty() || kinds.contains(std::string(name_of(incident.kind))));
   };
 
   std::vector<Incident> all;
-  const bool nothing_fits = !selection.filter().empty() && selection.links().empty();
+  const bool nothing_fits =
+      !selection.filter().empty() && selection.links().empty() && selection.filter().hosts.empty();
   if (asked.context().history && !nothing_fits &&
       (states.empty() || states.contains(IncidentState::closed))) {
     constexpr std::size_t kFewLinks = 2000;
@@ -324,6 +332,8 @@ Json incidents(const Parameters& asked) {
     if (!selection.filter().empty() && selection.links().size() <= kFewLinks) {
       wanted.keys.clear();
       for (const Link* link : selection.links()) wanted.keys.push_back(link->id);
+      for (const std::string& host : selection.filter().hosts)
+        wanted.keys.push_back(storage::key_of_host(host));
     }
     all = storage::worst_closed(asked.history(), wanted);
   }
@@ -332,21 +342,41 @@ Json incidents(const Parameters& asked) {
   });
   sort_incidents(all);
   for (const Incident& incident : all) {
-    if (!page.add(incident_order(incident), [&] { return incident_json(asked, incident); })) break;
+    if (!page.add(incident_order(incident), [&] { return to_api(asked, incident); })) break;
   }
   return page.take();
 }
 
-Json coverage(const Parameters& asked) {
-  const auto wanted = sources_admitted(asked);
-  Page page(asked);
-  asked.view().sources.for_each_after(page.after(), [&](const Source& source) {
-    return (wanted && !wanted->contains(source.id)) ||
-           page.add(source.id, [&] { return source_json(source, asked.moment()); });
-  });
-  Json result = page.take();
-  result["complete"] = covers_everything(asked.view(), asked.moment());
-  return result;
+std::vector<Route> list_routes() {
+  using enum Format;
+  const auto filters_and = [](std::initializer_list<std::string_view> more) {
+    std::vector<std::string_view> names{"at", "status", "fabric", "host", "device"};
+    names.insert(names.end(), more);
+    return names;
+  };
+  return {{.path = "summary",
+           .summary = "Count the links of each status",
+           .parameters = filters_and({}),
+           .handler = handler<summary>()},
+          {.path = "topology",
+           .summary = "Give every device, link and live incident",
+           .parameters = filters_and({"only"}),
+           .handler = handler<topology, table, csv, dot, graphml>()},
+          {.path = "devices",
+           .summary = "List devices, by id",
+           .parameters = filters_and({"limit", "cursor", "kind"}),
+           .handler = handler<devices>()},
+          {.path = "links",
+           .summary = "List links, by id",
+           .parameters = filters_and({"limit", "cursor", "since", "sort"}),
+           .handler = handler<links, csv>(),
+           .descriptions =
+               {{"sort",
+                 "status (the worst first), a, b, fabric, gbps or since; with - before it, the other way"}}},
+          {.path = "coverage",
+           .summary = "Say what each source could and could not read",
+           .parameters = filters_and({"limit", "cursor"}),
+           .handler = handler<coverage>()}};
 }
 
 }  // namespace fabscope::query

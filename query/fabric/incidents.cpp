@@ -1,16 +1,15 @@
-#include "query/incidents.h"
+#include "query/fabric/incidents.h"
 
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <nlohmann/json.hpp>
 
-#include "graph/error.h"
-#include "graph/text.h"
+#include "base/error.h"
+#include "base/text.h"
 #include "query/answers.h"
+#include "query/fabric/lists.h"
 #include "query/lookup.h"
-#include "query/render/incidents.h"
-#include "query/shapes.h"
+#include "query/results.h"
 
 namespace fabscope::query {
 namespace {
@@ -30,37 +29,29 @@ std::optional<Incident> find_incident(const Parameters& asked, const std::string
   return found;
 }
 
-Json one_incident(const Parameters& asked) {
-  Json detail = incident_detail(asked, asked.id());
-  if (!detail.is_null()) return detail;
-  std::vector<std::string_view> ids;
-  asked.view().incidents.for_each([&](const Incident& incident) { ids.push_back(incident.id); });
-  throw Error(fmt::format("no incident {}{}", in_quotes(asked.id()), nearest_names(asked.id(), ids)),
-              Error::Cause::not_found);
-}
+api::ShownIncident one_incident(const Parameters& asked) { return the_incident(asked, asked.id()); }
 
 }  // namespace
 
-Json incident_detail(const Parameters& asked, const std::string& id) {
+api::ShownIncident the_incident(const Parameters& asked, const std::string& id) {
+  if (auto detail = incident_detail(asked, id)) return std::move(*detail);
+  std::vector<std::string_view> ids;
+  asked.view().incidents.for_each([&](const Incident& incident) { ids.push_back(incident.id); });
+  throw Error(fmt::format("no incident {}{}", in_quotes(id), nearest_names(id, ids)),
+              Error::Cause::not_found);
+}
+
+std::optional<api::ShownIncident> incident_detail(const Parameters& asked, const std::string& id) {
   const std::optional<Incident> incident = find_incident(asked, lower(id));
-  if (!incident) return {};
-  const View& view = asked.view();
-  Json bad_links = Json::array();
+  if (!incident) return std::nullopt;
+  api::ShownIncident detail{to_api(asked, *incident), {}, incident->merged};
+  for (const Milestone& line : incident->timeline) detail.timeline.push_back({line.time, line.text});
   for (const std::string& link_id : incident->still_bad) {
     // A closed incident's leftovers may have been repaired since.
-    const Link* link = view.links.find(link_id);
+    const Link* link = asked.view().links.find(link_id);
     if (link && (incident->state == IncidentState::open || link->status != Status::healthy))
-      bad_links.push_back(link_json(view, *link));
+      detail.bad_links.push_back(to_api(asked.view(), *link));
   }
-  Json timeline = Json::array();
-  for (const Milestone& line : incident->timeline)
-    timeline.push_back({{"time", format_time(line.time)}, {"text", line.text}});
-
-  Json detail{{"thing", "incident"}};
-  detail.update(incident_json(asked, *incident));
-  detail["merged"] = incident->merged;
-  detail["timeline"] = std::move(timeline);
-  detail["bad_links"] = std::move(bad_links);
   return detail;
 }
 
@@ -69,15 +60,13 @@ std::vector<Route> incident_routes() {
            .summary = "Incidents, one for each cause, the most harmful first",
            .parameters = {"at", "status", "fabric", "host", "device", "limit", "cursor", "state", "kind",
                           "since"},
-           .answer = incidents,
-           .renderings = {{"table", write_incidents_text}, {"csv", write_incidents_csv}},
+           .handler = handler<incidents, Format::table, Format::csv>(),
            .command = "incidents",
            .descriptions = {{"since", "Leave out those that closed before this time"}}},
           {.path = "incidents/{id}",
            .summary = "One incident: its timeline, the hosts that it hurt, and what has not come back",
            .parameters = {"at"},
-           .answer = one_incident,
-           .renderings = {{"table", write_incident_text}},
+           .handler = handler<one_incident, Format::table>(),
            .command = "incidents"}};
 }
 

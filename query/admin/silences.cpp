@@ -1,21 +1,20 @@
-#include "storage/silences.h"
+#include "storage/records/silences.h"
 
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <nlohmann/json.hpp>
-#include <ostream>
 #include <sstream>
 
-#include "graph/error.h"
-#include "graph/text.h"
-#include "query/host_list.h"
-#include "query/kept/kept.h"
+#include "api/admin.h"
+#include "base/error.h"
+#include "base/text.h"
+#include "graph/host_list.h"
+#include "query/answers.h"
+#include "query/editor.h"
+#include "query/fabric/past.h"
 #include "query/lookup.h"
 #include "query/parameters.h"
-#include "query/render/cells.h"
-#include "query/render/table.h"
-#include "query/shapes.h"
+#include "query/results.h"
 
 namespace fabscope::query {
 namespace {
@@ -26,8 +25,7 @@ constexpr std::size_t kMostDevices = 2000;
 constexpr std::size_t kMostLinks = 200;
 constexpr std::size_t kMostSilences = 1000;
 
-enum class SilenceState : std::uint8_t { pending, active, ended };
-constexpr auto names(SilenceState) { return std::to_array<std::string_view>({"pending", "active", "ended"}); }
+using api::SilenceState;
 
 SilenceState state_of(const Silence& silence, Time now) {
   return now >= silence.ends    ? SilenceState::ended
@@ -116,81 +114,83 @@ std::string scope_text(const View& view, const Silence& silence) {
     if (ids.size() > some.size()) some.push_back(fmt::format("{} more", ids.size() - some.size()));
     if (!ids.empty()) parts.push_back(fmt::format("{} {}", noun, fmt::join(some, ", ")));
   };
-  if (!silence.hosts.empty()) parts.push_back("hosts " + hosts_text(silence.hosts));
+  if (!silence.hosts.empty()) parts.push_back("hosts " + render::hosts_text(api::list_of(silence.hosts)));
   add("devices", silence.devices, [&](const std::string& id) {
     const KnownDevice* device = view.devices.find(id);
-    return device ? device->display_name() : id;
+    return device ? device->title() : id;
   });
   add("links", silence.links, [&](const std::string& id) {
     const Link* link = view.links.find(id);
-    return link ? end_text(end_json(view, *link, 0)) : id;
+    return link ? render::end_text(to_api(view, *link, 0)) : id;
   });
   add("fabric", silence.fabrics, std::identity());
   add("kind", silence.kinds, std::identity());
   return parts.empty() ? "everything" : fmt::format("{}", fmt::join(parts, "; "));
 }
 
-Json silence_json(const Parameters& asked, const Silence& silence) {
+api::Silence describe(const Parameters& asked, const Silence& silence) {
+  using api::list_of;
   const View& view = asked.view();
-  const SilenceState state = state_of(silence, asked.context().now);
-  Json incidents = Json::array();
+  api::Silence result{.id = silence.id,
+                      .state = state_of(silence, asked.context().now),
+                      .starts = silence.starts,
+                      .ends = silence.ends,
+                      .reason = silence.reason,
+                      .user = silence.user,
+                      .ended_by = silence.ended_by,
+                      .scope = scope_text(view, silence),
+                      .hosts = list_of(silence.hosts),
+                      .devices = list_of(silence.devices),
+                      .links = list_of(silence.links),
+                      .fabrics = list_of(silence.fabrics),
+                      .kinds = list_of(silence.kinds)};
   view.incidents.for_each([&](const Incident& incident) {
-    if (state == SilenceState::active && is_silenced(view, incident, {&silence, 1}))
-      incidents.push_back(incident.id);
+    if (result.state == SilenceState::active && is_silenced(view, incident, {&silence, 1}))
+      result.incidents.push_back(incident.id);
   });
-  return {{"id", silence.id},
-          {"state", name_of(state)},
-          {"starts", format_time(silence.starts)},
-          {"ends", format_time(silence.ends)},
-          {"reason", silence.reason},
-          {"scope", scope_text(view, silence)},
-          {"hosts", silence.hosts},
-          {"devices", silence.devices},
-          {"links", silence.links},
-          {"fabrics", silence.fabrics},
-          {"kinds", silence.kinds},
-          {"incidents", std::move(incidents)}};
+  return result;
 }
 
-Json silences(const Parameters& asked) {
+api::Page<api::Silence> silences(const Parameters& asked) {
   std::set<SilenceState> states = asked.any_of<SilenceState>("state");
   if (states.empty()) states = {SilenceState::pending, SilenceState::active};
-  const auto before = asked.text("cursor").empty() ? storage::kNewest : parse_number(asked.text("cursor"));
-  if (!before) Parameters::reject("cursor", asked.text("cursor"), "the next of an earlier page");
+  const std::int64_t before = asked.cursor();
   const Time now = asked.context().now;
-  const std::size_t limit = asked.limit();
-  Json items = Json::array();
-  for (const Silence& silence :
-       storage::silences_ending_after(asked.history(), states.contains(SilenceState::ended) ? Time{} : now)) {
-    if (static_cast<std::uint64_t>(silence.id) >= *before || !states.contains(state_of(silence, now)))
-      continue;
-    if (items.size() == limit) return page_json(items, items.back().at("id").dump());
-    items.push_back(silence_json(asked, silence));
+  std::vector<Silence> found =
+      storage::silences_ending_after(asked.history(), states.contains(SilenceState::ended) ? Time{} : now);
+  std::erase_if(found, [&](const Silence& silence) {
+    return silence.id >= before || !states.contains(state_of(silence, now));
+  });
+  return page_of(
+      asked, found, [&](const Silence& silence) { return describe(asked, silence); }, &Silence::id);
+}
+
+api::Silence one_silence(const Parameters& asked) {
+  return describe(asked, storage::the_silence(asked.history(), asked.numeric_id("silence")));
+}
+
+api::Silence add_silence(const Parameters& asked) {
+  // An empty list, as from an unset variable, must not pass for "not given" and widen the silence.
+  for (const auto& [name, value] : asked.request().parameters) {
+    if (value.find_first_not_of(", \t\r\n") == std::string::npos) throw Error(name + ": needs a value");
   }
-  return page_json(std::move(items), "");
+  Silence silence{.reason = printable(asked.text("reason")), .user = asked.context().user};
+  read_scope(asked, silence);
+  if (silence.reason.empty()) throw Error("a silence needs a reason");
+  if (silence.reason.size() > kLongestReason)
+    throw Error(fmt::format("reason: is longer than the limit of {} bytes", kLongestReason));
+  read_times(asked, silence);
+  if (storage::silences_ending_after(asked.history(), asked.context().now).size() >= kMostSilences)
+    throw Error(fmt::format("there are {} silences already, which is the limit", kMostSilences),
+                Error::Cause::conflict);
+  silence.id = storage::add_silence(*asked.editor().store, silence);
+  return describe(asked, silence);
 }
 
-Json one_silence(const Parameters& asked) {
-  return silence_json(asked, storage::the_silence(asked.history(), read_id("silence", asked.id())));
-}
-
-void write_table(const Json& items, const Style& style, std::ostream& out) {
-  Table table({"ID", "STATE", "STARTS", "ENDS", "INCIDENTS", "SCOPE", "REASON"});
-  for (const Json& item : items) {
-    table.add({item.at("id").dump(), text_at(item, "state"), text_at(item, "starts"), text_at(item, "ends"),
-               std::to_string(item.at("incidents").size()), text_at(item, "scope"), text_at(item, "reason")});
-  }
-  table.write(style.colour, out);
-}
-
-void write_silences(const Json& answer, const Style& style, std::ostream& out) {
-  if (answer.at("items").empty()) out << "No silences.\n";
-  write_table(answer.at("items"), style, out);
-  if (!answer.at("next").is_null()) out << "More with --cursor " << text_at(answer, "next") << '\n';
-}
-
-void write_silence(const Json& answer, const Style& style, std::ostream& out) {
-  write_table(Json::array({answer}), style, out);
+api::Silence end_now(const Parameters& asked) {
+  storage::end_silence(*asked.editor().store, asked.numeric_id("silence"), asked.context().now,
+                       asked.context().user);
+  return one_silence(asked);
 }
 
 }  // namespace
@@ -199,55 +199,36 @@ std::vector<Route> silence_routes() {
   return {{.path = "silences",
            .summary = "The silences that hold or are yet to, newest first",
            .parameters = {"state", "limit", "cursor"},
-           .answer = silences,
-           .renderings = {{"table", write_silences}},
+           .handler = handler<silences, Format::table>(),
            .command = "silences",
            .descriptions = {{"state", "pending, active or ended, separated by commas"}}},
           {.path = "silences/{id}",
            .summary = "One silence",
-           .answer = one_silence,
-           .renderings = {{"table", write_silence}},
-           .command = "silences"}};
-}
-
-const Route& silence_form() {
-  static const Route kForm{
-      .path = "silences",
-      .summary = "Stop alerts for a time, and keep recording",
-      .parameters = {"hosts", "devices", "links", "fabric", "kind", "all", "reason", "for", "until",
-                     "starts"},
-      .renderings = {{"table", write_silence}},
-      .command = "silence",
-      .descriptions = {{"hosts", "A Slurm host list, such as gpu[0001-0016]"},
-                       {"devices", "Devices by id, GUID or name, separated by commas or as leaf[01-08]"},
-                       {"links", "Links by id or by a port such as leaf0001/21, separated by commas"},
-                       {"fabric", "Only on these fabrics, separated by commas"},
-                       {"kind", "Only these kinds of incident, separated by commas"},
-                       {"all", "true: every incident"},
-                       {"reason", "Why, for whoever finds the silence"},
-                       {"for", "How long it holds, such as 4h"},
-                       {"until", "When it ends: RFC 3339, or a local date and time"},
-                       {"starts", "When it starts; now by default"}}};
-  return kForm;
-}
-
-Silence read_silence(const Context& context, const Question& question) {
-  check_parameters(silence_form().command, silence_form(), question);
-  const Parameters asked(context, question);
-  // An empty list, as from an unset variable, must not pass for "not given" and widen the silence.
-  for (const auto& [name, value] : question.parameters) {
-    if (value.find_first_not_of(", \t\r\n") == std::string::npos) throw Error(name + ": needs a value");
-  }
-  Silence silence{.reason = printable(asked.text("reason"))};
-  read_scope(asked, silence);
-  if (silence.reason.empty()) throw Error("a silence needs a reason");
-  if (silence.reason.size() > kLongestReason)
-    throw Error(fmt::format("reason: is longer than the limit of {} bytes", kLongestReason));
-  read_times(asked, silence);
-  if (storage::silences_ending_after(asked.history(), context.now).size() >= kMostSilences)
-    throw Error(fmt::format("there are {} silences already, which is the limit", kMostSilences),
-                Error::Cause::conflict);
-  return silence;
+           .handler = handler<one_silence, Format::table>(),
+           .command = "silences"},
+          {.method = "DELETE",
+           .path = "silences/{id}",
+           .summary = "End a silence now",
+           .handler = handler<end_now, Format::table>(),
+           .keeps_its_user = true},
+          {.method = "POST",
+           .path = "silences",
+           .summary = "Stop alerts for a time, and keep recording",
+           .parameters = {"hosts", "devices", "links", "fabric", "kind", "all", "reason", "for", "until",
+                          "starts"},
+           .handler = handler<add_silence, Format::table>(),
+           .command = "silence",
+           .descriptions = {{"hosts", "A Slurm host list, such as gpu[0001-0016]"},
+                            {"devices", "Devices by id, GUID or name, separated by commas or as leaf[01-08]"},
+                            {"links", "Links by id or by a port such as leaf0001/21, separated by commas"},
+                            {"fabric", "Only on these fabrics, separated by commas"},
+                            {"kind", "Only these kinds of incident, separated by commas"},
+                            {"all", "true: every incident"},
+                            {"reason", "Why, for whoever finds the silence"},
+                            {"for", "How long it holds, such as 4h"},
+                            {"until", "When it ends: RFC 3339, or a local date and time"},
+                            {"starts", "When it starts; now by default"}},
+           .keeps_its_user = true}};
 }
 
 }  // namespace fabscope::query

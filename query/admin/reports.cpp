@@ -1,0 +1,42 @@
+#include "storage/records/reports.h"
+
+#include "api/report.h"
+#include "base/text.h"
+#include "query/answers.h"
+#include "query/fabric/past.h"
+#include "query/results.h"
+
+namespace fabscope::query {
+namespace {
+
+api::Page<api::ListedReport> reports(const Parameters& asked) {
+  const auto shape = [](const storage::KeptReport& kept) {
+    return api::ListedReport{
+        {kept.since, kept.until}, kept.id, kept.made, from_json<api::ReportSummary>(kept.json)};
+  };
+  return page_of(asked, storage::kept_reports(asked.history(), window_of(asked)), shape,
+                 &storage::KeptReport::id);
+}
+
+api::KeptReport one_report(const Parameters& asked) {
+  const storage::KeptReport kept = storage::the_report(asked.history(), asked.numeric_id("report"));
+  return {from_json<api::Report>(kept.json), kept.id, kept.made};
+}
+
+}  // namespace
+
+std::vector<Route> kept_report_routes() {
+  return {{.path = "reports",
+           .summary = "The reports that a server has made on its schedule, newest first",
+           .parameters = {"since", "until", "limit", "cursor"},
+           .handler = handler<reports, Format::table>(),
+           .command = "reports",
+           .descriptions = {{"since", "Only those that end after this time"},
+                            {"until", "Only those that begin at or before this time"}}},
+          {.path = "reports/{id}",
+           .summary = "One kept report, as it was made",
+           .handler = handler<one_report, Format::table, Format::markdown, Format::html, Format::csv>(),
+           .command = "reports"}};
+}
+
+}  // namespace fabscope::query

@@ -1,0 +1,162 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/error.h"
+#include "base/text.h"
+#include "query/answers.h"
+#include "query/editor.h"
+#include "query/fabric/incidents.h"
+#include "query/fabric/past.h"
+#include "query/fabric/repairs.h"
+#include "query/lookup.h"
+#include "query/results.h"
+#include "query/traffic/answers.h"
+
+namespace fabscope::query {
+namespace {
+
+constexpr std::size_t kRecent = 20;
+
+std::vector<api::Incident> incidents_of(const Parameters& asked, const std::vector<const Link*>& links) {
+  std::vector<api::Incident> incidents;
+  asked.view().incidents.for_each([&](const Incident& incident) {
+    const auto is_member = [&](const Link* link) {
+      return std::binary_search(incident.links.begin(), incident.links.end(), link->id);
+    };
+    if (std::any_of(links.begin(), links.end(), is_member)) incidents.push_back(to_api(asked, incident));
+  });
+  return incidents;
+}
+
+api::LinkDetail link_detail(const Parameters& asked, const Link& link) {
+  const View& view = asked.view();
+  api::LinkDetail detail{to_api(view, link), link.sources};
+  for (const End end : kEnds) {
+    for (const std::string& id : link.sources) {
+      const Source* source = view.sources.find(id);
+      if (const auto port =
+              source && link.end(end) ? source->port(link.wire.fabric, *link.end(end)) : nullptr)
+        detail.readings.push_back({to_api(*source, *port), *to_api(view, link, end)});
+    }
+  }
+  for (const Fitted& fitted : link.modules)
+    detail.modules.push_back({to_api(fitted.module), to_api(view, link, fitted.end), fitted.time,
+                              fitted.former_serial, fitted.replaced});
+  if (link.has_note(Reason::congested)) {
+    if (const std::vector<api::Queue> queues = queues_of(asked, {link.id}); !queues.empty())
+      detail.queue_starts = queues.front();
+  }
+  detail.incidents = incidents_of(asked, {&link});
+  return detail;
+}
+
+// The links are in the order of the devices' own ports.
+api::Surroundings surroundings_of(const Parameters& asked, const std::vector<const KnownDevice*>& devices) {
+  const View& view = asked.view();
+  const auto own_end = [&](const Link* link) -> const PortRef* {
+    for (const KnownDevice* device : devices) {
+      for (const End end : kEnds) {
+        if (link->end(end) && link->end(end)->device == device->id) return link->end(end);
+      }
+    }
+    return nullptr;
+  };
+  std::vector<const Link*> links;
+  view.links.for_each([&](const Link& link) {
+    if (own_end(&link)) links.push_back(&link);
+  });
+  std::sort(links.begin(), links.end(), [&](const Link* x, const Link* y) {
+    const PortRef& a = *own_end(x);
+    const PortRef& b = *own_end(y);
+    return a.device != b.device ? a.device < b.device : port_less(a.port, b.port);
+  });
+  api::Surroundings found{.incidents = incidents_of(asked, links)};
+  for (const Link* link : links) found.links.push_back(to_api(view, *link));
+  return found;
+}
+
+api::DeviceDetail device_detail(const Parameters& asked, const KnownDevice& device) {
+  return {to_api(device), surroundings_of(asked, {&device})};
+}
+
+api::ShownHost show_host(const Parameters& asked, const std::vector<const KnownDevice*>& devices) {
+  api::ShownHost host{surroundings_of(asked, devices), {}, devices.front()->host};
+  for (const KnownDevice* device : devices) host.devices.push_back(to_api(*device));
+  host.events = latest_events(asked, kRecent, {.hosts = {host.name}});
+  return host;
+}
+
+api::ShownLink show_link(const Parameters& asked, const Link& link) {
+  api::ShownLink shown{link_detail(asked, link), {}, latest_repair(asked, link)};
+  for (const auto& record :
+       asked.history().link_records(link.id, {.until = asked.moment(), .limit = kRecent}))
+    shown.history.push_back(to_api(asked.view(), link, record));
+  return shown;
+}
+
+api::LinkDetail one_link(const Parameters& asked) {
+  return link_detail(asked, the_link(asked.view(), asked.id()));
+}
+
+api::DeviceDetail one_device(const Parameters& asked) {
+  return device_detail(asked, the_device(asked.view(), asked.id()));
+}
+
+api::LinkDetail accept(const Parameters& asked) {
+  Context after = asked.context();
+  const std::string id = the_link(after.view, asked.id()).id;
+  after.view = asked.editor().commit(after.user, [&](Engine& engine) { return engine.accept(id); }).view;
+  return one_link(Parameters(after, {{"links", id}}));
+}
+
+api::Shown show(const Parameters& asked) {
+  const View& view = asked.view();
+  const std::string thing = asked.text("thing");
+  if (thing.empty()) Parameters::reject("thing", thing, "a link, a port, a device, a host or an incident");
+  if (const Link* link = find_link(view, thing)) return show_link(asked, *link);
+  if (auto incident = incident_detail(asked, thing)) return std::move(*incident);
+
+  const auto in_host = devices_of_host(view, thing);
+  if (!in_host.empty() && devices_called(view, thing).size() != 1) return show_host(asked, in_host);
+  const std::size_t slash = thing.rfind('/');
+  if (slash != std::string::npos && devices_called(view, thing).empty() &&
+      !devices_called(view, thing.substr(0, slash)).empty()) {
+    throw Error(fmt::format("{} has no link: that port has never been seen up", in_quotes(thing)),
+                Error::Cause::not_found);
+  }
+  const KnownDevice& device = the_device(view, thing);
+  return api::ShownDevice{
+      device_detail(asked, device), {}, latest_events(asked, kRecent, {.devices = {device.id}})};
+}
+
+}  // namespace
+
+std::vector<Route> show_routes() {
+  using enum Format;
+  return {{.path = "devices/{id}",
+           .summary = "Show one device and its links",
+           .parameters = {"at"},
+           .handler = handler<one_device>(),
+           .descriptions = {{"id", "A device's id, GUID or name"}}},
+          {.path = "links/{id}",
+           .summary = "Show one link, with the latest readings of its ends",
+           .parameters = {"at"},
+           .handler = handler<one_link>(),
+           .descriptions = {{"id", describe_parameter("link")}}},
+          {.path = "show",
+           .summary = "Show the evidence on a link, a port, a device, a host or an incident",
+           .parameters = {"thing", "at"},
+           .handler = handler<show, table, csv, dot, graphml>(),
+           .command = "show",
+           .operands = {"thing"}},
+          {.method = "POST",
+           .path = "links/{id}/accept",
+           .summary = "Take a link's present rate, or its new place, as normal",
+           .handler = handler<accept>(),
+           .command = "accept",
+           .descriptions = {{"id", describe_parameter("link")}},
+           .keeps_its_user = true}};
+}
+
+}  // namespace fabscope::query
