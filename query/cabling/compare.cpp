@@ -9,7 +9,7 @@
 #include <unordered_set>
 #include <utility>
 
-#include "graph/text.h"
+#include "base/text.h"
 #include "query/cabling/extras.h"
 #include "query/cabling/places.h"
 
@@ -28,6 +28,9 @@ struct Cable {
   const char* doubt = "";
 
   const Plug* live(End end) const { return plugs[end] && plugs[end]->is_live() ? plugs[end] : nullptr; }
+  const Finding* lost_planes() const {
+    return outcome != Outcome::matched ? nullptr : (live(0) ? live(0) : live(1))->lost_planes;
+  }
   Spot spot(End end) const { return spot_of(places[end], *planned[end]); }
 };
 
@@ -117,7 +120,7 @@ Fault missing(const Cable& cable) {
   if (old && old->far && cable.places[1].admits(*old->far)) {
     const bool disabled = old->link->status == Status::disabled;
     fault.text +=
-        fmt::format(", {} since {}", disabled ? "switched off" : "down", format_time(old->link->since));
+        fmt::format(", {} since {}", disabled ? "switched off" : "down", format_second(old->link->since));
     fault.action = disabled ? "enable the port" : "reseat the cable at both ends, or replace it";
   } else if (cable.places[0].nodes.empty()) {
     fault.text += ", and neither is in the fabric";
@@ -187,7 +190,7 @@ class Listed {
     std::array<std::string, 2> ends;
     for (const End end : kEnds) {
       const Spot spot = cable.spot(end);
-      ends[end] = lower(fmt::format("{}\n{}\n{}", spot.device, spot.name, spot.port));
+      ends[end] = lower(spot.device + "\n" + spot.name + "\n" + spot.port);
     }
     return others_.insert(std::minmax(ends[0], ends[1])).second;
   }
@@ -236,9 +239,9 @@ Comparison compare(const Wiring& wiring, const plans::Plan& plan) {
     if (row.is_ethernet && !sees_ethernet && cable.outcome != Outcome::matched) {
       cable = {.line = row.line, .planned = cable.planned, .doubt = "no Ethernet link has been read"};
     }
-    ++(cable.outcome == Outcome::matched    ? result.matched
-       : cable.outcome == Outcome::doubtful ? result.not_compared
-                                            : result.mismatched);
+    ++(cable.outcome == Outcome::matched && !cable.lost_planes() ? result.matched
+       : cable.outcome == Outcome::doubtful                      ? result.not_compared
+                                                                 : result.mismatched);
     if (listed.add(cable)) cables.push_back(std::move(cable));
   }
   result.repeated = plan.rows.size() - cables.size();
@@ -256,6 +259,14 @@ Comparison compare(const Wiring& wiring, const plans::Plan& plan) {
   }
   for (const Cable& cable : cables) {
     if (cable.outcome == Outcome::missing) result.faults.push_back(missing(cable));
+    if (const Finding* planes = cable.lost_planes()) {
+      result.faults.push_back({FaultKind::missing,
+                               {cable.spot(0), cable.spot(1)},
+                               fmt::format("{} leads to {} as planned, but {}", to_text(cable.spot(0)),
+                                           to_text(cable.spot(1)), planes->text),
+                               "reseat the cable at both ends, or replace it",
+                               cable.line});
+    }
     if (cable.outcome == Outcome::wrong_peer) result.faults.push_back(wrong_peer(cable, claims));
     if (cable.outcome == Outcome::doubtful)
       result.doubts.push_back({cable.line, {cable.spot(0), cable.spot(1)}, cable.doubt});

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "probes/plans/plan.h"
+#include "probes/formats/plans/plan.h"
 #include "query/cabling/faults.h"
 
 namespace fabscope::query::cabling {

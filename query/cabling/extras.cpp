@@ -11,11 +11,12 @@ namespace {
 
 bool is_trunk(const Plug& plug) { return plug.far && plug.node->is_switch() && plug.far->node->is_switch(); }
 
-// An aggregation node is part of its switch, and a director's chips are joined by its backplane.
+// An aggregation node or a built-in router is part of its switch, and a director's chips are joined by its
+// backplane.
 bool is_cable(const Plug& plug) {
   const KnownDevice& near = *plug.node->device;
   const KnownDevice& far = *plug.far->node->device;
-  if (near.kind == Kind::aggregation_node || far.kind == Kind::aggregation_node) return false;
+  if (is_inside_switch(near) || is_inside_switch(far)) return false;
   const SwitchName first = switch_name(near.name);
   const SwitchName second = switch_name(far.name);
   return first.system != second.system || first.part.empty() || second.part.empty() ||

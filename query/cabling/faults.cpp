@@ -8,7 +8,7 @@ namespace fabscope::query::cabling {
 
 Spot spot_of(const Node& node, const std::string& port) {
   const Plug* plug = node.at(port);
-  return {node.device->id, node.device->display_name(), port, plug ? plug->label() : ""};
+  return {node.device->id, node.device->display_name(), port, plug ? plug->label() : std::string()};
 }
 
 Spot spot_of(const Plug& plug) { return spot_of(*plug.node, plug.port()); }
@@ -23,7 +23,7 @@ std::string to_text(const Spot& spot) {
   if (!name.part.empty()) text.append("/").append(name.part);
   if (is_factory_name(spot.name) && !spot.device.empty()) text = spot.device;
   if (!spot.port.empty()) text += "/" + spot.port;
-  return spot.label.empty() || spot.label == spot.port ? text : fmt::format("{} [{}]", text, spot.label);
+  return spot.label.empty() || spot.label == spot.port ? text : text + " [" + spot.label + "]";
 }
 
 std::string to_text(const Plug& plug) { return to_text(spot_of(plug)); }

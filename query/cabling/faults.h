@@ -7,24 +7,15 @@
 #include <string_view>
 #include <vector>
 
+#include "api/cabling.h"
 #include "query/cabling/wiring.h"
 
 // What `verify` finds.
 
 namespace fabscope::query::cabling {
 
-enum class FaultKind : std::uint8_t { wrong_peer, wrong_rail, missing, few_uplinks, extra };
-constexpr auto names(FaultKind) {
-  return std::to_array<std::string_view>({"wrong_peer", "wrong_rail", "missing", "few_uplinks", "extra"});
-}
-
-// A port, which need not exist.
-struct Spot {
-  std::string device;  // empty if the fabric has none such
-  std::string name;
-  std::string port;  // empty if unknown
-  std::string label;
-};
+using api::FaultKind;
+using api::Spot;
 Spot spot_of(const Plug& plug);
 Spot spot_of(const Node& node, const std::string& port);
 

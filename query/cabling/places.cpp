@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <optional>
 
-#include "graph/text.h"
+#include "base/text.h"
 
 namespace fabscope::query::cabling {
 namespace {
@@ -88,7 +88,8 @@ const Plug* plug_spelled(const Node& node, std::string_view text) {
 }  // namespace
 
 bool Place::admits(const Plug& plug) const {
-  return (port.empty() || port == plug.port()) && std::binary_search(nodes.begin(), nodes.end(), plug.node);
+  return (port.empty() || port == plug.port() || plug.is_planar_adapter) &&
+         std::binary_search(nodes.begin(), nodes.end(), plug.node);
 }
 
 const Plug* Place::plug() const {
@@ -103,7 +104,7 @@ Spot spot_of(const Place& place, const plans::PlannedEnd& end) {
   if (const Plug* plug = place.plug()) return spot_of(*plug);
   if (place.node() && place.understood) return spot_of(*place.node(), place.port);
   // An NDT file gives an adapter's whole description as its host's port.
-  if (key_of(end.port).starts_with(key_of(end.device) + " ")) return {"", end.port};
+  if (key_of(end.port).starts_with(key_of(end.device) + " ")) return {{}, end.port};
   return {end.id, end.device, port_number(key_of(end.port)).value_or(end.port)};
 }
 

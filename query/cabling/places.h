@@ -6,7 +6,7 @@
 #include <unordered_set>
 #include <vector>
 
-#include "probes/plans/plan.h"
+#include "probes/formats/plans/plan.h"
 #include "query/cabling/faults.h"
 #include "query/cabling/wiring.h"
 

@@ -2,45 +2,31 @@
 
 #include <algorithm>
 #include <iterator>
-#include <nlohmann/json.hpp>
 
-#include "graph/error.h"
-#include "graph/text.h"
+#include "base/error.h"
+#include "base/text.h"
 #include "query/answers.h"
 #include "query/cabling/compare.h"
 #include "query/cabling/patterns.h"
-#include "query/cabling/render.h"
 #include "query/lookup.h"
-#include "query/shapes.h"
+#include "query/results.h"
 
 namespace fabscope::query {
 namespace cabling {
 namespace {
 
+using Code = api::CablingNoteCode;
+
 struct Result {
   std::vector<Fault> faults;
   std::vector<Doubt> doubts;
   bool saw_all = true;
-  Json plan;
-  Json pattern;
-  Json notes = Json::array();
+  std::optional<api::PlanCounts> plan;
+  std::optional<api::PatternCounts> pattern;
+  std::vector<api::CablingNote> notes;
 
-  void note(const char* code, const std::string& text) { notes.push_back({{"code", code}, {"text", text}}); }
+  void note(Code code, const std::string& text) { notes.push_back({code, text}); }
 };
-
-Json line_json(std::size_t line) { return line == 0 ? Json() : Json(line); }
-
-Json ends_json(const std::vector<Spot>& spots) {
-  Json ends = Json::array();
-  for (const Spot& spot : spots) {
-    Json& end = ends.emplace_back();
-    end["device"] = or_null(spot.device);
-    end["name"] = spot.name;
-    end["port"] = or_null(spot.port);
-    if (!spot.label.empty()) end["label"] = spot.label;
-  }
-  return ends;
-}
 
 std::string doubt_text(const Doubt& doubt) {
   return fmt::format("{} - {}: {}", to_text(doubt.ends[0]), to_text(doubt.ends[1]), doubt.text);
@@ -67,27 +53,25 @@ std::string stranger_text(const Wiring& wiring, const plans::Plan& plan) {
 Result against_plan(const Wiring& wiring, const plans::Plan& plan) {
   Comparison found = compare(wiring, plan);
   Result result{std::move(found.faults), std::move(found.doubts), found.not_compared == 0};
-  result.plan = {{"rows", plan.rows.size()},       {"matched", found.matched},
-                 {"mismatched", found.mismatched}, {"not_compared", found.not_compared},
-                 {"repeated", found.repeated},     {"skipped", plan.skipped},
-                 {"cables_outside", found.outside}};
-  if (!found.names_a_device) result.note("other_fabric", stranger_text(wiring, plan));
+  result.plan = {plan.rows.size(), found.matched, found.mismatched, found.not_compared,
+                 found.repeated,   plan.skipped,  found.outside};
+  if (!found.names_a_device) result.note(Code::other_fabric, stranger_text(wiring, plan));
   if (!plan.headings.empty() && found.mismatched > found.matched) {
     const auto columns = [&](std::size_t end) {
       return fmt::format("{} with {}", in_quotes(plan.headings[end].device),
                          in_quotes(plan.headings[end].port));
     };
-    result.note("columns",
+    result.note(Code::columns,
                 fmt::format("The ends were read from the columns {}, and {}", columns(0), columns(1)));
   }
   if (found.repeated > 0)
-    result.note("repeated",
+    result.note(Code::repeated,
                 fmt::format("Rows that list a cable again, and add no finding: {}", found.repeated));
   if (plan.skipped > 0)
-    result.note("skipped",
+    result.note(Code::skipped,
                 fmt::format("Rows skipped as notes, spare ports or other cables: {}", plan.skipped));
   if (found.outside > 0)
-    result.note("outside",
+    result.note(Code::outside,
                 fmt::format("Cables in parts of the fabric that the plan is not about: {}", found.outside));
   return result;
 }
@@ -111,25 +95,21 @@ Result by_pattern(const Wiring& wiring) {
   std::move(uplinks.faults.begin(), uplinks.faults.end(), std::back_inserter(result.faults));
   std::sort(result.faults.begin(), result.faults.end(),
             [](const Fault& a, const Fault& b) { return natural_less(a.text, b.text); });
-  result.pattern = {{"hosts", rails.hosts},
-                    {"hosts_on_rails", rails.hosts_on_rails},
-                    {"nameless_adapters", rails.nameless_adapters},
-                    {"leaves", uplinks.leaves},
-                    {"leaves_compared", uplinks.compared},
-                    {"links_unread", unread}};
+  result.pattern = {rails.hosts,    rails.hosts_on_rails, rails.nameless_adapters,
+                    uplinks.leaves, uplinks.compared,     unread};
   if (rails.hosts_on_rails == 0 && unread == 0)
-    result.note("no_rails", "The hosts are not cabled in rails, or too few are alike to tell");
+    result.note(Code::no_rails, "The hosts are not cabled in rails, or too few are alike to tell");
   if (rails.nameless_adapters > 0)
-    result.note("nameless",
+    result.note(Code::nameless,
                 fmt::format("Adapters that name no host, and so have no rail: {}", rails.nameless_adapters));
-  if (unread > 0) result.note("unread", "Not read, and so not checked: " + counted(unread, "link"));
+  if (unread > 0) result.note(Code::unread, "Not read, and so not checked: " + counted(unread, "link"));
   if (uplinks.unread > 0)
-    result.note("uplinks_unread",
+    result.note(Code::uplinks_unread,
                 fmt::format("Leaves whose uplinks could not all be read: {}", uplinks.unread));
   return result;
 }
 
-Json verify(const Parameters& asked) {
+api::Verification verify(const Parameters& asked) {
   const std::optional<plans::Plan> plan = plan_of(asked);
   const View& view = asked.view();
   const Wiring wiring(view);
@@ -138,36 +118,20 @@ Json verify(const Parameters& asked) {
   std::stable_sort(result.faults.begin(), result.faults.end(),
                    [](const Fault& a, const Fault& b) { return a.kind < b.kind; });
 
-  Json summary;
-  for (const std::string_view kind : names(FaultKind{})) {
-    summary[std::string(kind)] =
-        std::count_if(result.faults.begin(), result.faults.end(),
-                      [&](const Fault& fault) { return name_of(fault.kind) == kind; });
-  }
-  Json findings = Json::array();
+  api::Verification answer{
+      .time = view.time,
+      .verdict = result.faults.empty() && result.saw_all ? api::Verdict::ok : api::Verdict::warning,
+      .plan = result.plan,
+      .pattern = result.pattern,
+      .notes = std::move(result.notes)};
+  for (const FaultKind kind : kValues<FaultKind>) answer.summary[kind] = 0;
   for (const Fault& fault : result.faults) {
-    Json& finding = findings.emplace_back();
-    finding["kind"] = name_of(fault.kind);
-    finding["ends"] = ends_json(fault.ends);
-    finding["text"] = fault.text;
-    finding["action"] = fault.action;
-    finding["line"] = line_json(fault.line);
+    ++answer.summary[fault.kind];
+    answer.findings.push_back(
+        {fault.kind, fault.ends, fault.text, fault.action, api::unless_zero(fault.line)});
   }
-  Json doubts = Json::array();
   for (const Doubt& doubt : result.doubts)
-    doubts.push_back(
-        {{"ends", ends_json(doubt.ends)}, {"text", doubt_text(doubt)}, {"line", line_json(doubt.line)}});
-
-  Json answer{{"time", format_time(view.time)},
-              {"verdict", result.faults.empty() && result.saw_all ? "ok" : "warning"},
-              {"summary", std::move(summary)},
-              {"plan", std::move(result.plan)},
-              {"pattern", std::move(result.pattern)},
-              {"notes", std::move(result.notes)},
-              {"findings", nullptr},
-              {"not_compared", nullptr}};
-  answer["findings"] = std::move(findings);
-  answer["not_compared"] = std::move(doubts);
+    answer.not_compared.push_back({doubt.ends, doubt_text(doubt), api::unless_zero(doubt.line)});
   return answer;
 }
 
@@ -178,11 +142,9 @@ std::vector<Route> cabling_routes() {
   return {{.path = "verify",
            .summary = "Check the cabling against a plan, or against the fabric's own pattern",
            .parameters = {"at"},
-           .answer = cabling::verify,
-           .renderings = {{"table", cabling::write_table}, {"csv", cabling::write_csv}},
+           .handler = handler<cabling::verify, Format::table, Format::csv>(),
            .command = "verify",
            .upload = "plan",
-           .judges = true,
            .descriptions = {{"plan", "An NDT file, a spreadsheet's CSV, or an earlier dump or snapshot"}}}};
 }
 

@@ -4,8 +4,8 @@
 #include <map>
 #include <set>
 
+#include "base/text.h"
 #include "graph/connectivity.h"
-#include "graph/text.h"
 #include "query/cabling/patterns.h"
 
 namespace fabscope::query::cabling {

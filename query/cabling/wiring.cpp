@@ -4,8 +4,9 @@
 
 #include <algorithm>
 #include <cstring>
+#include <map>
 
-#include "graph/text.h"
+#include "base/text.h"
 
 namespace fabscope::query::cabling {
 
@@ -15,14 +16,76 @@ const Plug* Node::at(std::string_view port) const {
   return found != plugs.end() && found->port() == port ? &*found : nullptr;
 }
 
+namespace {
+
+// For each chip of a switch that has planes, the first of them. To a technician they are one switch.
+std::unordered_map<std::string_view, std::string_view> first_chips(const View& view) {
+  std::map<std::string_view, std::map<std::string_view, std::string_view>> chassis;  // ids by name
+  view.devices.for_each([&](const KnownDevice& device) {
+    const bool is_director = !switch_name(device.name).part.empty();
+    if (device.kind == Kind::network_switch && !is_director && !chassis_of(device.name).empty())
+      chassis[chassis_of(device.name)].emplace(device.name, device.id);
+  });
+  std::unordered_map<std::string_view, std::string_view> first;
+  for (const auto& [name, chips] : chassis) {
+    for (const auto& chip : chips) {
+      if (chips.size() > 1) first[chip.second] = chips.begin()->second;
+    }
+  }
+  return first;
+}
+
+bool is_plane(const Link& link) { return link.rate.width.value_or(1) == 1 && link.wire.b; }
+
+}  // namespace
+
 Wiring::Wiring(const View& view) {
-  std::unordered_map<std::string_view, std::vector<Plug>> plugs;
+  auto chips = first_chips(view);
+  // A switch of two chips that are wired apart has whole cables at each.
+  std::set<std::string_view> apart;
   view.links.for_each([&](const Link& link) {
-    if (is_inside_host(link.wire.fabric)) return;
     for (const End end : kEnds) {
-      if (const PortRef* ref = link.end(end)) plugs[ref->device].push_back({&link, end});
+      const auto chip = link.end(end) ? chips.find(link.end(end)->device) : chips.end();
+      if (chip != chips.end() && link.rate.width == 4 && is_cable(view, link)) apart.insert(chip->second);
     }
   });
+  std::erase_if(chips, [&](const auto& chip) { return apart.contains(chip.second); });
+  const auto node_of = [&](const PortRef& ref) {
+    return chips.contains(ref.device) ? chips.at(ref.device) : std::string_view(ref.device);
+  };
+
+  std::vector<const Link*> links;
+  std::map<std::pair<std::string_view, std::string_view>, std::vector<const Link*>> cables;  // of planes
+  view.links.for_each([&](const Link& link) {
+    if (is_inside_host(link.wire.fabric)) return;
+    std::set<std::pair<std::string_view, std::string_view>> ports;
+    for (const End end : kEnds) {
+      if (is_plane(link) && chips.contains(link.end(end)->device))
+        ports.emplace(node_of(*link.end(end)), link.end(end)->port);
+    }
+    (ports.empty() ? links : cables[*ports.begin()]).push_back(&link);
+  });
+  std::unordered_map<std::string_view, std::vector<Plug>> plugs;
+  for (const Link* link : links) {
+    for (const End end : kEnds) {
+      if (const PortRef* ref = link->end(end)) plugs[node_of(*ref)].push_back({link, end});
+    }
+  }
+  for (const auto& [port, planes] : cables) {
+    const auto live = std::find_if(planes.begin(), planes.end(),
+                                   [](const Link* plane) { return has_signal(plane->state); });
+    Plug plug{live != planes.end() ? *live : planes.front()};
+    for (const Link* plane : planes) {
+      for (const Finding& reason : plane->reasons)
+        plug.lost_planes = reason.code == Reason::planes ? &reason : plug.lost_planes;
+    }
+    for (const End end : kEnds) {
+      plug.end = end;
+      plug.is_planar_adapter =
+          planes.size() > 1 && view.devices.find(plug.link->end(end)->device)->kind == Kind::adapter;
+      plugs[node_of(*plug.link->end(end))].push_back(plug);
+    }
+  }
   nodes_.reserve(plugs.size());
   view.devices.for_each([&](const KnownDevice& device) {
     const auto own = plugs.find(device.id);
@@ -32,11 +95,18 @@ Wiring::Wiring(const View& view) {
               [](const Plug& a, const Plug& b) { return port_less(a.port(), b.port()); });
     by_id_.emplace(device.id, &node);
   });
+  for (const auto& [chip, first] : chips) {
+    if (const Node* node = find(first)) by_id_.emplace(chip, node);
+  }
   for (Node& node : nodes_) {
     for (Plug& plug : node.plugs) {
       plug.node = &node;
       const PortRef* ref = plug.link->end(1 - plug.end);
-      if (const Node* far = ref ? find(ref->device) : nullptr) plug.far = far->at(ref->port);
+      const Node* far = ref ? find(ref->device) : nullptr;
+      if (far) plug.far = far->at(ref->port);
+      if (!far || (plug.far && plug.far->link == plug.link)) continue;
+      for (const Plug& other : far->plugs)
+        plug.far = other.link == plug.link && &other != &plug ? &other : plug.far;
     }
   }
 
@@ -47,7 +117,7 @@ Wiring::Wiring(const View& view) {
 }
 
 void Wiring::note_gaps(const Source& source) {
-  if (!host_of_source(source.id).empty()) return;
+  if (!source.host.empty()) return;
   const Coverage& coverage = source.coverage;
   const std::vector<Failure>& failures = source.latest ? source.latest->failures : coverage.failures;
   for (const Failure& failure : failures) {

@@ -22,10 +22,17 @@ struct Plug {
   const Node* node = nullptr;
   const Plug* far = nullptr;  // null if the far end is anonymous
 
-  const std::string& port() const { return link->end(end)->port; }
+  // These two are of an XDR cable, which `link` is one plane of.
+  bool is_planar_adapter = false;  // its planes have numbers of their own, and the cable is at port 1
+  const Finding* lost_planes = nullptr;
+
+  const std::string& port() const {
+    static const std::string kFirst = "1";
+    return is_planar_adapter ? kFirst : link->end(end)->port;
+  }
   const std::string& label() const { return link->labels[end]; }
-  bool is_live() const { return has_signal(link->state) && link->status != Status::unknown; }
-  bool is_unread() const { return link->status == Status::unknown; }
+  bool is_live() const { return has_signal(link->state); }
+  bool is_unread() const { return link->status == Status::unknown && !is_live(); }
   bool is_infiniband() const { return link->wire.fabric == Fabric::infiniband; }
 };
 

@@ -3,18 +3,15 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <nlohmann/json.hpp>
-#include <ostream>
 
-#include "graph/error.h"
-#include "graph/text.h"
+#include "base/error.h"
+#include "base/text.h"
+#include "graph/host_list.h"
 #include "query/answers.h"
 #include "query/editor.h"
-#include "query/host_list.h"
+#include "query/fabric/past.h"
 #include "query/lookup.h"
-#include "query/render/cells.h"
-#include "query/render/table.h"
-#include "query/shapes.h"
+#include "query/results.h"
 
 namespace fabscope::query {
 namespace {
@@ -45,42 +42,38 @@ std::set<std::string> gpus_called(const View& view, const std::vector<std::strin
   return ids;
 }
 
-Json group_json(const Parameters& asked, const Group& group) {
+api::Group describe(const Parameters& asked, const Group& group) {
   std::set<std::string> known;
   asked.view().devices.for_each([&](const KnownDevice& device) { known.insert(host_key(device.host)); });
-  Json unknown = Json::array();
+  api::Group result{group.name, api::list_of(group.members.hosts)};
   for (const std::string& host : group.members.hosts) {
-    if (!known.contains(host_key(host))) unknown.push_back(host);
+    if (!known.contains(host_key(host))) result.unknown_hosts.push_back(host);
   }
-  Json gpus = Json::array();
   for (const std::string& id : group.members.gpus) {
     const KnownDevice* device = asked.view().devices.find(id);
-    gpus.push_back({{"id", id}, {"name", device ? device->display_name() : id}});
+    result.gpus.push_back({id, device ? device->display_name() : id});
   }
-  return {{"id", group.name}, {"hosts", group.members.hosts}, {"gpus", gpus}, {"unknown_hosts", unknown}};
+  return result;
 }
 
-Json groups(const Parameters& asked) {
-  Json items = Json::array();
-  for (const Group& group : storage::all_groups(asked.history())) {
-    if (group.name <= asked.text("cursor")) continue;
-    if (items.size() == asked.limit()) return page_json(items, items.back().at("id"));
-    items.push_back(group_json(asked, group));
-  }
-  return page_json(std::move(items), "");
+api::Page<api::Group> groups(const Parameters& asked) {
+  std::vector<Group> all = storage::all_groups(asked.history());
+  std::erase_if(all, [&](const Group& group) { return group.name <= asked.text("cursor"); });
+  return page_of(
+      asked, all, [&](const Group& group) { return describe(asked, group); }, &Group::name);
 }
 
-Json one_group(const Parameters& asked) { return group_json(asked, the_group(asked, asked.id())); }
+api::Group one_group(const Parameters& asked) { return describe(asked, the_group(asked, asked.id())); }
 
-Json keep(const Parameters& asked, const Editor& editor, const Group& group) {
+api::Group keep(const Parameters& asked, const Group& group) {
   if (group.members.hosts.size() > kMaxHosts)
     throw Error(fmt::format("a group has {} hosts at most", kMaxHosts), Error::Cause::too_large);
-  storage::put_group(*editor.store, group);
-  editor.watches_changed();
-  return group_json(asked, group);
+  storage::put_group(*asked.editor().store, group);
+  asked.editor().watches_changed();
+  return describe(asked, group);
 }
 
-Json create(const Parameters& asked, const Editor& editor) {
+api::Group create(const Parameters& asked) {
   const Group group{new_name(asked, "group"), members_asked(asked)};
   const std::vector<Group> all = storage::all_groups(asked.history());
   const auto known =
@@ -92,10 +85,10 @@ Json create(const Parameters& asked, const Editor& editor) {
   }
   if (known == all.end() && all.size() >= kMostGroups)
     throw Error(fmt::format("there are {} groups, which is the limit", kMostGroups), Error::Cause::too_large);
-  return keep(asked, editor, group);
+  return keep(asked, group);
 }
 
-Json add(const Parameters& asked, const Editor& editor) {
+api::Group add(const Parameters& asked) {
   Group group = the_group(asked, asked.id());
   storage::Members more = members_asked(asked);
   if (more == storage::Members{}) throw Error("name hosts or gpus to add");
@@ -103,10 +96,10 @@ Json add(const Parameters& asked, const Editor& editor) {
   std::erase_if(more.hosts, [&](const std::string& host) { return keys.contains(host_key(host)); });
   group.members.hosts.merge(more.hosts);
   group.members.gpus.merge(more.gpus);
-  return keep(asked, editor, group);
+  return keep(asked, group);
 }
 
-Json remove(const Parameters& asked, const Editor& editor) {
+api::Group remove(const Parameters& asked) {
   Group group = the_group(asked, asked.id());
   if (asked.given("hosts") || asked.given("gpus")) {
     const storage::Members gone = members_asked(asked);
@@ -120,7 +113,7 @@ Json remove(const Parameters& asked, const Editor& editor) {
     if (hosts + gpus == 0)
       throw Error(fmt::format("none of those is in group {}", in_quotes(group.name)),
                   Error::Cause::not_found);
-    return keep(asked, editor, group);
+    return keep(asked, group);
   }
   for (const storage::Watch& watch : storage::all_watches(asked.history())) {
     if (watch.group == group.name)
@@ -128,32 +121,10 @@ Json remove(const Parameters& asked, const Editor& editor) {
                               in_quotes(group.name)),
                   Error::Cause::conflict);
   }
-  storage::remove_group(*editor.store, group.name);
-  Json result = group_json(asked, group);
-  result["removed"] = true;
+  storage::remove_group(*asked.editor().store, group.name);
+  api::Group result = describe(asked, group);
+  result.removed = true;
   return result;
-}
-
-void write_groups(const Json& answer, const Style& style, std::ostream& out) {
-  if (answer.at("items").empty()) out << "No groups.\n";
-  Table table({"GROUP", "HOSTS", "GPUS"});
-  for (const Json& group : answer.at("items")) {
-    table.add({text_at(group, "id"), group.at("hosts").empty() ? "-" : hosts_text(group.at("hosts")),
-               group.at("gpus").empty() ? "-" : std::to_string(group.at("gpus").size())});
-  }
-  table.write(style.colour, out);
-}
-
-void write_group(const Json& group, const Style&, std::ostream& out) {
-  out << fmt::format("{} {}: {} and {}\n", group.contains("removed") ? "Removed group" : "Group",
-                     text_at(group, "id"), counted(group.at("hosts").size(), "host"),
-                     counted(group.at("gpus").size(), "single GPU"));
-  if (!group.at("hosts").empty())
-    out << fmt::format("  Hosts: {}\n",
-                       printable(compress_host_list(group.at("hosts").get<std::vector<std::string>>())));
-  if (!group.at("gpus").empty()) out << fmt::format("  GPUs: {}\n", join_at(group.at("gpus"), "name", ", "));
-  if (!group.at("unknown_hosts").empty())
-    out << fmt::format("  No source has reported {}\n", hosts_text(group.at("unknown_hosts")));
 }
 
 }  // namespace
@@ -178,7 +149,13 @@ storage::Members members_asked(const Parameters& asked) {
   storage::Members members;
   const std::string gpus = asked.text("gpus");
   std::vector<std::string> names;
-  if (!gpus.empty() && gpus.find_first_not_of("0123456789,- ") == std::string::npos) {
+  if (lower(gpus) == "all") {
+    asked.view().devices.for_each([&](const KnownDevice& device) {
+      if (device.kind == Kind::gpu && device.seen && (hosts.empty() || hosts.contains(host_key(device.host))))
+        members.gpus.insert(device.id);
+    });
+    if (members.gpus.empty()) throw Error("no source reports a GPU there", Error::Cause::not_found);
+  } else if (!gpus.empty() && gpus.find_first_not_of("0123456789,- ") == std::string::npos) {
     if (hosts.empty()) throw Error("GPU numbers need hosts");
     constexpr std::size_t kMostInHost = 256;
     const std::vector<std::string> numbers = expand_host_list(fmt::format("gpu[{}]", gpus));
@@ -206,48 +183,39 @@ std::string new_name(const Parameters& asked, const char* noun) {
 }
 
 std::vector<Route> group_routes() {
+  const std::map<std::string_view, std::string_view> descriptions{{"gpus", kGpusDescription}};
   return {{.path = "groups",
            .summary = "List the groups",
            .parameters = {"limit", "cursor"},
-           .answer = groups,
-           .renderings = {{"table", write_groups}},
+           .handler = handler<groups, Format::table>(),
            .command = "group list"},
           {.path = "groups/{id}",
            .summary = "Show a group's members",
-           .answer = one_group,
-           .renderings = {{"table", write_group}},
-           .command = "group show"}};
-}
-
-std::vector<Route> group_forms() {
-  const std::map<std::string_view, std::string_view> descriptions{{"gpus", kGpusDescription}};
-  const std::vector<Rendering> renderings{{"table", write_group}};
-  return {{.path = "groups",
+           .handler = handler<one_group, Format::table>(),
+           .command = "group show"},
+          {.method = "POST",
+           .path = "groups",
            .summary = "Name a set of hosts or GPUs",
            .parameters = {"id", "hosts", "gpus"},
-           .renderings = renderings,
+           .handler = handler<create, Format::table>(),
            .command = "group create",
            .operands = {"id"},
            .descriptions = descriptions,
-           .method = "POST",
-           .change = create,
            .may_begin = true},
-          {.path = "groups/{id}",
+          {.method = "POST",
+           .path = "groups/{id}",
            .summary = "Add hosts or GPUs to a group",
            .parameters = {"hosts", "gpus"},
-           .renderings = renderings,
+           .handler = handler<add, Format::table>(),
            .command = "group add",
-           .descriptions = descriptions,
-           .method = "POST",
-           .change = add},
-          {.path = "groups/{id}",
+           .descriptions = descriptions},
+          {.method = "DELETE",
+           .path = "groups/{id}",
            .summary = "Remove these hosts or GPUs from a group; or with none, the group",
            .parameters = {"hosts", "gpus"},
-           .renderings = renderings,
+           .handler = handler<remove, Format::table>(),
            .command = "group remove",
-           .descriptions = descriptions,
-           .method = "DELETE",
-           .change = remove}};
+           .descriptions = descriptions}};
 }
 
 }  // namespace fabscope::query

@@ -3,13 +3,13 @@
 #include <string>
 
 #include "query/parameters.h"
-#include "storage/groups.h"
+#include "storage/records/groups.h"
 
 namespace fabscope::query {
 
 inline constexpr const char* kGpusDescription =
-    "GPUs by id or name, separated by commas; or numbers such as 0,1 or 0-3, for those GPUs alone of the "
-    "hosts";
+    "GPUs by id or name, separated by commas; numbers such as 0,1 or 0-3, for those GPUs alone of the hosts; "
+    "or all, for every GPU now known";
 
 // All of these throw Error.
 storage::Group the_group(const Parameters& asked, const std::string& name);

@@ -1,6 +1,6 @@
 #include "query/groups/plan.h"
 
-#include "graph/text.h"
+#include "base/text.h"
 
 namespace fabscope::query {
 

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "storage/groups.h"
+#include "storage/records/groups.h"
 
 namespace fabscope::query {
 

@@ -1,19 +1,17 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <nlohmann/json.hpp>
-#include <ostream>
 
-#include "graph/error.h"
-#include "graph/text.h"
-#include "health/metering.h"
+#include "base/error.h"
+#include "base/text.h"
+#include "health/traffic/metering.h"
 #include "query/answers.h"
 #include "query/editor.h"
+#include "query/fabric/past.h"
 #include "query/groups/groups.h"
 #include "query/lookup.h"
-#include "query/render/cells.h"
-#include "query/render/table.h"
-#include "query/shapes.h"
+#include "query/results.h"
+#include "storage/records/period.h"
 
 namespace fabscope::query {
 namespace {
@@ -38,62 +36,58 @@ Watch the_watch(const Parameters& asked, const std::string& name) {
 
 // Samples that are too old stay in the database until the next one comes.
 Time oldest_kept(const Parameters& asked, const Watch& watch) {
-  return watch.max_age > 0s ? asked.context().view.time - watch.max_age : Time{};
+  return watch.max_age > 0s ? storage::counted_back(asked.history(), asked.context().view.time, watch.max_age)
+                            : Time{};
 }
 
-Json watch_json(const Parameters& asked, const Watch& watch) {
-  Json counters = Json::array();
-  for (const Counter counter : counters_in(watch.counters)) counters.push_back(name_of(counter));
+api::Watch describe(const Parameters& asked, const Watch& watch) {
   const storage::SampleCount count =
       storage::count_samples(asked.history(), watch.name, oldest_kept(asked, watch));
-  return {{"id", watch.name},
-          {"group", watch.group},
-          {"counters", counters},
-          {"every_s", number_json(seconds(watch.every))},
-          {"max_age_s", watch.max_age > 0s ? number_json(seconds(watch.max_age)) : Json()},
-          {"max_samples", watch.max_samples > 0 ? Json(watch.max_samples) : Json()},
-          {"samples", count.samples},
-          {"sources", count.sources},
-          {"latest", or_null(count.latest)}};
+  return {.id = watch.name,
+          .group = watch.group,
+          .counters = counters_in(watch.counters),
+          .every_s = seconds(watch.every),
+          .max_age_s = watch.max_age > 0s ? api::Number(seconds(watch.max_age)) : std::nullopt,
+          .max_samples = api::unless_zero(watch.max_samples),
+          .samples = static_cast<api::Count>(count.samples),
+          .sources = static_cast<api::Count>(count.sources),
+          .latest = count.latest};
 }
 
-Json watches(const Parameters& asked) {
-  Json items = Json::array();
-  for (const Watch& watch : storage::all_watches(asked.history())) {
-    if (watch.name <= asked.text("cursor")) continue;
-    if (items.size() == asked.limit()) return page_json(items, items.back().at("id"));
-    items.push_back(watch_json(asked, watch));
-  }
-  return page_json(std::move(items), "");
+api::Page<api::Watch> watches(const Parameters& asked) {
+  std::vector<Watch> all = storage::all_watches(asked.history());
+  std::erase_if(all, [&](const Watch& watch) { return watch.name <= asked.text("cursor"); });
+  return page_of(
+      asked, all, [&](const Watch& watch) { return describe(asked, watch); }, &Watch::name);
 }
 
-Json reading_json(const Snapshot& sample, const Device& device, const Port& port, const Snapshot* previous) {
+api::Sample reading_of(const Snapshot& sample, const Device& device, const Port& port,
+                       const Snapshot* previous) {
   const Port* old = previous ? find_port(*previous, port.fabric, {device.id, port.port}) : nullptr;
-  const std::vector<Flow> flows =
-      old ? Meter{previous->time, sample.time}.flows({previous->time, &old->counters, old}, port)
-          : std::vector<Flow>{};
-  Json counters = Json::object();
-  Json rates = Json::object();
+  std::vector<Flow> flows;
+  if (old) {
+    const Meter meter{previous->time, sample.time};
+    const Before before{previous->time, &old->counters, old};
+    flows = meter.flows(before, port, meter.compare(before, port));
+  }
+  api::Sample reading{.time = sample.time,
+                      .source = sample.source,
+                      .host = device.host,
+                      .device = device.id,
+                      .name = device.name.empty() ? device.id : device.name,
+                      .fabric = port.fabric,
+                      .port = port.port,
+                      .at_least = !flows.empty() && flows.front().amounts.any_saturated()};
   port.counters.for_each([&](Counter counter, Count count) {
-    const std::string name(name_of(counter));
-    counters[name] = count.value;
-    rates[name] = !flows.empty() && flows.front().amounts.get(counter)
-                      ? number_json(flows.front().rate(counter))
-                      : Json();
+    reading.counters[counter] = count.value;
+    reading.rates[counter] = !flows.empty() && flows.front().amounts.get(counter)
+                                 ? api::rounded(flows.front().rate(counter))
+                                 : std::nullopt;
   });
-  return {{"time", format_time(sample.time)},
-          {"source", sample.source},
-          {"host", or_null(device.host)},
-          {"device", device.id},
-          {"name", device.name.empty() ? device.id : device.name},
-          {"fabric", name_of(port.fabric)},
-          {"port", port.port},
-          {"counters", counters},
-          {"rates", rates},
-          {"at_least", !flows.empty() && flows.front().amounts.any_saturated()}};
+  return reading;
 }
 
-Json one_watch(const Parameters& asked) {
+api::WatchSamples one_watch(const Parameters& asked) {
   const Watch watch = the_watch(asked, asked.id());
   const Time since = asked.time("since").value_or(Time{});
   const std::size_t most = asked.limit(100);
@@ -103,24 +97,21 @@ Json one_watch(const Parameters& asked) {
   std::map<std::string_view, std::size_t> left;
   for (const Snapshot& sample : samples) ++left[sample.source];
   std::map<std::string_view, const Snapshot*> latest;
-  Json items = Json::array();
+  std::vector<api::Sample> items;
   for (const Snapshot& sample : samples) {
     const Snapshot* previous = std::exchange(latest[sample.source], &sample);
     if (left[sample.source]-- > most || sample.time < since) continue;
     for (const Device& device : sample.devices) {
-      for (const Port& port : device.ports) items.push_back(reading_json(sample, device, port, previous));
+      for (const Port& port : device.ports) items.push_back(reading_of(sample, device, port, previous));
     }
     if (items.size() > kMostItems)
       throw Error(fmt::format("that is more than {} readings: give a lower limit", kMostItems),
                   Error::Cause::too_large);
   }
-  Json result = watch_json(asked, watch);
-  result["items"] = std::move(items);
-  result["next"] = Json();
-  return result;
+  return {describe(asked, watch), std::move(items)};
 }
 
-Json create(const Parameters& asked, const Editor& editor) {
+api::Watch create(const Parameters& asked) {
   if (asked.text("group").empty()) throw Error("a watch needs group; fabscope group create makes one");
   const auto most = asked.text("max_samples").empty() ? 0 : parse_number(asked.text("max_samples"));
   if (!most || *most > INT32_MAX)
@@ -145,73 +136,23 @@ Json create(const Parameters& asked, const Editor& editor) {
   if (known == all.end() && all.size() >= kMostWatches)
     throw Error(fmt::format("there are {} watches, which is the limit", kMostWatches),
                 Error::Cause::too_large);
-  storage::put_watch(*editor.store, watch);
-  editor.watches_changed();
-  return watch_json(asked, watch);
+  storage::put_watch(*asked.editor().store, watch);
+  asked.editor().watches_changed();
+  return describe(asked, watch);
 }
 
-Json remove(const Parameters& asked, const Editor& editor) {
-  Json result = watch_json(asked, the_watch(asked, asked.id()));
-  storage::remove_watch(*editor.store, asked.id());
-  editor.watches_changed();
-  result["removed"] = true;
+api::Watch remove(const Parameters& asked) {
+  api::Watch result = describe(asked, the_watch(asked, asked.id()));
+  storage::remove_watch(*asked.editor().store, asked.id());
+  asked.editor().watches_changed();
+  result.removed = true;
   return result;
 }
 
-Json sweep(const Parameters&, const Editor& editor) { return {{"sources", editor.sweep()}}; }
-
-void write_watches(const Json& answer, const Style& style, std::ostream& out) {
-  if (answer.at("items").empty()) out << "No watches.\n";
-  Table table({"WATCH", "GROUP", "EVERY", "MAX AGE", "MAX SAMPLES", "SAMPLES", "LATEST", "COUNTERS"});
-  for (const Json& watch : answer.at("items")) {
-    const auto or_dash = [&](const char* key) { return watch.at(key).is_null() ? "-" : text_at(watch, key); };
-    table.add({text_at(watch, "id"), text_at(watch, "group"), length_text(watch.at("every_s")),
-               length_text(watch.at("max_age_s")), or_dash("max_samples"), text_at(watch, "samples"),
-               or_dash("latest"), names_text(watch.at("counters"))});
-  }
-  table.write(style.colour, out);
-}
-
-void write_watch(const Json& watch, const Style& style, std::ostream& out) {
-  if (watch.contains("removed")) out << "Removed:\n";
-  write_watches({{"items", Json::array({watch})}}, style, out);
-  if (!watch.contains("items")) return;
-  if (watch.at("items").empty())
-    out << "\nNo samples: no running probe or agent has read these counters in this group.\n";
-  std::map<std::string, std::string> latest;
-  for (const Json& item : watch.at("items")) latest[text_at(item, "source")] = text_at(item, "time");
-  Table table({"TIME", "PORT", "COUNTER", "VALUE", "PER SECOND"});
-  bool left_out = false;
-  for (const Json& item : watch.at("items")) {
-    if (!style.all && latest[text_at(item, "source")] != text_at(item, "time")) {
-      left_out = true;
-      continue;
-    }
-    for (const auto& counter : item.at("counters").items()) {
-      table.add(
-          {text_at(item, "time"), end_text(item), printable(counter.key()), counter.value().dump(),
-           (item.at("at_least") == true ? ">=" : "") + amount_text(item.at("rates").at(counter.key()))});
-    }
-  }
-  if (!latest.empty()) out << '\n';
-  table.write(style.colour, out);
-  if (left_out) out << "These are the latest; --all lists the earlier samples too\n";
-}
-
-void write_watch_csv(const Json& watch, const Style&, std::ostream& out) {
-  write_csv_row({"time", "source", "name", "fabric", "port", "counter", "value", "rate"}, out);
-  for (const Json& item : watch.at("items")) {
-    for (const auto& counter : item.at("counters").items()) {
-      write_csv_row({text_at(item, "time"), text_at(item, "source"), text_at(item, "name"),
-                     text_at(item, "fabric"), text_at(item, "port"), printable(counter.key()),
-                     counter.value().dump(), text_at(item.at("rates"), counter.key().c_str())},
-                    out);
-    }
-  }
-}
-
-void write_sweep(const Json& answer, const Style&, std::ostream& out) {
-  out << fmt::format("Swept {}\n", names_text(answer.at("sources")));
+api::Swept sweep(const Parameters& asked) {
+  const std::string wait = lower(asked.text("wait"));
+  if (!wait.empty() && wait != "yes" && wait != "no") Parameters::reject("wait", wait, "yes or no");
+  return asked.editor().sweep(wait != "no");
 }
 
 }  // namespace
@@ -220,44 +161,38 @@ std::vector<Route> watch_routes() {
   return {{.path = "watches",
            .summary = "List the watches",
            .parameters = {"limit", "cursor"},
-           .answer = watches,
-           .renderings = {{"table", write_watches}},
+           .handler = handler<watches, Format::table>(),
            .command = "watch list"},
           {.path = "watches/{id}",
            .summary = "Show a watch's samples, with their rates",
            .parameters = {"since", "limit"},
-           .answer = one_watch,
-           .renderings = {{"table", write_watch}, {"csv", write_watch_csv}},
+           .handler = handler<one_watch, Format::table, Format::csv>(),
            .command = "watch show",
            .descriptions = {{"since", "Only samples taken at or after this time"},
-                            {"limit", "How many of each source's latest samples; 100 by default"}}}};
-}
-
-std::vector<Route> watch_forms() {
-  return {{.path = "watches",
+                            {"limit", "How many of each source's latest samples; 100 by default"}}},
+          {.method = "POST",
+           .path = "watches",
            .summary = "Sample some counters of a group at a period of their own",
            .parameters = {"id", "group", "counters", "every", "max_age", "max_samples"},
-           .renderings = {{"table", write_watch}},
+           .handler = handler<create, Format::table>(),
            .command = "watch create",
            .operands = {"id"},
            .descriptions = {{"counters", "Counters, separated by commas, such as tx_bytes,xmit_wait"},
                             {"every", "Between samples; 1s by default"},
                             {"max_age", "How long samples are kept; 1h by default, and 0 for no limit"},
-                            {"max_samples", "How many are kept of each port; 0, for no limit, by default"}},
-           .method = "POST",
-           .change = create},
-          {.path = "watches/{id}",
+                            {"max_samples", "How many are kept of each port; 0, for no limit, by default"}}},
+          {.method = "DELETE",
+           .path = "watches/{id}",
            .summary = "Remove a watch and its samples",
-           .renderings = {{"table", write_watch}},
-           .command = "watch remove",
-           .method = "DELETE",
-           .change = remove},
-          {.path = "sweep",
+           .handler = handler<remove, Format::table>(),
+           .command = "watch remove"},
+          {.method = "POST",
+           .path = "sweep",
            .summary = "Sweep at once, and give every watch a sample",
-           .renderings = {{"table", write_sweep}},
+           .parameters = {"wait"},
+           .handler = handler<sweep, Format::table>(),
            .command = "watch sweep",
-           .method = "POST",
-           .change = sweep}};
+           .descriptions = {{"wait", "yes, as by default; or no, to return before the server has swept"}}}};
 }
 
 }  // namespace fabscope::query

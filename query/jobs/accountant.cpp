@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <list>
 
-#include "graph/text.h"
+#include "base/text.h"
 #include "storage/traffic/traffic.h"
 
 namespace fabscope::query {

@@ -5,7 +5,7 @@
 #include <unordered_map>
 #include <vector>
 
-#include "storage/jobs.h"
+#include "storage/records/jobs.h"
 
 namespace fabscope::query {
 

@@ -2,8 +2,9 @@
 
 #include <string>
 
+#include "api/jobs.h"
 #include "query/parameters.h"
-#include "storage/jobs.h"
+#include "storage/records/jobs.h"
 
 namespace fabscope::query {
 
@@ -11,12 +12,8 @@ namespace fabscope::query {
 storage::Job the_job(const Parameters& asked, const std::string& id);
 [[noreturn]] void refuse_job(const std::string& id);
 
-Json job_json(const Parameters& asked, const storage::Job& job);
-// With its account.
-Json one_job(const Parameters& asked);
+api::Job to_api(const Parameters& asked, const storage::Job& job);
 
-void write_job_text(const Json& answer, const Style& style, std::ostream& out);
-void write_jobs_text(const Json& answer, const Style& style, std::ostream& out);
-void write_job_change(const Json& answer, const Style& style, std::ostream& out);
+api::JobAccount one_job(const Parameters& asked);
 
 }  // namespace fabscope::query

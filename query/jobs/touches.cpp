@@ -2,15 +2,16 @@
 
 #include <algorithm>
 
-#include "graph/text.h"
-#include "storage/jobs.h"
+#include "base/text.h"
+#include "storage/records/jobs.h"
 
 namespace fabscope::query {
 
 std::set<std::string> Touches::jobs_of(const Incident& incident) {
   const storage::Period period{incident.opened, incident.recovered.value_or(Time::max() - Duration{1})};
   const storage::History* history = context_.history;
-  if (!history || incident.kind == "monitor_blind" || !storage::any_job_during(*history, period)) return {};
+  if (!history || incident.kind == IncidentKind::monitor_blind || !storage::any_job_during(*history, period))
+    return {};
   std::set<std::string> jobs =
       storage::jobs_on(*history, {incident.hosts.begin(), incident.hosts.end()}, period);
   std::set<const std::set<std::string>*> sides;

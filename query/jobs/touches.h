@@ -5,7 +5,7 @@
 #include <string>
 
 #include "query/network.h"
-#include "query/questions.h"
+#include "query/routes.h"
 
 namespace fabscope::query {
 

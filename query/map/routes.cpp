@@ -1,20 +1,19 @@
-#include <nlohmann/json.hpp>
 
 #include "query/answers.h"
-#include "query/picture/answers.h"
+#include "query/map/answers.h"
 
 namespace fabscope::query {
 
-std::vector<Route> picture_routes() {
+std::vector<Route> map_routes() {
   return {
       {.path = "overview",
        .summary = "The state of the fabric in one small answer, whatever its size",
        .parameters = {"at"},
-       .answer = overview},
+       .handler = handler<overview>()},
       {.path = "map",
-       .summary = "Hosts and switches placed in tiers, their cables in bundles, and the links that are amiss",
+       .summary = "Hosts and switches placed in tiers, their cables in bundles, and the links with faults",
        .parameters = {"at", "by", "incident", "job", "a", "b"},
-       .answer = map,
+       .handler = handler<map>(),
        .descriptions = {{"by", "health, or load to add each bundle's highest share of capacity"},
                         {"incident", "List the links of this incident as lit"},
                         {"job", "List the cables of this job's hosts as lit"},
@@ -23,7 +22,7 @@ std::vector<Route> picture_routes() {
       {.path = "search",
        .summary = "Hosts, devices, links, incidents and jobs by a part of their name",
        .parameters = {"q", "at", "limit"},
-       .answer = search,
+       .handler = handler<search>(),
        .descriptions = {{"q", "A name, a GUID, a port such as leaf0001/21, a serial number or an id"}}}};
 }
 

@@ -1,14 +1,12 @@
 #include <algorithm>
-#include <nlohmann/json.hpp>
 
-#include "graph/error.h"
-#include "graph/text.h"
-#include "query/incidents.h"
+#include "base/error.h"
+#include "base/text.h"
+#include "query/fabric/incidents.h"
 #include "query/lookup.h"
-#include "query/picture/answers.h"
-#include "query/render/cells.h"
-#include "query/shapes.h"
-#include "storage/jobs.h"
+#include "query/map/answers.h"
+#include "query/results.h"
+#include "storage/records/jobs.h"
 
 namespace fabscope::query {
 namespace {
@@ -26,9 +24,9 @@ void find_devices(const View& view, const std::string& typed, std::set<Hit>& hit
   const std::string wanted = lower(typed);
   const auto holds = [&](const std::string& text) { return lower(text).find(wanted) != std::string::npos; };
   const std::vector<const KnownDevice*> named = devices_called(view, typed);
-  const std::string host = host_key(typed);
+
   view.devices.for_each([&](const KnownDevice& device) {
-    const bool is_host = !device.host.empty() && host_key(device.host) == host;
+    const bool is_host = is_same_host(typed, device.host);
     const bool of_host = is_host || holds(device.host);
     if (of_host) hits.insert({!is_host, device.host, "host", device.host});
     const bool exact = std::count(named.begin(), named.end(), &device) != 0;
@@ -40,7 +38,7 @@ void find_devices(const View& view, const std::string& typed, std::set<Hit>& hit
 
 void find_links(const View& view, const std::string& typed, std::set<Hit>& hits) {
   const auto add = [&](const Link& link) {
-    hits.insert({false, link_text(link_json(view, link)), "link", link.id});
+    hits.insert({false, render::link_text(to_api(view, link)), "link", link.id});
   };
   try {
     if (const Link* link = find_link(view, typed)) add(*link);
@@ -58,20 +56,21 @@ void find_links(const View& view, const std::string& typed, std::set<Hit>& hits)
 
 }  // namespace
 
-Json search(const Parameters& asked) {
+api::Hits search(const Parameters& asked) {
   const std::string typed = asked.required("q");
   std::set<Hit> hits;
   find_devices(asked.view(), typed, hits);
   find_links(asked.view(), typed, hits);
   if (storage::find_job(asked.history(), typed)) hits.insert({false, typed, "job", typed});
-  if (const Json incident = incident_detail(asked, typed); !incident.is_null())
-    hits.insert({false, text_at(incident, "summary"), "incident", typed});
-  Json items = Json::array();
+  if (const auto incident = incident_detail(asked, typed))
+    hits.insert({false, incident->summary, "incident", typed});
+
+  api::Hits result{hits.size()};
   for (const Hit& hit : hits) {
-    if (items.size() == asked.limit(50)) break;
-    items.push_back({{"kind", hit.kind}, {"id", hit.id}, {"name", hit.name}, {"exact", !hit.partial}});
+    if (result.items.size() == asked.limit(50)) break;
+    result.items.push_back({std::string(hit.kind), hit.id, hit.name, !hit.partial});
   }
-  return {{"count", hits.size()}, {"items", std::move(items)}, {"next", Json()}};
+  return result;
 }
 
 }  // namespace fabscope::query

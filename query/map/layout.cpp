@@ -1,4 +1,4 @@
-#include "query/picture/layout.h"
+#include "query/map/layout.h"
 
 #include <algorithm>
 #include <boost/pending/disjoint_sets.hpp>
@@ -6,7 +6,7 @@
 #include <set>
 #include <tuple>
 
-#include "graph/text.h"
+#include "base/text.h"
 #include "query/network.h"
 
 namespace fabscope::query {

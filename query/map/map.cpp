@@ -1,0 +1,111 @@
+#include <algorithm>
+#include <cmath>
+
+#include "base/text.h"
+#include "query/fabric/incidents.h"
+#include "query/jobs/jobs.h"
+#include "query/map/answers.h"
+#include "query/map/layout.h"
+#include "query/network.h"
+#include "query/results.h"
+#include "query/traffic/loads.h"
+#include "query/triage/answers.h"
+
+namespace fabscope::query {
+namespace {
+
+constexpr std::size_t kMostAmiss = 1000;
+
+api::NodePair nodes_of(const Layout& layout, const Link& link) {
+  const auto a = layout.node_of(link.end(0));
+  const auto b = layout.node_of(link.end(1));
+  return a || b ? api::NodePair({a ? *a : *b, b ? *b : *a}) : std::nullopt;
+}
+
+void add_amiss(api::FabricMap& result, const View& view, const Layout& layout) {
+  std::vector<const Link*> amiss;
+  view.links.for_each([&](const Link& link) {
+    if (is_amiss(link)) amiss.push_back(&link);
+  });
+  std::stable_sort(amiss.begin(), amiss.end(),
+                   [](const Link* a, const Link* b) { return gravity(a->status) > gravity(b->status); });
+  result.amiss_count = amiss.size();
+  amiss.resize(std::min(amiss.size(), kMostAmiss));
+  for (const Link* link : amiss) result.amiss.push_back({to_api(view, *link), nodes_of(layout, *link)});
+}
+
+// The higher share of capacity of each link's two directions.
+std::unordered_map<const Link*, double> shares_of(const Parameters& asked) {
+  std::unordered_map<const Link*, double> shares;
+  const Loads loads(asked, traffic_period(asked, std::chrono::minutes{5}));
+  for (const Load& load : loads.read) {
+    const auto share =
+        std::max(load.ways[0].bytes.share(Counter::tx_bytes), load.ways[1].bytes.share(Counter::tx_bytes));
+    if (share && !load.link->id.empty()) shares[load.link] = *share;
+  }
+  return shares;
+}
+
+std::vector<api::Spoke> spokes_of(const Layout& layout,
+                                  const std::unordered_map<const Link*, double>& shares) {
+  std::vector<api::Spoke> spokes;
+  for (const Spoke& spoke : layout.spokes) {
+    std::optional<double> most;
+    for (const Link* link : spoke.links) {
+      if (const auto share = shares.find(link); share != shares.end())
+        most = std::max(most.value_or(0), share->second);
+    }
+    spokes.push_back({spoke.node, spoke.hub, spoke.links.size(), api::rounded(most)});
+  }
+  return spokes;
+}
+
+std::vector<const Link*> lit_links(const Parameters& asked, const Layout& layout) {
+  std::vector<const Link*> lit;
+  const auto add = [&](const std::string& id) {
+    if (const Link* link = asked.view().links.find(id)) lit.push_back(link);
+  };
+  if (!asked.text("incident").empty()) {
+    for (const std::string& id : the_incident(asked, asked.text("incident")).links) add(id);
+  }
+  if (!asked.text("a").empty() || !asked.text("b").empty()) {
+    for (const api::Hop& hop : path(asked).hops) add(hop.id);
+  }
+  if (!asked.text("job").empty()) {
+    const std::set<std::string> hosts = host_keys(the_job(asked, asked.text("job")).members.hosts);
+    for (const Spoke& spoke : layout.spokes) {
+      const MapNode& node = layout.nodes[spoke.node];
+      if (node.is_host && hosts.contains(host_key(node.id)))
+        lit.insert(lit.end(), spoke.links.begin(), spoke.links.end());
+    }
+  }
+  return lit;
+}
+
+}  // namespace
+
+api::FabricMap map(const Parameters& asked) {
+  const std::string by = lower(asked.text("by"));
+  if (!by.empty() && by != "health" && by != "load") Parameters::reject("by", by, "health or load");
+  const Layout layout(asked.view());
+  // Three decimals cannot tell 2,000 hosts apart.
+  const auto fine = [](double x) { return std::round(x * 1e5) / 1e5; };
+  api::FabricMap result;
+  for (const MapNode& node : layout.nodes) {
+    using enum api::NodeKind;
+    result.nodes.push_back({{fine(node.place.x), static_cast<double>(node.tier)},
+                            node.id,
+                            node.name,
+                            node.is_host     ? host
+                            : node.is_switch ? switch_
+                                             : adapter});
+  }
+  for (const Place& hub : layout.hubs) result.hubs.push_back({fine(hub.x), hub.y});
+  for (const Link* link : lit_links(asked, layout)) result.lit.push_back({link->id, nodes_of(layout, *link)});
+  result.spokes =
+      spokes_of(layout, by == "load" ? shares_of(asked) : std::unordered_map<const Link*, double>{});
+  add_amiss(result, asked.view(), layout);
+  return result;
+}
+
+}  // namespace fabscope::query

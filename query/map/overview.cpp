@@ -1,0 +1,46 @@
+#include "query/fabric/lists.h"
+#include "query/fabric/past.h"
+#include "query/map/answers.h"
+#include "query/network.h"
+#include "query/results.h"
+#include "storage/records/period.h"
+
+namespace fabscope::query {
+
+api::Overview overview(const Parameters& asked) {
+  constexpr std::size_t kMostListed = 20;
+  constexpr std::size_t kMostEvents = 10;
+  const View& view = asked.view();
+  api::Overview result{summary(asked)};
+
+  api::Unseen& unseen = result.unseen;
+  view.links.for_each([&](const Link& link) {
+    ++result.fabrics[link.wire.fabric][link.status];
+    if (link.status == Status::unknown) ++(is_amiss(link) ? unseen.unread : unseen.not_monitored);
+    unseen.counters_unread += link.has_note(Reason::counters_unread) ||
+                              (link.status == Status::healthy && !has_source_of_counters(view, link));
+    unseen.saturated += link.has_note(Reason::saturated);
+  });
+  view.sources.for_each([&](const Source& source) {
+    if ((source.coverage.complete && !source.silent_at(asked.present())) ||
+        ++unseen.source_count > kMostListed)
+      return;
+    api::BriefSource& brief = unseen.sources.emplace_back(to_api(source, asked.present()));
+    if (brief.failures.size() > 1) brief.failures.resize(1);
+  });
+
+  std::vector<const Incident*> live;
+  view.incidents.for_each([&](const Incident& incident) { live.push_back(&incident); });
+  std::sort(live.begin(), live.end(),
+            [](const Incident* a, const Incident* b) { return more_harmful(*a, *b); });
+  live.resize(std::min(live.size(), kMostListed));
+  for (const Incident* incident : live) result.incidents.push_back(to_api(asked, *incident));
+
+  result.events = latest_events(asked, kMostEvents, {});
+  result.history_begins = storage::history_begins(asked.history());
+  result.now = std::max(asked.context().now, asked.context().view.time);
+  if (asked.time("at")) result.at = std::min(asked.moment(), result.now);
+  return result;
+}
+
+}  // namespace fabscope::query
