@@ -7,9 +7,9 @@
 #include <set>
 #include <sstream>
 
-#include "graph/error.h"
-#include "graph/text.h"
-#include "query/host_list.h"
+#include "base/error.h"
+#include "base/text.h"
+#include "graph/host_list.h"
 
 namespace fabscope::query::slurm {
 namespace {

@@ -2,15 +2,14 @@
 
 #include <algorithm>
 #include <map>
-#include <nlohmann/json.hpp>
 #include <set>
 
-#include "graph/error.h"
-#include "graph/text.h"
+#include "base/error.h"
+#include "base/text.h"
+#include "health/staleness.h"
 #include "query/cabling/wiring.h"
 #include "query/network.h"
 #include "query/slurm/exports.h"
-#include "query/slurm/node_names.h"
 
 namespace fabscope::query::slurm {
 namespace {
@@ -23,7 +22,7 @@ struct Trouble {
 };
 
 std::string reason_for(const KnownDevice& device, const Link& link, End end, const Incident* incident) {
-  if (incident && incident->kind != "link") return incident->summary;
+  if (incident && incident->kind != IncidentKind::link) return incident->summary;
   return fmt::format("{} link {}/{} {}{}{}", name_of(link.wire.fabric), device.display_name(),
                      link.end(end)->port, name_of(link.status), link.reasons.empty() ? "" : ": ",
                      link.reasons.empty() ? "" : link.reasons.front().text);
@@ -32,8 +31,8 @@ std::string reason_for(const KnownDevice& device, const Link& link, End end, con
 // Behind a dead switch a link cannot be read, and is as good as failed. Draining cures no subnet manager.
 Status status_for_jobs(const Link& link, const Incident* incident) {
   if (!incident) return link.status;
-  if (incident->kind == "subnet_manager") return Status::healthy;
-  return is_outage(incident->kind) && link.status == Status::unknown ? Status::failed : link.status;
+  if (incident->kind == IncidentKind::subnet_manager) return Status::healthy;
+  return is_proven_outage(*incident) && link.status == Status::unknown ? Status::failed : link.status;
 }
 
 void add(Trouble& trouble, Status status, const std::string& reason, const Incident* incident) {
@@ -56,18 +55,18 @@ std::set<Status> statuses_of(const Parameters& asked) {
 
 }  // namespace
 
-Json drain(const Parameters& asked) {
+api::Drain drain(const Parameters& asked) {
   const View& view = asked.view();
   if (view.links.size() == 0) throw Error("no verdict: no link is known");
   const std::set<Status> statuses = statuses_of(asked);
-  const std::vector<std::string> listed = hosts_asked_for(asked);
+  const std::vector<std::string> listed = nodes_asked_for(asked);
   const auto is_wanted = [&](const std::string& host) {
     return !host.empty() && (listed.empty() || std::binary_search(listed.begin(), listed.end(), host));
   };
 
   std::map<std::string_view, const Incident*> causes;
   view.incidents.for_each([&](const Incident& incident) {
-    if (incident.state != IncidentState::open) return;
+    if (incident.state != IncidentState::open || incident.kind == IncidentKind::moved) return;
     for (const std::string& link : incident.still_bad) causes[link] = &incident;
   });
 
@@ -77,7 +76,9 @@ Json drain(const Parameters& asked) {
   const auto stranded = stranded_cables(view);
   view.links.for_each([&](const Link& link) {
     const bool is_stranded = stranded.contains(&link);
-    if ((link.status == Status::healthy && !is_stranded) || link.has_reason("not_monitored")) return;
+    if (((link.status == Status::healthy || link.is_fit_for_jobs()) && !is_stranded) ||
+        link.has_reason(Reason::not_monitored))
+      return;
     const Incident* incident = causes.contains(link.id) ? causes.at(link.id) : nullptr;
     const Status status = is_stranded ? Status::failed : status_for_jobs(link, incident);
     for (const End end : kEnds) {
@@ -96,25 +97,25 @@ Json drain(const Parameters& asked) {
   });
   // Between its reboots, such a host's links are all healthy.
   view.incidents.for_each([&](const Incident& incident) {
-    if (incident.state == IncidentState::open && incident.kind == "rebooting" &&
+    if (incident.state == IncidentState::open && incident.kind == IncidentKind::rebooting &&
         statuses.contains(Status::flapping) && !view.devices.find(incident.subject) &&
         is_wanted(incident.subject))
       add(troubles[incident.subject], Status::flapping, incident.summary, &incident);
   });
 
-  Json items = Json::array();
+  view.sources.for_each([&](const Source& source) {
+    for (const Failure& item : source.coverage.unaccounted) {
+      const KnownDevice* device = view.devices.find(item.device);
+      if (device && is_wanted(device->host)) unread.insert(device->host);
+    }
+  });
+  std::vector<api::HostToDrain> items;
   for (const auto& [host, trouble] : troubles) {
     unread.erase(host);
-    items.push_back({{"host", host},
-                     {"status", name_of(trouble.status)},
-                     {"reason", trouble.reason},
-                     {"links", trouble.links},
-                     {"incidents", trouble.incidents}});
+    items.push_back(
+        {host, trouble.status, trouble.reason, api::list_of(trouble.links), api::list_of(trouble.incidents)});
   }
-  return {{"time", format_time(view.time)},
-          {"hosts", std::move(items)},
-          {"unknown", unread},
-          {"adapters_without_host", hostless}};
+  return {view.time, std::move(items), api::list_of(unread), api::list_of(hostless)};
 }
 
 }  // namespace fabscope::query::slurm

@@ -1,6 +1,5 @@
 #include "query/answers.h"
 #include "query/slurm/exports.h"
-#include "query/slurm/render.h"
 
 namespace fabscope::query {
 
@@ -10,13 +9,9 @@ std::vector<Route> slurm_routes() {
       {.path = "export/slurm",
        .summary = "The compute fabric as Slurm's topology.conf or topology.yaml",
        .parameters = {"hosts", "compute", "at"},
-       .answer = slurm::topology,
-       .renderings = {{"tree", slurm::write_tree},
-                      {"block", slurm::write_blocks},
-                      {"yaml", slurm::write_yaml}},
+       .handler = handler<slurm::topology, Format::tree, Format::block, Format::yaml>(),
        .command = "export slurm",
        .upload = "diff",
-       .judges = true,
        .descriptions = {{"hosts", kHosts},
                         {"compute",
                          "A switch or a source of each subnet that carries jobs, separated by commas"},
@@ -24,11 +19,7 @@ std::vector<Route> slurm_routes() {
       {.path = "export/drain",
        .summary = "The hosts that should take no new job, and why",
        .parameters = {"hosts", "status", "at"},
-       .answer = slurm::drain,
-       .renderings = {{"table", slurm::write_drain_table},
-                      {"scontrol", slurm::write_scontrol},
-                      {"hosts", slurm::write_host_list},
-                      {"csv", slurm::write_drain_csv}},
+       .handler = handler<slurm::drain, Format::table, Format::scontrol, Format::hosts, Format::csv>(),
        .command = "export drain",
        .descriptions = {{"hosts", kHosts},
                         {"status",

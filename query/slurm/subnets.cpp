@@ -6,9 +6,9 @@
 #include <map>
 #include <tuple>
 
+#include "base/error.h"
+#include "base/text.h"
 #include "graph/connectivity.h"
-#include "graph/error.h"
-#include "graph/text.h"
 #include "query/lookup.h"
 
 namespace fabscope::query::slurm {

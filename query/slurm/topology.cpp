@@ -1,14 +1,13 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <nlohmann/json.hpp>
 
-#include "graph/error.h"
-#include "query/shapes.h"
+#include "base/error.h"
+#include "graph/host_list.h"
+#include "query/results.h"
 #include "query/slurm/difference.h"
 #include "query/slurm/exports.h"
 #include "query/slurm/groups.h"
-#include "query/slurm/node_names.h"
 
 namespace fabscope::query::slurm {
 namespace {
@@ -62,55 +61,48 @@ std::vector<Tree> trees_of(const Roles& roles, Hosts wanted) {
   return trees;
 }
 
-Json switches_json(const std::vector<Tree>& trees) {
-  Json switches = Json::array();
+std::vector<api::SlurmSwitch> switches_of(const std::vector<Tree>& trees) {
+  std::vector<api::SlurmSwitch> switches;
   for (const Tree& tree : trees) {
-    for (const Line& line : tree) {
-      switches.push_back({{"name", line.name},
-                          {"nodes", node_list(line.hosts)},
-                          {"hosts", line.hosts},
-                          {"leaves", line.leaves}});
-    }
+    for (const Line& line : tree)
+      switches.push_back({line.name, node_list(line.hosts), {line.hosts}, {line.leaves}});
   }
   for (std::size_t i = 0; i < trees.size(); ++i) {
     Names children;
     for (const Line& line : trees[i]) children.push_back(line.name);
     switches.push_back(
-        {{"name", i == 0 ? "top" : fmt::format("top{}", i + 1)}, {"children", node_list(children)}});
+        {.name = i == 0 ? "top" : fmt::format("top{}", i + 1), .children = node_list(children)});
   }
   return switches;
 }
 
 // Neighbouring blocks pair up, which must not happen across subnets.
-Json block_sizes(const std::vector<Tree>& trees) {
+std::vector<api::Count> block_sizes(const std::vector<Tree>& trees) {
   std::size_t base = trees.front().front().hosts.size();
   for (const Tree& tree : trees) {
     for (const Line& line : tree) base = std::min(base, line.hosts.size());
   }
-  Json sizes = Json::array({base});
+  std::vector<api::Count> sizes{base};
   for (std::size_t blocks = 2; trees.size() == 1 && blocks <= trees.front().size(); blocks *= 2)
     sizes.push_back(base * blocks);
   return sizes;
 }
 
-Json left_out_json(const Roles& roles, const Hosts& asked_for, const Placement& placed) {
-  Json others = Json::array();
-  for (const Subnet* subnet : roles.others) {
-    others.push_back({{"switch", names_of(subnet->switches).front()},
-                      {"switches", subnet->switches.size()},
-                      {"hosts", subnet->hosts.size()}});
-  }
-  Json hosts = Json::array();
+api::LeftOut left_out(const Roles& roles, const Hosts& asked_for, const Placement& placed) {
+  using enum api::WhyLeftOut;
+  api::LeftOut result;
+  for (const Subnet* subnet : roles.others)
+    result.subnets.push_back(
+        {names_of(subnet->switches).front(), subnet->switches.size(), subnet->hosts.size()});
   for (const std::string_view host : asked_for) {
     if (!placed.contains(std::string(host)))
-      hosts.push_back(
-          {{"host", host}, {"why", is_node_name(host) ? "not_on_compute_fabric" : "not_a_node_name"}});
+      result.hosts.push_back(
+          {std::string(host), is_node_name(host) ? not_on_compute_fabric : not_a_node_name});
   }
-  std::size_t nameless = 0;
   for (const std::vector<const Subnet*>& planes : roles.compute) {
-    for (const Subnet* plane : planes) nameless += plane->nameless_adapters;
+    for (const Subnet* plane : planes) result.nameless_adapters += plane->nameless_adapters;
   }
-  return {{"subnets", std::move(others)}, {"hosts", std::move(hosts)}, {"nameless_adapters", nameless}};
+  return result;
 }
 
 std::optional<Placement> placement_in_use(const Parameters& asked) {
@@ -122,22 +114,20 @@ std::optional<Placement> placement_in_use(const Parameters& asked) {
   }
 }
 
-Json changes_json(const Placement& before, const Placement& after) {
-  Json changes = Json::array();
-  for (const Move& move : difference(before, after)) {
-    changes.push_back({{"kind", move.from.empty() ? "added"
-                                : move.to.empty() ? "removed"
-                                                  : "moved"},
-                       {"hosts", sorted(move.hosts)},
-                       {"from", or_null(move.from)},
-                       {"to", or_null(move.to)}});
-  }
-  return changes;
+std::vector<api::HostMove> host_moves(const Placement& before, const Placement& after) {
+  using enum api::HostMoveKind;
+  std::vector<api::HostMove> moves;
+  for (const Move& move : difference(before, after))
+    moves.push_back({move.from.empty() ? added
+                     : move.to.empty() ? removed
+                                       : moved,
+                     sorted(move.hosts), move.from, move.to});
+  return moves;
 }
 
 }  // namespace
 
-Json topology(const Parameters& asked) {
+api::SlurmTopology topology(const Parameters& asked) {
   const std::optional<Placement> in_use = placement_in_use(asked);
   const View& view = asked.view();
   const cabling::Wiring wiring(view);
@@ -149,7 +139,7 @@ Json topology(const Parameters& asked) {
   }
   const Roles roles = roles_of(view, subnets, asked.list("compute"));
 
-  const Names listed = hosts_asked_for(asked);
+  const Names listed = nodes_asked_for(asked);
   Hosts asked_for(listed.begin(), listed.end());
   for (const Subnet& subnet : subnets) {
     if (listed.empty()) asked_for.insert(subnet.hosts.begin(), subnet.hosts.end());
@@ -166,12 +156,9 @@ Json topology(const Parameters& asked) {
       for (const std::string& host : line.hosts) placed.emplace(host, line.name);
     }
   }
-  Json changes = in_use ? changes_json(*in_use, placed) : Json();
-  return {{"verdict", changes.empty() ? "ok" : "warning"},
-          {"switches", switches_json(trees)},
-          {"block_sizes", block_sizes(trees)},
-          {"left_out", left_out_json(roles, asked_for, placed)},
-          {"changes", std::move(changes)}};
+  const auto changes = in_use ? std::optional(host_moves(*in_use, placed)) : std::nullopt;
+  return {changes && !changes->empty() ? api::Verdict::warning : api::Verdict::ok, switches_of(trees),
+          block_sizes(trees), left_out(roles, asked_for, placed), changes};
 }
 
 }  // namespace fabscope::query::slurm

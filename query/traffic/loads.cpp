@@ -1,10 +1,11 @@
 #include "query/traffic/loads.h"
 
 #include <algorithm>
-#include <nlohmann/json.hpp>
+#include <list>
+#include <map>
 #include <unordered_map>
 
-#include "query/shapes.h"
+#include "query/results.h"
 #include "storage/traffic/traffic.h"
 
 namespace fabscope::query {
@@ -12,18 +13,18 @@ namespace {
 
 struct Feed {
   Counter counter;
-  Figure Way::*figure;
+  Figure Direction::*figure;
   bool of_far_end;  // it counts what the other end sends
 };
-constexpr std::array<Feed, 9> kFeeds{{{Counter::tx_bytes, &Way::bytes, false},
-                                      {Counter::rx_bytes, &Way::bytes, true},
-                                      {Counter::tx_packets, &Way::packets, false},
-                                      {Counter::rx_packets, &Way::packets, true},
-                                      {Counter::xmit_wait, &Way::waits, false},
-                                      {Counter::rx_pauses, &Way::pauses, false},
-                                      {Counter::tx_pauses, &Way::pauses, true},
-                                      {Counter::xmit_discards, &Way::discards, false},
-                                      {Counter::cnp_packets, &Way::cnps, false}}};
+constexpr std::array<Feed, 9> kFeeds{{{Counter::tx_bytes, &Direction::bytes, false},
+                                      {Counter::rx_bytes, &Direction::bytes, true},
+                                      {Counter::tx_packets, &Direction::packets, false},
+                                      {Counter::rx_packets, &Direction::packets, true},
+                                      {Counter::xmit_wait, &Direction::waits, false},
+                                      {Counter::rx_pauses, &Direction::pauses, false},
+                                      {Counter::tx_pauses, &Direction::pauses, true},
+                                      {Counter::xmit_discards, &Direction::discards, false},
+                                      {Counter::cnp_packets, &Direction::cnps, false}}};
 
 void add_series(Load& load, End end, const std::vector<Flow>& flows, Period period) {
   for (const Feed& feed : kFeeds) {
@@ -35,6 +36,58 @@ void add_series(Load& load, End end, const std::vector<Flow>& flows, Period peri
     }
     Figure& kept = load.ways[feed.of_far_end ? 1 - end : end].*feed.figure;
     if (std::pair(figure.amount, figure.seconds) > std::pair(kept.amount, kept.seconds)) kept = figure;
+  }
+}
+
+// What has been read of one link. Where its ends or sources cover different times, each fills the others'
+// holes.
+struct Readings {
+  Load* load = nullptr;
+  std::optional<std::tuple<Time, Time, Duration>> covered;  // by the first series: from, to and for how long
+  bool differ = false;
+  std::size_t flows = 0;
+
+  void add(const std::vector<Flow>& series) {
+    std::tuple own{series.front().from, series.back().to, Duration{0}};
+    for (const Flow& flow : series)
+      std::get<2>(own) += flow.amounts.get(Counter::tx_bytes) ? flow.length() : Duration{0};
+    differ |= covered && covered != own;
+    covered = covered.value_or(own);
+    flows += series.size();
+  }
+};
+
+void merge_sources(const storage::History& history, Period period, std::uint64_t counters,
+                   const std::vector<Load*>& loads) {
+  std::set<std::string> devices;
+  std::map<std::pair<Fabric, PortRef>, std::list<std::vector<Flow>>> series;
+  for (const Load* load : loads) {
+    for (const End end : kEnds) {
+      if (!load->link->end(end)) continue;
+      devices.insert(load->link->end(end)->device);
+      series[{load->link->wire.fabric, *load->link->end(end)}];
+    }
+  }
+  storage::for_each_series(history, devices, period, counters, [&](storage::Series& one) {
+    if (const auto port = series.find({one.fabric, one.port}); port != series.end())
+      port->second.push_back(std::move(one.flows));
+  });
+  for (Load* load : loads) {
+    for (const End from : kEnds) {
+      for (const Feed& own : kFeeds) {
+        if (own.of_far_end || own.counter == Counter::xmit_discards) continue;
+        std::vector<Testimony> all;
+        for (const Feed& feed : kFeeds) {
+          const PortRef* port = load->link->end(feed.of_far_end ? 1 - from : from);
+          if (!port || feed.figure != own.figure) continue;
+          for (const std::vector<Flow>& flows : series.at({load->link->wire.fabric, *port}))
+            all.push_back({&flows, feed.counter});
+        }
+        Figure& figure = load->ways[from].*own.figure = {};
+        for (const Flow& flow : piece_together(all, own.counter, period.since, period.until))
+          figure.add(flow, own.counter, period.since, period.until);
+      }
+    }
   }
 }
 
@@ -72,7 +125,7 @@ std::optional<double> Figure::share(Counter counter) const {
   return rate() ? share_of_capacity(counter, *rate(), megabits / seconds) : std::nullopt;
 }
 
-bool Way::is_congested(const Limits& limits) const {
+bool Direction::is_congested(const Limits& limits) const {
   return std::max({waits.peak, pauses.peak, cnps.peak}) >= limits.congested_wait_per_second ||
          discards.largest >= static_cast<std::uint64_t>(limits.congested_discards);
 }
@@ -97,7 +150,7 @@ Loads::Loads(const Parameters& asked, Period period, const Filter* filter) {
 
   std::uint64_t counters = bit_of(Counter::link_downs);
   for (const Feed& feed : kFeeds) counters |= bit_of(feed.counter);
-  std::unordered_map<const Link*, Load*> loads;
+  std::unordered_map<const Link*, Readings> readings;
   storage::for_each_series(asked.history(), devices, period, counters, [&](storage::Series& series) {
     const KnownDevice* device = view.devices.find(series.port.device);
     if (!device) return;
@@ -108,10 +161,24 @@ Loads::Loads(const Parameters& asked, Period period, const Filter* filter) {
     if (at == own.end())
       at = own.insert(at, {&unlinked_.emplace_back(Link{.wire = {series.fabric, series.port}}), 0});
     if (!admits(*at->link)) return;
-    Load*& load = loads[at->link];
-    if (!load) load = &read.emplace_back(Load{at->link});
-    add_series(*load, at->end, series.flows, period);
+    Readings& of_link = readings[at->link];
+    if (!of_link.load) of_link.load = &read.emplace_back(Load{at->link});
+    of_link.add(series.flows);
+    add_series(*of_link.load, at->end, series.flows, period);
   });
+  // Those are read again a few at a time, since all samples of a long period would not fit in memory.
+  constexpr std::size_t kFlowsAtOnce = 500'000;
+  std::vector<Load*> batch;
+  std::size_t flows = 0;
+  for (Load& load : read) {
+    if (const Readings& of_link = readings.at(load.link); of_link.differ) {
+      batch.push_back(&load);
+      flows += of_link.flows;
+    }
+    if (batch.empty() || (flows < kFlowsAtOnce && &load != &read.back())) continue;
+    merge_sources(asked.history(), period, counters, std::exchange(batch, {}));
+    flows = 0;
+  }
   for (const Load& load : read) {
     const Fabric fabric = load.link->wire.fabric;
     if (load.link->state != PortState::up || fabric == Fabric::pcie ||
@@ -120,27 +187,27 @@ Loads::Loads(const Parameters& asked, Period period, const Filter* filter) {
     --unread;
     waits_unread += !is_inside_host(fabric) &&
                     std::any_of(load.ways.begin(), load.ways.end(),
-                                [](const Way& way) { return !way.waits.rate() && !way.pauses.rate(); });
+                                [](const Direction& way) { return !way.waits.rate() && !way.pauses.rate(); });
   }
 }
 
-Json way_json(const View& view, const Load& load, End from) {
-  const Way& way = load.ways[from];
-  const bool has_bytes = way.bytes.rate().has_value();
-  return {{"from", end_json(view, *load.link, from)},
-          {"to", end_json(view, *load.link, 1 - from)},
-          {"bytes", has_bytes ? Json(way.bytes.amount) : Json()},
-          {"bytes_per_s", number_json(way.bytes.rate())},
-          {"peak_bytes_per_s", has_bytes ? number_json(way.bytes.peak) : Json()},
-          {"share", number_json(way.bytes.share(Counter::tx_bytes))},
-          {"packets_per_s", number_json(way.packets.rate())},
-          {"waits_per_s", number_json(way.waits.rate())},
-          {"wait_share", number_json(way.waits.share(Counter::xmit_wait))},
-          {"pauses_per_s", number_json(way.pauses.rate())},
-          {"discards_per_s", number_json(way.discards.rate())},
-          {"cnps_per_s", number_json(way.cnps.rate())},
-          {"at_least", way.bytes.at_least || way.waits.at_least},
-          {"covered_s", number_json(way.bytes.seconds)}};
+api::Flow flow_of(const View& view, const Load& load, End from) {
+  using api::rounded;
+  const Direction& way = load.ways[from];
+  return {.from = to_api(view, *load.link, from),
+          .to = to_api(view, *load.link, 1 - from),
+          .bytes = way.bytes.total(),
+          .bytes_per_s = rounded(way.bytes.rate()),
+          .peak_bytes_per_s = rounded(way.bytes.peak_rate()),
+          .share = rounded(way.bytes.share(Counter::tx_bytes)),
+          .packets_per_s = rounded(way.packets.rate()),
+          .waits_per_s = rounded(way.waits.rate()),
+          .wait_share = rounded(way.waits.share(Counter::xmit_wait)),
+          .pauses_per_s = rounded(way.pauses.rate()),
+          .discards_per_s = rounded(way.discards.rate()),
+          .cnps_per_s = rounded(way.cnps.rate()),
+          .at_least = way.bytes.at_least || way.waits.at_least,
+          .covered_s = rounded(way.bytes.seconds)};
 }
 
 }  // namespace fabscope::query

@@ -5,6 +5,7 @@
 #include <optional>
 #include <vector>
 
+#include "api/traffic.h"
 #include "query/period.h"
 
 // What each link carried in a window of time.
@@ -24,6 +25,9 @@ struct Figure {
   bool at_least = false;
 
   void add(const Flow& flow, Counter counter, Time since, Time until);
+  // These give nothing if it was never read.
+  std::optional<std::uint64_t> total() const { return rate() ? std::optional(amount) : std::nullopt; }
+  std::optional<double> peak_rate() const { return rate() ? std::optional(peak) : std::nullopt; }
   std::optional<double> rate() const;
   std::optional<double> share(Counter counter) const;
 
@@ -32,7 +36,7 @@ struct Figure {
 };
 
 // One direction of a link, from whichever end and source counted more.
-struct Way {
+struct Direction {
   Figure bytes;
   Figure packets;
   Figure waits;
@@ -46,7 +50,7 @@ struct Way {
 
 struct Load {
   const Link* link = nullptr;
-  std::array<Way, 2> ways;  // by the end that sends
+  std::array<Direction, 2> ways;  // by the end that sends
 };
 
 struct Loads {
@@ -61,6 +65,6 @@ struct Loads {
   std::deque<Link> unlinked_;  // stand-ins for ports that count traffic and name no link
 };
 
-Json way_json(const View& view, const Load& load, End from);
+api::Flow flow_of(const View& view, const Load& load, End from);
 
 }  // namespace fabscope::query

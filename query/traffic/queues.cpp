@@ -2,12 +2,10 @@
 
 #include <algorithm>
 #include <map>
-#include <nlohmann/json.hpp>
 
-#include "graph/text.h"
+#include "base/text.h"
 #include "query/network.h"
-#include "query/render/cells.h"
-#include "query/shapes.h"
+#include "query/results.h"
 #include "query/traffic/answers.h"
 #include "query/traffic/loads.h"
 
@@ -27,14 +25,16 @@ struct Lane {
   const Load* load = nullptr;
   End from = 0;
 
-  const Way& way() const { return load->ways[from]; }
+  const Direction& way() const { return load->ways[from]; }
   const PortRef* receiver() const { return load->link->end(1 - from); }
   auto operator<=>(const Lane&) const = default;
 };
 
+using Cause = api::QueueCause;
+
 struct Queue {
   Lane start;
-  std::string_view cause;
+  Cause cause;
   std::vector<Lane> waiting;
   double pressure = 0;
 };
@@ -89,22 +89,22 @@ class QueueFinder {
     return queues;
   }
 
-  Json queue_json(const Queue& queue) const {
-    Json waiting = Json::array();
+  api::Queue result_of(const Queue& queue) const {
+    std::vector<api::Lane> waiting;
     std::set<std::string> hosts;
     for (const Lane& lane : queue.waiting) {
-      if (waiting.size() < kMostListed) waiting.push_back(lane_json(lane));
+      if (waiting.size() < kMostListed) waiting.push_back(result_of(lane));
       const PortRef* sender = lane.load->link->end(lane.from);
       const KnownDevice* device = sender ? view_.devices.find(sender->device) : nullptr;
       if (device && !device->host.empty()) hosts.insert(device->host);
     }
-    Json item = lane_json(queue.start);
-    item["cause"] = queue.cause;
-    item["text"] = describe(queue, item);
-    item["waiting_count"] = queue.waiting.size();
-    item["waiting"] = std::move(waiting);
-    item["hosts"] = hosts;
-    return item;
+    const api::Lane start = result_of(queue.start);
+    return {start,
+            queue.cause,
+            describe(queue, start),
+            queue.waiting.size(),
+            std::move(waiting),
+            api::list_of(hosts)};
   }
 
  private:
@@ -121,12 +121,14 @@ class QueueFinder {
     const Limits& limits = asked_.context().thresholds.of(lane.load->link->wire.fabric);
     // CNPs come from end to end, and discards are of the port that makes them.
     if (std::max(lane.way().waits.peak, lane.way().pauses.peak) < limits.congested_wait_per_second)
-      return {lane, lane.way().cnps.peak >= limits.congested_wait_per_second ? "unknown" : "discards"};
+      return {lane,
+              lane.way().cnps.peak >= limits.congested_wait_per_second ? Cause::unknown : Cause::discards};
     for (std::set<Lane> passed{lane};;) {
       const KnownDevice* receiver = lane.receiver() ? view_.devices.find(lane.receiver()->device) : nullptr;
-      if (receiver && !is_relay(*receiver) && receiver->kind != Kind::gpu_switch) return {lane, "receiver"};
+      if (receiver && !is_relay(*receiver) && receiver->kind != Kind::gpu_switch)
+        return {lane, Cause::receiver};
       const auto out = receiver ? ways_out_.find(receiver->id) : ways_out_.end();
-      if (out == ways_out_.end()) return {lane, "unknown"};
+      if (out == ways_out_.end()) return {lane, Cause::unknown};
       std::optional<Lane> waits;
       std::optional<Lane> fullest;
       for (const Lane& next : out->second) {
@@ -136,32 +138,31 @@ class QueueFinder {
         if (!fullest || share_of(next) > share_of(*fullest)) fullest = next;
       }
       if (!waits || !is_congested(*waits) || waits->way().pressure() < kLeastToFollow * lane.way().pressure())
-        return fullest && share_of(*fullest) >= kFullShare ? Queue{*fullest, "full"} : Queue{lane, "switch"};
+        return fullest && share_of(*fullest) >= kFullShare ? Queue{*fullest, Cause::full}
+                                                           : Queue{lane, Cause::switch_};
       passed.insert(lane = *waits);
     }
   }
 
-  Json lane_json(const Lane& lane) const {
-    Json item{{"link", or_null(lane.load->link->id)}, {"status", name_of(lane.load->link->status)}};
-    item.update(way_json(view_, *lane.load, lane.from));
-    return item;
+  api::Lane result_of(const Lane& lane) const {
+    return {flow_of(view_, *lane.load, lane.from), lane.load->link->id, lane.load->link->status};
   }
 
-  static std::string describe(const Queue& queue, const Json& start) {
-    const std::string from = end_text(start.at("from"));
-    const std::string to = end_text(start.at("to"));
+  static std::string describe(const Queue& queue, const api::Lane& start) {
+    const std::string from = render::end_text(start.from);
+    const std::string to = render::end_text(start.to);
     const Link& link = *queue.start.load->link;
     const std::string damage =
         is_bad(link.status)
-            ? fmt::format("; that link is {}: {}", name_of(link.status), link.reasons.front().text)
+            ? fmt::format("; that link {}: {}", predicate_of(link.status), link.reasons.front().text)
             : "";
-    if (queue.cause == "unknown")
+    if (queue.cause == Cause::unknown)
       return fmt::format("{} is told to slow down, from somewhere beyond what is read{}", from, damage);
-    const std::string why = queue.cause == "receiver" ? "which takes in less than it is sent"
-                            : queue.cause == "full"   ? fmt::format("which runs at {} of its capacity",
-                                                                    share_text(start.at("share")))
-                            : queue.cause == "switch" ? "though no port of that switch stands out"
-                                                      : "where packets are discarded";
+    const std::string why = queue.cause == Cause::receiver  ? "which takes in less than it is sent"
+                            : queue.cause == Cause::full    ? fmt::format("which runs at {} of its capacity",
+                                                                          render::share_text(start.share))
+                            : queue.cause == Cause::switch_ ? "though no port of that switch stands out"
+                                                            : "where packets are discarded";
     return fmt::format("The queue starts on the way from {} to {}, {}{}", from, to, why, damage);
   }
 
@@ -174,40 +175,29 @@ class QueueFinder {
 
 }  // namespace
 
-Json congestion(const Parameters& asked) {
-  refuse_unknown_names(asked);
+api::Congestion congestion(const Parameters& asked) {
   const Period period = traffic_period(asked, kUsualWindow);
   const Filter filter(asked);
   const QueueFinder finder(asked, period);
   const std::vector<Queue> queues = finder.queues([&](const Link& link) { return filter.admits(link); });
-  Json items = Json::array();
+  const Loads& loads = finder.loads();
+  api::Congestion result{{{period.since, period.until}, loads.unread, loads.waits_unread},
+                         queues.size(),
+                         loads.read.size(),
+                         kByWiring};
   for (const Queue& queue : std::span(queues).first(std::min(queues.size(), asked.limit(10))))
-    items.push_back(finder.queue_json(queue));
-  return {{"since", format_time(period.since)},
-          {"until", format_time(period.until)},
-          {"count", queues.size()},
-          {"read_links", finder.loads().read.size()},
-          {"unread_links", finder.loads().unread},
-          {"waits_unread_links", finder.loads().waits_unread},
-          {"basis", kByWiring},
-          {"items", std::move(items)},
-          {"next", Json()}};
+    result.items.push_back(finder.result_of(queue));
+  return result;
 }
 
-Json queues_json(const Parameters& asked, const std::set<std::string>& links) {
-  Json items = Json::array();
+std::vector<api::Queue> queues_of(const Parameters& asked, const std::set<std::string>& links) {
+  std::vector<api::Queue> items;
   if (links.empty() || !asked.context().history) return items;
   const QueueFinder finder(asked, traffic_period(asked, kUsualWindow));
   for (const Queue& queue : finder.queues([&](const Link& link) { return links.contains(link.id); })) {
-    if (items.size() < kMostListed) items.push_back(finder.queue_json(queue));
+    if (items.size() < kMostListed) items.push_back(finder.result_of(queue));
   }
   return items;
-}
-
-Json queue_start_json(const Parameters& asked, const Link& link) {
-  const Json queues =
-      queues_json(asked, link.has_note("congested") ? std::set{link.id} : std::set<std::string>{});
-  return queues.empty() ? Json() : queues.front();
 }
 
 }  // namespace fabscope::query

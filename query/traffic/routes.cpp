@@ -1,13 +1,13 @@
-#include <nlohmann/json.hpp>
 
-#include "graph/error.h"
+#include "base/error.h"
 #include "query/answers.h"
+#include "query/fabric/past.h"
 #include "query/traffic/answers.h"
 
 namespace fabscope::query {
 namespace {
 
-Json link_history(const Parameters& asked) {
+api::LinkPast link_history(const Parameters& asked) {
   if (!asked.text("counter").empty()) return counter_history(asked);
   if (!asked.text("step").empty()) throw Error("step needs counter, such as counter=tx_bytes,rx_bytes");
   return link_records(asked);
@@ -25,8 +25,7 @@ std::vector<Route> traffic_routes() {
       {.path = "links/{id}/history",
        .summary = "A link's changes and error counter rises, newest first; or any of its counters over time",
        .parameters = {"counter", "step", "since", "until", "at", "limit", "cursor"},
-       .answer = link_history,
-       .renderings = {{"table", write_history_text}, {"csv", write_history_csv}},
+       .handler = handler<link_history, Format::table, Format::csv>(),
        .command = "history",
        .descriptions = {{"id", describe_parameter("link")},
                         {"counter", "Counters to give as rates, such as tx_bytes,rx_bytes"},
@@ -36,8 +35,7 @@ std::vector<Route> traffic_routes() {
       {.path = "top",
        .summary = "List the busiest and the most congested links",
        .parameters = {"since", "until", "at", "by", "limit", "status", "fabric", "host", "device"},
-       .answer = top,
-       .renderings = {{"table", write_top_text}, {"csv", write_top_csv}},
+       .handler = handler<top, Format::table, Format::csv>(),
        .command = "top",
        .descriptions = of_window,
        .of_rates = true},
@@ -45,8 +43,7 @@ std::vector<Route> traffic_routes() {
        .summary =
            "Say where queues start, and who waits in them; or with --from and --device, sum up PCC records",
        .parameters = {"since", "until", "at", "limit", "fabric", "host", "device"},
-       .answer = congestion,
-       .renderings = {{"table", write_congestion_text}},
+       .handler = handler<congestion, Format::table>(),
        .command = "congestion",
        .descriptions = of_window,
        .of_rates = true}};

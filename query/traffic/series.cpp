@@ -1,13 +1,13 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <nlohmann/json.hpp>
 
-#include "graph/error.h"
-#include "graph/text.h"
+#include "base/error.h"
+#include "base/text.h"
 #include "query/answers.h"
+#include "query/fabric/past.h"
 #include "query/lookup.h"
-#include "query/shapes.h"
+#include "query/results.h"
 #include "query/traffic/answers.h"
 #include "query/traffic/loads.h"
 #include "storage/remote/read.h"
@@ -69,7 +69,8 @@ Duration step_for(const Parameters& asked, Period period, Duration pace, std::in
   return step != kSteps.end() ? *step : std::chrono::ceil<std::chrono::days>(least);
 }
 
-Json points_json(const std::vector<Flow>& flows, Counter counter, Period period, Duration step) {
+std::vector<api::Point> points_of(const std::vector<Flow>& flows, Counter counter, Period period,
+                                  Duration step) {
   const Time first(period.since.time_since_epoch() / step * step);
   std::vector<Figure> figures((period.until - first + step - 1ms) / step);
   for (const Flow& flow : flows) {
@@ -79,46 +80,42 @@ Json points_json(const std::vector<Flow>& flows, Counter counter, Period period,
       figures[index].add(flow, counter, std::max(start, period.since), std::min(start + step, period.until));
     }
   }
-  Json points = Json::array();
+  std::vector<api::Point> points;
   for (std::int64_t index = 0; index < std::ssize(figures); ++index) {
     const Figure& figure = figures[index];
-    const bool read = figure.rate().has_value();
-    Json& point = points.emplace_back(Json::object());
-    point["time"] = format_time(std::max(first + index * step, period.since));
-    point["amount"] = read ? Json(figure.amount) : Json();
-    point["rate"] = number_json(figure.rate());
-    point["peak"] = read ? number_json(figure.peak) : Json();
-    point["share"] = number_json(figure.share(counter));
-    if (figure.at_least) point["at_least"] = true;
+    points.push_back({std::max(first + index * step, period.since), figure.total(),
+                      api::rounded(figure.rate()), api::rounded(figure.peak_rate()),
+                      api::rounded(figure.share(counter))});
+    if (figure.at_least) points.back().at_least = true;
   }
   return points;
 }
 
 // Where a counter ran on unread, what it counted meanwhile is known.
-Json gaps_json(const std::vector<Flow>& flows, Counter counter, Period period) {
-  Json gaps = Json::array();
-  const auto add = [&](Time from, Time to, Json amount) {
+std::vector<api::SeriesGap> gaps_of(const std::vector<Flow>& flows, Counter counter, Period period) {
+  std::vector<api::SeriesGap> gaps;
+  const auto add = [&](Time from, Time to, std::optional<api::Count> amount = {}) {
     from = std::max(from, period.since);
     to = std::min(to, period.until);
-    if (from < to)
-      gaps.push_back({{"from", format_time(from)}, {"to", format_time(to)}, {"amount", std::move(amount)}});
+    if (from < to) gaps.push_back({from, to, amount});
   };
   Time read_until = period.since;
   for (const Flow& flow : flows) {
     if (!flow.amounts.get(counter)) continue;
-    add(read_until, flow.from, Json());
+    add(read_until, flow.from);
     if (flow.bridged)
       add(flow.from, flow.to,
-          flow.tells_of(period.since, period.until) ? Json(flow.amounts.value_or_zero(counter)) : Json());
+          flow.tells_of(period.since, period.until) ? std::optional(flow.amounts.value_or_zero(counter))
+                                                    : std::nullopt);
     read_until = flow.to;
   }
-  add(read_until, period.until, Json());
+  add(read_until, period.until);
   return gaps;
 }
 
 struct Found {
   std::vector<storage::Series> series;
-  const char* store = "history";
+  api::SeriesStore store = api::SeriesStore::history;
   std::string warning;
 };
 
@@ -153,7 +150,7 @@ Found find_series(const Parameters& asked, const Link& link, Period period, std:
     }
   }
   const std::size_t remote_count = found.series.size();
-  if (remote_count > 0) found.store = "remote";
+  if (remote_count > 0) found.store = api::SeriesStore::remote;
   storage::for_each_series(
       asked.history(), std::set{ports.front().device, ports.back().device}, period,
       mask | bit_of(Counter::tx_bytes), [&](storage::Series& series) {
@@ -167,7 +164,7 @@ Found find_series(const Parameters& asked, const Link& link, Period period, std:
 
 }  // namespace
 
-Json counter_history(const Parameters& asked) {
+api::CounterHistory counter_history(const Parameters& asked) {
   if (!asked.text("cursor").empty()) throw Error("counters come in one page, and take no cursor");
   const std::uint64_t mask = asked.counters("counter");
   if (mask == 0) Parameters::reject("counter", asked.text("counter"), "one of: " + all_names<Counter>());
@@ -177,7 +174,8 @@ Json counter_history(const Parameters& asked) {
   const std::vector<storage::Series>& all = found.series;
   const Duration step = step_for(asked, period, pace_of(all), std::popcount(mask));
 
-  Json items = Json::array();
+  api::CounterHistory result{
+      {period.since, period.until}, link.id, seconds(step), found.store, found.warning};
   for (const End end : kEnds) {
     for (const Counter counter : link.end(end) ? counters_in(mask) : std::vector<Counter>{}) {
       std::vector<Testimony> witnesses;
@@ -187,26 +185,18 @@ Json counter_history(const Parameters& asked) {
       const std::vector<Flow> flows = piece_together(witnesses, counter, period.since, period.until);
       Figure sum;
       for (const Flow& flow : flows) sum.add(flow, counter, period.since, period.until);
-      Json& item = items.emplace_back(Json{{"end", end_json(asked.context().view, link, end)},
-                                           {"counter", name_of(counter)},
-                                           {"source", sum.rate() ? Json(witnesses.front().source) : Json()},
-                                           {"total", sum.rate() ? Json(sum.amount) : Json()},
-                                           {"at_least", sum.at_least},
-                                           {"mean", number_json(sum.rate())},
-                                           {"peak", sum.rate() ? number_json(sum.peak) : Json()},
-                                           {"share", number_json(sum.share(counter))},
-                                           {"gaps", gaps_json(flows, counter, period)}});
-      item["points"] = points_json(flows, counter, period, step);
+      result.items.push_back({.end = *to_api(asked.context().view, link, end),
+                              .counter = counter,
+                              .source = std::string(sum.rate() ? witnesses.front().source : ""),
+                              .total = sum.total(),
+                              .at_least = sum.at_least,
+                              .mean = api::rounded(sum.rate()),
+                              .peak = api::rounded(sum.peak_rate()),
+                              .share = api::rounded(sum.share(counter)),
+                              .gaps = gaps_of(flows, counter, period),
+                              .points = points_of(flows, counter, period, step)});
     }
   }
-  Json result{{"link", or_null(link.id)},
-              {"since", format_time(period.since)},
-              {"until", format_time(period.until)},
-              {"step_s", number_json(seconds(step))},
-              {"store", found.store},
-              {"warning", or_null(found.warning)}};
-  result["items"] = std::move(items);
-  result["next"] = Json();
   return result;
 }
 

@@ -1,8 +1,7 @@
 #include <algorithm>
-#include <nlohmann/json.hpp>
 
-#include "graph/text.h"
-#include "query/shapes.h"
+#include "base/text.h"
+#include "query/results.h"
 #include "query/traffic/answers.h"
 #include "query/traffic/loads.h"
 
@@ -11,7 +10,7 @@ namespace {
 
 // The links that have a rank, each by its way that ranks higher.
 template <class Rank>
-Json ranking(const Parameters& asked, const Loads& loads, Rank rank) {
+std::vector<api::BusyLink> ranking(const Parameters& asked, const Loads& loads, Rank rank) {
   struct Row {
     std::array<double, 2> key;
     const Load* load;
@@ -27,40 +26,37 @@ Json ranking(const Parameters& asked, const Loads& loads, Rank rank) {
   std::partial_sort(rows.begin(), last, rows.end(), [](const Row& a, const Row& b) {
     return a.key != b.key ? a.key > b.key : a.load->link->wire.a < b.load->link->wire.a;
   });
-  Json items = Json::array();
+  std::vector<api::BusyLink> items;
   for (auto row = rows.begin(); row != last; ++row) {
-    Json& item = items.emplace_back(link_json(asked.view(), *row->load->link));
-    if (row->load->link->id.empty()) item["id"] = item["since"] = Json();
-    item.update(way_json(asked.view(), *row->load, row->from));
-    item["back"] = way_json(asked.view(), *row->load, 1 - row->from);
+    const api::Link link = to_api(asked.view(), *row->load->link);
+    items.push_back({link, link, flow_of(asked.view(), *row->load, row->from), link.id,
+                     link.id.empty() ? std::nullopt : std::optional(link.since),
+                     flow_of(asked.view(), *row->load, 1 - row->from)});
   }
   return items;
 }
 
 }  // namespace
 
-Json top(const Parameters& asked) {
+api::Top top(const Parameters& asked) {
   using Key = std::optional<std::array<double, 2>>;
   const std::string by = lower(asked.text("by"));
   if (!by.empty() && by != "share" && by != "rate") Parameters::reject("by", by, "share or rate");
-  refuse_unknown_names(asked);
+
   const Period period = traffic_period(asked, std::chrono::minutes{5});
   const Filter filter(asked);
   const Loads loads(asked, period, &filter);
 
-  Json result{{"since", format_time(period.since)},
-              {"until", format_time(period.until)},
-              {"unread_links", loads.unread},
-              {"waits_unread_links", loads.waits_unread}};
-  result["items"] = ranking(asked, loads, [&](const Load&, const Way& way) -> Key {
+  api::Top result{{{period.since, period.until}, loads.unread, loads.waits_unread}};
+  result.items = ranking(asked, loads, [&](const Load&, const Direction& way) -> Key {
     if (!way.bytes.rate()) return std::nullopt;
     return {{by == "rate" ? 0 : way.bytes.share(Counter::tx_bytes).value_or(0), *way.bytes.rate()}};
   });
-  result["congested"] = ranking(asked, loads, [&](const Load& load, const Way& way) -> Key {
+  result.congested = ranking(asked, loads, [&](const Load& load, const Direction& way) -> Key {
     if (!way.is_congested(asked.context().thresholds.of(load.link->wire.fabric))) return std::nullopt;
     return {{way.pressure() + way.cnps.rate().value_or(0), way.discards.rate().value_or(0)}};
   });
-  result["next"] = Json();
+
   return result;
 }
 

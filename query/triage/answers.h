@@ -1,21 +1,16 @@
 #pragma once
 
+#include "api/triage.h"
 #include "query/parameters.h"
 
-// Who a fault hurts. Each answer has a file, and text.cpp words them all.
+// Who a fault hurts. Each answer has a file.
 
 namespace fabscope::query {
 
-Json triage(const Parameters& asked);
-Json bottlenecks(const Parameters& asked);
-Json path(const Parameters& asked);
-Json impact(const Parameters& asked);
-Json fit(const Parameters& asked);
-
-void write_triage_text(const Json& answer, const Style& style, std::ostream& out);
-void write_bottlenecks_text(const Json& answer, const Style& style, std::ostream& out);
-void write_path_text(const Json& answer, const Style& style, std::ostream& out);
-void write_impact_text(const Json& answer, const Style& style, std::ostream& out);
-void write_fit_text(const Json& answer, const Style& style, std::ostream& out);
+api::Triage triage(const Parameters& asked);
+api::Bottlenecks bottlenecks(const Parameters& asked);
+api::Path path(const Parameters& asked);
+api::Impact impact(const Parameters& asked);
+api::Fit fit(const Parameters& asked);
 
 }  // namespace fabscope::query

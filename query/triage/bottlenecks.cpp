@@ -1,11 +1,10 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
-#include <nlohmann/json.hpp>
 
+#include "query/link_history.h"
 #include "query/lookup.h"
-#include "query/shapes.h"
-#include "query/story.h"
+#include "query/results.h"
 #include "query/traffic/answers.h"
 #include "query/triage/answers.h"
 #include "query/triage/exposure.h"
@@ -50,14 +49,14 @@ auto slowness(const Link& link) {
   return std::tuple(!faulty, share, !is_amiss(link), gbps);
 }
 
-Json slowest_hops_json(const View& view, const Network& network, const Exposure& exposure,
-                       const std::vector<std::string>& hosts) {
+std::vector<api::SlowestHop> slowest_hops(const View& view, const Network& network, const Exposure& exposure,
+                                          const std::vector<std::string>& hosts) {
   std::map<std::string_view, Edges> by_host;
   for (std::size_t edge = 0; edge < network.edges.size(); ++edge) {
     if (!exposure.own[edge]) continue;
     for (const End end : kEnds) by_host[network.device(edge, end).host].push_back(edge);
   }
-  std::multimap<decltype(slowness({})), Json> order;
+  std::multimap<decltype(slowness({})), api::SlowestHop> order;
   for (const std::string& host : hosts) {
     const Edges& all = by_host[host];
     const Edges hops = hops_of_host(network, all);
@@ -70,19 +69,17 @@ Json slowest_hops_json(const View& view, const Network& network, const Exposure&
       return is_inside_host(network.links[edge]->wire.fabric);
     });
     order.emplace(slowness(link ? *link : Link{}),
-                  Json{{"host", host},
-                       {"gbps", gbps ? Json(std::round(*gbps * 10) / 10) : Json()},
-                       {"inside_seen", inside_seen},
-                       {"link", link ? link_json(view, *link) : Json()}});
+                  api::SlowestHop{host, gbps ? api::Number(std::round(*gbps * 10) / 10) : std::nullopt,
+                                  inside_seen, link ? std::optional(to_api(view, *link)) : std::nullopt});
   }
-  Json items = Json::array();
+  std::vector<api::SlowestHop> items;
   for (auto& entry : order) items.push_back(std::move(entry.second));
   return items;
 }
 
 }  // namespace
 
-Json bottlenecks(const Parameters& asked) {
+api::Bottlenecks bottlenecks(const Parameters& asked) {
   const View& view = asked.view();
   const std::vector<std::string> hosts = the_hosts(view, asked.required("hosts"));
   const Network network(view);
@@ -91,35 +88,31 @@ Json bottlenecks(const Parameters& asked) {
   const std::vector<Uplinks> uplinks = uplinks_of(network);
   const Outages outages(view);
   std::set<std::size_t> unread;
-  Json reduced = Json::array();
+  api::Bottlenecks result{
+      .time = view.time, .hosts = slowest_hops(view, network, exposure, hosts), .basis = kByWiring};
   for (std::size_t vertex = 0; vertex < uplinks.size(); ++vertex) {
-    Json amiss = Json::array();
+    std::vector<api::Link> amiss;
     for (const std::size_t edge : uplinks[vertex].edges) {
       if (!exposure.touches(edge)) continue;
       if (outages.leave_unread(*network.links[edge])) {
         unread.insert(edge);
       } else if (is_amiss(*network.links[edge])) {
-        amiss.push_back(link_json(view, *network.links[edge]));
+        amiss.push_back(to_api(view, *network.links[edge]));
       }
     }
     if (amiss.empty()) continue;
-    reduced.push_back(uplinks_json(network, outages, vertex, uplinks[vertex], {}));
-    reduced.back()["links"] = std::move(amiss);
+    result.reduced_uplinks.push_back(
+        {count_uplinks(network, outages, vertex, uplinks[vertex], {}), std::move(amiss)});
   }
-  Json congested = Json::array();
+  result.unread_uplinks = unread.size();
   std::set<std::string> waiting;
   for (std::size_t edge = 0; edge < network.edges.size(); ++edge) {
-    if (!exposure.touches(edge) || !network.links[edge]->has_note("congested")) continue;
-    congested.push_back(link_json(view, *network.links[edge]));
+    if (!exposure.touches(edge) || !network.links[edge]->has_note(Reason::congested)) continue;
+    result.congested.push_back(to_api(view, *network.links[edge]));
     waiting.insert(network.links[edge]->id);
   }
-  return {{"time", format_time(view.time)},
-          {"hosts", slowest_hops_json(view, network, exposure, hosts)},
-          {"reduced_uplinks", reduced},
-          {"unread_uplinks", unread.size()},
-          {"congested", congested},
-          {"queues", queues_json(asked, waiting)},
-          {"basis", kByWiring}};
+  result.queues = queues_of(asked, waiting);
+  return result;
 }
 
 }  // namespace fabscope::query

@@ -1,23 +1,18 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <nlohmann/json.hpp>
 
-#include "graph/text.h"
-#include "health/staleness.h"
+#include "base/text.h"
+#include "query/link_history.h"
 #include "query/lookup.h"
 #include "query/network.h"
-#include "query/render/cells.h"
-#include "query/shapes.h"
-#include "query/story.h"
+#include "query/results.h"
 #include "query/triage/answers.h"
 
 namespace fabscope::query {
 namespace {
 
-// From the best to the worst.
-enum class Fit : std::uint8_t { yes, unknown, no };
-constexpr auto names(Fit) { return std::to_array<std::string_view>({"yes", "unknown", "no"}); }
+using Fit = api::Fitness;
 
 struct Ruling {
   Fit fit = Fit::yes;
@@ -27,21 +22,6 @@ struct Ruling {
     if (to > fit) *this = {to, std::move(why)};
   }
 };
-
-struct Part {
-  std::string_view name;
-  std::vector<Fabric> fabrics;
-  std::vector<std::string_view> probes;  // those that read it on the host
-};
-
-const std::vector<Part>& parts() {
-  using enum Fabric;
-  static const std::vector<Part> kParts{
-      {"network", {infiniband, ethernet}, {"rdma", "ethernet"}},
-      {"gpu_links", {nvlink, xelink, xgmi}, {"nvml", "level-zero", "amdgpu"}},
-      {"pcie", {pcie}, {"pcie"}}};
-  return kParts;
-}
 
 class Inspection {
  public:
@@ -57,10 +37,16 @@ class Inspection {
     });
     std::stable_sort(links_.begin(), links_.end(),
                      [](const Link* a, const Link* b) { return gravity(a->status) > gravity(b->status); });
+    view.sources.for_each([&](const Source& source) {
+      for (const Failure& item : source.coverage.unaccounted) {
+        if (own.contains(item.device)) unaccounted_.push_back(&item);
+      }
+    });
+    const auto is_own = [&](const std::string& name) { return is_same_host(name, host_); };
     view.incidents.for_each([&](const Incident& incident) {
       if (incident.state == IncidentState::open &&
-          (reporter_of(incident.subject) == host_ ||
-           std::binary_search(incident.hosts.begin(), incident.hosts.end(), host_)))
+          (is_own(view.reporter_of(incident.subject)) ||
+           std::any_of(incident.hosts.begin(), incident.hosts.end(), is_own)))
         incidents_.push_back(&incident);
     });
     // This walks the whole fabric, which the prolog of a host that no incident touches need not wait for.
@@ -68,55 +54,76 @@ class Inspection {
   }
 
   // `insisted`: the fabric was asked for by name, so that having none of it is no pass.
-  Json judge(const Part& part, bool insisted) {
+  void judge(Role part, const std::set<Fabric>& fabrics, bool insisted) {
     Ruling ruling;
     std::size_t count = 0;
+    std::size_t mild = 0;
     for (const Link* link : links_) {
-      if (std::count(part.fabrics.begin(), part.fabrics.end(), link->wire.fabric) == 0) continue;
+      if (!fabrics.contains(link->wire.fabric)) continue;
       ++count;
       if (stranded_.contains(link))
-        ruling.worsen(Fit::no, link_text(link_json(view_, *link)) + " leads to a switch that is cut off");
+        ruling.worsen(Fit::no,
+                      render::link_text(to_api(view_, *link)) + " leads to a switch that is cut off");
       if (link->status == Status::healthy) continue;
-      Json shape = link_json(view_, *link);
+      if (link->is_fit_for_jobs()) {
+        ++mild;
+        continue;
+      }
+      api::Link shape = to_api(view_, *link);
       ruling.worsen(link->status == Status::unknown && !outages_.explain(*link) ? Fit::unknown : Fit::no,
-                    fmt::format("{} is {}: {}", link_text(shape), name_of(link->status), why_text(shape)));
+                    fmt::format("{} {}: {}", render::link_text(shape), predicate_of(link->status),
+                                render::why_text(shape)));
       troubled_.push_back(std::move(shape));
     }
+    for (const Failure* item : unaccounted_) {
+      const bool is_of_gpu = view_.devices.find(item->device)->kind == Kind::gpu;
+      if (part == (is_of_gpu ? Role::gpu_links : Role::network))
+        ruling.worsen(item->code == "below_stated" ? Fit::no : Fit::unknown, item->text);
+    }
     bool probed = false;
-    for (const std::string_view probe : part.probes) {
-      const Source* source = view_.sources.find(fmt::format("{}@{}", probe, host_));
+    for (const Fabric fabric : kValues<Fabric>) {
+      if (traits(fabric).role != part) continue;
+      const Source* source = view_.sources.find(fmt::format("{}@{}", traits(fabric).host_probe, host_));
       probed |= source != nullptr;
       if (source && !source->coverage.complete)
         ruling.worsen(Fit::unknown, fmt::format("{} could not read everything; see coverage", source->id));
     }
     // Unbridged cards have no links, and nor has a host in whose PCIe tree no GPU was found.
-    const bool has_none = !insisted && part.name == "gpu_links" && (has_gpus_ ? probed : has_pcie());
+    const bool has_none = !insisted && part == Role::gpu_links && (has_gpus_ ? probed : has_pcie());
     if (count == 0 && !has_none) ruling.worsen(Fit::unknown, "no source reports these links of " + host_);
-    if (ruling.fit == Fit::yes) ruling.reason = count == 0 ? "it has none" : "all healthy";
-    whole_.worsen(ruling.fit, fmt::format("{}: {}", part.name, ruling.reason));
+    if (ruling.fit == Fit::yes)
+      ruling.reason = count == 0  ? "it has none"
+                      : mild == 0 ? "all healthy"
+                                  : "healthy, but for mild errors on " + counted(mild, "link");
+    mild_ += mild;
+    whole_.worsen(ruling.fit, fmt::format("{}: {}", name_of(part), ruling.reason));
     judged_ += count;
-    return {{"part", part.name}, {"fit", name_of(ruling.fit)}, {"links", count}, {"reason", ruling.reason}};
+    parts_.push_back({part, ruling.fit, count, ruling.reason});
   }
 
-  Json conclude(Json parts) {
-    Json incidents = Json::array();
+  api::Fit conclude() {
+    api::Names incidents;
     for (const Incident* incident : incidents_) {
       incidents.push_back(incident->id);
       // Between its reboots, such a host's links are all healthy.
-      if (incident->kind == "rebooting") whole_.worsen(Fit::no, incident->summary);
+      if (incident->kind == IncidentKind::rebooting) whole_.worsen(Fit::no, incident->summary);
+      if (incident->kind == IncidentKind::name_clash && whole_.fit != Fit::no)
+        whole_ = {Fit::unknown, incident->summary};
     }
     if (whole_.fit == Fit::yes)
-      whole_.reason = fmt::format("{} of {} healthy", counted(judged_, "link"), host_);
-    return {{"time", format_time(view_.time)},
-            {"host", host_},
-            {"fit", name_of(whole_.fit)},
-            {"verdict", whole_.fit == Fit::yes       ? "ok"
-                        : whole_.fit == Fit::unknown ? "warning"
-                                                     : "critical"},
-            {"reason", whole_.reason},
-            {"parts", std::move(parts)},
-            {"links", std::move(troubled_)},
-            {"incidents", std::move(incidents)}};
+      whole_.reason = fmt::format("{} of {} healthy{}", counted(judged_ - mild_, "link"), host_,
+                                  mild_ > 0 ? fmt::format(", and {} with mild errors", mild_) : "");
+    using enum api::Verdict;
+    return {.time = view_.time,
+            .host = host_,
+            .fit = whole_.fit,
+            .verdict = whole_.fit == Fit::yes       ? ok
+                       : whole_.fit == Fit::unknown ? warning
+                                                    : critical,
+            .reason = whole_.reason,
+            .parts = std::move(parts_),
+            .links = std::move(troubled_),
+            .incidents = std::move(incidents)};
   }
 
  private:
@@ -134,23 +141,27 @@ class Inspection {
   std::vector<const Incident*> incidents_;
   Ruling whole_;
   std::size_t judged_ = 0;
-  Json troubled_ = Json::array();
+  std::size_t mild_ = 0;
+  std::vector<const Failure*> unaccounted_;
+  std::vector<api::PartFit> parts_;
+  std::vector<api::Link> troubled_;
 };
 
 }  // namespace
 
-Json fit(const Parameters& asked) {
+api::Fit fit(const Parameters& asked) {
   const std::vector<std::string> hosts = the_hosts(asked.view(), asked.required("host"));
-  if (hosts.size() != 1)
+  if (host_keys({hosts.begin(), hosts.end()}).size() != 1)
     Parameters::reject("host", asked.text("host"), "one host; for many, use export drain");
+  require_one_host(asked.text("host"), {hosts.begin(), hosts.end()});
   const std::set<Fabric> wanted = asked.any_of<Fabric>("fabric");
   Inspection inspection(asked.view(), hosts.front());
-  Json judged = Json::array();
-  for (Part part : parts()) {
-    std::erase_if(part.fabrics, [&](Fabric fabric) { return !wanted.empty() && !wanted.contains(fabric); });
-    if (!part.fabrics.empty()) judged.push_back(inspection.judge(part, !wanted.empty()));
+  std::map<Role, std::set<Fabric>> parts;
+  for (const Fabric fabric : kValues<Fabric>) {
+    if (wanted.empty() || wanted.contains(fabric)) parts[traits(fabric).role].insert(fabric);
   }
-  return inspection.conclude(std::move(judged));
+  for (const auto& [part, fabrics] : parts) inspection.judge(part, fabrics, !wanted.empty());
+  return inspection.conclude();
 }
 
 }  // namespace fabscope::query

@@ -2,13 +2,13 @@
 
 #include <algorithm>
 #include <map>
-#include <nlohmann/json.hpp>
 #include <set>
 
-#include "graph/error.h"
-#include "graph/text.h"
+#include "base/error.h"
+#include "base/text.h"
+#include "graph/reach.h"
 #include "query/lookup.h"
-#include "query/shapes.h"
+#include "query/results.h"
 #include "query/triage/answers.h"
 #include "query/triage/uplinks.h"
 
@@ -18,7 +18,7 @@ namespace {
 using Edges = std::vector<bool>;
 
 struct Loss {
-  std::set<std::string> cut_off;  // no path is left on a fabric where they had one
+  std::set<std::string> cut_off;  // they lose their last path
   std::set<std::string> reduced;  // they lose a cable or a link inside, and keep a path
   std::set<std::string> devices;  // ids of the adapters that lose a path
 
@@ -26,66 +26,93 @@ struct Loss {
   auto weight() const { return std::pair(cut_off.size(), reduced.size()); }
 };
 
-Loss loss_without(const Network& network, const std::vector<std::size_t>& subnet, const Edges& pulled,
-                  const Edges& working) {
+Loss loss_without(const Network& network, const Edges& pulled, const Edges& working) {
   Edges left(pulled.size());
   for (std::size_t edge = 0; edge < pulled.size(); ++edge) left[edge] = working[edge] && !pulled[edge];
-  const Edges before = cables_that_reach(network, subnet, working);
-  const Edges after = cables_that_reach(network, subnet, left);
+  const Edges before = cables_that_reach(network, working);
+  const Edges after = cables_that_reach(network, left);
 
-  using Presence = std::pair<std::string_view, Fabric>;
-  std::set<Presence> losing;
-  const auto for_each_owner = [&](std::size_t edge, const auto& visit) {
+  Loss loss;
+  Lifelines had;
+  Lifelines has;
+  for (std::size_t edge = 0; edge < pulled.size(); ++edge) {
+    const Fabric fabric = network.links[edge]->wire.fabric;
     for (const End end : kEnds) {
       const KnownDevice& device = network.device(edge, end);
+      if (is_relay(device) || device.id.empty()) continue;
       // Adapters with no host may share a factory description.
-      if (!is_relay(device) && !device.id.empty())
-        visit(device,
-              Presence(device.host.empty() ? device.id : device.host, network.links[edge]->wire.fabric));
-    }
-  };
-  Loss loss;
-  for (std::size_t edge = 0; edge < pulled.size(); ++edge) {
-    const bool inside = pulled[edge] && working[edge] && is_inside_host(network.links[edge]->wire.fabric);
-    if (!inside && (!before[edge] || after[edge])) continue;
-    for_each_owner(edge, [&](const KnownDevice& device, const Presence& presence) {
-      loss.reduced.emplace(presence.first);
-      if (inside) return;
-      losing.insert(presence);
+      const std::string& owner = device.host.empty() ? device.id : device.host;
+      if (is_inside_host(fabric)) {
+        if (pulled[edge] && working[edge]) loss.reduced.insert(owner);
+        continue;
+      }
+      had.add(owner, fabric, before[edge]);
+      has.add(owner, fabric, after[edge]);
+      if (!before[edge] || after[edge]) continue;
+      loss.reduced.insert(owner);
       loss.devices.insert(device.id);
-    });
+    }
   }
-  for (std::size_t edge = 0; edge < pulled.size() && !losing.empty(); ++edge) {
-    if (after[edge])
-      for_each_owner(edge, [&](const KnownDevice&, const Presence& presence) { losing.erase(presence); });
-  }
-  for (const Presence& presence : losing) {
-    loss.cut_off.emplace(presence.first);
-    loss.reduced.erase(std::string(presence.first));
-  }
+  std::erase_if(loss.reduced, [&](const std::string& owner) {
+    return has.is_cut_off(owner) && !had.is_cut_off(owner) && loss.cut_off.insert(owner).second;
+  });
   return loss;
 }
 
+// The planes of an XDR cable are at one port number of several chips.
+bool is_same_cable(const View& view, const Link& link, const Link& other) {
+  if (&link == &other) return true;
+  if (link.rate.width != 1 || other.rate.width != 1 || !link.wire.b || !other.wire.b) return false;
+  const auto chassis = [&](const PortRef* end) {
+    const KnownDevice* device = view.devices.find(end->device);
+    return device && device->kind == Kind::network_switch ? chassis_of(device->name) : "";
+  };
+  for (const End a : kEnds) {
+    for (const End b : kEnds) {
+      if (link.end(a)->port == other.end(b)->port && !chassis(link.end(a)).empty() &&
+          chassis(link.end(a)) == chassis(other.end(b)))
+        return link.rate.lane_gbps == infiniband_lane_gbps("XDR") ||
+               other.rate.lane_gbps == infiniband_lane_gbps("XDR");
+    }
+  }
+  return false;
+}
+
+// A filtered dump leaves out the hosts that would suffer.
+bool is_seen_only_in_part(const View& view, const Network& network, const Edges& pulled) {
+  const auto is_part = [&](const std::string& id) {
+    const Source* source = view.sources.find(id);
+    return source && source->host.empty() && !source->silent_after && !source->coverage.complete;
+  };
+  for (std::size_t edge = 0; edge < pulled.size(); ++edge) {
+    const std::vector<std::string>& sources = network.links[edge]->sources;
+    if (pulled[edge] && std::all_of(sources.begin(), sources.end(), is_part)) return true;
+  }
+  return false;
+}
+
 // For the switches that lose an uplink, those left with the least first.
-Json uplinks_left_json(const Network& network, const Outages& outages, const std::vector<Uplinks>& uplinks,
-                       const Edges& pulled, const KnownDevice* turned_off) {
-  std::multimap<double, Json> order;
+std::vector<api::UplinksLeft> uplinks_left(const Network& network, const Outages& outages,
+                                           const std::vector<Uplinks>& uplinks, const Edges& pulled,
+                                           const KnownDevice* turned_off) {
+  std::multimap<double, api::UplinksLeft> order;
   for (std::size_t vertex = 0; vertex < uplinks.size(); ++vertex) {
     const std::vector<std::size_t>& edges = uplinks[vertex].edges;
     if (network.devices[vertex] == turned_off ||
         std::none_of(edges.begin(), edges.end(), [&](std::size_t edge) { return pulled[edge]; }))
       continue;
-    Json item = uplinks_json(network, outages, vertex, uplinks[vertex], pulled);
-    const double share = item["left"]["links"].get<double>() / static_cast<double>(edges.size());
+    api::UplinksLeft item = count_uplinks(network, outages, vertex, uplinks[vertex], pulled);
+    const double share = static_cast<double>(item.left.links) / static_cast<double>(edges.size());
     order.emplace(share, std::move(item));
   }
-  Json items = Json::array();
+  std::vector<api::UplinksLeft> items;
   for (auto& entry : order) items.push_back(std::move(entry.second));
   return items;
 }
 
 // At the end that is nearer the core, which can still be reached to undo it.
-Json commands_json(const Network& network, const std::vector<Uplinks>& uplinks, std::size_t edge) {
+std::optional<api::PortCommands> commands_for(const Network& network, const std::vector<Uplinks>& uplinks,
+                                              std::size_t edge) {
   const Link& link = *network.links[edge];
   const std::vector<std::size_t>& first = uplinks[network.edges[edge].first].edges;
   const bool first_is_lower =
@@ -100,16 +127,18 @@ Json commands_json(const Network& network, const std::vector<Uplinks>& uplinks, 
   const auto port = parse_number(link.end(end)->port);
   if (!guid || !port) return {};
   const std::string command = fmt::format("ibportstate -G 0x{:016x} {}", *guid, *port);
-  return {{"disable", command + " disable"}, {"enable", command + " enable"}};
+  return api::PortCommands{command + " disable", command + " enable"};
 }
 
 }  // namespace
 
-Json impact(const Parameters& asked) {
+api::Impact impact(const Parameters& asked) {
   const View& view = asked.view();
   const std::string thing = asked.required("thing");
   const bool names_a_device = !devices_called(view, thing).empty();
-  const bool is_device = names_a_device || (thing.find('/') == std::string::npos && !view.links.find(thing));
+  const bool is_device =
+      ports_with_lid(view, thing).size() != 1 &&
+      (names_a_device || (thing.find('/') == std::string::npos && !view.links.find(thing)));
   if (is_device && !names_a_device && !devices_of_host(view, thing).empty())
     throw Error(in_quotes(thing) + " is a host: name one of its ports or devices, which show lists");
   const KnownDevice* device = is_device ? &the_device(view, thing) : nullptr;
@@ -124,22 +153,26 @@ Json impact(const Parameters& asked) {
   bool pulls_unread = false;
   for (std::size_t edge = 0; edge < pulled.size(); ++edge) {
     const Link& other = *network.links[edge];
-    pulled[edge] = &other == link || &network.device(edge, 0) == device || &network.device(edge, 1) == device;
+    pulled[edge] = (link && is_same_cable(view, *link, other)) || &network.device(edge, 0) == device ||
+                   &network.device(edge, 1) == device;
     perhaps[edge] = carries_traffic(other) || outages.leave_unread(other);
     surely[edge] = pulled[edge] ? perhaps[edge] : carries_traffic(other) && other.status != Status::flapping;
     working += pulled[edge] && carries_traffic(other);
     pulls_unread |= pulled[edge] && outages.leave_unread(other);
   }
-  const std::vector<std::size_t> subnet = network.subnets();
+
   // A doubtful link may be the one that saves a host, or the one that gives it something to lose.
-  const Loss feared = loss_without(network, subnet, pulled, surely);
-  const Loss hoped = perhaps != surely ? loss_without(network, subnet, pulled, perhaps) : feared;
+  const Loss feared = loss_without(network, pulled, surely);
+  const Loss hoped = perhaps != surely ? loss_without(network, pulled, perhaps) : feared;
   const Loss& shown = pulls_unread || hoped.weight() > feared.weight() ? hoped : feared;
-  const bool certain = !pulls_unread && feared == hoped;
-  const char* risk = !shown.cut_off.empty()   ? "cut_off"
-                     : !shown.reduced.empty() ? "reduced"
-                     : certain                ? "none"
-                                              : "unknown";
+  const bool certain = !pulls_unread && feared == hoped && !(link && link->status == Status::unknown) &&
+                       !is_seen_only_in_part(view, network, pulled);
+  const bool can_be_pulled = !link || is_cable(view, *link);
+  using api::Risk;
+  const Risk risk = !shown.cut_off.empty()     ? Risk::cut_off
+                    : !shown.reduced.empty()   ? Risk::reduced
+                    : certain && can_be_pulled ? Risk::none
+                                               : Risk::unknown;
 
   bool blinds = false;
   view.sources.for_each([&](const Source& source) {
@@ -147,19 +180,20 @@ Json impact(const Parameters& asked) {
   });
   const std::vector<Uplinks> uplinks = uplinks_of(network);
   const auto edge = static_cast<std::size_t>(std::find(pulled.begin(), pulled.end(), true) - pulled.begin());
-  return {{"time", format_time(view.time)},
-          {"link", link ? link_json(view, *link) : Json()},
-          {"device", device ? device_json(*device) : Json()},
-          {"risk", risk},
-          {"safe", risk == std::string_view("none")},
-          {"certain", certain},
-          {"working_links", working},
-          {"cut_off", shown.cut_off},
-          {"reduced", shown.reduced},
-          {"blinds_monitor", blinds},
-          {"uplinks", uplinks_left_json(network, outages, uplinks, pulled, device)},
-          {"commands", link ? commands_json(network, uplinks, edge) : Json()},
-          {"basis", kByWiring}};
+  return {.time = view.time,
+          .link = link ? std::optional(to_api(view, *link)) : std::nullopt,
+          .device = device ? std::optional(to_api(*device)) : std::nullopt,
+          .risk = risk,
+          .safe = risk == Risk::none,
+          .certain = certain,
+          .is_cable = link && can_be_pulled,
+          .working_links = working,
+          .cut_off = api::list_of(shown.cut_off),
+          .reduced = api::list_of(shown.reduced),
+          .blinds_monitor = blinds,
+          .uplinks = uplinks_left(network, outages, uplinks, pulled, device),
+          .commands = link ? commands_for(network, uplinks, edge) : std::nullopt,
+          .basis = kByWiring};
 }
 
 }  // namespace fabscope::query

@@ -2,14 +2,13 @@
 
 #include <algorithm>
 #include <map>
-#include <nlohmann/json.hpp>
 #include <set>
 
-#include "graph/error.h"
-#include "graph/text.h"
+#include "base/error.h"
+#include "base/text.h"
 #include "query/lookup.h"
 #include "query/network.h"
-#include "query/shapes.h"
+#include "query/results.h"
 #include "query/triage/answers.h"
 
 namespace fabscope::query {
@@ -43,7 +42,7 @@ bool has(const Endpoint& endpoint, std::size_t vertex) {
 }
 
 // The shortest paths between two endpoints, over some of a network's links.
-struct Ways {
+struct Paths {
   ShortestPaths paths;
   std::vector<double> share;  // of the paths, for each edge
   double count = 0;
@@ -63,12 +62,12 @@ class PathFinder {
   }
 
   // GPUs that have links of their own to each other use those, and hosts use their main fabric.
-  Ways find(bool working_only) const {
+  Paths find(bool working_only) const {
     const std::array<std::function<bool(std::size_t)>, 3> choices{
         [&](std::size_t edge) { return joins_gpus(network_.links[edge]->wire.fabric); },
         [&](std::size_t edge) { return !is_side_fabric_[edge]; }, [](std::size_t) { return true; }};
     for (const auto& chosen : choices) {
-      Ways ways = over(network_.edges_where([&](std::size_t edge) {
+      Paths ways = over(network_.edges_where([&](std::size_t edge) {
         return passable_[network_.edges[edge].first] && passable_[network_.edges[edge].second] &&
                chosen(edge) && (!working_only || carries_traffic(*network_.links[edge]));
       }));
@@ -102,8 +101,8 @@ class PathFinder {
     }
   }
 
-  Ways over(const std::vector<Edge>& edges) const {
-    Ways ways{Graph(network_.devices.size(), edges).paths_from(a_.vertices), std::vector(edges.size(), 0.0)};
+  Paths over(const std::vector<Edge>& edges) const {
+    Paths ways{Graph(network_.devices.size(), edges).paths_from(a_.vertices), std::vector(edges.size(), 0.0)};
     std::size_t nearest = kUnreached;
     for (const std::size_t vertex : b_.vertices) nearest = std::min(nearest, ways.paths.distance[vertex]);
     std::vector<double> load(network_.devices.size());
@@ -139,7 +138,7 @@ std::vector<Step> path_through(const std::vector<Step>& steps, Step middle) {
 
 }  // namespace
 
-Json path(const Parameters& asked) {
+api::Path path(const Parameters& asked) {
   const View& view = asked.view();
   const Network network(view);
   const Endpoint a = endpoint_of(view, network, asked.required("a"));
@@ -150,18 +149,15 @@ Json path(const Parameters& asked) {
 
   // With no working path, the broken ones say why.
   const PathFinder finder(network, a, b);
-  Ways ways = finder.find(/*working_only=*/true);
+  Paths ways = finder.find(/*working_only=*/true);
   const bool connected = ways.count > 0;
   if (!connected) ways = finder.find(/*working_only=*/false);
   const std::vector<Step>& steps = ways.paths.steps;
 
-  const auto hop_json = [&](const Step& step) {
+  const auto hop_of = [&](const Step& step) {
     const Link& link = *network.links[step.edge];
     const End near = network.edges[step.edge].first == step.near ? 0 : 1;
-    Json hop = link_json(view, link);
-    hop["from"] = end_json(view, link, near);
-    hop["to"] = end_json(view, link, 1 - near);
-    return hop;
+    return api::Hop{to_api(view, link), to_api(view, link, near), to_api(view, link, 1 - near)};
   };
   const auto strength = [&](const Step& step) {
     const Link& link = *network.links[step.edge];
@@ -170,27 +166,25 @@ Json path(const Parameters& asked) {
   };
   const auto weakest = std::min_element(
       steps.begin(), steps.end(), [&](const Step& x, const Step& y) { return strength(x) < strength(y); });
-  Json hops = Json::array();
+  constexpr double kMostCounted = 9e15;
+  api::Path result{.a = a.name,
+                   .b = b.name,
+                   .time = view.time,
+                   .equal_paths = static_cast<api::Count>(connected ? std::min(ways.count, kMostCounted) : 0),
+                   .basis = kByWiring};
   if (weakest != steps.end()) {
-    for (const Step& step : path_through(steps, *weakest)) hops.push_back(hop_json(step));
+    result.weakest = hop_of(*weakest);
+    for (const Step& step : path_through(steps, *weakest)) result.hops.push_back(hop_of(step));
   }
-  Json troubled = Json::array();
+
   bool seen_broken = steps.empty();
   for (const Step& step : steps) {
     const Link& link = *network.links[step.edge];
-    if (is_amiss(link)) troubled.push_back(hop_json(step));
+    if (is_amiss(link)) result.troubled.push_back(hop_of(step));
     seen_broken |= capacity(link) == 0.0;
   }
-  constexpr double kMostCounted = 9e15;
-  return {{"a", a.name},
-          {"b", b.name},
-          {"time", format_time(view.time)},
-          {"connected", connected || seen_broken ? Json(connected) : Json()},
-          {"equal_paths", static_cast<std::uint64_t>(connected ? std::min(ways.count, kMostCounted) : 0)},
-          {"hops", hops},
-          {"weakest", weakest != steps.end() ? hop_json(*weakest) : Json()},
-          {"troubled", troubled},
-          {"basis", kByWiring}};
+  if (connected || seen_broken) result.connected = connected;
+  return result;
 }
 
 }  // namespace fabscope::query

@@ -1,16 +1,14 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <nlohmann/json.hpp>
 
-#include "graph/error.h"
-#include "graph/text.h"
+#include "base/error.h"
+#include "base/text.h"
 #include "query/jobs/jobs.h"
+#include "query/link_history.h"
 #include "query/lookup.h"
 #include "query/period.h"
-#include "query/render/cells.h"
-#include "query/shapes.h"
-#include "query/story.h"
+#include "query/results.h"
 #include "query/triage/answers.h"
 #include "query/triage/exposure.h"
 
@@ -19,22 +17,22 @@ namespace {
 
 constexpr std::size_t kMostSuspects = 10000;
 
-using Stories = std::vector<Story>;
+using LinkHistories = std::vector<LinkHistory>;
 
-Stories stories_during(const storage::History& history, Period period) {
+LinkHistories histories_during(const storage::History& history, Period period) {
   const auto rises = storage::rises_during(history, period);
-  Stories stories;
+  LinkHistories histories;
   storage::for_each_link(history, period, [&](std::span<storage::LinkVersion> versions) {
     const auto found = rises.find(versions.front().link.id);
-    stories.push_back(story_of(versions, found != rises.end() ? &found->second : nullptr, period));
+    histories.push_back(history_of(versions, found != rises.end() ? &found->second : nullptr, period));
   });
-  return stories;
+  return histories;
 }
 
-std::vector<const Link*> links_in(const Stories& stories) {
+std::vector<const Link*> links_in(const LinkHistories& histories) {
   std::vector<const Link*> links;
-  links.reserve(stories.size());
-  for (const Story& story : stories) links.push_back(&story.worst);
+  links.reserve(histories.size());
+  for (const LinkHistory& history : histories) links.push_back(&history.worst);
   return links;
 }
 
@@ -56,130 +54,139 @@ class Inquiry {
         period_(period),
         known_(known),
         hosts_(hosts),
-        stories_(stories_during(asked.history(), period)),
-        network_(known.devices, links_in(stories_)),
+        histories_(histories_during(asked.history(), period)),
+        network_(known.devices, links_in(histories_)),
         exposure_(network_, hosts),
         incidents_(incidents_during(asked, period)),
-        watches_(asked.history(), period) {
+        coverages_(asked.history(), period) {
     for (const Incident& incident : incidents_) {
       for (const std::string& link : incident.links) incidents_by_link_.emplace(link, &incident);
     }
-    for (std::size_t edge = 0; edge < stories_.size(); ++edge) {
-      if (!exposure_.touches(edge)) continue;
+    for (std::size_t edge = 0; edge < histories_.size(); ++edge) {
+      if (!exposure_.touches(edge) && !cuts_off_a_host(edge)) continue;
       in_scope_.push_back(edge);
-      for (const std::string& source : stories_[edge].worst.sources) watches_.of(source);
+      // Between switches, some other job's packets are as likely the ones that were dropped.
+      if (LinkHistory& history = histories_[edge]; exposure_.own[edge])
+        history.rises.insert(history.rises.end(), history.drops.begin(), history.drops.end());
+      for (const std::string& source : histories_[edge].worst.sources) coverages_.of(source);
       if (const auto suspicion = suspicion_of(edge)) suspects_.emplace_back(*suspicion, edge);
     }
     std::stable_sort(suspects_.begin(), suspects_.end(),
                      [](const auto& a, const auto& b) { return a.first > b.first; });
   }
 
-  Json answer() {
-    Json suspects = Json::array();
+  api::Triage answer() {
+    api::Triage result{{period_.since, period_.until},
+                       {},
+                       hosts_,
+                       in_scope_.size(),
+                       suspects_.size(),
+                       kByWiring,
+                       coverage(),
+                       just_after(),
+                       between_rails()};
     std::set<const Incident*> involved;
     for (const auto& [suspicion, edge] :
          std::span(suspects_).first(std::min(suspects_.size(), kMostSuspects))) {
-      suspects.push_back(suspect_json(suspicion, edge));
+      result.suspects.push_back(suspect_at(suspicion, edge));
       for (const Incident* incident : incidents_of(edge)) involved.insert(incident);
     }
-    Json incidents = Json::array();
-    for (const Incident* incident : involved) incidents.push_back(incident_json(asked_, *incident));
-    Json result{{"since", format_time(period_.since)},
-                {"until", format_time(period_.until)},
-                {"hosts", hosts_},
-                {"links_checked", in_scope_.size()},
-                {"suspect_count", suspects_.size()},
-                {"basis", kByWiring},
-                {"coverage", coverage_json()},
-                {"just_after", just_after_json()},
-                {"between_rails", between_rails_json()},
-                {"incidents", std::move(incidents)}};
-    result["suspects"] = std::move(suspects);
+    for (const Incident* incident : involved) result.incidents.push_back(to_api(asked_, *incident));
     return result;
   }
 
  private:
   std::vector<const Incident*> incidents_of(std::size_t edge) const {
     std::vector<const Incident*> found;
-    const auto range = incidents_by_link_.equal_range(stories_[edge].worst.id);
+    const auto range = incidents_by_link_.equal_range(histories_[edge].worst.id);
     for (auto entry = range.first; entry != range.second; ++entry) found.push_back(entry->second);
     return found;
+  }
+
+  // A host that is asked about alone has no path to lose but the one to the rest.
+  bool cuts_off_a_host(std::size_t edge) const {
+    if (!network_.joins_relays(edge)) return false;
+    const auto is_asked = [&](const std::string& host) {
+      return std::binary_search(hosts_.begin(), hosts_.end(), host);
+    };
+    const auto incidents = incidents_of(edge);
+    return std::any_of(incidents.begin(), incidents.end(), [&](const Incident* incident) {
+      // Behind a dead switch, its own link is the suspect.
+      return !is_outage(incident->kind) &&
+             std::any_of(incident->cut_off.begin(), incident->cut_off.end(), is_asked);
+    });
   }
 
   // A link that vanished with its switch or host is lost. One that the monitor could not see is a blind spot.
   bool is_fault(std::size_t edge, const Spell& spell) const {
     if (spell.status == Status::disabled) return spell.from >= period_.since;
-    if (spell.code != "unseen") return is_bad(spell.status);
+    if (spell.code != Reason::unseen) return is_bad(spell.status);
     const auto incidents = incidents_of(edge);
     return std::any_of(incidents.begin(), incidents.end(), [&](const Incident* incident) {
-      return !is_blind_spot(incident->kind) && incident->kind != "link";
+      return !is_blind_spot(incident->kind) && incident->kind != IncidentKind::link;
     });
   }
 
   std::optional<Suspicion> suspicion_of(std::size_t edge) const {
-    const Story& story = stories_[edge];
-    Suspicion suspicion{.dropped = story.downs > 0 || story.retired,
+    const LinkHistory& history = histories_[edge];
+    // A link with one end is retired as soon as a source names the other.
+    Suspicion suspicion{.dropped = history.downs > 0 || (history.retired && history.worst.wire.b),
                         .own = exposure_.own[edge],
-                        .gravity = gravity(story.worst.status),
+                        .gravity = gravity(history.worst.status),
                         .share = exposure_.share[edge]};
     bool faulty = false;
-    for (const Spell& spell : story.spells) {
+    for (const Spell& spell : history.spells) {
       if (!is_fault(edge, spell)) continue;
       faulty = true;
       suspicion.changed |= spell.from >= period_.since;
       suspicion.dropped |= spell.from >= period_.since && spell.status != Status::degraded;
     }
-    suspicion.changed |= suspicion.dropped || !story.rises.empty();
-    return faulty || suspicion.dropped ? std::optional(suspicion) : std::nullopt;
+    suspicion.changed |= suspicion.dropped || !history.rises.empty();
+    return faulty || suspicion.dropped || (suspicion.own && !history.drops.empty()) ? std::optional(suspicion)
+                                                                                    : std::nullopt;
   }
 
-  Json suspect_json(const Suspicion& suspicion, std::size_t edge) const {
-    const Story& story = stories_[edge];
-    const Link* now = asked_.view().links.find(story.worst.id);
-    Json suspect = link_json(known_, story.worst);
-    suspect["where"] = !suspicion.own                            ? "path"
-                       : is_inside_host(story.worst.wire.fabric) ? "inside_host"
-                                                                 : "adapter";
-    suspect["share"] = suspicion.own ? Json() : Json(suspicion.share);
-    suspect["changed"] = suspicion.changed;
-    suspect["downs"] = story.downs;
-    suspect["status_now"] = now ? Json(name_of(now->status)) : Json();
-    suspect["evidence"] = evidence_json(known_, story, period_);
-    suspect["incidents"] = Json::array();
-    for (const Incident* incident : incidents_of(edge)) suspect["incidents"].push_back(incident->id);
+  api::Suspect suspect_at(const Suspicion& suspicion, std::size_t edge) const {
+    using enum api::Where;
+    const LinkHistory& history = histories_[edge];
+    api::Suspect suspect{to_api(known_, history, period_, asked_.view().links.find(history.worst.id)),
+                         !suspicion.own                              ? path
+                         : is_inside_host(history.worst.wire.fabric) ? inside_host
+                                                                     : adapter,
+                         suspicion.own ? std::nullopt : api::Number(suspicion.share), suspicion.changed};
+    for (const Incident* incident : incidents_of(edge)) suspect.incidents.push_back(incident->id);
     return suspect;
   }
 
   // Links that are on no shortest path between the hosts, but are on one between two of their adapters.
-  Json between_rails_json() const {
+  std::vector<api::Suspect> between_rails() const {
     std::optional<Exposure> any_to_any;
-    Json links = Json::array();
-    for (std::size_t edge = 0; edge < stories_.size() && links.size() < kMostSuspects; ++edge) {
-      const auto suspicion =
-          network_.joins_relays(edge) && !exposure_.touches(edge) ? suspicion_of(edge) : std::nullopt;
+    std::vector<api::Suspect> links;
+    for (std::size_t edge = 0; edge < histories_.size() && links.size() < kMostSuspects; ++edge) {
+      const auto suspicion = network_.joins_relays(edge) && !exposure_.touches(edge) && !cuts_off_a_host(edge)
+                                 ? suspicion_of(edge)
+                                 : std::nullopt;
       if (!suspicion) continue;
       if (!any_to_any) any_to_any.emplace(network_, hosts_, Exposure::Traffic::between_rails);
-      if (any_to_any->touches(edge)) links.push_back(suspect_json(*suspicion, edge));
+      if (any_to_any->touches(edge)) links.push_back(suspect_at(*suspicion, edge));
     }
     return links;
   }
 
   // What the first sample after the window found may have begun inside it.
-  Json just_after_json() {
-    Json links = Json::array();
+  std::vector<api::FoundAfter> just_after() {
+    std::vector<api::FoundAfter> links;
     std::map<Time, std::set<std::string>> found_at;
-    for (const auto& [source, watch] : watches_.all()) {
-      if (watch.next && !found_at.contains(*watch.next)) found_at[*watch.next] = links_upset_at(*watch.next);
+    for (const auto& [source, coverage] : coverages_.all()) {
+      if (coverage.next && !found_at.contains(*coverage.next))
+        found_at[*coverage.next] = links_upset_at(*coverage.next);
     }
     for (const std::size_t edge : in_scope_) {
-      const Link& link = stories_[edge].worst;
+      const Link& link = histories_[edge].worst;
       for (const std::string& source : link.sources) {
-        const auto next = watches_.of(source).next;
+        const auto next = coverages_.of(source).next;
         if (!next || !found_at.at(*next).contains(link.id) || suspicion_of(edge)) continue;
-        links.push_back({{"id", link.id},
-                         {"a", end_json(known_, link, 0)},
-                         {"b", end_json(known_, link, 1)},
-                         {"time", format_time(*next)}});
+        links.push_back({link.id, *to_api(known_, link, 0), to_api(known_, link, 1), *next});
         break;
       }
     }
@@ -207,62 +214,64 @@ class Inquiry {
     });
   }
 
-  Json coverage_json() {
+  api::TriageCoverage coverage() {
     std::set<std::string> unseen_inside(hosts_.begin(), hosts_.end());
     std::set<std::string> unplaced = unseen_inside;
     std::size_t unknown = 0;
     std::size_t uncounted = 0;
     for (const std::size_t edge : in_scope_) {
-      const Story& story = stories_[edge];
+      const LinkHistory& history = histories_[edge];
       for (const End end : kEnds) {
         const std::string& host = network_.device(edge, end).host;
-        if (is_inside_host(story.worst.wire.fabric)) unseen_inside.erase(host);
+        if (is_inside_host(history.worst.wire.fabric)) unseen_inside.erase(host);
         if (network_.attachment(edge)) unplaced.erase(host);
       }
-      unknown += std::any_of(story.spells.begin(), story.spells.end(), [&](const Spell& spell) {
+      unknown += std::any_of(history.spells.begin(), history.spells.end(), [&](const Spell& spell) {
         return spell.status == Status::unknown && !is_fault(edge, spell);
       });
-      uncounted += story.counters_missed || !has_counters(story.worst);
+      uncounted += history.counters_missed || !has_counters(history.worst);
     }
 
-    Json missed = Json::array();
-    const auto miss = [&](const char* code, std::size_t count, const std::string& text) {
-      if (count > 0) missed.push_back({{"code", code}, {"count", count}, {"text", text}});
+    using Code = api::Uncovered;
+    std::vector<api::NotCovered> missed;
+    const auto miss = [&](Code code, std::size_t count, const std::string& text) {
+      if (count > 0) missed.push_back({code, count, text});
     };
-    const Json gaps = watches_.gaps_json();
-    for (const Json& gap : gaps) miss("gap", 1, text_at(gap, "text"));
+    const std::vector<api::Gap> gaps = coverages_.gaps();
+    for (const api::Gap& gap : gaps) miss(Code::gap, 1, gap.text);
     if (const auto begins = storage::history_begins(asked_.history()); period_.since < begins && gaps.empty())
-      miss("history", 1, "the history begins at " + format_time(*begins));
+      miss(Code::history, 1, "the history begins at " + format_second(*begins));
     std::size_t partial = 0;
-    for (const auto& [source, watch] : watches_.all()) partial += watch.incomplete;
-    miss("incomplete", partial, counted(partial, "sample") + " showed only a part of the fabric");
-    miss("unknown", unknown,
+    for (const auto& [source, coverage] : coverages_.all()) partial += coverage.incomplete;
+    miss(Code::incomplete, partial, counted(partial, "sample") + " showed only a part of the fabric");
+    miss(Code::unknown, unknown,
          fmt::format("the state of {} was unknown for some of the time", counted(unknown, "link")));
-    miss("counters", uncounted,
+    miss(Code::counters, uncounted,
          fmt::format("the counters of {} were unread or pinned, so errors and brief downs there are unseen",
                      counted(uncounted, "link")));
-    miss("unplaced", unplaced.size(), "no source says which switch leads to " + hosts_text(unplaced));
-    miss("inside", unseen_inside.size(),
-         "no agent reported the GPU links and PCIe of " + hosts_text(unseen_inside));
-    return {{"complete", missed.empty()}, {"not_covered", missed}, {"gaps", gaps}};
+    miss(Code::unplaced, unplaced.size(),
+         "no source says which switch leads to " + render::hosts_text(api::list_of(unplaced)));
+    miss(Code::inside, unseen_inside.size(),
+         "no agent reported the GPU links and PCIe of " + render::hosts_text(api::list_of(unseen_inside)));
+    return {missed.empty(), missed, gaps};
   }
 
   const Parameters& asked_;
   Period period_;
   const View& known_;
   const std::vector<std::string>& hosts_;
-  Stories stories_;  // one for each edge
+  LinkHistories histories_;  // one for each edge
   Network network_;
   Exposure exposure_;
   std::vector<Incident> incidents_;
   std::multimap<std::string_view, const Incident*> incidents_by_link_;
-  Watches watches_;
+  Coverages coverages_;
   std::vector<std::size_t> in_scope_;
   std::vector<std::pair<Suspicion, std::size_t>> suspects_;
 };
 
 // A host of the job that no source knows is a hole in the coverage, not a mistake of the asker's.
-Json triage_job(const Parameters& asked) {
+api::Triage triage_job(const Parameters& asked) {
   if (!asked.text("hosts").empty()) throw Error("give hosts or job, not both");
   const storage::Job job = the_job(asked, asked.text("job"));
   const Time since = asked.time("since").value_or(job.starts);
@@ -271,14 +280,14 @@ Json triage_job(const Parameters& asked) {
   if (period.since > period.until) Parameters::reject("since", format_time(since), "before until");
   const View known{.devices = storage::devices_during(asked.history(), period, asked.view().devices)};
   const std::vector<std::string> hosts = as_the_fabric_spells(known, job.members.hosts);
-  Json result = Inquiry(asked, period, known, hosts).answer();
-  result["job"] = job.id;
+  api::Triage result = Inquiry(asked, period, known, hosts).answer();
+  result.job = job.id;
   return result;
 }
 
 }  // namespace
 
-Json triage(const Parameters& asked) {
+api::Triage triage(const Parameters& asked) {
   if (!asked.text("job").empty()) return triage_job(asked);
   if (asked.text("hosts").empty())
     throw Error("hosts is needed: a Slurm host list, such as gpu[0001-0016]; or else job");

@@ -1,26 +1,27 @@
 #include "query/triage/uplinks.h"
 
 #include <cmath>
-#include <nlohmann/json.hpp>
 
 namespace fabscope::query {
 namespace {
 
 struct Total {
   std::size_t links = 0;
-  std::optional<double> gbps = 0;  // empty once a rate is unread
+  double gbps = 0;
+  bool is_whole = true;  // until a rate is unread
 
   void add(std::optional<double> more) {
     ++links;
-    gbps = gbps && more ? std::optional(*gbps + *more) : std::nullopt;
+    gbps += more.value_or(0);
+    is_whole &= more.has_value();
   }
-  Json json() const { return {{"links", links}, {"gbps", gbps ? Json(std::llround(*gbps)) : Json()}}; }
+  api::Capacity result() const { return {links, is_whole ? api::Number(std::round(gbps)) : std::nullopt}; }
 };
 
 }  // namespace
 
-Json uplinks_json(const Network& network, const Outages& outages, std::size_t vertex, const Uplinks& uplinks,
-                  const std::vector<bool>& pulled) {
+api::UplinksLeft count_uplinks(const Network& network, const Outages& outages, std::size_t vertex,
+                               const Uplinks& uplinks, const std::vector<bool>& pulled) {
   Total cabled;
   Total working;
   Total left;
@@ -30,21 +31,18 @@ Json uplinks_json(const Network& network, const Outages& outages, std::size_t ve
     cabled.add(link.expected_gbps);
     if (outages.leave_unread(link)) {
       ++unread;
-      working.gbps.reset();
-      if (!pulled.empty() && !pulled[edge]) left.gbps.reset();
+      working.is_whole = false;
+      if (!pulled.empty() && !pulled[edge]) left.is_whole = false;
     }
     if (!carries_traffic(link)) continue;
     working.add(capacity(link));
     if (!pulled.empty() && !pulled[edge]) left.add(capacity(link));
   }
-  Json result{{"device", network.devices[vertex]->id},
-              {"name", network.devices[vertex]->display_name()},
-              {"host_gbps", uplinks.host_gbps > 0 ? Json(std::llround(uplinks.host_gbps)) : Json()},
-              {"cabled", cabled.json()},
-              {"working", working.json()},
-              {"unread", unread}};
-  if (!pulled.empty()) result["left"] = left.json();
-  return result;
+  const KnownDevice& device = *network.devices[vertex];
+  const api::Number host_gbps =
+      uplinks.host_gbps > 0 ? api::Number(std::round(uplinks.host_gbps)) : std::nullopt;
+  return {{device.id, device.display_name(), host_gbps, cabled.result(), working.result(), unread},
+          left.result()};
 }
 
 }  // namespace fabscope::query

@@ -2,14 +2,15 @@
 
 #include <vector>
 
+#include "api/triage.h"
 #include "query/network.h"
-#include "query/questions.h"
+#include "query/routes.h"
 
 namespace fabscope::query {
 
 // A switch's uplinks in numbers: those it has, those that work, those that could not be read, and those left
 // without the `pulled` edges.
-Json uplinks_json(const Network& network, const Outages& outages, std::size_t vertex, const Uplinks& uplinks,
-                  const std::vector<bool>& pulled);
+api::UplinksLeft count_uplinks(const Network& network, const Outages& outages, std::size_t vertex,
+                               const Uplinks& uplinks, const std::vector<bool>& pulled);
 
 }  // namespace fabscope::query
