@@ -1,21 +1,22 @@
 #pragma once
 
 #include <functional>
-#include <vector>
 
+#include "api/groups.h"
 #include "health/engine.h"
 #include "storage/store.h"
 
 namespace fabscope::query {
 
-// What a form may change, in a server or in a database. Each may throw Error.
+// What a mutation may change, in a server or in a database. Each may throw Error.
 struct Editor {
-  const storage::Store* store = nullptr;
-  std::function<void(const Action&)> record;
-  std::function<void(const std::vector<Annotation>&, Time now)> annotate;
+  using Command = std::function<Changes(Engine&)>;
+
+  const storage::Store* store = nullptr;  // for what is kept beside the fabric's history
+  // Runs it in the writer's turn, and returns once its changes are stored and published.
+  std::function<Changes(const std::string& user, const Command&)> commit;
   std::function<void()> watches_changed;
-  // Returns the sources that it swept, once their readings are in.
-  std::function<std::vector<std::string>()> sweep;
+  std::function<api::Swept(bool wait)> sweep;
 };
 
 }  // namespace fabscope::query

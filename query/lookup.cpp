@@ -8,9 +8,9 @@
 #include <set>
 #include <utility>
 
-#include "graph/error.h"
-#include "graph/text.h"
-#include "query/host_list.h"
+#include "base/error.h"
+#include "base/text.h"
+#include "graph/host_list.h"
 
 namespace fabscope::query {
 namespace {
@@ -71,6 +71,46 @@ std::string nearest_devices(const View& view, std::string_view name) {
   return nearest_names(name, names);
 }
 
+// The hosts of views, as those spell them.
+class HostNames {
+ public:
+  void add(const View& view) {
+    view.devices.for_each([&](const KnownDevice& device) {
+      if (!device.host.empty() && spellings_.insert(device.host).second)
+        by_key_.emplace(host_key(device.host), device.host);
+    });
+  }
+  std::vector<std::string_view> all() const { return {spellings_.begin(), spellings_.end()}; }
+  std::vector<std::string_view> called(std::string_view name) const {
+    std::vector<std::string_view> found;
+    for (auto [host, end] = by_key_.equal_range(host_key(name)); host != end; ++host) {
+      if (is_same_host(name, host->second)) found.push_back(host->second);
+    }
+    return found;
+  }
+
+ private:
+  std::set<std::string_view> spellings_;
+  std::multimap<std::string, std::string_view> by_key_;
+};
+
+std::optional<std::uint16_t> lid_named(const View& view, std::string_view name) {
+  if (lower(name.substr(0, 3)) == "lid")
+    return unicast_lid(parse_number(name.substr(std::min(name.find_first_not_of(": =", 3), name.size()))));
+  // In hexadecimal, a bare number is a GUID.
+  const bool is_decimal = name.find_first_not_of("0123456789") == std::string_view::npos;
+  return is_decimal && devices_of_host(view, name).empty() ? unicast_lid(parse_number(name)) : std::nullopt;
+}
+
+template <class Test>
+std::vector<const Link*> links_with_end(const View& view, Test test) {
+  std::vector<const Link*> found;
+  view.links.for_each([&](const Link& link) {
+    if (test(link, End{0}) || (link.wire.b && test(link, End{1}))) found.push_back(&link);
+  });
+  return found;
+}
+
 }  // namespace
 
 std::string nearest_names(std::string_view wanted, const std::vector<std::string_view>& names) {
@@ -90,19 +130,26 @@ std::string nearest_names(std::string_view wanted, const std::vector<std::string
 }
 
 std::vector<std::string> the_hosts(const View& view, std::string_view list) {
-  std::multimap<std::string, std::string_view> known;
-  std::set<std::string_view> spellings;
-  view.devices.for_each([&](const KnownDevice& device) {
-    if (!device.host.empty() && spellings.insert(device.host).second)
-      known.emplace(lower(device.host), device.host);
-  });
+  return the_hosts({&view}, list, [](const std::string&) { return false; });
+}
+
+std::vector<std::string> the_hosts(const std::set<const View*>& views, std::string_view list,
+                                   const std::function<bool(const std::string&)>& was_known) {
+  HostNames known;
+  for (const View* view : views) known.add(*view);
   std::set<std::string> hosts;
   std::vector<std::string> unknown;
   for (const std::string& name : expand_host_list(list)) {
-    auto found = known.equal_range(lower(name));
-    if (found.first == found.second) found = known.equal_range(lower(name.substr(0, name.find('.'))));
-    if (found.first == found.second) unknown.push_back(name);
-    for (; found.first != found.second; ++found.first) hosts.emplace(found.first->second);
+    const std::vector<std::string_view> found = known.called(name);
+    for (const std::string_view host : found) hosts.emplace(host);
+    if (!found.empty()) continue;
+    // After one unknown name the answer is an error, and a long list need not be looked up.
+    if (unknown.empty() && known.called(host_key(name)).empty() &&
+        (was_known(name) || was_known(host_key(name)))) {
+      hosts.insert({name, host_key(name)});
+    } else {
+      unknown.push_back(name);
+    }
   }
   if (hosts.empty() && unknown.empty()) throw Error(in_quotes(list) + " names no host");
   if (unknown.empty()) return {hosts.begin(), hosts.end()};
@@ -110,19 +157,18 @@ std::vector<std::string> the_hosts(const View& view, std::string_view list) {
                                                             in_quotes(compress_host_list(unknown)))
                                               : "";
   throw Error(fmt::format("no host is called {}{}{}", in_quotes(unknown.front()), more,
-                          nearest_names(unknown.front(), {spellings.begin(), spellings.end()})),
+                          nearest_names(unknown.front(), known.all())),
               Error::Cause::not_found);
 }
 
 std::vector<std::string> as_the_fabric_spells(const View& view, const std::set<std::string>& hosts) {
-  std::map<std::string, std::string> spellings;
-  for (const std::string& host : hosts) spellings[host_key(host)] = host;
-  view.devices.for_each([&](const KnownDevice& device) {
-    if (const auto found = spellings.find(host_key(device.host)); found != spellings.end())
-      found->second = device.host;
-  });
+  HostNames known;
+  known.add(view);
   std::set<std::string> spelled;
-  for (const auto& entry : spellings) spelled.insert(entry.second);
+  for (const std::string& host : hosts) {
+    const std::vector<std::string_view> found = known.called(host);
+    spelled.emplace(found.empty() ? host : found.front());
+  }
   return {spelled.begin(), spelled.end()};
 }
 
@@ -133,16 +179,55 @@ std::vector<const KnownDevice*> devices_called(const View& view, std::string_vie
   const std::string wanted = lower(name);
   const std::string guid = as_guid_id(wanted);
   const auto is_id = [&](const std::string& id) { return id == guid || lower(id) == wanted; };
-  return devices_where(view, [&](const KnownDevice& device) {
+  found = devices_where(view, [&](const KnownDevice& device) {
     return is_id(device.id) || std::any_of(device.aliases.begin(), device.aliases.end(), is_id) ||
            lower(device.name) == wanted || lower(short_name(device.name)) == wanted;
   });
+  for (const PortRef& port : found.empty() ? ports_with_lid(view, name) : std::set<PortRef>{}) {
+    const KnownDevice* device = view.devices.find(port.device);
+    if (device && (found.empty() || found.back() != device)) found.push_back(device);
+  }
+  return found;
+}
+
+std::set<PortRef> ports_with_lid(const View& view, std::string_view name) {
+  const std::optional<std::uint16_t> lid = lid_named(view, name);
+  if (!lid) return {};
+  std::set<PortRef> ports;
+  view.sources.for_each([&](const Source& source) {
+    if (!source.latest) return;
+    for (const Device& device : source.latest->devices) {
+      for (const Port& port : device.ports) {
+        if (port.lid == lid) ports.insert({device.id, port.port});
+      }
+    }
+  });
+  return ports;
+}
+
+bool names_port(std::string_view typed, std::string_view port, std::string_view label) {
+  if (typed.find('/') != std::string_view::npos) return typed == label;
+  const std::size_t zeros = std::min(typed.find_first_not_of('0'), typed.size() - 1);
+  return !typed.empty() && (typed == port || (parse_number(port) && typed.substr(zeros) == port));
 }
 
 std::vector<const KnownDevice*> devices_of_host(const View& view, std::string_view host) {
-  const std::string wanted = lower(host);
-  return devices_where(
-      view, [&](const KnownDevice& device) { return !wanted.empty() && lower(device.host) == wanted; });
+  auto devices = devices_where(
+      view, [&](const KnownDevice& device) { return !host.empty() && is_same_host(host, device.host); });
+  std::set<std::string> spellings;
+  for (const KnownDevice* device : devices) spellings.insert(device->host);
+  require_one_host(host, spellings);
+  return devices;
+}
+
+void require_one_host(std::string_view typed, const std::set<std::string>& hosts) {
+  const auto longest =
+      std::max_element(hosts.begin(), hosts.end(),
+                       [](const std::string& a, const std::string& b) { return a.size() < b.size(); });
+  for (const std::string& host : hosts) {
+    if (!is_same_host(host, *longest))
+      throw Error(fmt::format("{} is not one host: it names {} and {}", in_quotes(typed), host, *longest));
+  }
 }
 
 const KnownDevice& the_device(const View& view, std::string_view name) {
@@ -158,6 +243,11 @@ const KnownDevice& the_device(const View& view, std::string_view name) {
 const Link* find_link(const View& view, std::string_view name) {
   if (const Link* link = view.links.find(name)) return link;
   std::vector<const Link*> found;
+  if (const std::set<PortRef> ports = ports_with_lid(view, name); ports.size() == 1) {
+    found = links_with_end(view, [&](const Link& link, End end) {
+      return link.wire.fabric == Fabric::infiniband && ports.contains(*link.end(end));
+    });
+  }
   // Both a description and a front-panel label may hold slashes, so each is tried as the divide.
   for (std::size_t slash = name.rfind('/'); slash != std::string_view::npos && slash > 0 && found.empty();
        slash = name.rfind('/', slash - 1)) {
@@ -166,13 +256,8 @@ const Link* find_link(const View& view, std::string_view name) {
     if (devices.empty()) devices = devices_of_host(view, name.substr(0, slash));
     for (const KnownDevice* device : devices) ids.insert(device->id);
     const std::string_view port = name.substr(slash + 1);
-    const bool is_label = port.find('/') != std::string_view::npos;
-    view.links.for_each([&](const Link& link) {
-      const auto is_named = [&](End end) {
-        const PortRef* ref = link.end(end);
-        return ref && (is_label ? link.labels[end] : ref->port) == port && ids.contains(ref->device);
-      };
-      if (is_named(0) || is_named(1)) found.push_back(&link);
+    found = links_with_end(view, [&](const Link& link, End end) {
+      return ids.contains(link.end(end)->device) && names_port(port, link.end(end)->port, link.labels[end]);
     });
     if (found.size() > 1) {
       throw Error(fmt::format("{} names {} links; use a device's id: {}", in_quotes(name), found.size(),

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <set>
 #include <string>
 #include <string_view>
@@ -12,12 +13,20 @@
 namespace fabscope::query {
 
 // By id, alias, GUID or name, in any letter case. "MF0;leaf1:MQM8700/U1" also answers to "leaf1".
+// A LID, as "lid:42" or 42, names the device that has it now.
 std::vector<const KnownDevice*> devices_called(const View& view, std::string_view name);
+// A host's letter case never matters, and its domain only where both names have one. Throws Error if it fits
+// hosts of two domains.
 std::vector<const KnownDevice*> devices_of_host(const View& view, std::string_view host);
 
-// The hosts of a Slurm host list as the fabric spells them, sorted. A domain is ignored. Throws Error, with
-// the nearest names, if one is unknown.
+// The hosts of a Slurm host list as the fabric spells them, sorted. Throws Error, with the nearest names, if
+// one is unknown.
 std::vector<std::string> the_hosts(const View& view, std::string_view list);
+// Throws Error if these are not all spellings of one host.
+void require_one_host(std::string_view typed, const std::set<std::string>& hosts);
+// The same among several views. A name that none has stays, if it `was_known`.
+std::vector<std::string> the_hosts(const std::set<const View*>& views, std::string_view list,
+                                   const std::function<bool(const std::string&)>& was_known);
 
 // The same for hosts that may be unknown: those stay as they are.
 std::vector<std::string> as_the_fabric_spells(const View& view, const std::set<std::string>& hosts);
@@ -28,7 +37,13 @@ std::string nearest_names(std::string_view wanted, const std::vector<std::string
 // Throws Error if the name fits no device, or several.
 const KnownDevice& the_device(const View& view, std::string_view name);
 
-// By id, or by either port as DEVICE/PORT. Null if there is none; throws Error if there are several.
+// Whether `typed` is that port's number, with or without leading zeros, or its label on the front panel.
+bool names_port(std::string_view typed, std::string_view port, std::string_view label);
+// The ports that have this LID now: one of an adapter, or all of a switch. None if the name is no LID.
+std::set<PortRef> ports_with_lid(const View& view, std::string_view name);
+
+// By id, or by either port as DEVICE/PORT or its LID. Null if there is none; throws Error if there are
+// several.
 const Link* find_link(const View& view, std::string_view name);
 // The same, but throws Error if there is none.
 const Link& the_link(const View& view, std::string_view name);

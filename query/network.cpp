@@ -2,6 +2,9 @@
 
 #include <algorithm>
 
+#include "graph/reach.h"
+#include "health/staleness.h"
+
 namespace fabscope::query {
 namespace {
 
@@ -31,7 +34,7 @@ std::optional<double> capacity(const Link& link) {
 
 Outages::Outages(const View& view) {
   view.incidents.for_each([&](const Incident& incident) {
-    if (incident.state == IncidentState::open && is_outage(incident.kind))
+    if (incident.state == IncidentState::open && is_proven_outage(incident))
       links_.insert(incident.still_bad.begin(), incident.still_bad.end());
   });
 }
@@ -71,7 +74,7 @@ std::optional<Edge> Network::attachment(std::size_t edge) const {
   if (is_inside_host(links[edge]->wire.fabric) || is_relay(*devices[a]) == is_relay(*devices[b]))
     return std::nullopt;
   const Edge ends = is_relay(*devices[a]) ? Edge(a, b) : Edge(b, a);
-  return devices[ends.second]->kind == Kind::aggregation_node ? std::nullopt : std::optional(ends);
+  return is_inside_switch(*devices[ends.second]) ? std::nullopt : std::optional(ends);
 }
 
 std::vector<Edge> Network::edges_where(const std::function<bool(std::size_t)>& wanted) const {
@@ -86,25 +89,22 @@ std::vector<std::size_t> Network::subnets() const {
   return components(devices.size(), edges_where([&](std::size_t edge) { return joins_relays(edge); }));
 }
 
-std::vector<bool> cables_that_reach(const Network& network, const std::vector<std::size_t>& subnet,
-                                    const std::vector<bool>& working) {
-  const std::vector<std::size_t> part = components(
-      network.devices.size(),
-      network.edges_where([&](std::size_t edge) { return working[edge] && network.joins_relays(edge); }));
-  std::vector<std::size_t> cables(part.size());
-  std::vector<std::size_t> main_part(part.size(), kUnreached);
+std::vector<bool> cables_that_reach(const Network& network, const std::vector<bool>& working) {
+  std::vector<Relay> relays;  // the other vertices are joined to nothing
+  relays.reserve(network.devices.size());
+  for (const KnownDevice* device : network.devices) relays.push_back({device->id});
+  std::vector<Trunk> trunks;
   for (std::size_t edge = 0; edge < working.size(); ++edge) {
-    const auto ends = network.attachment(edge);
-    if (!ends || !working[edge]) continue;
-    const std::size_t own = part[ends->first];
-    std::size_t& main = main_part[subnet[ends->first]];
-    if (++cables[own] > (main == kUnreached ? 0 : cables[main])) main = own;
+    if (network.joins_relays(edge)) trunks.push_back({network.edges[edge], working[edge]});
+    if (const auto ends = network.attachment(edge); ends && working[edge])
+      ++relays[ends->first].working_cables;
   }
+  const std::vector<std::size_t> islands = islands_of(relays, trunks);
   std::vector<bool> reach(working.size());
   for (std::size_t edge = 0; edge < working.size(); ++edge) {
     const Link& link = *network.links[edge];
     if (const auto ends = network.attachment(edge)) {
-      reach[edge] = working[edge] && part[ends->first] == main_part[subnet[ends->first]];
+      reach[edge] = working[edge] && islands[ends->first] == kMainPart;
     } else if (!is_relay(network.device(edge, 0)) && !is_relay(network.device(edge, 1))) {
       reach[edge] =
           working[edge] && !is_inside_host(link.wire.fabric);  // back to back, or to an unknown switch
@@ -120,7 +120,7 @@ std::unordered_set<const Link*> stranded_cables(const View& view) {
   working.reserve(network.links.size());
   for (const Link* link : network.links)
     working.push_back(carries_traffic(*link) || outages.leave_unread(*link));
-  const std::vector<bool> reach = cables_that_reach(network, network.subnets(), working);
+  const std::vector<bool> reach = cables_that_reach(network, working);
   std::unordered_set<const Link*> stranded;
   for (std::size_t edge = 0; edge < reach.size(); ++edge) {
     if (!reach[edge] && network.attachment(edge) && network.links[edge]->state == PortState::up)

@@ -14,17 +14,13 @@ namespace fabscope::query {
 
 inline constexpr const char* kByWiring = "This follows the wiring, not the forwarding tables.";
 
-// Switches and routers, which forward between hosts.
-inline bool is_relay(const KnownDevice& device) {
-  return device.kind == Kind::network_switch || device.kind == Kind::router;
-}
 // Activated, or known only by its wiring.
 inline bool carries_traffic(const Link& link) {
-  return link.state == PortState::up || link.has_reason("not_monitored");
+  return link.state == PortState::up || link.has_reason(Reason::not_monitored);
 }
 // Not healthy, and not merely known by its wiring.
 inline bool is_amiss(const Link& link) {
-  return link.status != Status::healthy && !link.has_reason("not_monitored");
+  return link.status != Status::healthy && !link.has_reason(Reason::not_monitored);
 }
 // Whether any source that reports it reads counters at all. One that never does makes no note of it.
 bool has_source_of_counters(const View& view, const Link& link);
@@ -70,9 +66,8 @@ struct Network {
 };
 
 // Which hosts' cables lead into the main part of their subnet, the part that has the most of them, when
-// only the `working` edges do. `subnet` is from Network::subnets.
-std::vector<bool> cables_that_reach(const Network& network, const std::vector<std::size_t>& subnet,
-                                    const std::vector<bool>& working);
+// only the `working` edges do.
+std::vector<bool> cables_that_reach(const Network& network, const std::vector<bool>& working);
 // Hosts' cables that are up, and whose switch has no way left into the main part.
 std::unordered_set<const Link*> stranded_cables(const View& view);
 

@@ -5,14 +5,14 @@
 #include <algorithm>
 #include <sstream>
 
-#include "graph/error.h"
-#include "graph/text.h"
-#include "health/silence.h"
+#include "base/error.h"
+#include "base/text.h"
+#include "health/alerts/silence.h"
 #include "health/staleness.h"
-#include "probes/files/content.h"
-#include "query/host_list.h"
+#include "probes/formats/files/content.h"
 #include "query/jobs/touches.h"
 #include "query/lookup.h"
+#include "storage/records/jobs.h"
 
 namespace fabscope::query {
 
@@ -22,7 +22,30 @@ const storage::History& Parameters::history() const {
   return *context_.history;
 }
 
+const Editor& Parameters::editor() const {
+  if (!context_.editor)
+    throw Error("nothing can be changed here: use --db or --server", Error::Cause::forbidden);
+  return *context_.editor;
+}
+
+std::int64_t Parameters::numeric_id(const char* noun) const {
+  const auto number = parse_number(trim(id()));
+  if (!number || *number > storage::kNewest)
+    throw Error(fmt::format("no {} {}: its id is a number", noun, in_quotes(id())), Error::Cause::not_found);
+  return static_cast<std::int64_t>(*number);
+}
+
+std::int64_t Parameters::cursor() const {
+  const auto number = text("cursor").empty() ? storage::kNewest : parse_number(text("cursor"));
+  if (!number || *number > storage::kNewest) reject("cursor", text("cursor"), "the next of an earlier page");
+  return static_cast<std::int64_t>(*number);
+}
+
 Time Parameters::moment() const { return time("at").value_or(std::max(context_.now, context_.view.time)); }
+
+Time Parameters::present() const {
+  return time("at").value_or(context_.now != Time{} ? context_.now : context_.view.time);
+}
 
 const View& Parameters::view() const {
   if (!view_) view_ = view_at(moment());
@@ -30,17 +53,18 @@ const View& Parameters::view() const {
 }
 
 View Parameters::view_at(Time time) const {
-  return aged(time >= context_.view.time ? context_.view : history().at(time), time);
+  return aged(time >= context_.view.time ? context_.view : history().at(time),
+              time == moment() ? present() : time);
 }
 
 std::string Parameters::text(const std::string& name) const {
-  const auto found = question_.parameters.find(name);
-  return found != question_.parameters.end() ? std::string(trim(found->second)) : "";
+  const auto found = request_.parameters.find(name);
+  return found != request_.parameters.end() ? std::string(trim(found->second)) : "";
 }
 
 std::string Parameters::required(const std::string& name) const {
   if (text(name).empty())
-    throw Error(fmt::format("{} is needed: {}", name, find_route(question_.path)->describe(name)));
+    throw Error(fmt::format("{} is needed: {}", name, route_of(request_).describe(name)));
   return text(name);
 }
 
@@ -53,16 +77,37 @@ std::vector<std::string> Parameters::list(const std::string& name) const {
   return words;
 }
 
-std::optional<Time> Parameters::time(const std::string& name) const {
-  std::string value = text(name);
-  if (value.empty()) return std::nullopt;
-  // In a URL, the plus of "T03:12:00+01:00" arrives as a space.
-  if (value.find('T') != std::string::npos) std::replace(value.begin(), value.end(), ' ', '+');
-  try {
-    return parse_when(value, context_.now);
-  } catch (const Error& error) {
-    throw error.in(name);
+std::map<std::string, When> times_of(const api::Request& request, Time now) {
+  std::map<std::string, When> times;
+  // A time of day alone lies after the start of its period, and that of a silence is yet to come.
+  std::optional<Time> start =
+      !request.path.empty() && request.path.front() == "silences" ? std::optional(now) : std::nullopt;
+  for (const std::string name : {"at", "time", "run_started", "since", "starts", "until", "deadline"}) {
+    const auto given = request.parameters.find(name);
+    if (given == request.parameters.end() || trim(given->second).empty()) continue;
+    std::string text(trim(given->second));
+    // In a URL, the plus of "03:12:00+01:00" arrives as a space.
+    const std::size_t space = text.rfind(' ');
+    if (space != std::string::npos && text.find(':') < space && text.find('-') < text.find(':') &&
+        text.find_first_not_of("0123456789:", space + 1) == std::string::npos)
+      text[space] = '+';
+    try {
+      times[name] = parse_when(text, now,
+                               name == "deadline"                    ? now
+                               : name == "starts" || name == "until" ? start
+                                                                     : std::nullopt);
+    } catch (const Error& error) {
+      throw error.in(name);
+    }
+    if (name == "since" || name == "starts") start = times[name].time;
   }
+  return times;
+}
+
+std::optional<Time> Parameters::time(const std::string& name) const {
+  if (!times_) times_ = times_of(request_, context_.now);
+  const auto found = times_->find(name);
+  return found != times_->end() ? std::optional(found->second.time) : std::nullopt;
 }
 
 std::size_t Parameters::limit(std::size_t usual) const {
@@ -94,26 +139,29 @@ Touches& Parameters::touches() const {
 
 std::optional<std::string> Parameters::upload() const {
   constexpr std::size_t kMostBytes = std::size_t{128} << 20;
-  return question_.upload ? std::optional(unpack_text(*question_.upload, kMostBytes)) : std::nullopt;
+  return request_.upload ? std::optional(unpack_text(*request_.upload, kMostBytes)) : std::nullopt;
 }
 
 void Parameters::reject(const std::string& name, const std::string& value, const std::string& expected) {
   throw Error(fmt::format("{}: {} is not {}", name, in_quotes(value), expected));
 }
 
-Filter::Filter(const Parameters& asked)
+Filter::Filter(const Parameters& asked, Known known)
     : statuses(asked.any_of<Status>("status")), fabrics(asked.any_of<Fabric>("fabric")) {
-  std::set<std::string> hosts;
-  for (const std::string& host : expand_host_list(asked.text("host"))) hosts.insert(lower(host));
+  const View& view = asked.view();
+  if (!asked.text("host").empty()) hosts = hosts_asked_for(asked, known);
   const auto admit = [&](const KnownDevice& device) {
-    if (hosts.empty() || hosts.contains(lower(device.host))) devices->insert(device.id);
+    if (hosts.empty() || hosts.contains(device.host)) devices->insert(device.id);
   };
   if (!asked.text("device").empty()) {
     devices.emplace();
-    for (const KnownDevice* device : devices_asked_for(asked, asked.view())) admit(*device);
+    for (const std::string& id : devices_asked_for(asked, known)) {
+      if (const KnownDevice* device = view.devices.find(id)) admit(*device);
+    }
+    hosts.clear();
   } else if (!hosts.empty()) {
     devices.emplace();
-    asked.view().devices.for_each(admit);
+    view.devices.for_each(admit);
   }
 }
 
@@ -124,17 +172,39 @@ bool Filter::admits(const Link& link) const {
          (!devices || devices->contains(wire.a.device) || (wire.b && devices->contains(wire.b->device)));
 }
 
-std::vector<const KnownDevice*> devices_asked_for(const Parameters& asked, const View& view) {
-  std::vector<const KnownDevice*> devices = devices_called(view, asked.text("device"));
-  if (!devices.empty()) return devices;
+std::set<std::string> hosts_asked_for(const Parameters& asked, Known known) {
+  const storage::History* history = known != Known::to_fabric ? asked.context().history : nullptr;
+  const auto was_known = [&](const std::string& name) {
+    return history && (!history->events({.limit = 1}, {.hosts = {name}}).empty() ||
+                       (known == Known::to_jobs &&
+                        !storage::jobs_on(*history, {name}, {Time::min(), Time::max()}).empty()));
+  };
+  const std::vector<std::string> hosts =
+      the_hosts({&asked.view(), &asked.context().view}, asked.text("host"), was_known);
+  return {hosts.begin(), hosts.end()};
+}
+
+std::set<std::string> devices_asked_for(const Parameters& asked, Known known) {
+  std::set<std::string> ids;
+  const auto add = [&](const std::string& name) {
+    std::vector<const KnownDevice*> devices = devices_called(asked.view(), name);
+    if (devices.empty()) devices = devices_called(asked.context().view, name);
+    for (const KnownDevice* device : devices) ids.insert(device->id);
+    const storage::History* history = known != Known::to_fabric ? asked.context().history : nullptr;
+    const bool is_gone =
+        devices.empty() && history && !history->events({.limit = 1}, {.devices = {name}}).empty();
+    if (is_gone) ids.insert(name);
+    return is_gone || !devices.empty();
+  };
+  if (add(asked.text("device"))) return ids;
   constexpr std::size_t kMostNames = 100;
   const std::vector<std::string> names = asked.list("device");
-  if (names.size() > kMostNames)
-    Parameters::reject("device", asked.text("device"), fmt::format("a list of at most {} names", kMostNames));
+  if (names.empty() || names.size() > kMostNames)
+    Parameters::reject("device", asked.text("device"), fmt::format("a list of 1 to {} names", kMostNames));
   for (const std::string& name : names) {
-    for (const KnownDevice* device : devices_called(view, name)) devices.push_back(device);
+    if (!add(name)) the_device(asked.view(), name);  // throws, with the nearest names
   }
-  return devices;
+  return ids;
 }
 
 std::optional<std::set<std::string>> sources_admitted(const Parameters& asked) {
@@ -148,20 +218,9 @@ std::optional<std::set<std::string>> sources_admitted(const Parameters& asked) {
 }
 
 std::set<std::string> incident_kinds_asked_for(const Parameters& asked) {
-  const std::vector<std::string> kinds = asked.list("kind");
-  for (const std::string& kind : kinds) {
-    if (std::count(kIncidentKinds.begin(), kIncidentKinds.end(), kind) == 0)
-      Parameters::reject("kind", kind, fmt::format("one of: {}", fmt::join(kIncidentKinds, ", ")));
-  }
-  return {kinds.begin(), kinds.end()};
-}
-
-void refuse_unknown_names(const Parameters& asked) {
-  const Filter filter(asked);
-  if (!filter.devices || !filter.devices->empty()) return;
-  if (!asked.text("host").empty()) the_hosts(asked.view(), asked.text("host"));
-  if (!asked.text("device").empty() && devices_asked_for(asked, asked.view()).empty())
-    the_device(asked.view(), asked.text("device"));
+  std::set<std::string> kinds;
+  for (const IncidentKind kind : asked.any_of<IncidentKind>("kind")) kinds.emplace(name_of(kind));
+  return kinds;
 }
 
 }  // namespace fabscope::query

@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "query/questions.h"
+#include "query/routes.h"
 
 namespace fabscope::query {
 
@@ -16,25 +16,33 @@ class Touches;
 // A question's parameters, checked as they are read. A bad value throws Error, naming the parameter.
 class Parameters {
  public:
-  Parameters(const Context& context, const Question& question) : context_(context), question_(question) {}
+  Parameters(const Context& context, const api::Request& request) : context_(context), request_(request) {}
 
   const Context& context() const { return context_; }
+  const api::Request& request() const { return request_; }
   const storage::History& history() const;
+  const Editor& editor() const;
   // The fabric at `at`, or now; links of silent sources are unknown in it.
   const View& view() const;
   // The moment that `view` stands for.
   Time moment() const;
-  // The same for any other time.
+  // The same, as sources' silence is judged: by the clock, even if some source has reported ahead of it.
+  Time present() const;
+  // The fabric at any other time.
   View view_at(Time time) const;
 
-  const std::string& id() const { return question_.path.at(1); }
-  bool given(const std::string& name) const { return question_.parameters.contains(name); }
+  const std::string& id() const { return request_.path.at(1); }
+  // The same as a number, as a silence's or a report's is.
+  std::int64_t numeric_id(const char* noun) const;
+  bool given(const std::string& name) const { return request_.parameters.contains(name); }
   // Empty if absent.
   std::string text(const std::string& name) const;
   std::string required(const std::string& name) const;
   std::vector<std::string> list(const std::string& name) const;
   std::optional<Time> time(const std::string& name) const;
   std::size_t limit(std::size_t usual = 1000) const;
+  // Where that is a row's number; past the newest if it is absent.
+  std::int64_t cursor() const;
   std::optional<Duration> duration(const std::string& name) const;
   // As a mask; 0 if absent.
   std::uint64_t counters(const std::string& name) const;
@@ -59,14 +67,18 @@ class Parameters {
 
  private:
   const Context& context_;
-  const Question& question_;
+  const api::Request& request_;
   mutable std::optional<View> view_;
+  mutable std::optional<std::map<std::string, When>> times_;
   mutable std::shared_ptr<Touches> touches_;
 };
 
-// The filters that lists share: status, fabric, host and device.
+// Which names a question knows: the fabric's, then or now; also those that events tell of; also jobs' hosts.
+enum class Known : std::uint8_t { to_fabric, to_history, to_jobs };
+
+// The filters that lists share: status, fabric, host and device. An unknown name throws Error.
 struct Filter {
-  explicit Filter(const Parameters& asked);
+  explicit Filter(const Parameters& asked, Known known = Known::to_fabric);
 
   bool empty() const { return statuses.empty() && fabrics.empty() && !devices; }
   bool admits(const Link& link) const;
@@ -74,18 +86,18 @@ struct Filter {
   std::set<Status> statuses;
   std::set<Fabric> fabrics;
   std::optional<std::set<std::string>> devices;  // those that both host and device allow
+  std::set<std::string> hosts;                   // those that it takes in whole
 };
 
-// The devices that the parameter `device` names: as a whole, since a name may hold a comma, or else as a
-// list.
-std::vector<const KnownDevice*> devices_asked_for(const Parameters& asked, const View& view);
+// What the parameters `host` and `device` name: hosts as the fabric spells them, and the ids of devices. They
+// throw Error for a name that is not known.
+std::set<std::string> hosts_asked_for(const Parameters& asked, Known known);
+std::set<std::string> devices_asked_for(const Parameters& asked, Known known);
 
 // The sources that report a link which passes the filters; nothing if there is no filter.
 std::optional<std::set<std::string>> sources_admitted(const Parameters& asked);
 
 // From `kind`. Throws Error for what is none.
 std::set<std::string> incident_kinds_asked_for(const Parameters& asked);
-// For answers in which nothing reads as good news: throws Error if `host` or `device` matches nothing known.
-void refuse_unknown_names(const Parameters& asked);
 
 }  // namespace fabscope::query

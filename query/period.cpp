@@ -3,24 +3,22 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <nlohmann/json.hpp>
 
-#include "graph/text.h"
-#include "health/staleness.h"
+#include "base/text.h"
 
 namespace fabscope::query {
 namespace {
 
-Watch watch_from(const std::vector<Report>& reports, Period period) {
-  Watch watch;
+SourceCoverage coverage_from(const std::vector<Report>& reports, Period period) {
+  SourceCoverage coverage{.host = reports.empty() ? "" : reports.back().host};
   const auto add = [&](Time from, Time to, std::string_view cause) {
     from = std::max(from, period.since);
     to = std::min(to, period.until);
     if (from >= to) return;
-    if (!watch.gaps.empty() && watch.gaps.back().to == from && watch.gaps.back().cause == cause) {
-      watch.gaps.back().to = to;
+    if (!coverage.gaps.empty() && coverage.gaps.back().to == from && coverage.gaps.back().cause == cause) {
+      coverage.gaps.back().to = to;
     } else {
-      watch.gaps.push_back({from, to, cause});
+      coverage.gaps.push_back({from, to, cause});
     }
   };
   add(period.since, reports.empty() ? period.until : reports.front().time, "had not begun to report");
@@ -28,10 +26,10 @@ Watch watch_from(const std::vector<Report>& reports, Period period) {
     const Report& report = reports[i];
     const Time next = i + 1 < reports.size() ? reports[i + 1].time : Time::max();
     if (report.time > period.until) {
-      watch.next = report.time;
+      coverage.next = report.time;
     } else if (report.time >= period.since) {
-      ++watch.samples;
-      watch.incomplete += report.complete ? 0 : 1;
+      ++coverage.samples;
+      coverage.incomplete += report.complete ? 0 : 1;
     }
     if (report.devices == 0 && !report.complete) {
       add(report.time, next, "could not see its fabric");
@@ -42,7 +40,7 @@ Watch watch_from(const std::vector<Report>& reports, Period period) {
       add(report.time, next, "took no sample");  // a dump or a scan promises no next one
     }
   }
-  return watch;
+  return coverage;
 }
 
 std::vector<Gap> common_gaps(const std::vector<Gap>& first, const std::vector<Gap>& second) {
@@ -82,13 +80,13 @@ std::vector<Incident> incidents_during(const Parameters& asked, Period period) {
   return incidents;
 }
 
-const Watch& Watches::of(const std::string& source) {
+const SourceCoverage& Coverages::of(const std::string& source) {
   const auto [found, added] = by_source_.try_emplace(source);
-  if (added) found->second = watch_from(storage::reports_around(history_, source, period_), period_);
+  if (added) found->second = coverage_from(storage::reports_around(history_, source, period_), period_);
   return found->second;
 }
 
-const std::vector<Gap>& Watches::unwatched(const std::vector<std::string>& sources) {
+const std::vector<Gap>& Coverages::unwatched(const std::vector<std::string>& sources) {
   const auto [found, added] = by_sources_.try_emplace(sources);
   if (!added) return found->second;
   found->second = {{period_.since, period_.until}};
@@ -96,7 +94,7 @@ const std::vector<Gap>& Watches::unwatched(const std::vector<std::string>& sourc
   return found->second;
 }
 
-Json Watches::gaps_json() const {
+std::vector<api::Gap> Coverages::gaps() const {
   constexpr std::size_t kMostListed = 100;
   // Agents that lose one server fall silent within moments of each other.
   using Key = std::tuple<Time, Time, std::string_view>;
@@ -106,14 +104,15 @@ Json Watches::gaps_json() const {
     std::string named;  // a sweep, where there is one: it hides more than an agent
   };
   std::map<Key, Shared> by_minute;
-  for (const auto& [source, watch] : by_source_) {
-    for (const Gap& gap : watch.gaps) {
+  for (const auto& [source, coverage] : by_source_) {
+    for (const Gap& gap : coverage.gaps) {
       using std::chrono::floor, std::chrono::minutes;
       const Key key{floor<minutes>(gap.from), floor<minutes>(gap.to), gap.cause};
       Shared& shared = by_minute.try_emplace(key, Shared{gap}).first->second;
       shared.gap = {std::min(shared.gap.from, gap.from), std::max(shared.gap.to, gap.to), gap.cause};
-      shared.reporters.insert(reporter_of(source));
-      if (shared.named.empty() || reporter_of(source) == source) shared.named = reporter_of(source);
+      const std::string& reporter = coverage.host.empty() ? source : coverage.host;
+      shared.reporters.insert(reporter);
+      if (shared.named.empty() || coverage.host.empty()) shared.named = reporter;
     }
   }
   std::vector<const Shared*> order;
@@ -122,18 +121,15 @@ Json Watches::gaps_json() const {
     return a->gap.to - a->gap.from > b->gap.to - b->gap.from;
   });
   order.resize(std::min(order.size(), kMostListed));
-  Json items = Json::array();
+  std::vector<api::Gap> items;
   for (const Shared* shared : order) {
     const Gap& gap = shared->gap;
     const std::size_t others = shared->reporters.size() - 1;
-    items.push_back({{"from", format_time(gap.from)},
-                     {"to", format_time(gap.to)},
-                     {"seconds", seconds(gap.to - gap.from)},
-                     {"sources", shared->reporters},
-                     {"text", fmt::format("{}{} {} for {}, from {} to {}", shared->named,
-                                          others > 0 ? " and " + counted(others, "other") : "", gap.cause,
-                                          format_duration(gap.to - gap.from), format_time(gap.from),
-                                          format_time(gap.to))}});
+    items.push_back(
+        {gap.from, gap.to, seconds(gap.to - gap.from), api::list_of(shared->reporters),
+         fmt::format("{}{} {} for {}, from {} to {}", shared->named,
+                     others > 0 ? " and " + counted(others, "other") : "", gap.cause,
+                     format_duration(gap.to - gap.from), format_second(gap.from), format_second(gap.to))});
   }
   return items;
 }

@@ -5,8 +5,9 @@
 #include <string>
 #include <vector>
 
+#include "api/evidence.h"
 #include "query/parameters.h"
-#include "storage/period.h"
+#include "storage/records/period.h"
 
 // What the questions about a stretch of time share: its bounds, its incidents, and what was not watched.
 
@@ -28,29 +29,30 @@ struct Gap {
 };
 
 // How one source watched a period.
-struct Watch {
+struct SourceCoverage {
+  std::string host;  // of the source, if it is a host's
   std::size_t samples = 0;
   std::size_t incomplete = 0;  // samples that show only a part of its fabric
   std::vector<Gap> gaps;       // in order, and apart
   std::optional<Time> next;    // its first sample after the period
 };
 
-class Watches {
+class Coverages {
  public:
-  Watches(const storage::History& history, Period period) : history_(history), period_(period) {}
+  Coverages(const storage::History& history, Period period) : history_(history), period_(period) {}
 
-  const Watch& of(const std::string& source);
+  const SourceCoverage& of(const std::string& source);
   // The times in which none of these sources saw anything.
   const std::vector<Gap>& unwatched(const std::vector<std::string>& sources);
 
   // The gaps of the sources asked about so far, longest first. Sources with the same gap share an item.
-  Json gaps_json() const;
-  const std::map<std::string, Watch>& all() const { return by_source_; }
+  std::vector<api::Gap> gaps() const;
+  const std::map<std::string, SourceCoverage>& all() const { return by_source_; }
 
  private:
   const storage::History& history_;
   Period period_;
-  std::map<std::string, Watch> by_source_;
+  std::map<std::string, SourceCoverage> by_source_;
   std::map<std::vector<std::string>, std::vector<Gap>> by_sources_;
 };
 

@@ -1,0 +1,204 @@
+#include "query/results.h"
+
+#include "query/jobs/touches.h"
+
+namespace fabscope::query {
+namespace {
+
+api::Number to_six_decimals(api::Number rate) {
+  return rate ? api::Number(std::round(*rate * 1e6) / 1e6) : std::nullopt;
+}
+
+template <class E>
+std::optional<E> if_known(E value) {
+  return value != E::unknown ? std::optional(value) : std::nullopt;
+}
+
+std::vector<api::Finding> findings_of(const View& view, const Link& link,
+                                      const std::vector<Finding>& findings) {
+  std::vector<api::Finding> list;
+  for (const Finding& finding : findings)
+    list.push_back(
+        {finding.code, finding.text, finding.end ? to_api(view, link, *finding.end) : std::nullopt});
+  return list;
+}
+
+api::LinkVerdict verdict_of(const View& view, const Link& link) {
+  return {.state = link.state,
+          .width = link.rate.width,
+          .lane_gbps = to_six_decimals(link.rate.lane_gbps),
+          .speed = link.speed,
+          .gbps = to_six_decimals(link.rate.gbps()),
+          .expected_gbps = to_six_decimals(link.expected_gbps),
+          .status = link.status,
+          .reasons = findings_of(view, link, link.reasons),
+          .notes = findings_of(view, link, link.notes)};
+}
+
+std::vector<api::Failure> failures_of(const std::vector<Failure>& failures) {
+  std::vector<api::Failure> list;
+  for (const Failure& failure : failures)
+    list.push_back({failure.code, failure.text, failure.device, failure.port});
+  return list;
+}
+
+Entries<std::string> entries_of(const std::vector<Detail>& details) {
+  Entries<std::string> entries;
+  for (const Detail& detail : details) entries.emplace_back(detail.name, detail.value);
+  return entries;
+}
+
+api::Names distinct(const std::array<std::string, 2>& pair) {
+  api::Names list;
+  if (!pair[0].empty()) list.push_back(pair[0]);
+  if (!pair[1].empty() && pair[1] != pair[0]) list.push_back(pair[1]);
+  return list;
+}
+
+}  // namespace
+
+api::Device to_api(const KnownDevice& device) {
+  return {.id = device.id,
+          .kind = device.kind,
+          .name = device.display_name(),
+          .host = device.host,
+          .model = device.model,
+          .aliases = device.aliases,
+          .seen = device.seen,
+          .details = entries_of(device.details)};
+}
+
+api::FarEnd to_api(const View& view, const Link& link, End end) {
+  const PortRef* ref = link.end(end & 1);
+  if (!ref) return std::nullopt;
+  const KnownDevice* device = view.devices.find(ref->device);
+  api::LinkEnd result{.device = ref->device,
+                      .name = device ? device->display_name() : ref->device,
+                      .port = ref->port,
+                      .label = link.labels[end & 1]};
+  if (const Fitted* fitted = link.module_at(end & 1)) result.serial = fitted->module.serial;
+  if (device && device->has_namesake) result.has_namesake = true;
+  return result;
+}
+
+api::Link to_api(const View& view, const Link& link) {
+  return {{link.id},
+          {link.wire.fabric, *to_api(view, link, 0), to_api(view, link, 1)},
+          verdict_of(view, link),
+          link.since};
+}
+
+api::Module to_api(const Module& module) {
+  const auto levels = [](const std::vector<double>& lanes) {
+    std::vector<api::Number> list;
+    for (const double level : lanes) list.push_back(api::rounded(level));
+    return list.empty() ? std::nullopt : std::optional(list);
+  };
+  return {.medium = if_known(module.medium),
+          .vendor = module.vendor,
+          .part = module.part,
+          .serial = module.serial,
+          .length_m = api::rounded(module.length_m),
+          .temperature_c = api::rounded(module.temperature_c),
+          .rx_dbm = levels(module.rx_dbm),
+          .tx_dbm = levels(module.tx_dbm),
+          .corrected_symbols =
+              module.corrected_symbols.empty() ? std::nullopt : std::optional(module.corrected_symbols)};
+}
+
+api::Incident to_api(const Parameters& asked, const Incident& incident) {
+  return to_api(incident, asked.touches().jobs_of(incident));
+}
+
+api::Incident to_api(const Incident& incident, const std::set<std::string>& jobs) {
+  api::BriefIncident brief{.id = incident.id,
+                           .kind = incident.kind,
+                           .state = incident.state,
+                           .subject = incident.subject,
+                           .opened = incident.opened,
+                           .recovered = incident.recovered,
+                           .summary = incident.summary,
+                           .action = incident.action,
+                           .remedy = incident.remedy,
+                           .fabric = incident.fabric,
+                           .severity = incident.severity,
+                           .gpus = api::unless_zero(incident.gpus),
+                           .rebooted = incident.rebooted.has_value(),
+                           .rebooted_at = incident.rebooted,
+                           .reopened = incident.reopened,
+                           .jobs = api::list_of(jobs)};
+  for (const Member& member : incident.members)
+    brief.members.push_back({member.id, member.name,
+                             member.is_switch ? api::MemberKind::switch_ : api::MemberKind::host,
+                             member.back});
+  return {std::move(brief), incident.links, incident.hosts, incident.cut_off, incident.still_bad};
+}
+
+api::Source to_api(const Source& source, Time moment) {
+  const Coverage& coverage = source.coverage;
+  api::BriefSource brief{.source = source.id,
+                         .time = source.time,
+                         .stale = source.silent_at(moment),
+                         .blind = coverage.blind,
+                         .complete = coverage.complete,
+                         .simulated = coverage.simulated,
+                         .devices = coverage.devices,
+                         .ports_up = coverage.ports_up,
+                         .ports_with_counters = coverage.ports_with_counters,
+                         .ports_saturated = coverage.ports_saturated,
+                         .failure_count = coverage.failure_count,
+                         .failures = failures_of(coverage.failures),
+                         .unaccounted = failures_of(coverage.unaccounted)};
+  for (const PortRef& port : coverage.seen_from) brief.seen_from.push_back({port.device, port.port});
+  return {std::move(brief), failures_of(coverage.saturated)};
+}
+
+api::Event to_api(const storage::Numbered<Event>& event) {
+  const Event& what = event.value;
+  return {.id = event.seq,
+          .time = what.time,
+          .kind = what.kind,
+          .text = what.text,
+          .link = what.link,
+          .fabric = what.fabric,
+          .status = what.status,
+          .devices = distinct(what.devices),
+          .hosts = distinct(what.hosts),
+          .user = what.user,
+          .reason = what.reason};
+}
+
+api::Record to_api(const View& view, const Link& link, const storage::LinkRecord& record) {
+  if (const Link* version = std::get_if<Link>(&record.what))
+    return api::VerdictRecord{verdict_of(view, *version), record.time, {}, version->since};
+  const Rise& rise = std::get<Rise>(record.what);
+  return api::RiseRecord{.time = record.time,
+                         .from = rise.from,
+                         .end = to_api(view, link, rise.end),
+                         .counter = rise.counter,
+                         .amount = rise.amount,
+                         .source = rise.source};
+}
+
+api::PortValues to_api(const Source& source, const Port& port) {
+  api::PortValues values{.source = source.id,
+                         .time = port.sampled_at.value_or(source.time),
+                         .state = port.state,
+                         .width = port.rate.width,
+                         .lane_gbps = to_six_decimals(port.rate.lane_gbps),
+                         .max_width = port.enabled.width,
+                         .max_lane_gbps = to_six_decimals(port.enabled.lane_gbps),
+                         .idle = port.idle,
+                         .driver_status = if_known(port.driver_status),
+                         .driver_flags = api::list_of(port.driver_flags),
+                         .details = entries_of(port.details.items())};
+  port.counters.for_each([&](Counter counter, Count count) {
+    values.counters[counter] = count.value;
+    if (count.saturated) values.saturated.push_back(counter);
+  });
+  for (const Gauge& gauge : port.gauges) values.gauges.emplace_back(gauge.name, gauge.value);
+  if (!port.module.empty()) values.module = to_api(port.module.front());
+  return values;
+}
+
+}  // namespace fabscope::query
