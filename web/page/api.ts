@@ -1,3 +1,5 @@
+import type { Answers } from "./answers";
+
 export type Parameters = Record<string, string | undefined>;
 
 /** The server's refusal; the status is 0 where it could not be reached. */
@@ -5,6 +7,7 @@ export class Refusal extends Error {
   constructor(
     readonly status: number,
     message: string,
+    readonly wantsToken = false,
   ) {
     super(message);
   }
@@ -40,11 +43,23 @@ async function call(path: string, parameters: Parameters, method = "GET", body?:
   if (response.ok) return response;
   // A proxy's own error page has no detail.
   const problem = (await response.json().catch(() => ({}))) as { detail?: string };
-  throw new Refusal(response.status, problem.detail ?? `The server answered ${response.status}.`);
+  throw new Refusal(
+    response.status,
+    problem.detail ?? `The server answered ${response.status}.`,
+    response.headers.has("WWW-Authenticate"),
+  );
 }
 
-export async function ask<Answer>(path: string, parameters: Parameters = {}): Promise<Answer> {
-  return (await (await call(path, parameters)).json()) as Answer;
+export function pathOf(route: keyof Answers, id: string): string {
+  return route.replace("{id}", encodeURIComponent(id));
+}
+
+export async function ask<Route extends keyof Answers>(
+  route: Route,
+  parameters: Parameters = {},
+  id = "",
+): Promise<Answers[Route]> {
+  return (await (await call(pathOf(route, id), parameters)).json()) as Answers[Route];
 }
 
 export async function change(method: "POST" | "DELETE", path: string, body?: object): Promise<void> {

@@ -1,4 +1,4 @@
-import type { End, Link } from "./types";
+import type { Link, LinkEnd } from "./answers";
 
 export function number(value: number): string {
   return value.toLocaleString("en", { maximumFractionDigits: 3 });
@@ -16,7 +16,11 @@ export function amount(value: number, unit: string): string {
 
 /** Times stay in UTC, as in alerts and on the command line, so that a ticket means one moment to everyone. */
 export function prose(text: string): string {
-  return text.replace(/(\d{4}-\d\d-\d\d)T(\d\d:\d\d:\d\d)(\.\d+)?Z/g, "$1\u00a0$2\u00a0UTC");
+  return text.replace(/\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?Z/g, (time) => {
+    // Rounded up, as on the command line.
+    const second = new Date(Math.ceil(Date.parse(time) / 1000) * 1000);
+    return isNaN(second.getTime()) ? time : `${second.toISOString().slice(0, 19).replace("T", "\u00a0")}\u00a0UTC`;
+  });
 }
 
 export function span(from: string, until: string): string {
@@ -43,17 +47,19 @@ export const fabrics: Record<string, string> = {
   xgmi: "xGMI",
   pcie: "PCIe",
   ethernet: "Ethernet",
-};
+} satisfies Record<Link["fabric"], string>;
+
+export const gpuFabrics = ["nvlink", "xelink", "xgmi"];
 
 export function fabricName(fabric: string): string {
   return fabrics[fabric] ?? fabric;
 }
 
-export function endName(end: End | null): string {
-  return end ? `${end.name}/${end.port}` : "an unnamed end";
+export function endName(end: LinkEnd | null): string {
+  return end ? `${end.name}/${end.port}${end.has_namesake ? ` (${end.device})` : ""}` : "an unnamed end";
 }
 
-export function linkName(link: Link): string {
+export function linkName(link: Pick<Link, "a" | "b">): string {
   return `${endName(link.a)} – ${endName(link.b)}`;
 }
 

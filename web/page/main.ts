@@ -1,11 +1,12 @@
 // Shows the view that the address names, and keeps it up to date.
 import "./style.css";
 import { here } from "./address";
+import type { Overview } from "./answers";
 import { ask, Refusal } from "./api";
 import { h, redraw } from "./dom";
 import { prose } from "./format";
 import { Frame } from "./parts/frame";
-import type { Overview, Scene, Shown } from "./types";
+import type { Scene, Shown } from "./types";
 import { cablingView } from "./views/cabling";
 import { changesView } from "./views/changes";
 import { deviceView } from "./views/device";
@@ -82,7 +83,7 @@ async function draw(anew: boolean): Promise<void> {
   const { view, id, query } = here();
   let head: Node[] = [h("h1", {}, "This cannot be shown")];
   try {
-    const overview = await ask<Overview>("overview", { at: query.at });
+    const overview = await ask("overview", { at: query.at });
     if (own !== turn) return;
     wantsToken = false;
     frame.reached(overview);
@@ -115,10 +116,7 @@ async function draw(anew: boolean): Promise<void> {
     if (isLost(error)) {
       frame.unreachable(error.message);
       if (anew) put({ title: "No answer", body: [h("h1", {}, "No answer from the server")] });
-    } else if (
-      error instanceof Refusal &&
-      (error.status === 401 || (error.status === 403 && error.message.includes("token")))
-    ) {
+    } else if (error instanceof Refusal && error.wantsToken) {
       wantsToken = true;
       put(tokenView());
       frame.main.querySelector("input")?.focus();

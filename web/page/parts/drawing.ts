@@ -2,25 +2,15 @@
 import Graph from "graphology";
 import Sigma from "sigma";
 import { go, to } from "../address";
+import type { FabricMap } from "../answers";
 import { colour, h } from "../dom";
 import { linkName, why } from "../format";
-import type { Link } from "../types";
 import { Labels } from "./labels";
 import { sign } from "./status";
 
 interface Point {
   x: number;
   y: number;
-}
-type Ends = [number, number] | null;
-
-export interface Picture {
-  nodes: (Point & { id: string; name: string; kind: string })[];
-  hubs: Point[];
-  spokes: { node: number; hub: number; links: number; share: number | null }[];
-  amiss: (Link & { nodes: Ends })[];
-  amiss_count: number;
-  lit: { id: string; nodes: Ends }[];
 }
 
 export const loadSteps = [0.25, 0.5, 0.75, Infinity];
@@ -45,7 +35,7 @@ export class Drawing {
 
   constructor(
     private readonly box: HTMLElement,
-    private picture: Picture,
+    private picture: FabricMap,
   ) {
     const canvas = h("div", { class: "canvas", "aria-hidden": "true" });
     box.append(canvas, this.overlay);
@@ -77,7 +67,7 @@ export class Drawing {
     this.observer.observe(box);
   }
 
-  draw(picture: Picture): void {
+  draw(picture: FabricMap): void {
     this.picture = picture;
     const top = picture.nodes.reduce((most, { y }) => Math.max(most, y), 1);
     // The tiers fill the box, whatever its shape.
@@ -149,7 +139,7 @@ export class Drawing {
       const size = step >= 0 ? 1 + step * 0.7 : spokes.length > 500 ? 1 : Math.min(1.6 + links / 30, 3);
       this.graph.addEdge(node, `hub${hub}`, { size, color: loads[step] ?? wire, zIndex: step });
     }
-    const add = (ends: Ends, color: string, size: number, zIndex: number): void => {
+    const add = (ends: number[] | null, color: string, size: number, zIndex: number): void => {
       if (ends && ends[0] !== ends[1]) this.graph.addEdge(ends[0], ends[1], { size, color, zIndex });
     };
     const accent = colour("lit");

@@ -1,8 +1,8 @@
 // What surrounds every view: navigation, search, and the warnings that hold for all of them.
 import { go, here, to } from "../address";
+import type { Overview } from "../answers";
 import { h } from "../dom";
 import { prose } from "../format";
-import type { Overview } from "../types";
 import { TimeBar } from "./time_bar";
 
 const tabs = {

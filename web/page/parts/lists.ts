@@ -1,15 +1,16 @@
 // The lists that several views show.
 import { to } from "../address";
+import type { BriefIncident, Link } from "../answers";
 import { type Child, h, link, list, table } from "../dom";
 import { fabricName, linkName, prose, rate, span, why } from "../format";
-import type { Happening, Incident, Link, Scene } from "../types";
+import type { Happening, Scene } from "../types";
 import { badge, linkBadge } from "./status";
 
 export function momentOf(scene: Scene): string {
   return scene.overview.at ?? scene.overview.now;
 }
 
-export function incidentBadge(incident: Incident): HTMLElement {
+export function incidentBadge(incident: BriefIncident): HTMLElement {
   return incident.state === "open" ? badge(incident.severity) : badge("disabled", incident.state);
 }
 
@@ -19,8 +20,8 @@ function headline(summary: string): Child {
   return [h("strong", {}, summary.slice(0, end)), summary.slice(end)];
 }
 
-export function incidentList(incidents: Incident[], moment: string, ifEmpty: string): HTMLElement {
-  const row = (incident: Incident): Child =>
+export function incidentList(incidents: BriefIncident[], moment: string, ifEmpty: string): HTMLElement {
+  const row = (incident: BriefIncident): Child =>
     h(
       "div",
       { class: "incident" },
@@ -45,7 +46,7 @@ export function eventList(events: Happening[], ifEmpty: string): HTMLElement {
   return list(events.map(row), ifEmpty);
 }
 
-export function linkTo(item: Link): HTMLElement {
+export function linkTo(item: Pick<Link, "id" | "a" | "b">): HTMLElement {
   return link(to("link", item.id), linkName(item));
 }
 

@@ -1,7 +1,7 @@
 import uPlot from "uplot";
 import "uplot/dist/uPlot.min.css";
 import { colour, h, quiet } from "../dom";
-import { amount } from "../format";
+import { amount, prose } from "../format";
 import type { Scene } from "../types";
 
 export interface Line {
@@ -40,8 +40,8 @@ export function plot(scene: Scene, title: string, times: string[], lines: Line[]
         ],
         series: [
           {
-            label: "UTC",
-            value: (_, time: number | null) => (time === null ? "–" : clock(time).slice(5, 19).replace("T", " ")),
+            label: "Time",
+            value: (_, time: number | null) => (time === null ? "–" : prose(clock(time))),
           },
           ...lines.map(({ label }, index) => ({
             label,

@@ -1,5 +1,6 @@
+import type { Link } from "../answers";
 import { h } from "../dom";
-import { type Link, type Status, statuses } from "../types";
+import { type Status, statuses } from "../types";
 
 // Each status has a sign of its own, so that none is told by colour alone.
 const signs: Record<Status, string> = {

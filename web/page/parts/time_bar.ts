@@ -1,9 +1,9 @@
 // The slider that shows any view as it was.
 import { amended, go, to } from "../address";
+import type { BriefIncident, Overview } from "../answers";
 import { ask } from "../api";
 import { h, link, nodes } from "../dom";
 import { prose } from "../format";
-import type { Incident, List, Overview } from "../types";
 
 const steps = 500;
 const marksLastMs = 60_000;
@@ -40,7 +40,7 @@ export class TimeBar {
   private at: string | undefined;
   private begins = 0;
   private ends = 0;
-  private incidents: Incident[] = [];
+  private incidents: BriefIncident[] = [];
   private marksAsked = 0;
   private held = false;
 
@@ -82,7 +82,7 @@ export class TimeBar {
     );
     if (!this.ways.isEqualNode(h("span", { class: "ways" }, ways))) this.ways.replaceChildren(...ways);
     if (Date.now() - this.marksAsked > marksLastMs) {
-      this.incidents = (await ask<List<Incident>>("incidents", { limit: "200" })).items;
+      this.incidents = (await ask("incidents", { limit: "200" })).items;
       this.marksAsked = Date.now();
     }
     this.marks.replaceChildren(...this.incidents.map((incident) => this.mark(incident)).reverse()); // the most harmful on top
@@ -102,7 +102,7 @@ export class TimeBar {
     this.slider.setAttribute("aria-valuetext", this.moment.textContent);
   }
 
-  private mark({ opened, severity, summary }: Incident): HTMLElement {
+  private mark({ opened, severity, summary }: BriefIncident): HTMLElement {
     const mark = h("span", { class: severity, title: prose(summary), click: () => go(amended({ at: opened })) });
     mark.style.left = `${this.share(opened) * 100}%`;
     return mark;

@@ -1,20 +1,18 @@
 import { to } from "../address";
+import type { Spot } from "../answers";
 import { ask } from "../api";
-import { card, h, link, list, nodes, quiet, table } from "../dom";
-import { counted, endName, prose, words } from "../format";
+import { card, type Child, h, link, list, nodes, quiet, table } from "../dom";
+import { counted, prose, words } from "../format";
 import { saveButton } from "../parts/forms";
 import { long } from "../parts/lists";
-import type { End, Scene, Shown } from "../types";
-
-interface Cabling {
-  verdict: string;
-  pattern: { hosts: number; leaves: number } | null;
-  notes: (string | { text: string })[];
-  findings: { kind: string; ends: (End | null)[]; text: string; action: string }[];
-  not_compared: { text: string }[];
-}
+import type { Scene, Shown } from "../types";
 
 const mostListed = 300;
+
+function spot({ device, name, port }: Spot): Child {
+  const text = port === null ? name : `${name}/${port}`;
+  return device === null ? text : link(to("device", device), text);
+}
 
 export async function cablingView(scene: Scene): Promise<Shown> {
   const { at } = scene.query;
@@ -28,18 +26,16 @@ export async function cablingView(scene: Scene): Promise<Shown> {
         ),
       ],
     };
-  const { verdict, pattern, findings, notes, not_compared: doubts } = await ask<Cabling>("verify", { at });
+  const { verdict, pattern, findings, notes, not_compared: doubts } = await ask("verify", { at });
   const rows = findings
     .slice(0, mostListed)
     .map(({ kind, ends, text, action }) => [
       words(kind),
-      ends.slice(0, 4).map((end) => end && h("div", {}, link(to("device", end.device), endName(end)))),
+      ends.slice(0, 4).map((end) => h("div", {}, spot(end))),
       long(prose(text)),
       long(action),
     ]);
-  const remarks = [...notes, ...doubts]
-    .slice(0, mostListed)
-    .map((note) => (typeof note === "string" ? note : note.text));
+  const remarks = [...notes, ...doubts].slice(0, mostListed).map(({ text }) => text);
   const lead =
     findings.length > 0
       ? `${counted(findings.length, "cabling finding")}.`

@@ -4,15 +4,7 @@ import { card, h, link, nodes, quiet, table } from "../dom";
 import { counted, prose } from "../format";
 import { field, form } from "../parts/forms";
 import { eventList, linkTable, long } from "../parts/lists";
-import type { Happening, Link, List, Scene, Shown } from "../types";
-
-interface Difference {
-  since: string;
-  until: string;
-  not_compared: number;
-  went_bad: Link[];
-  changes: { kind: string; thing: string; text: string; after: { id: string } | null }[];
-}
+import type { Scene, Shown } from "../types";
 
 const mostListed = 200;
 
@@ -27,8 +19,8 @@ export async function changesView(scene: Scene): Promise<Shown> {
   scene.keep(head);
   const { since = scene.overview.history_begins ?? undefined, until = scene.query.at } = scene.query;
   const [found, events] = await Promise.all([
-    ask<Difference>("diff", { since, until }),
-    ask<List<Happening>>("events", { since, until, limit: `${mostListed}` }),
+    ask("diff", { since, until }),
+    ask("events", { since, until, limit: `${mostListed}` }),
   ]);
   const rows = found.changes
     .slice(0, mostListed)
@@ -56,6 +48,12 @@ export async function changesView(scene: Scene): Promise<Shown> {
           "Went bad",
           linkTable("Links that went bad", found.went_bad.slice(0, mostListed)),
           rest(found.went_bad.length),
+        ),
+      found.recovered.length > 0 &&
+        card(
+          "Recovered",
+          linkTable("Links that recovered", found.recovered.slice(0, mostListed)),
+          rest(found.recovered.length),
         ),
       card(
         events.next ? `The latest ${mostListed} events in between` : "Events in between",

@@ -1,16 +1,17 @@
 // A switch as its front panel. Any other device is shown in its host.
 import { to } from "../address";
+import type { Device, Link, LinkEnd } from "../answers";
 import { ask } from "../api";
 import { actions, card, columns, h, link, nodes, quiet } from "../dom";
 import { counted, endName, inOrder, rate, words } from "../format";
 import { eventList, incidentList, linkTable, momentOf } from "../parts/lists";
 import { badge, sign, worstFirst } from "../parts/status";
-import type { Device, End, Happening, Link, List, Scene, Shown, Surroundings } from "../types";
+import type { Scene, Shown } from "../types";
 import { hostView } from "./host";
 
 const mostPorts = 256;
 
-function socket(own: End, far: End | null, cable: Link): HTMLElement {
+function socket(own: LinkEnd, far: LinkEnd | null, cable: Link): HTMLElement {
   const name = `Port ${own.port}, ${cable.status}, to ${endName(far)}, ${rate(cable)}`;
   return h(
     "a",
@@ -41,10 +42,10 @@ function panel(device: Device, links: Link[]): HTMLElement {
 
 export async function deviceView(scene: Scene): Promise<Shown> {
   const { at } = scene.query;
-  const device = await ask<Device & Omit<Surroundings, "events">>(`devices/${encodeURIComponent(scene.id)}`, { at });
+  const device = await ask("devices/{id}", { at }, scene.id);
   if (device.host) return hostView({ ...scene, id: device.host });
-  const events = await ask<List<Happening>>("events", { device: device.id, at, limit: "10" });
-  const name = device.name ?? device.id;
+  const events = await ask("events", { device: device.id, at, limit: "10" });
+  const { name } = device;
   const amiss = worstFirst(device.links).filter(({ status }) => status !== "healthy");
   return {
     title: name,

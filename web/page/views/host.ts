@@ -1,26 +1,20 @@
 import { to } from "../address";
-import { ask } from "../api";
+import type { Device, Link, ShownHost } from "../answers";
+import { ask, Refusal } from "../api";
 import { actions, card, type Child, columns, h, link, nodes, quiet, table } from "../dom";
-import { counted, endName, fabricName, inOrder, rate } from "../format";
+import { counted, endName, fabricName, gpuFabrics, inOrder, rate } from "../format";
 import { eventList, incidentList, momentOf } from "../parts/lists";
 import { linkBadge, sign, worstFirst } from "../parts/status";
-import type { Device, Link, Scene, Shown, Surroundings } from "../types";
+import type { Scene, Shown } from "../types";
 
-interface Host extends Surroundings {
-  name: string;
-  devices: Device[];
-}
-
-const gpuFabrics = ["nvlink", "xelink", "xgmi"];
+type Host = Pick<ShownHost, "name" | "devices" | "links" | "incidents" | "events">;
 
 function within(host: Host, name: string): string {
   return name.startsWith(`${host.name} `) ? name.slice(host.name.length + 1) : name;
 }
 
 function gpuMatrix(host: Host): Child {
-  const gpus = host.devices
-    .filter(({ kind }) => kind === "gpu")
-    .sort((a, b) => inOrder(a.name ?? a.id, b.name ?? b.id));
+  const gpus = host.devices.filter(({ kind }) => kind === "gpu").sort((a, b) => inOrder(a.name, b.name));
   if (gpus.length === 0) return quiet("No GPU has been reported. An agent on the host would read them.");
   const peers = new Map<string, string>();
   const between = new Map<string, Link[]>();
@@ -40,7 +34,7 @@ function gpuMatrix(host: Host): Child {
     const links = between.get(`${gpu.id} ${peer}`) ?? [];
     const [worst] = worstFirst(links);
     if (!worst) return null;
-    const name = `${links.length}: ${fabricName(worst.fabric)} from ${gpu.name ?? gpu.id} to ${peers.get(peer) ?? ""}, at worst ${worst.status}`;
+    const name = `${links.length}: ${fabricName(worst.fabric)} from ${gpu.name} to ${peers.get(peer) ?? ""}, at worst ${worst.status}`;
     return h(
       "a",
       { class: `cell ${worst.status}`, href: to("link", worst.id), title: name, "aria-label": name },
@@ -52,7 +46,7 @@ function gpuMatrix(host: Host): Child {
     table(
       "Links between GPUs",
       ["GPU", ...heads.map(([, name]) => name)],
-      gpus.map((gpu) => [within(host, gpu.name ?? gpu.id), ...heads.map(([peer]) => cell(gpu, peer))]),
+      gpus.map((gpu) => [within(host, gpu.name), ...heads.map(([peer]) => cell(gpu, peer))]),
     ),
     quiet(
       heads.length > 0
@@ -96,7 +90,7 @@ function pcieTree(host: Host): Child {
   return h(
     "ul",
     { class: "tree" },
-    roots.map(({ id, name }) => branch(id, name ?? id)),
+    roots.map(({ id, name }) => branch(id, name)),
   );
 }
 
@@ -120,10 +114,10 @@ function adapters(host: Host): Child {
 }
 
 export async function hostView(scene: Scene): Promise<Shown> {
-  const host = await ask<Host | (Device & Surroundings)>("show", { thing: scene.id, at: scene.query.at }).then(
-    // A host of one adapter may share its name with it.
-    (found): Host => ("devices" in found ? found : { ...found, name: scene.id, devices: [found] }),
-  );
+  const found = await ask("show", { thing: scene.id, at: scene.query.at });
+  if (found.thing !== "host" && found.thing !== "device") throw new Refusal(404, `There is no host “${scene.id}”.`);
+  // A host of one adapter may share its name with it.
+  const host: Host = found.thing === "host" ? found : { ...found, name: scene.id, devices: [found] };
   return {
     title: host.name,
     body: nodes(

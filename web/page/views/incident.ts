@@ -1,30 +1,15 @@
 import { go, to } from "../address";
+import type { ShownIncident, Silence } from "../answers";
 import { ask, change } from "../api";
 import { actions, card, type Child, columns, h, link, list, nodes, quiet } from "../dom";
 import { counted, prose, span } from "../format";
 import { button, choice, field, form } from "../parts/forms";
 import { eventList, incidentBadge, linkTable, momentOf } from "../parts/lists";
-import type { Happening, Incident, Link, List, Scene, Shown } from "../types";
-
-interface Whole extends Incident {
-  links: string[];
-  hosts: string[];
-  cut_off: string[];
-  bad_links: Link[];
-  timeline: Happening[];
-}
-
-interface Silence {
-  id: number;
-  state: string;
-  ends: string;
-  reason: string;
-  incidents: string[];
-}
+import type { Scene, Shown } from "../types";
 
 const mostListed = 60;
 
-function scopeOf(incident: Whole): object {
+function scopeOf(incident: ShownIncident): object {
   if (incident.kind === "host_down") return { hosts: incident.subject };
   if (incident.kind === "switch_down") return { devices: incident.subject };
   return incident.kind === "monitor_blind" || incident.links.length === 0
@@ -32,7 +17,7 @@ function scopeOf(incident: Whole): object {
     : { links: incident.links };
 }
 
-function silencing(incident: Whole, silences: Silence[]): Child {
+function silencing(incident: ShownIncident, silences: Silence[]): Child {
   const own = silences.filter(({ incidents }) => incidents.includes(incident.id));
   const row = ({ id, ends, reason }: Silence): Child => [
     h("p", {}, `Silenced until ${prose(ends)}: `, reason),
@@ -66,8 +51,8 @@ function names(view: string, all: string[], parameter?: string): HTMLElement {
 export async function incidentView(scene: Scene): Promise<Shown> {
   const { at } = scene.query;
   const [incident, silences] = await Promise.all([
-    ask<Whole>(`incidents/${encodeURIComponent(scene.id)}`, { at }),
-    ask<List<Silence>>("silences", { state: "active" }),
+    ask("incidents/{id}", { at }, scene.id),
+    ask("silences", { state: "active" }),
   ]);
   const { bad_links: bad, hosts, jobs, cut_off: cutOff, opened, recovered } = incident;
   const [first] = incident.links;

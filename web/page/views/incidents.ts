@@ -2,11 +2,11 @@ import { amended } from "../address";
 import { ask } from "../api";
 import { actions, card, h, link } from "../dom";
 import { incidentList, momentOf } from "../parts/lists";
-import type { Incident, List, Scene, Shown } from "../types";
+import type { Scene, Shown } from "../types";
 
 export async function incidentsView(scene: Scene): Promise<Shown> {
   const { at, cursor } = scene.query;
-  const { items, next } = await ask<List<Incident>>("incidents", { at, cursor, limit: "100" });
+  const { items, next } = await ask("incidents", { at, cursor, limit: "100" });
   return {
     title: "Incidents",
     body: [

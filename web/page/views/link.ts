@@ -1,47 +1,18 @@
 import { amended, to } from "../address";
+import type { Impact, Link, RiseRecord, Series, ShownLink, UplinksLeft, VerdictRecord } from "../answers";
 import { ask, Refusal } from "../api";
 import { actions, card, type Child, columns, h, link, list, nodes, quiet, table } from "../dom";
 import { counted, endName, fabricName, linkName, number, prose, rate, words } from "../format";
 import { incidentList, long, momentOf } from "../parts/lists";
 import { type Line, plot } from "../parts/plot";
 import { badge, linkBadge } from "../parts/status";
-import type { End, Finding, Incident, Link, List, Scene, Shown, Status } from "../types";
-
-interface Whole extends Link {
-  readings: { end: End; state: string; counters: Record<string, number>; saturated: string[] }[];
-  incidents: Incident[];
-  repair: { verdict: string; time: string } | null;
-  queue_starts: { text: string } | null;
-}
-
-interface Past {
-  time: string;
-  kind: string;
-  status: Status;
-  reasons: Finding[];
-}
-
-interface Series {
-  end: End;
-  counter: string;
-  total: number | null;
-  points: { time: string; amount: number | null; rate: number | null }[];
-}
-
-interface Impact {
-  risk: string;
-  cut_off: string[];
-  reduced: unknown[];
-  blinds_monitor: boolean;
-  uplinks: { name: string; cabled: { links: number }; unread: number; left: { links: number; gbps: number | null } }[];
-  basis: string;
-}
+import type { Scene, Shown } from "../types";
 
 const hours: Record<string, number> = { "1h": 1, "6h": 6, "1d": 24, "7d": 168, "30d": 720 };
 const errorCounters =
   "symbol_errors,rcv_errors,link_recoveries,link_downs,link_integrity_errors,replays,crc_errors,corrected_errors,uncorrected_errors,link_degrades";
 
-function ends(whole: Whole): Child {
+function ends(whole: ShownLink): Child {
   const both = [whole.a, whole.b].filter((end) => end !== null);
   const readings = both.map((end) =>
     whole.readings.find((one) => one.end.device === end.device && one.end.port === end.port),
@@ -51,7 +22,9 @@ function ends(whole: Whole): Child {
     words(name),
     ...readings.map((reading) => {
       const value = reading?.counters[name];
-      return value === undefined ? "not read" : number(value) + (reading?.saturated.includes(name) ? ", pinned" : "");
+      return value === undefined
+        ? "not read"
+        : number(value) + (reading?.saturated.some((pinned) => pinned === name) ? ", pinned" : "");
     }),
   ];
   const detail = (label: string, key: "label" | "serial"): Child[][] =>
@@ -69,7 +42,7 @@ function ends(whole: Whole): Child {
   );
 }
 
-function uplinksLeft({ name, cabled, left, unread }: Impact["uplinks"][number]): string {
+function uplinksLeft({ name, cabled, left, unread }: UplinksLeft): string {
   const all = counted(cabled.links, "uplink");
   if (unread > 0) return `${name} has ${all}, of which ${unread} cannot be read.`;
   return `${name} would keep ${left.links} of ${all}${left.gbps === null ? "" : `, ${number(left.gbps)} Gb/s`}.`;
@@ -100,9 +73,15 @@ function cost({ risk, cut_off: cutOff, reduced, blinds_monitor: blinds, uplinks,
   ];
 }
 
-function timeline(records: Past[], since: number, until: number, lastRead: number, whole: boolean): Child {
+function timeline(
+  records: (VerdictRecord | RiseRecord)[],
+  since: number,
+  until: number,
+  lastRead: number,
+  whole: boolean,
+): Child {
   const changes = records
-    .filter(({ kind }) => kind === "verdict")
+    .filter((record) => record.kind === "verdict")
     .filter((record, index, all) => record.status !== all[index + 1]?.status);
   const strip = h("div", { class: "strip", "aria-hidden": "true" });
   changes.forEach(({ time, status }, index) => {
@@ -158,7 +137,7 @@ function plots(scene: Scene, all: Series[]): Child {
 }
 
 /** A cable that was moved or forgotten keeps its history, and an address in a ticket keeps its use. */
-function retired(last: Past): Shown {
+function retired(last: { time: string }): Shown {
   return {
     title: "Retired link",
     body: [
@@ -178,29 +157,32 @@ export async function linkView(scene: Scene): Promise<Shown> {
     return await presentLink(scene);
   } catch (error) {
     if (!(error instanceof Refusal) || error.status !== 404) throw error;
-    const [last] = (
-      await ask<List<Past>>(`links/${encodeURIComponent(scene.id)}/history`, { at: scene.query.at, limit: "1" })
-    ).items;
-    if (!last) throw error;
+    const [last] = (await ask("links/{id}/history", { at: scene.query.at, limit: "1" }, scene.id)).items;
+    if (!last || !("time" in last)) throw error;
     return retired(last);
   }
 }
 
 async function presentLink(scene: Scene): Promise<Shown> {
   const { at, window = "1d" } = scene.query;
-  const path = `links/${encodeURIComponent(scene.id)}`;
   const until = Date.parse(momentOf(scene));
   const since = until - (new Map(Object.entries(hours)).get(window) ?? 24) * 3_600_000;
   const [whole, past, series, impact] = await Promise.all([
-    ask<Whole>("show", { thing: scene.id, at }),
-    ask<List<Past>>(`${path}/history`, { at, limit: "5000" }),
-    ask<List<Series>>(`${path}/history`, {
-      counter: `tx_bytes,rx_bytes,${errorCounters}`,
-      since: new Date(since).toISOString(),
-      until: new Date(until).toISOString(),
-    }),
-    ask<Impact>("impact", { thing: scene.id, at }),
+    ask("show", { thing: scene.id, at }),
+    ask("links/{id}/history", { at, limit: "5000" }, scene.id),
+    ask(
+      "links/{id}/history",
+      {
+        counter: `tx_bytes,rx_bytes,${errorCounters}`,
+        since: new Date(since).toISOString(),
+        until: new Date(until).toISOString(),
+      },
+      scene.id,
+    ),
+    ask("impact", { thing: scene.id, at }),
   ]);
+  if (whole.thing !== "link" || "step_s" in past || !("step_s" in series))
+    throw new Refusal(404, `There is no link “${scene.id}”.`);
   const action = whole.incidents.find(({ state }) => state === "open")?.action;
   const evidence = [...whole.reasons, ...whole.notes, ...(whole.queue_starts ? [whole.queue_starts] : [])].map(
     ({ text }) => prose(text),

@@ -1,11 +1,12 @@
 import { amended, to } from "../address";
+import type { Link } from "../answers";
 import { ask } from "../api";
 import { actions, type Child, h, link, nodes, quiet, table } from "../dom";
 import { counted, endName, fabricName, fabrics, prose, rate, why } from "../format";
 import { choice, field, form, saveButton } from "../parts/forms";
 import { long } from "../parts/lists";
 import { linkBadge } from "../parts/status";
-import { type Link, type List, type Scene, type Shown, statuses } from "../types";
+import { type Scene, type Shown, statuses } from "../types";
 
 const sortable = { status: "Status", a: "End A", b: "End B", fabric: "Fabric", gbps: "Rate", since: "Since" };
 const mostSaved = 100_000;
@@ -50,8 +51,8 @@ export async function linksView(scene: Scene): Promise<Shown> {
   ];
   scene.keep(head);
   const [page, { links: count }] = await Promise.all([
-    ask<List<Link>>("links", { ...filter, sort, cursor, limit: "100" }),
-    ask<{ links: number }>("summary", filter),
+    ask("links", { ...filter, sort, cursor, limit: "100" }),
+    ask("summary", filter),
   ]);
   const headings = [...Object.entries(sortable).map(([key, text]) => heading(key, text, sort)), "Why"];
   return {

@@ -2,7 +2,7 @@ import { amended, to } from "../address";
 import { ask } from "../api";
 import { actions, card, h, link, nodes, quiet, redraw } from "../dom";
 import { counted, number, prose } from "../format";
-import { Drawing, hasWebGl, loadSteps, type Picture } from "../parts/drawing";
+import { Drawing, hasWebGl, loadSteps } from "../parts/drawing";
 import { button, choice, field, form } from "../parts/forms";
 import { linkTable } from "../parts/lists";
 import { badge } from "../parts/status";
@@ -42,7 +42,7 @@ export async function mapView(scene: Scene): Promise<Shown> {
   const parameters = { at, by, incident, job, a, b };
   const head = [h("h1", {}, "Map"), controls(scene)];
   scene.keep(head);
-  let picture = await ask<Picture>("map", parameters);
+  let picture = await ask("map", parameters);
   if (picture.nodes.length === 0)
     return { title: "Map", body: [h("h1", {}, "Map"), quiet("There is nothing to draw yet.")] };
   const below = h("div", { class: "stack" });
@@ -56,8 +56,8 @@ export async function mapView(scene: Scene): Promise<Shown> {
     );
     redraw(below, [
       card(
-        count > 0 ? `${counted(count, "link")} amiss` : "No link is amiss",
-        count > 0 && linkTable("Links that are amiss", amiss.slice(0, mostListed)),
+        count > 0 ? `${counted(count, "link")} with faults` : "No link has a fault",
+        count > 0 && linkTable("Links with faults", amiss.slice(0, mostListed)),
         quiet(
           count > mostListed &&
             `These are the worst ${mostListed}; the map marks up to 150 places and draws ${number(amiss.length)} links. `,
@@ -98,7 +98,7 @@ export async function mapView(scene: Scene): Promise<Shown> {
       below,
     ),
     update: async () => {
-      picture = await ask<Picture>("map", parameters);
+      picture = await ask("map", parameters);
       if (box.isConnected) drawing?.draw(picture);
       describe();
     },

@@ -1,9 +1,10 @@
 import { to } from "../address";
+import type { Overview, StatusCounts } from "../answers";
 import { card, type Child, columns, h, link, list, quiet } from "../dom";
 import { counted, fabricName, number, prose, span } from "../format";
 import { eventList, incidentList, momentOf } from "../parts/lists";
 import { badge } from "../parts/status";
-import { type Counts, type Overview, type Scene, type Shown, statuses } from "../types";
+import { type Scene, type Shown, statuses } from "../types";
 
 // A dump never turns stale by itself.
 function isOld({ time, at, now }: Overview): boolean {
@@ -20,7 +21,10 @@ function sentence(state: Overview): string {
   ];
   const parts = counts
     .filter(([count]) => count > 0)
-    .map(([count, what]) => `${number(count)} ${count === 1 ? "is" : "are"} ${what}`);
+    .map(
+      ([count, what]) =>
+        `${number(count)} ${what === "failed" ? (count === 1 ? "has" : "have") : count === 1 ? "is" : "are"} ${what}`,
+    );
   if (parts.length > 0) return `Of ${counted(state.links, "link")}, ${new Intl.ListFormat("en-GB").format(parts)}.`;
   const good =
     state.healthy === state.links && state.links > 1
@@ -31,7 +35,7 @@ function sentence(state: Overview): string {
   return state.verdict === "ok" ? `${good}.` : `${good}, but a part of the fabric is not being seen.`;
 }
 
-function fabricRow([fabric, counts]: [string, Counts]): Child {
+function fabricRow([fabric, counts]: [string, StatusCounts]): Child {
   const present = statuses.filter((status) => counts[status] > 0);
   return h(
     "div",

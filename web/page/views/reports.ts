@@ -1,30 +1,11 @@
 import { to } from "../address";
-import { ask } from "../api";
+import type { Incident, ReportSummary } from "../answers";
+import { ask, pathOf } from "../api";
 import { actions, card, columns, h, link, list, nodes, quiet, table } from "../dom";
 import { counted, fabricName, number, prose } from "../format";
 import { field, form, saveButton } from "../parts/forms";
 import { incidentList, linkTable } from "../parts/lists";
-import type { Incident, Link, List, Scene, Shown } from "../types";
-
-interface Kept {
-  id: number;
-  since: string;
-  until: string;
-  summary: { opened: number; recovered: number; open: number };
-}
-
-interface Report extends Omit<Kept, "id"> {
-  availability: {
-    fabric: string;
-    links: number;
-    available_percent: number | null;
-    healthy_percent: number | null;
-    watched_percent: number | null;
-  }[];
-  open: Incident[];
-  recovered: Incident[];
-  repeat_offenders: Link[];
-}
+import type { Scene, Shown } from "../types";
 
 const mostListed = 30;
 
@@ -32,7 +13,7 @@ function percent(value: number | null): string {
   return value === null ? "not read" : `${value}%`;
 }
 
-function tally({ summary }: Omit<Kept, "id">): string {
+function tally({ summary }: { summary: ReportSummary }): string {
   return `${counted(summary.opened, "incident")} began, ${summary.recovered} recovered, and ${summary.open} open at the end.`;
 }
 
@@ -46,14 +27,14 @@ export async function reportsView(scene: Scene): Promise<Shown> {
       ]),
   ];
   scene.keep(nodes(head));
-  const path = scene.id ? `reports/${encodeURIComponent(scene.id)}` : "report";
+  const route = scene.id ? "reports/{id}" : "report";
   const parameters = scene.id ? {} : { since: scene.query.since, until: scene.query.until ?? scene.query.at };
   const [report, kept] = await Promise.all([
-    ask<Report>(path, parameters),
-    ask<List<Kept>>("reports", { limit: `${mostListed}` }),
+    ask(route, parameters, scene.id),
+    ask("reports", { limit: `${mostListed}` }),
   ]);
   const save = (text: string, format: string, ending: string): HTMLElement =>
-    saveButton(text, path, { ...parameters, format }, `report.${ending}`);
+    saveButton(text, pathOf(route, scene.id), { ...parameters, format }, `report.${ending}`);
   const incidents = (title: string, all: Incident[]): HTMLElement =>
     card(
       title,

@@ -1,15 +1,9 @@
 import { to } from "../address";
+import type { Hit } from "../answers";
 import { ask } from "../api";
 import { card, h, link, list, quiet } from "../dom";
 import { counted, prose, words } from "../format";
 import type { Scene, Shown } from "../types";
-
-interface Hit {
-  kind: string;
-  id: string;
-  name: string;
-  exact: boolean;
-}
 
 function addressOf({ kind, id }: Hit): string {
   if (kind === "job") return to("triage", "", { job: id });
@@ -17,7 +11,7 @@ function addressOf({ kind, id }: Hit): string {
 }
 
 export async function searchView({ query: { q = "", at } }: Scene): Promise<Shown> {
-  const { items, count } = await ask<{ items: Hit[]; count: number }>("search", { q, at });
+  const { items, count } = await ask("search", { q, at });
   const exact = items.filter((hit) => hit.exact);
   const [only, other] = exact.length > 0 ? exact : items;
   // Replaced, so that the back button does not lead here and forward again.

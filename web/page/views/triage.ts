@@ -1,30 +1,12 @@
 import { to } from "../address";
+import type { Suspect, Triage } from "../answers";
 import { ask } from "../api";
 import { actions, card, type Child, h, link, list, nodes, quiet, table } from "../dom";
 import { counted, prose, words } from "../format";
 import { field, form } from "../parts/forms";
 import { incidentList, linkTo, long } from "../parts/lists";
 import { badge } from "../parts/status";
-import type { Finding, Happening, Incident, Link, Scene, Shown } from "../types";
-
-interface Suspect extends Link {
-  where: string;
-  evidence: Happening[];
-}
-
-interface Triage {
-  since: string;
-  until: string;
-  hosts: string[];
-  links_checked: number;
-  suspect_count: number;
-  suspects: Suspect[];
-  between_rails: Suspect[];
-  just_after: Link[];
-  incidents: Incident[];
-  coverage: { complete: boolean; not_covered: Finding[] };
-  basis: string;
-}
+import type { Scene, Shown } from "../types";
 
 const mostListed = 100;
 
@@ -91,9 +73,7 @@ export async function triageView(scene: Scene): Promise<Shown> {
   ];
   scene.keep(head);
   const found =
-    (hosts ?? job)
-      ? await ask<Triage>("triage", { hosts, job, since, until: until ?? (job ? undefined : at) })
-      : undefined;
+    (hosts ?? job) ? await ask("triage", { hosts, job, since, until: until ?? (job ? undefined : at) }) : undefined;
   return {
     title: "Triage",
     body: nodes(
