@@ -11,10 +11,10 @@ add_custom_command(OUTPUT page_files.c
   DEPENDS ${page_sources} ${page}/node_modules/.package-lock.json
   WORKING_DIRECTORY ${page})
 
-add_layer(web
-  api.cpp guard.cpp http.cpp metrics.cpp openapi.cpp page.cpp server.cpp page_files.c
+set_source_files_properties(page_files.c PROPERTIES SKIP_PRECOMPILE_HEADERS ON)
+add_layer(web page_files.c
   USES query
-  LINKS OpenSSL::SSL Boost::url nlohmann_json::nlohmann_json Threads::Threads ZLIB::ZLIB ${PROMETHEUS})
+  LINKS OpenSSL::SSL Boost::url Threads::Threads ZLIB::ZLIB ${PROMETHEUS})
 target_compile_definitions(fabscope_web PRIVATE FABSCOPE_VERSION="${PROJECT_VERSION}")
 if(FABSCOPE_SANITIZE MATCHES undefined) # Clang 14 cannot compile a coroutine with this check
   set_source_files_properties(server.cpp PROPERTIES COMPILE_OPTIONS -fno-sanitize=function)

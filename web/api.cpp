@@ -1,21 +1,20 @@
 #include "web/api.h"
 
+#include <fmt/core.h>
+
 #include <boost/url/parse.hpp>
-#include <nlohmann/json.hpp>
+#include <mutex>
 #include <sstream>
 
-#include "graph/error.h"
-#include "graph/text.h"
-#include "query/kept/kept.h"
-#include "query/lookup.h"
+#include "base/error.h"
+#include "base/text.h"
 #include "web/openapi.h"
 #include "web/page.h"
 
 namespace fabscope::web {
 namespace {
 
-using query::Json;
-using query::Question;
+using render::Format;
 using Path = std::vector<std::string>;
 
 unsigned status_for(Error::Cause cause) {
@@ -25,11 +24,10 @@ unsigned status_for(Error::Cause cause) {
     case Error::Cause::conflict: return 409;
     case Error::Cause::too_large: return 413;
     case Error::Cause::unavailable: return 503;
+    case Error::Cause::forbidden: return 403;
   }
   return 500;
 }
-
-Response json_response(const Json& body) { return {.body = body.dump() + '\n'}; }
 
 Response wrong_method(const std::string& allowed) {
   Response response = problem(405, "this route takes " + allowed);
@@ -37,182 +35,124 @@ Response wrong_method(const std::string& allowed) {
   return response;
 }
 
-Question parse_target(const std::string& target) {
+// Empty if there is no such route.
+std::string methods_of(const Path& path) {
+  std::string allowed = query::find_route("GET", path) ? "GET, HEAD" : "";
+  for (const char* method : {"POST", "DELETE"}) {
+    if (query::find_route(method, path) || (path == Path{"snapshots"} && method == std::string_view("POST")))
+      allowed.append(allowed.empty() ? "" : ", ").append(method);
+  }
+  return allowed;
+}
+
+Response post_snapshot(const Backend& backend, api::Request& asked, Request& request) {
+  const std::string source = asked.parameters["source"];
+  const std::string watch = asked.parameters["watch"];
+  if (asked.parameters.size() > 2) throw Error("posting a snapshot takes no parameter but source and watch");
+  return {.body =
+              to_json(backend.post_snapshot(std::move(request.body), source, watch, request.caller)) + '\n'};
+}
+
+const char* media_type(Format format) {
+  switch (format) {
+    case Format::json: return "application/json";
+    case Format::html: return "text/html; charset=utf-8";
+    case Format::csv: return "text/csv; charset=utf-8";
+    case Format::markdown: return "text/markdown; charset=utf-8";
+    default: return "text/plain; charset=utf-8";
+  }
+}
+
+Response answer(const Backend& backend, api::Request asked, Request& request) {
+  const query::Route& route = query::route_of(asked);
+  const auto format = asked.parameters.extract("format");
+  const render::Rendering rendering =
+      render::choose(route.handler.renderings, format && !format.mapped().empty() ? format.mapped() : "json");
+  // Reading a file takes many times its size in memory, so uploads take turns.
+  static std::mutex uploads;
+  std::unique_lock turn(uploads, std::defer_lock);
+  if (asked.method == "POST" && !route.upload.empty()) {
+    asked.upload = std::move(request.body);
+    turn.lock();
+  } else if (route.is_mutation() && !route.parameters.empty()) {
+    api::add_parameters(request.body, asked);
+  }
+
+  query::Context context = backend.context();
+  context.user = request.caller.name;
+  std::ostringstream text;
+  render::Printer out(text, {});
+  rendering.write(query::answer(context, asked), out);
+
+  Response response{.content_type = media_type(rendering.format), .body = std::move(text).str()};
+  if (rendering.format != Format::json)
+    response.headers["Content-Security-Policy"] = "default-src 'none'; style-src 'unsafe-inline'";
+  for (const auto& time : query::times_of(asked, context.now)) {
+    if (!time.second.zone.empty()) response.headers["Fabscope-Assumed-Zone"] = time.second.zone;
+  }
+  return response;
+}
+
+Response healthy() { return {.body = to_json(api::Health{}) + '\n'}; }
+
+// It needs no token, so it names no file.
+Response readiness(const Backend& backend) {
+  for (const api::ServerProblem& trouble : backend.context().problems) {
+    if (trouble.code == api::ProblemCode::storage)
+      return problem(503, "the database cannot be written; problems in /api/v1/summary says why");
+  }
+  return backend.ready() ? healthy() : problem(503, "the first sweep is not in yet");
+}
+
+Response route(const Backend& backend, Request& request) {
+  api::Request asked = parse_target(request.target);
+  asked.method = request.method == "HEAD" ? "GET" : request.method;
+  Path& path = asked.path;
+  const bool get = asked.method == "GET";
+
+  if (auto file = page_file(request.target.substr(0, request.target.find('?'))))
+    return get ? std::move(*file) : wrong_method("GET, HEAD");
+  if (path == Path{"healthz"}) return get ? healthy() : wrong_method("GET, HEAD");
+  if (path == Path{"readyz"}) return get ? readiness(backend) : wrong_method("GET, HEAD");
+  if (path == Path{"metrics"}) {
+    if (!get) return wrong_method("GET, HEAD");
+    return {.content_type = "text/plain; version=0.0.4; charset=utf-8",
+            .body = metrics_page(backend.context(), asked, backend.metrics())};
+  }
+  if (path.size() < 3 || path[0] != "api" || path[1] != "v1")
+    return problem(404, "no such route; see /api/v1/openapi.json");
+  path.erase(path.begin(), path.begin() + 2);
+
+  if (path == Path{"openapi.json"}) return get ? Response{.body = openapi()} : wrong_method("GET, HEAD");
+  if (path == Path{"snapshots"} && asked.method == "POST") return post_snapshot(backend, asked, request);
+  if (!query::find_route(asked.method, path)) {
+    if (const std::string allowed = methods_of(path); !allowed.empty()) return wrong_method(allowed);
+  }
+  return answer(backend, std::move(asked), request);
+}
+
+}  // namespace
+
+api::Request parse_target(const std::string& target) {
   // People type host lists as they are, and a strict URL has no brackets.
   std::string escaped;
   for (const char c : target) escaped += c == '[' ? "%5B" : c == ']' ? "%5D" : std::string(1, c);
   const auto url = boost::urls::parse_origin_form(escaped);
-  if (!url) throw Error(in_quotes(target) + " is not a valid URL");
-  Question question;
+  // Its parameters could hold a token that was put in the wrong place.
+  if (!url)
+    throw Error(fmt::format("the URL of {} is not valid", in_quotes(target.substr(0, target.find('?')))));
+  api::Request asked;
   for (const auto& segment : url->segments()) {
-    if (!segment.empty()) question.path.emplace_back(segment);
+    if (!segment.empty()) asked.path.emplace_back(segment);
   }
   for (const auto& parameter : url->params()) {
     if (parameter.key.empty()) continue;
     // status=failed&status=flapping is status=failed,flapping.
-    const auto [found, added] = question.parameters.try_emplace(parameter.key, parameter.value);
+    const auto [found, added] = asked.parameters.try_emplace(parameter.key, parameter.value);
     if (!added) found->second += "," + parameter.value;
   }
-  return question;
+  return asked;
 }
-
-Response post_snapshot(const Backend& backend, Question& question, std::string body) {
-  const std::string source = question.parameters["source"];
-  const std::string watch = question.parameters["watch"];
-  if (question.parameters.size() > 2)
-    throw Error("posting a snapshot takes no parameter but source and watch");
-  const Posted posted = backend.post_snapshot(std::move(body), source, watch);
-  Json result{{"source", posted.source}, {"time", format_time(posted.time)}, {"applied", posted.applied}};
-  for (const Order& order : posted.orders)
-    result["watches"].push_back(
-        {{"id", order.watch}, {"every_s", seconds(order.every)}, {"devices", order.devices}});
-  return json_response(result);
-}
-
-Response accept(const Backend& backend, const std::string& link) {
-  const std::string id = query::the_link(backend.context().view, link).id;
-  backend.accept(id);
-  return json_response(query::answer(backend.context(), {{"links", id}}));
-}
-
-// A change takes its parameters from the URL, or from a JSON object in the body.
-void add_form_body(const std::string& body, Question& question) {
-  constexpr std::size_t kLargest = 1 << 20;
-  if (body.size() > kLargest)
-    throw Error("the body is larger than the limit of 1 MiB", Error::Cause::too_large);
-  if (trim(body).empty()) return;
-  const auto is_flat = [](int depth, nlohmann::json::parse_event_t, const nlohmann::json&) {
-    if (depth > 2) throw Error("the body's values must be strings, or lists of them");
-    return true;
-  };
-  const auto form = nlohmann::json::parse(body, is_flat, /*allow_exceptions=*/false);
-  if (!form.is_object()) throw Error("the body is not a JSON object");
-  for (const auto& [name, value] : form.items()) {
-    if (value.is_null()) continue;
-    std::string& text = question.parameters[name];
-    for (const auto& item : value) {  // a plain value is its own only item
-      if (value.is_object() || item.is_structured())
-        throw Error("the body's values must be strings, or lists of them");
-      text += (text.empty() ? "" : ",") + (item.is_string() ? item.get<std::string>() : item.dump());
-    }
-  }
-}
-
-Response silence_response(const Backend& backend, std::int64_t id) {
-  return json_response(query::answer(backend.context(), {{"silences", std::to_string(id)}}));
-}
-
-Response add_silence(const Backend& backend, Question& question, const std::string& body) {
-  add_form_body(body, question);
-  return silence_response(backend, backend.add_silence(query::read_silence(backend.context(), question)));
-}
-
-Response end_silence(const Backend& backend, const std::string& name) {
-  const std::int64_t id = query::read_id("silence", name);
-  backend.end_silence(id);
-  return silence_response(backend, id);
-}
-
-Response forget(const Backend& backend, Question& question, const std::string& body) {
-  add_form_body(body, question);
-  const Gone thing = query::read_gone(backend.context(), question);
-  return json_response(query::forgotten_json(thing, backend.forget(thing)));
-}
-
-// Nothing if the path has no form, or the request is a question.
-std::optional<Response> submit(const Backend& backend, Request& request, Question& question) {
-  const bool answers = query::find_route(question.path) != nullptr;
-  std::string allowed = answers ? "GET, HEAD" : "";
-  const std::vector<const query::Route*> forms = query::find_forms(question.path);
-  if (forms.empty() || (answers && (request.method == "GET" || request.method == "HEAD")))
-    return std::nullopt;
-  for (const query::Route* form : forms) {
-    allowed.append(allowed.empty() ? "" : ", ").append(form->method);
-    if (form->method != request.method) continue;
-    if (form->upload.empty()) {
-      add_form_body(request.body, question);
-    } else {
-      question.upload = std::move(request.body);
-    }
-    return json_response(query::submit(*form, backend.context(), question, backend.editor));
-  }
-  return wrong_method(allowed);
-}
-
-const char* media_type(std::string_view format) {
-  if (format == "html") return "text/html; charset=utf-8";
-  if (format == "csv") return "text/csv; charset=utf-8";
-  return format == "markdown" ? "text/markdown; charset=utf-8" : "text/plain; charset=utf-8";
-}
-
-Response answer(const Backend& backend, const query::Route* route, Question question) {
-  const auto format = question.parameters.extract("format");
-  const query::Rendering* rendering = route && format ? route->rendering(format.mapped()) : nullptr;
-  const Json result = query::answer(backend.context(), question);
-  if (!rendering) return json_response(result);
-  std::ostringstream text;
-  rendering->write(result, {}, text);
-  return {.content_type = media_type(rendering->format),
-          .body = std::move(text).str(),
-          .headers = {{"Content-Security-Policy", "default-src 'none'; style-src 'unsafe-inline'"}}};
-}
-
-// It needs no token, so it names no file.
-Response readiness(const Backend& backend) {
-  for (const query::ServerProblem& trouble : backend.context().problems) {
-    if (trouble.code == query::ServerProblem::Code::storage)
-      return problem(503, "the database cannot be written; problems in /api/v1/summary says why");
-  }
-  return backend.ready() ? json_response({{"status", "ok"}}) : problem(503, "the first sweep is not in yet");
-}
-
-Response route(const Backend& backend, Request& request) {
-  Question question = parse_target(request.target);
-  Path& path = question.path;
-  const bool get = request.method == "GET" || request.method == "HEAD";
-  const bool post = request.method == "POST";
-  if (!path.empty() || !request.header("accept").starts_with("application/json")) {
-    if (auto file = page_file(request.target.substr(0, request.target.find('?'))))
-      return get ? std::move(*file) : wrong_method("GET, HEAD");
-  }
-  if (path.empty() || path == Path{"healthz"} || path == Path{"readyz"}) {
-    if (!get) return wrong_method("GET, HEAD");
-    if (path.empty())
-      return json_response(
-          {{"name", "fabscope"}, {"summary", "/api/v1/summary"}, {"openapi", "/api/v1/openapi.json"}});
-    return path.front() == "readyz" ? readiness(backend) : json_response({{"status", "ok"}});
-  }
-  if (path == Path{"metrics"}) {
-    if (!get) return wrong_method("GET, HEAD");
-    return {.content_type = "text/plain; version=0.0.4; charset=utf-8",
-            .body = metrics(backend.context(), question, backend.vitals())};
-  }
-  if (path.size() < 3 || path[0] != "api" || path[1] != "v1")
-    return problem(404, "no such route; see /api/v1/openapi.json");
-
-  path.erase(path.begin(), path.begin() + 2);
-  if (path.size() == 3 && path[0] == "links" && path[2] == "accept")
-    return post ? accept(backend, path[1]) : wrong_method("POST");
-  if (path == Path{"snapshots"} && !get) {
-    return post ? post_snapshot(backend, question, std::move(request.body)) : wrong_method("GET, HEAD, POST");
-  }
-  if (path == Path{"forget"}) return post ? forget(backend, question, request.body) : wrong_method("POST");
-  if (path == Path{"silences"} && !get)
-    return post ? add_silence(backend, question, request.body) : wrong_method("GET, HEAD, POST");
-  if (path.size() == 2 && path[0] == "silences" && !get)
-    return request.method == "DELETE" ? end_silence(backend, path[1]) : wrong_method("GET, HEAD, DELETE");
-  if (path == Path{"openapi.json"}) return get ? json_response(openapi()) : wrong_method("GET, HEAD");
-  if (auto response = submit(backend, request, question)) return std::move(*response);
-  const query::Route* found = query::find_route(path);
-  if (found && !get) {
-    if (found->upload.empty()) return wrong_method("GET, HEAD");
-    if (!post) return wrong_method("GET, HEAD, POST");
-    question.upload = std::move(request.body);
-  }
-  return answer(backend, found, std::move(question));
-}
-
-}  // namespace
 
 Response respond(const Backend& backend, Request request) {
   try {

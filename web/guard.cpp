@@ -1,9 +1,15 @@
 #include "web/guard.h"
 
+#include <fmt/core.h>
+#include <unistd.h>
+
 #include <algorithm>
 
-#include "graph/text.h"
+#include "base/error.h"
+#include "base/text.h"
+#include "web/api.h"
 #include "web/page.h"
+#include "web/peer.h"
 
 namespace fabscope::web {
 namespace {
@@ -50,7 +56,87 @@ bool is_from_another_site(const Access& access, const Request& request) {
   return (site == "cross-site" || site == "same-site") && !followed_link;
 }
 
+enum class Purpose : std::uint8_t { question, node_question, snapshot, job_record, change };
+
+Purpose purpose_of(const Request& request) {
+  std::vector<std::string> path;
+  const bool reads = request.method == "GET" || request.method == "HEAD";
+  try {
+    path = parse_target(request.target).path;
+  } catch (const Error&) {
+    // It will be refused for that, if it gets so far.
+  }
+  if (path.size() < 3 || path[0] != "api" || path[1] != "v1")
+    return reads ? Purpose::question : Purpose::change;
+  path.erase(path.begin(), path.begin() + 2);
+  if (reads) return path[0] == "fit" || path[0] == "jobs" ? Purpose::node_question : Purpose::question;
+  if (request.method != "POST") return Purpose::change;
+  if (path.size() == 1 && path[0] == "snapshots") return Purpose::snapshot;
+  if (path[0] == "jobs" && (path.size() == 1 || (path.size() == 3 && path[2] == "stop")))
+    return Purpose::job_record;
+  // A plan to compare with comes as a body, and changes nothing.
+  const query::Route* route = query::find_route("GET", path);
+  return route && !route->upload.empty() ? Purpose::question : Purpose::change;
+}
+
+// What comes through a proxy is from anyone, whoever runs the proxy.
+bool is_from_the_owner(const Request& request) {
+  if (!request.header("x-forwarded-for").empty() || !request.header("forwarded").empty()) return false;
+  const std::optional<unsigned> user = request.local_user();
+  return user == 0U || user == geteuid();
+}
+
+Response needs_token(const Request& request) {
+  Response response = problem(401, request.header("authorization").empty()
+                                       ? "a token is needed, as Authorization: Bearer TOKEN"
+                                       : "the token is wrong");
+  response.headers["WWW-Authenticate"] = "Bearer";
+  return response;
+}
+
+// As RFC 6750 has it, so that a client can tell that another token would do.
+Response needs_other_token(std::string_view detail) {
+  Response response = problem(403, detail);
+  response.headers["WWW-Authenticate"] = R"(Bearer error="insufficient_scope")";
+  return response;
+}
+
+std::optional<Response> refuse_by_role(const Access& access, const Request& request) {
+  const std::string authorization = request.header("authorization");
+  if (bears(authorization, access.token)) return std::nullopt;
+  const Purpose purpose = purpose_of(request);
+  const bool asks = purpose == Purpose::question || purpose == Purpose::node_question;
+  if (bears(authorization, access.agent_token)) {
+    if (purpose != Purpose::question && purpose != Purpose::change) return std::nullopt;
+    return needs_other_token(
+        "an agent's token can post snapshots, record jobs and ask fit, and do nothing else");
+  }
+  if (bears(authorization, access.read_token))
+    return asks ? std::nullopt : std::optional(needs_other_token("the read token can change nothing"));
+  if (!access.token.empty() || (purpose == Purpose::snapshot && !access.agent_token.empty()))
+    return needs_token(request);
+  if ((asks && access.read_token.empty()) || is_from_the_owner(request)) return std::nullopt;
+  if (asks) return needs_token(request);
+  return needs_other_token(
+      "without a token, changes are taken only from root or the server's own user, on its own machine");
+}
+
 }  // namespace
+
+Caller caller_of(const Access& access, const Request& request) {
+  if (request.method == "GET" || request.method == "HEAD") return {};
+  const std::string authorization = request.header("authorization");
+  const bool is_agent = bears(authorization, access.agent_token);
+  const std::string stated = printable(request.header("fabscope-user").substr(0, 64));
+  if (is_agent || bears(authorization, access.token)) {
+    const std::string bearer = fmt::format("{} token from {}", is_agent ? "agent" : "admin", request.address);
+    return {stated.empty() ? bearer : fmt::format("{} ({})", stated, bearer), is_agent};
+  }
+  const std::optional<unsigned> user =
+      purpose_of(request) != Purpose::question ? request.local_user() : std::nullopt;
+  const std::string known = user ? user_name(*user) : request.address;
+  return {stated.empty() || stated == known ? known : fmt::format("{} (as {})", stated, known)};
+}
 
 std::optional<Response> refuse(const Access& access, const Request& request) {
   // Another site can point its own name at 127.0.0.1, and is then the same origin to the browser.
@@ -68,20 +154,7 @@ std::optional<Response> refuse(const Access& access, const Request& request) {
   // A stranger's body would take the room of agents' snapshots.
   const bool has_body = !request.header("transfer-encoding").empty() ||
                         request.header("content-length").find_first_not_of('0') != std::string::npos;
-  if (is_public && !has_body) return std::nullopt;
-  const std::string authorization = request.header("authorization");
-  const bool posts_snapshot = request.method == "POST" && path == "/api/v1/snapshots";
-  if (bears(authorization, access.token)) return std::nullopt;
-  if (bears(authorization, access.agent_token)) {
-    return posts_snapshot
-               ? std::nullopt
-               : std::optional(problem(403, "an agent's token can post snapshots and do nothing else"));
-  }
-  if (access.token.empty() && (access.agent_token.empty() || !posts_snapshot)) return std::nullopt;
-  Response response = problem(401, authorization.empty() ? "a token is needed, as Authorization: Bearer TOKEN"
-                                                         : "the token is wrong");
-  response.headers["WWW-Authenticate"] = "Bearer";
-  return response;
+  return is_public && !has_body ? std::nullopt : refuse_by_role(access, request);
 }
 
 }  // namespace fabscope::web

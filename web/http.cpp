@@ -3,9 +3,9 @@
 #include <zlib.h>
 
 #include <new>
-#include <nlohmann/json.hpp>
 
-#include "graph/text.h"
+#include "api/answer.h"
+#include "base/text.h"
 
 namespace fabscope::web {
 namespace {
@@ -43,11 +43,9 @@ std::string Request::header(const std::string& name) const {
 }
 
 Response problem(unsigned status, std::string_view detail) {
-  const nlohmann::ordered_json body{{"type", "about:blank"},
-                                    {"title", title_of(status)},
-                                    {"status", status},
-                                    {"detail", printable(detail)}};
-  return {status, "application/problem+json", body.dump() + '\n'};
+  return {status, "application/problem+json",
+          to_json(api::Problem{.title = title_of(status), .status = status, .detail = std::string(detail)}) +
+              '\n'};
 }
 
 std::string gzip(std::string text) {

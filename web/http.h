@@ -1,6 +1,8 @@
 #pragma once
 
+#include <functional>
 #include <map>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -8,11 +10,22 @@
 
 namespace fabscope::web {
 
+// Who has sent a request.
+struct Caller {
+  std::string name;  // for the record
+  bool is_agent = false;
+};
+
 struct Request {
   std::string method;
   std::string target;
   std::map<std::string, std::string> headers;  // names in lower case
   std::string body;
+  std::string address;  // of the client
+  // The client's user, if it is on this machine. It is slow the first time, and valid until the request is
+  // answered.
+  std::function<std::optional<unsigned>()> local_user = [] { return std::nullopt; };
+  Caller caller;
 
   // Empty if absent.
   std::string header(const std::string& name) const;

@@ -5,10 +5,11 @@
 
 #include <algorithm>
 
-#include "graph/error.h"
-#include "health/silence.h"
+#include "base/error.h"
+#include "graph/counter_change.h"
+#include "health/alerts/silence.h"
 #include "query/parameters.h"
-#include "storage/silences.h"
+#include "storage/records/silences.h"
 
 namespace fabscope::web {
 namespace {
@@ -93,7 +94,8 @@ void add_links(const View& view, Page& page) {
   std::vector<const Link*> bad;
   view.links.for_each([&](const Link& link) {
     ++totals[link.wire.fabric].at(static_cast<std::size_t>(link.status));
-    if (link.status == Status::unknown && link.has_reason("not_monitored")) ++not_monitored[link.wire.fabric];
+    if (link.status == Status::unknown && link.has_reason(Reason::not_monitored))
+      ++not_monitored[link.wire.fabric];
     if (is_bad(link.status)) bad.push_back(&link);
   });
   for (const auto& [fabric, by_status] : totals) {
@@ -119,7 +121,7 @@ void add_links(const View& view, Page& page) {
               {"a", port_name(view, link->end(0))},
               {"b", port_name(view, link->end(1))},
               {"status", text(name_of(link->status))},
-              {"reason", link->reasons.empty() ? "" : link->reasons.front().code}},
+              {"reason", link->reasons.empty() ? "" : text(name_of(link->reasons.front().code))}},
              unix_seconds(link->since));
   }
   page.gauge("bad_links_unlisted", "Bad links beyond those that have a series of their own.")
@@ -138,13 +140,14 @@ void add_incidents(const query::Context& context, const View& view, Page& page) 
   page.gauge("silences", "Silences that hold now.").add({}, real(silences.size()));
 
   std::map<std::pair<std::string, std::string>, std::size_t> counts;
-  for (const std::string_view kind : kIncidentKinds) {
-    for (const char* state : {"open", "recovering", "silenced"}) counts[{text(kind), state}];
+  for (const IncidentKind kind : kValues<IncidentKind>) {
+    if (is_of_server(kind)) continue;
+    for (const char* state : {"open", "recovering", "silenced"}) counts[{text(name_of(kind)), state}];
   }
   std::set<std::string_view> cut_off;
   view.incidents.for_each([&](const Incident& incident) {
     const bool silenced = is_silenced(view, incident, silences);
-    ++counts[{incident.kind, silenced ? "silenced" : text(name_of(incident.state))}];
+    ++counts[{text(name_of(incident.kind)), silenced ? "silenced" : text(name_of(incident.state))}];
     if (incident.state == IncidentState::open)
       cut_off.insert(incident.cut_off.begin(), incident.cut_off.end());
   });
@@ -202,20 +205,20 @@ void add_coverage(const View& view, Time now, Page& page) {
   }
 }
 
-void add_vitals(const Vitals& vitals, Page& page) {
+void add_metrics(const ServerMetrics& metrics, Page& page) {
   page.gauge("build_info", "The version of the program.").add({{"version", FABSCOPE_VERSION}}, 1);
-  for (const auto& [probe, duration] : vitals.sweeps) {
+  for (const auto& [probe, duration] : metrics.sweeps) {
     page.gauge("sweep_duration_seconds", "How long this server's latest sweep took, by probe.")
         .add({{"probe", probe}}, seconds(duration));
   }
-  if (vitals.recording) {
+  if (metrics.recording) {
     page.gauge("record_duration_seconds", "How long the latest sweep took to judge and store.")
-        .add({}, seconds(*vitals.recording));
+        .add({}, seconds(*metrics.recording));
   }
   Page::Family& sweeps = page.counter("sweeps", "This server's sweeps, by whether they were recorded.");
-  sweeps.add({{"result", "recorded"}}, real(vitals.sweeps_recorded));
-  sweeps.add({{"result", "lost"}}, real(vitals.sweeps_lost));
-  if (const auto& remote = vitals.remote) {
+  sweeps.add({{"result", "recorded"}}, real(metrics.sweeps_recorded));
+  sweeps.add({{"result", "lost"}}, real(metrics.sweeps_lost));
+  if (const auto& remote = metrics.remote) {
     Page::Family& samples =
         page.counter("remote_samples", "Samples for remote write, by what became of them.");
     samples.add({{"result", "sent"}}, real(remote->sent));
@@ -223,7 +226,7 @@ void add_vitals(const Vitals& vitals, Page& page) {
     samples.add({{"result", "dropped"}}, real(remote->dropped));
     page.gauge("remote_queue_bytes", "What waits for remote write.").add({}, real(remote->queued_bytes));
   }
-  for (const ReceiverVitals& receiver : vitals.receivers) {
+  for (const ReceiverMetrics& receiver : metrics.receivers) {
     const Labels labels{{"receiver", receiver.name}, {"receiver_id", receiver.id}};
     page.gauge("alerts_queued", "Messages that a receiver has yet to take.")
         .add(labels, real(receiver.queued));
@@ -231,8 +234,8 @@ void add_vitals(const Vitals& vitals, Page& page) {
   }
 }
 
-void add_problems(const std::vector<query::ServerProblem>& problems, Page& page) {
-  for (const std::string_view code : names(query::ServerProblem::Code{})) {
+void add_problems(const std::vector<api::ServerProblem>& problems, Page& page) {
+  for (const std::string_view code : kNames<api::ProblemCode>) {
     const bool holds = std::any_of(problems.begin(), problems.end(),
                                    [&](const auto& problem) { return name_of(problem.code) == code; });
     page.gauge("server_problem", "1 while the server has trouble of its own.")
@@ -267,10 +270,8 @@ class PortSeries {
       const Source* source = view_.sources.find(id);
       const auto read = source && !source->silent_at(now_) ? source->port(link.wire.fabric, where) : nullptr;
       if (!read || read->counters.empty()) continue;
-      read->counters.for_each([&](Counter counter, Count count) {
-        // A pinned counter would show a rate of zero.
-        if (!count.saturated && (wanted_.empty() || wanted_.contains(counter)))
-          put(family_of(counter), port, real(count.value));
+      read->counters.only(countable(read->counters)).for_each([&](Counter counter, Count count) {
+        if (wanted_.empty() || wanted_.contains(counter)) put(family_of(counter), port, real(count.value));
       });
       break;
     }
@@ -304,7 +305,6 @@ class PortSeries {
 };
 
 void add_ports(const query::Parameters& asked, Page& page) {
-  query::refuse_unknown_names(asked);
   const query::Filter filter(asked);
   PortSeries series(asked.view(), asked.moment(), asked.any_of<Counter>("counter"), page);
   asked.view().links.for_each([&](const Link& link) {
@@ -317,25 +317,26 @@ void add_ports(const query::Parameters& asked, Page& page) {
 
 }  // namespace
 
-const query::Route& metrics_form() {
-  static const query::Route kForm{
+const query::Route& metrics_route() {
+  static const query::Route kRoute{
       .path = "metrics",
       .summary = "Metrics in Prometheus's text format",
       .parameters = {"ports", "fabric", "host", "device", "status", "counter"},
-      .command = "/metrics",
+
       .descriptions = {{"ports", "true: add series for each port; only: give those alone"},
                        {"counter", "Of the ports' counters only these, separated by commas"}}};
-  return kForm;
+  return kRoute;
 }
 
-std::string metrics(const query::Context& context, const query::Question& question, const Vitals& vitals) {
-  query::check_parameters(metrics_form().command, metrics_form(), question);
-  const query::Parameters asked(context, question);
+std::string metrics_page(const query::Context& context, const api::Request& request,
+                         const ServerMetrics& metrics) {
+  query::check_parameters(metrics_route(), request);
+  const query::Parameters asked(context, request);
   const std::string ports = asked.text("ports");
   const bool with_ports = ports == "true" || ports == "1" || ports == "only";
   if (!with_ports && !ports.empty() && ports != "false" && ports != "0")
     query::Parameters::reject("ports", ports, "true, false or only");
-  if (!with_ports && question.parameters.size() > question.parameters.count("ports"))
+  if (!with_ports && request.parameters.size() > request.parameters.count("ports"))
     throw Error("the filters choose among the series of ports, so they need ports=true");
 
   Page page;
@@ -344,7 +345,7 @@ std::string metrics(const query::Context& context, const query::Question& questi
     add_links(asked.view(), page);
     add_incidents(context, asked.view(), page);
     add_coverage(asked.view(), asked.moment(), page);
-    add_vitals(vitals, page);
+    add_metrics(metrics, page);
     add_problems(context.problems, page);
   }
   return page.take();

@@ -6,11 +6,11 @@
 #include <string>
 #include <vector>
 
-#include "query/questions.h"
+#include "query/routes.h"
 
 namespace fabscope::web {
 
-struct ReceiverVitals {
+struct ReceiverMetrics {
   std::string id;
   std::string name;
   std::size_t queued = 0;
@@ -18,7 +18,7 @@ struct ReceiverVitals {
 };
 
 // In samples, but for the queue.
-struct RemoteVitals {
+struct RemoteMetrics {
   std::uint64_t sent = 0;
   std::uint64_t refused = 0;
   std::uint64_t dropped = 0;
@@ -26,18 +26,19 @@ struct RemoteVitals {
 };
 
 // How the server itself is doing.
-struct Vitals {
+struct ServerMetrics {
   std::map<std::string, Duration> sweeps;  // the latest of each probe
   std::optional<Duration> recording;       // judging and storing the latest sweep
   std::uint64_t sweeps_recorded = 0;
   std::uint64_t sweeps_lost = 0;
-  std::vector<ReceiverVitals> receivers;
-  std::optional<RemoteVitals> remote;
+  std::vector<ReceiverMetrics> receivers;
+  std::optional<RemoteMetrics> remote;
 };
 
-// In Prometheus's text format; docs/metrics.md lists the series. Throws Error for a bad parameter.
-std::string metrics(const query::Context& context, const query::Question& question, const Vitals& vitals);
+// In Prometheus's text format; docs/reference/metrics.md lists the series. Throws Error for a bad parameter.
+std::string metrics_page(const query::Context& context, const api::Request& request,
+                         const ServerMetrics& metrics);
 // The parameters of /metrics, for openapi.json.
-const query::Route& metrics_form();
+const query::Route& metrics_route();
 
 }  // namespace fabscope::web

@@ -1,98 +1,150 @@
 #include "web/openapi.h"
 
-#include <nlohmann/json.hpp>
+#include <boost/json/serialize.hpp>
+#include <boost/json/value.hpp>
 
-#include "graph/text.h"
-#include "query/kept/kept.h"
+#include "api/agent.h"
+#include "base/text.h"
 #include "web/metrics.h"
 
 namespace fabscope::web {
 namespace {
 
-using query::Json;
+using boost::json::array;
+using boost::json::object;
 
-Json parameter(std::string_view name, const char* place, std::string_view description) {
+object of_type(const char* type) { return {{"type", type}}; }
+
+object content(const char* media_type, object schema) {
+  return {{media_type, object{{"schema", std::move(schema)}}}};
+}
+
+object parameter(std::string_view name, bool is_in_path, std::string_view description) {
   return {{"name", name},
-          {"in", place},
-          {"required", place == std::string_view("path")},
+          {"in", is_in_path ? "path" : "query"},
+          {"required", is_in_path},
           {"description", description},
-          {"schema", {{"type", name == "limit" ? "integer" : "string"}}}};
+          {"schema", of_type(name == "limit" ? "integer" : "string")}};
 }
 
-Json content(const char* type) { return {{type, {{"schema", {{"type", "object"}}}}}}; }
-
-Json operation(std::string_view path, std::string_view summary, const std::vector<std::string_view>& names) {
-  Json parameters = Json::array();
-  if (path.find("{id}") != std::string_view::npos) {
-    const std::string_view description = path.starts_with("links")     ? query::describe_parameter("link")
-                                         : path.starts_with("devices") ? query::describe_parameter("device")
-                                                                       : "Its id";
-    parameters.push_back(parameter("id", "path", description));
+class Document {
+ public:
+  object& add(const std::string& path, const query::Route& route) {
+    array parameters;
+    if (route.path.find("{id}") != std::string_view::npos)
+      parameters.push_back(parameter("id", true, route.describe("id")));
+    for (const std::string_view name : route.parameters)
+      parameters.push_back(parameter(name, false, route.describe(name)));
+    if (route.handler.renderings.size() > 1)
+      parameters.push_back(parameter(
+          "format", false, "One of " + render::formats_of(route.handler.renderings) + "; json by default"));
+    const object result = route.handler.schema ? json_schema(route.handler.schema()) : of_type("object");
+    object operation{
+        {"summary", route.summary},
+        {"parameters", std::move(parameters)},
+        {"responses",
+         object{{"200",
+                 object{{"description", route.summary}, {"content", content("application/json", result)}}},
+                {"default", object{{"description", "What is wrong"},
+                                   {"content", content("application/problem+json",
+                                                       json_schema(schema_of<api::Problem>()))}}}}}};
+    if (route.is_mutation() && route.upload.empty() && !route.parameters.empty())
+      operation["requestBody"] = object{{"description", "The parameters, in place of those in the URL"},
+                                        {"content", content("application/json", of_type("object"))}};
+    if (route.is_mutation() && !route.upload.empty())
+      operation["requestBody"] = object{
+          {"required", true}, {"description", route.describe(route.upload)}, {"content", content("*/*", {})}};
+    return (paths_.emplace(path, object()).first->value().as_object()[lower(route.method)] =
+                std::move(operation))
+        .as_object();
   }
-  for (const std::string_view name : names)
-    parameters.push_back(parameter(name, "query", query::describe_parameter(name)));
-  Json responses;
-  responses["200"] = {{"description", summary}, {"content", content("application/json")}};
-  responses["default"] = {{"description", "What is wrong, in detail"},
-                          {"content", content("application/problem+json")}};
-  return {{"summary", summary}, {"parameters", std::move(parameters)}, {"responses", std::move(responses)}};
-}
 
-Json operation(const query::Route& route) {
-  Json result = operation(route.path, route.summary, {});
-  for (const std::string_view name : route.parameters)
-    result["parameters"].push_back(parameter(name, "query", route.describe(name)));
-  std::string formats = "json, the default";
-  for (const query::Rendering& rendering : route.renderings) formats.append("; ").append(rendering.format);
-  if (!route.renderings.empty()) result["parameters"].push_back(parameter("format", "query", formats));
-  return result;
-}
+  std::string take() {
+    const object token{{"type", "http"}, {"scheme", "bearer"}};
+    return serialize(object{{"openapi", "3.1.0"},
+                            {"info", object{{"title", "fabscope"}, {"version", FABSCOPE_VERSION}}},
+                            {"paths", std::move(paths_)},
+                            {"components", object{{"schemas", std::move(named_)},
+                                                  {"securitySchemes", object{{"token", token}}}}},
+                            {"security", array{object(), object{{"token", array()}}}}}) +
+           '\n';
+  }
 
-Json change(query::Route form) {
-  form.renderings.clear();
-  Json result = operation(form);
-  result["requestBody"] = {{"description", "The parameters, in place of those in the URL"},
-                           {"content", content("application/json")}};
-  return result;
-}
+ private:
+  object json_schema(const Schema& schema) {
+    using Shape = Schema::Shape;
+    switch (schema.shape) {
+      case Shape::boolean: return of_type("boolean");
+      case Shape::count: return {{"type", "integer"}, {"minimum", 0}};
+      case Shape::integer: return of_type("integer");
+      case Shape::number: return of_type("number");
+      case Shape::text: return of_type("string");
+      case Shape::time: return {{"type", "string"}, {"format", "date-time"}};
+      case Shape::word:
+        return {{"type", "string"}, {"enum", array(schema.words.begin(), schema.words.end())}};
+      case Shape::list: return {{"type", "array"}, {"items", json_schema(*schema.items.front())}};
+      case Shape::map:
+        return {{"type", "object"}, {"additionalProperties", json_schema(*schema.items.front())}};
+      case Shape::optional:
+      case Shape::one_of: return alternatives(schema);
+      case Shape::object: return structure(schema);
+    }
+    return {};
+  }
+
+  object alternatives(const Schema& schema) {
+    if (schema.is_omitted) return json_schema(*schema.items.front());
+    array any;
+    for (const Schema* item : schema.items) any.push_back(json_schema(*item));
+    if (schema.shape == Schema::Shape::optional) any.push_back(of_type("null"));
+    return {{"anyOf", std::move(any)}};
+  }
+
+  object structure(const Schema& schema) {
+    object properties;
+    array required;
+    for (const Schema::Field& field : schema.fields) {
+      properties[field.name] = json_schema(*field.schema);
+      if (!field.schema->is_omitted) required.emplace_back(field.name);
+    }
+    object whole{
+        {"type", "object"}, {"properties", std::move(properties)}, {"required", std::move(required)}};
+    if (schema.name.empty()) return whole;
+    named_[schema.name] = std::move(whole);
+    return {{"$ref", "#/components/schemas/" + std::string(schema.name)}};
+  }
+
+  object paths_;
+  object named_;
+};
 
 }  // namespace
 
-Json openapi() {
-  Json paths;
-  for (const query::Route& route : query::routes()) {
-    Json& methods = paths["/api/v1/" + std::string(route.path)];
-    methods["get"] = operation(route);
-    if (route.upload.empty()) continue;
-    methods["post"] = operation(route);
-    methods["post"]["requestBody"] = {{"required", true},
-                                      {"description", route.describe(route.upload)},
-                                      {"content", {{"text/plain", {{"schema", {{"type", "string"}}}}}}}};
+std::string openapi() {
+  Document document;
+  for (query::Route route : query::routes()) {
+    const std::string path = "/api/v1/" + std::string(route.path);
+    document.add(path, route);
+    if (route.is_mutation() || route.upload.empty()) continue;
+    route.method = "POST";
+    document.add(path, route);
   }
-  for (const query::Route& form : query::forms()) {
-    Json& method = paths["/api/v1/" + std::string(form.path)][lower(form.method)] = change(form);
-    if (!form.upload.empty()) method["requestBody"]["description"] = form.describe(form.upload);
-  }
-  Json& post = paths["/api/v1/snapshots"]["post"] =
-      operation("snapshots", "Apply a snapshot or a dump, plain or gzipped", {"source"});
-  post["parameters"].push_back(parameter("watch", "query", "It is a sample for this watch alone"));
-  post["requestBody"] = {{"required", true}, {"content", content("application/json")}};
-  paths["/api/v1/links/{id}/accept"]["post"] =
-      operation("links/{id}", "Take a link's present rate as normal", {});
-  paths["/api/v1/silences"]["post"] = change(query::silence_form());
-  paths["/api/v1/silences/{id}"]["delete"] = operation("silences/{id}", "End a silence now", {});
-  paths["/api/v1/forget"]["post"] = change(query::forget_form());
-  Json& scrape = paths["/metrics"]["get"] = operation(metrics_form());
-  scrape["responses"]["200"]["content"] = {{"text/plain", {{"schema", {{"type", "string"}}}}}};
-  paths["/api/v1/openapi.json"]["get"] = operation("", "This description", {});
-  paths["/healthz"]["get"] = operation("", "The server is running", {});
-  paths["/readyz"]["get"] = operation("", "The first sweep is in", {});
-
-  Json document{{"openapi", "3.0.3"}, {"info", {{"title", "fabscope"}, {"version", FABSCOPE_VERSION}}}};
-  document["paths"] = std::move(paths);
-  document["components"]["securitySchemes"]["token"] = {{"type", "http"}, {"scheme", "bearer"}};
-  document["security"] = Json::array({Json::object(), Json::object({{"token", Json::array()}})});
-  return document;
+  document.add("/api/v1/snapshots",
+               {.method = "POST",
+                .summary = "Apply a snapshot or a dump",
+                .parameters = {"source", "watch"},
+                .handler = {.schema = schema_of<api::Posted>},
+                .upload = "snapshot",
+                .descriptions = {{"watch", "It is a sample for this watch alone"},
+                                 {"snapshot", "A snapshot or a dump, plain or gzipped"}}});
+  document.add("/api/v1/openapi.json", {.summary = "Give this description"});
+  document.add("/metrics", metrics_route())["responses"].at("200").at("content") =
+      content("text/plain", of_type("string"));
+  document.add("/healthz",
+               {.summary = "Say that the server is running", .handler = {.schema = schema_of<api::Health>}});
+  document.add("/readyz",
+               {.summary = "Say that the first sweep is in", .handler = {.schema = schema_of<api::Health>}});
+  return document.take();
 }
 
 }  // namespace fabscope::web

@@ -1,10 +1,11 @@
 #pragma once
 
-#include "query/questions.h"
+#include <string>
 
 namespace fabscope::web {
 
-// The API's description. It is made from the table of routes, so the two cannot drift apart.
-query::Json openapi();
+// The API's description in JSON. It is made from the routes and the types of their results, so they cannot
+// drift apart.
+std::string openapi();
 
 }  // namespace fabscope::web

@@ -21,8 +21,9 @@
 #include <list>
 #include <thread>
 
-#include "graph/error.h"
-#include "graph/text.h"
+#include "base/error.h"
+#include "base/text.h"
+#include "web/peer.h"
 
 namespace fabscope::web {
 namespace {
@@ -37,7 +38,9 @@ using namespace std::chrono_literals;
 
 constexpr std::size_t kMaxHeaderBytes = 64 << 10;
 constexpr std::size_t kLargestRead = 64 << 10;
-constexpr std::size_t kWorkers = 4;  // for questions, and as many for changes
+constexpr std::size_t kReaders = 4;
+// Each waits for its change to be stored, so this bounds the write queue, and how many share a commit.
+constexpr std::size_t kSubmitters = 16;
 constexpr auto kLingerTime = 3s;
 constexpr auto kDrainTime = 3s;
 
@@ -140,6 +143,13 @@ awaitable<beast::error_code> read_header(Stream& stream, beast::flat_buffer& buf
   }
 }
 
+std::string bytes_of(const asio::ip::address& address) {
+  const auto text = [](const auto& bytes) { return std::string(bytes.begin(), bytes.end()); };
+  if (address.is_v4()) return text(address.to_v4().to_bytes());
+  const std::string bytes = text(address.to_v6().to_bytes());
+  return address.to_v6().is_v4_mapped() ? bytes.substr(12) : bytes;
+}
+
 // In the order in which they are closed to make room.
 enum class Phase : std::uint8_t { idle, transferring, working };
 
@@ -149,6 +159,16 @@ struct Connection {
   std::chrono::steady_clock::time_point since = std::chrono::steady_clock::now();  // in this phase
   std::size_t bytes = 0;                                                           // of its body in memory
 
+  tcp::endpoint client;
+  tcp::endpoint server;
+  std::optional<unsigned> user;  // once it is found
+
+  std::optional<unsigned> local_user() {
+    if (!user && client.address().is_loopback())
+      user = owner_of_socket(bytes_of(client.address()), client.port(), bytes_of(server.address()),
+                             server.port());
+    return user;
+  }
   bool is_open() const { return stream->socket().is_open(); }
   void enter(Phase next) { std::tie(phase, since) = std::pair(next, std::chrono::steady_clock::now()); }
 };
@@ -254,6 +274,8 @@ class Server::Impl {
     const auto entry = connections_.insert(connections_.end(), Connection{&stream});
     try {
       stream.socket().set_option(tcp::no_delay(true));
+      entry->client = stream.socket().remote_endpoint();
+      entry->server = stream.socket().local_endpoint();
       if (tls_) {
         beast::ssl_stream<beast::tcp_stream&> secure(stream, *tls_);
         stream.expires_after(limits_.header_time);
@@ -317,6 +339,8 @@ class Server::Impl {
     connection.enter(Phase::transferring);
 
     Request request = head_of(parser.get());
+    request.address = connection.client.address().to_string();
+    request.local_user = [&connection] { return connection.local_user(); };
     const bool head_only = request.method == "HEAD";
     std::optional<Response> refusal = error ? refusal_for(error) : handlers_.screen(request);
     if (!error && !refusal && lower(request.header("expect")) == "100-continue") {
@@ -356,8 +380,8 @@ class Server::Impl {
   Handlers handlers_;
   std::optional<asio::ssl::context> tls_;
   asio::io_context io_;
-  asio::thread_pool readers_{kWorkers};
-  asio::thread_pool writers_{kWorkers};
+  asio::thread_pool readers_{kReaders};
+  asio::thread_pool writers_{kSubmitters};
   tcp::acceptor acceptor_{io_};
   tcp::endpoint endpoint_;
   // Only the one thread that runs io_ touches these.

@@ -6,7 +6,7 @@
 #include <optional>
 #include <string>
 
-#include "graph/time.h"
+#include "base/time.h"
 #include "web/http.h"
 
 namespace fabscope::web {
@@ -21,7 +21,7 @@ struct Handlers {
   std::function<Time()> clock;  // for the Date header, by which agents set theirs
 };
 
-// docs/api.md says what a client meets at each.
+// docs/reference/api.md says what a client meets at each.
 struct ServerLimits {
   std::size_t connections = 16384;                     // each agent keeps one
   std::size_t bytes_held = std::size_t{512} << 20;     // of all bodies on their way in or out
