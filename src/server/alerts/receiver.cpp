@@ -1,22 +1,21 @@
-#include "src/alerts/receiver.h"
+#include "src/server/alerts/receiver.h"
 
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <map>
-#include <nlohmann/json.hpp>
 
-#include "graph/hash.h"
-#include "graph/text.h"
-#include "src/alerts/messages.h"
-#include "src/log.h"
-#include "src/terminal.h"
+#include "base/hash.h"
+#include "base/log.h"
+#include "base/text.h"
+#include "src/cli/terminal.h"
+#include "src/server/alerts/messages.h"
 
 namespace fabscope {
 namespace {
 
 using std::chrono::minutes;
-using storage::Letter;
+using storage::Notification;
 
 constexpr Duration kFirstRetry{500};
 constexpr Duration kLongestRetry = std::chrono::seconds{30};
@@ -41,28 +40,28 @@ Duration longer(Duration pause) { return std::clamp(2 * pause, kFirstRetry, kLon
 
 bool is_taken(const Client::Answer& answer) { return answer.status / 100 == 2; }
 
-// An alert's firing letter and the one that ends it. Either may be null.
+// An alert's firing notification and the one that ends it. Either may be null.
 struct Episode {
-  const Letter* firing = nullptr;
-  const Letter* ending = nullptr;
+  const Notification* firing = nullptr;
+  const Notification* ending = nullptr;
 
   // Nobody need be woken for what has since been absorbed, silenced or escalated.
   bool is_overtaken() const { return ending && ending->phase != Phase::resolved; }
 };
 
 // In the order in which they began.
-std::vector<Episode> episodes_of(const std::vector<Letter>& letters) {
+std::vector<Episode> episodes_of(const std::vector<Notification>& notifications) {
   std::vector<Episode> episodes;
   std::map<std::string, std::size_t> unended;
-  for (const Letter& letter : letters) {
-    if (letter.phase == Phase::changed) continue;
-    if (letter.phase == Phase::firing) {
-      unended[letter.alert] = episodes.size();
-      episodes.push_back({&letter});
-    } else if (const auto begun = unended.extract(letter.alert)) {
-      episodes[begun.mapped()].ending = &letter;
+  for (const Notification& notification : notifications) {
+    if (notification.phase == Phase::changed) continue;
+    if (notification.phase == Phase::firing) {
+      unended[notification.alert] = episodes.size();
+      episodes.push_back({&notification});
+    } else if (const auto begun = unended.extract(notification.alert)) {
+      episodes[begun.mapped()].ending = &notification;
     } else {
-      episodes.push_back({nullptr, &letter});
+      episodes.push_back({nullptr, &notification});
     }
   }
   return episodes;
@@ -98,57 +97,56 @@ Error Receiver::refusal(const Client::Answer& answer) const {
 }
 
 Time Receiver::post_to_webhook(const storage::Store& store, const std::stop_token& stop) {
-  const std::vector<Letter> letters = storage::letters_for(store.history(), id_);
-  std::set<const Letter*> overtaken;
-  for (const Episode& episode : episodes_of(letters)) {
+  const std::vector<Notification> notifications = outbox_.notifications(store);
+  std::set<const Notification*> overtaken;
+  for (const Episode& episode : episodes_of(notifications)) {
     if (episode.is_overtaken()) overtaken.insert(episode.firing);
   }
   std::map<std::string, Hold> holds;  // those of this round
   Time next = Time::max();
-  for (const Letter& letter : letters) {
+  for (const Notification& notification : notifications) {
     if (stop.stop_requested()) break;
-    if (holds.contains(letter.alert)) continue;
-    Hold hold = holds_.contains(letter.alert) ? holds_.at(letter.alert) : Hold{};
+    if (holds.contains(notification.alert)) continue;
+    Hold hold = holds_.contains(notification.alert) ? holds_.at(notification.alert) : Hold{};
     if (hold.until <= wall_clock()) {
       // Here an escalation is told by the firing that follows it.
-      const bool is_news = !overtaken.contains(&letter) && letter.phase != Phase::escalated;
-      const Client::Answer answer = is_news ? post(letter.body, stop) : Client::Answer{.status = 204};
+      const bool is_news = !overtaken.contains(&notification) && notification.phase != Phase::escalated;
+      const Client::Answer answer = is_news ? post(notification.body, stop) : Client::Answer{.status = 204};
       if (is_taken(answer)) {
-        storage::settle_letters(store, {}, {letter.seq}, wall_clock());
+        outbox_.settle(store, {}, {notification.seq}, wall_clock());
         continue;
       }
       if (answer.status / 100 != 4 || answer.status == 429) throw refusal(answer);
       ++failures_;
-      if (holds.empty() && holds_.empty())
-        log_warning(printable(fmt::format("an alert stays queued: {}", refusal(answer).what())));
+      set_trouble(fmt::format("an alert stays queued: {}", refusal(answer).what()));
       hold.pause = longer(hold.pause);
       hold.until = wall_clock() + hold.pause;
     }
-    holds[letter.alert] = hold;
+    holds[notification.alert] = hold;
     next = std::min(next, hold.until);
   }
   holds_ = std::move(holds);
   return next;
 }
 
-// A firing letter stays in the outbox, to be sent again, until its end has been taken.
+// A firing notification stays in the outbox, to be sent again, until its end has been taken.
 Time Receiver::post_to_alertmanager(const storage::Store& store, bool all_again,
                                     const std::stop_token& stop) {
-  const std::vector<Letter> letters = storage::letters_for(store.history(), id_);
+  const std::vector<Notification> notifications = outbox_.notifications(store);
   const Time now = wall_clock();
   Time next = Time::max();
   const Duration doubt = std::chrono::abs(clock_error());
-  query::Json batch = query::Json::array();
+  std::vector<api::AlertmanagerAlert> batch;
   std::vector<std::int64_t> sent;
   std::vector<std::int64_t> done;
   const auto flush = [&] {
     if (batch.empty()) return;
-    if (const Client::Answer answer = post(batch.dump(), stop); !is_taken(answer)) throw refusal(answer);
-    storage::settle_letters(store, std::exchange(sent, {}), std::exchange(done, {}), wall_clock());
+    if (const Client::Answer answer = post(to_json(batch), stop); !is_taken(answer)) throw refusal(answer);
+    outbox_.settle(store, std::exchange(sent, {}), std::exchange(done, {}), wall_clock());
     batch.clear();
   };
   std::set<std::string> begun;  // an alert's later episodes wait for its first
-  for (const Episode& episode : episodes_of(letters)) {
+  for (const Episode& episode : episodes_of(notifications)) {
     if (!begun.insert((episode.firing ? episode.firing : episode.ending)->alert).second) continue;
     const Time due = end_is_due(episode);
     if (due <= now) {
@@ -157,7 +155,7 @@ Time Receiver::post_to_alertmanager(const storage::Store& store, bool all_again,
       done.push_back(episode.ending->seq);
       next = now;
     } else {
-      const Letter& firing = *episode.firing;
+      const Notification& firing = *episode.firing;
       if (!firing.sent || all_again)
         batch.push_back(as_of(firing.body, now + std::max(kLease, 4 * resend_), doubt));
       if (!firing.sent) sent.push_back(firing.seq);
@@ -185,19 +183,38 @@ void Receiver::run(const storage::Store& store, const std::stop_token& stop) {
         if (all_again) resent = now;
         next = std::min(next, resent + resend_);
       }
-      if (std::exchange(retry, {}) > Duration{0}) log_info(name_ + " takes alerts again");
+      retry = {};
+      if (holds_.empty()) set_trouble("");
+      outbox_.settle(store, {}, {}, now);
       timer_.wait(next - now, stop);
     } catch (const std::exception& error) {
       if (stop.stop_requested()) return;
       ++failures_;
-      if (retry == Duration{0}) log_warning(printable(fmt::format("alerts stay queued: {}", error.what())));
+      set_trouble(fmt::format("alerts stay queued: {}", error.what()));
       retry = longer(retry);
       Timer().wait(retry, stop);
     }
   }
 }
 
-web::ReceiverVitals Receiver::vitals(const storage::History& history) const {
+void Receiver::hand(Notification notification) {
+  outbox_.hold(std::move(notification));
+  wake();
+}
+
+void Receiver::set_trouble(const std::string& cause) {
+  const std::lock_guard lock(trouble_mutex_);
+  if (cause.empty() != trouble_.empty())
+    cause.empty() ? log_info(name_ + " takes alerts again") : log_warning(printable(cause));
+  trouble_ = cause;
+}
+
+std::string Receiver::trouble() const {
+  const std::lock_guard lock(trouble_mutex_);
+  return trouble_;
+}
+
+web::ReceiverMetrics Receiver::metrics(const storage::History& history) const {
   return {id_, name_, storage::count_unsent(history, id_), failures_};
 }
 

@@ -4,14 +4,14 @@
 #include <string>
 #include <string_view>
 
-#include "health/alerts.h"
-#include "query/questions.h"
+#include "api/alerts.h"
+#include "health/alerts/alerts.h"
 
-// Notices as receivers get them. docs/alerts.md shows both forms.
+// Notices as receivers get them. docs/guide/alerts.md shows both forms.
 
 namespace fabscope {
 
-using Labels = std::map<std::string, std::string>;
+using api::Labels;
 
 // Whether a label can be added to ours: it is valid, and not one of them.
 bool is_free_label(std::string_view name);
@@ -24,6 +24,6 @@ std::string webhook_message(const Notice& notice, const Labels& added, Time now,
 // One alert of Alertmanager's API. While it fires it has no end, which `as_of` gives it for each sending.
 std::string alertmanager_message(const Notice& notice, const Labels& added, Time now);
 // Alertmanager's clock may differ from ours by `doubt`, either way.
-query::Json as_of(const std::string& message, Time firing_until, Duration doubt = {});
+api::AlertmanagerAlert as_of(const std::string& message, Time firing_until, Duration doubt = {});
 
 }  // namespace fabscope

@@ -4,15 +4,17 @@
 #include <cstdint>
 #include <mutex>
 
-#include "src/timer.h"
+#include "base/timer.h"
 
 namespace fabscope {
 
 // How other threads get a monitor's attention.
-class Doorbell {
+class SweepTrigger {
  public:
   // Returns once a sweep that began after this call has been delivered. Throws Error if that takes too long.
   void ask_for_sweep();
+  // The same, but returns at once.
+  void order_sweep();
   // The watches have changed.
   void ring() { timer_.wake(); }
 

@@ -3,9 +3,9 @@
 #include <deque>
 #include <mutex>
 
+#include "base/timer.h"
 #include "src/client.h"
-#include "src/remote/settings.h"
-#include "src/timer.h"
+#include "src/server/remote/settings.h"
 #include "storage/remote/write.h"
 #include "web/metrics.h"
 
@@ -23,7 +23,7 @@ class Exporter {
   // Until it is stopped, and then for a moment more.
   void run(const std::stop_token& stop);
 
-  web::RemoteVitals vitals() const;
+  web::RemoteMetrics metrics() const;
   // Empty while the receiver takes all.
   std::string trouble() const;
 
@@ -44,7 +44,7 @@ class Exporter {
   mutable std::mutex mutex_;
   std::deque<storage::Batch> queue_;
   std::optional<storage::Batch> sending_;  // only `run` touches it
-  web::RemoteVitals vitals_;
+  web::RemoteMetrics metrics_;
   bool overflowed_ = false;  // since the queue was last empty
   std::string trouble_;
 };

@@ -3,15 +3,17 @@
 #include <atomic>
 #include <cstdint>
 #include <map>
+#include <mutex>
 #include <stop_token>
 #include <string>
 #include <vector>
 
-#include "graph/error.h"
-#include "src/alerts/settings.h"
+#include "base/error.h"
+#include "base/timer.h"
 #include "src/client.h"
-#include "src/timer.h"
-#include "storage/alerts.h"
+#include "src/server/alerts/outbox.h"
+#include "src/server/alerts/settings.h"
+#include "storage/records/alerts.h"
 #include "web/metrics.h"
 
 namespace fabscope {
@@ -31,10 +33,14 @@ class Receiver {
   // Until it is stopped. The other functions may be called meanwhile.
   void run(const storage::Store& store, const std::stop_token& stop);
   void wake() { timer_.wake(); }
-  web::ReceiverVitals vitals(const storage::History& history) const;
+  // For a notification that the database cannot take.
+  void hand(storage::Notification notification);
+  // Empty while it takes all.
+  std::string trouble() const;
+  web::ReceiverMetrics metrics(const storage::History& history) const;
 
  private:
-  // A letter that a webhook will not have holds up its own alert only.
+  // A notification that a webhook will not have holds up its own alert only.
   struct Hold {
     Duration pause{0};
     Time until;
@@ -45,6 +51,7 @@ class Receiver {
   Time post_to_alertmanager(const storage::Store& store, bool all_again, const std::stop_token& stop);
   Client::Answer post(const std::string& body, const std::stop_token& stop);
   Error refusal(const Client::Answer& answer) const;
+  void set_trouble(const std::string& cause);
 
   Sort sort_;
   std::string id_;
@@ -53,6 +60,9 @@ class Receiver {
   Duration resend_;
   Duration timeout_;
   Timer timer_;
+  Outbox outbox_{id_};
+  mutable std::mutex trouble_mutex_;
+  std::string trouble_;
   std::map<std::string, Hold> holds_;  // by alert
   std::atomic<std::uint64_t> failures_ = 0;
 };

@@ -1,15 +1,14 @@
-#include "src/reporter.h"
+#include "src/server/reporter.h"
 
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <nlohmann/json.hpp>
 
-#include "src/log.h"
-#include "src/terminal.h"
-#include "src/timer.h"
-#include "storage/period.h"
-#include "storage/reports.h"
+#include "base/log.h"
+#include "base/timer.h"
+#include "src/cli/terminal.h"
+#include "storage/records/period.h"
+#include "storage/records/reports.h"
 
 namespace fabscope {
 namespace {
@@ -24,36 +23,36 @@ Time last_end(const ReportSchedule& schedule, Time time) {
   return time - (time - monday - schedule.offset % schedule.every) % schedule.every;
 }
 
-std::optional<storage::KeptReport> report_of(const Ledger& ledger, Time since, Time until, Time now) {
-  const auto begins = storage::history_begins(ledger.store().history());
+std::optional<storage::KeptReport> report_of(const Writer& writer, Time since, Time until, Time now) {
+  const auto begins = storage::history_begins(writer.store().history());
   if (!begins || *begins >= until) return std::nullopt;
   since = std::max(since, *begins);
-  const query::Question question{{"report"}, {{"since", format_time(since)}, {"until", format_time(until)}}};
-  return storage::KeptReport{0, since, until, now, query::answer(ledger.context(now), question).dump()};
+  const api::Request request{{"report"}, {{"since", format_time(since)}, {"until", format_time(until)}}};
+  return storage::KeptReport{0, since, until, now, query::answer(writer.context(now), request).json()};
 }
 
 }  // namespace
 
-Time keep_due_reports(const Ledger& ledger, const ReportSchedule& schedule, Time now) {
+Time keep_due_reports(const Writer& writer, const ReportSchedule& schedule, Time now) {
   const Time latest = last_end(schedule, now);
-  Time since = storage::reported_until(ledger.store().history()).value_or(latest - schedule.every);
+  Time since = storage::reported_until(writer.store().history()).value_or(latest - schedule.every);
   while (since < latest) {
     const Time until =
         std::max(last_end(schedule, since) + schedule.every, latest - (kMostCaughtUp - 1) * schedule.every);
-    storage::advance_reports(ledger.store(), until, report_of(ledger, since, until, now));
+    storage::advance_reports(writer.store(), until, report_of(writer, since, until, now));
     since = until;
   }
   return latest + schedule.every;
 }
 
-void run_reporter(const Ledger& ledger, const ReportSchedule& schedule, const std::stop_token& stop) {
+void run_reporter(const Writer& writer, const ReportSchedule& schedule, const std::stop_token& stop) {
   if (schedule.every == Duration{0}) return;
   // A sweep is dated when it began, and agents' snapshots take a moment to come.
   const Duration settling = std::min(schedule.every / 10, kSameRound);
   for (bool failing = false; !stop.stop_requested();) {
     Duration sleep = kLongestSleep;
     try {
-      const Time next = keep_due_reports(ledger, schedule, wall_clock() - settling);
+      const Time next = keep_due_reports(writer, schedule, wall_clock() - settling);
       sleep = std::min(sleep, next + settling - wall_clock());
       failing = false;
     } catch (const std::exception& error) {

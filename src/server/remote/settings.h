@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "graph/time.h"
+#include "base/time.h"
 #include "storage/remote/series.h"
 
 namespace fabscope {

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "graph/time.h"
+#include "base/time.h"
 
 namespace fabscope {
 

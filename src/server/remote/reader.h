@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include "src/remote/settings.h"
+#include "src/server/remote/settings.h"
 #include "storage/remote/read.h"
 
 namespace fabscope {

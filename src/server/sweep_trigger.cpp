@@ -1,12 +1,12 @@
-#include "src/doorbell.h"
+#include "src/server/sweep_trigger.h"
 
 #include <utility>
 
-#include "graph/error.h"
+#include "base/error.h"
 
 namespace fabscope {
 
-void Doorbell::ask_for_sweep() {
+void SweepTrigger::ask_for_sweep() {
   constexpr auto kLongest = std::chrono::seconds{100};
   constexpr int kMostWaiting = 2;  // each holds one of the server's threads
   std::unique_lock lock(mutex_);
@@ -20,23 +20,29 @@ void Doorbell::ask_for_sweep() {
   if (ended_ < own) throw Error("the sweep has not ended yet", Error::Cause::unavailable);
 }
 
-bool Doorbell::is_asked() const {
+void SweepTrigger::order_sweep() {
+  const std::lock_guard lock(mutex_);
+  ++asked_;
+  timer_.wake();
+}
+
+bool SweepTrigger::is_asked() const {
   const std::lock_guard lock(mutex_);
   return asked_ > begun_;
 }
 
-bool Doorbell::begin_sweep() {
+bool SweepTrigger::begin_sweep() {
   const std::lock_guard lock(mutex_);
   return std::exchange(begun_, asked_) < asked_;
 }
 
-void Doorbell::end_sweep() {
+void SweepTrigger::end_sweep() {
   const std::lock_guard lock(mutex_);
   ended_ = begun_;
   swept_.notify_all();
 }
 
-void Doorbell::close() {
+void SweepTrigger::close() {
   const std::lock_guard lock(mutex_);
   closed_ = true;
   swept_.notify_all();

@@ -1,17 +1,19 @@
-#include "src/remote/exporter.h"
+#include "src/server/remote/exporter.h"
 
 #include <algorithm>
 
-#include "graph/error.h"
-#include "graph/text.h"
-#include "src/log.h"
-#include "src/remote/reader.h"
-#include "src/terminal.h"
+#include "base/error.h"
+#include "base/log.h"
+#include "base/text.h"
+#include "src/cli/terminal.h"
+#include "src/server/remote/reader.h"
 
 namespace fabscope {
 namespace {
 
 constexpr Duration kGather{500};  // many agents' snapshots share a request
+// Prometheus drops a whole request for one sample that is too old, so a snapshot later than this goes alone.
+constexpr Duration kLate = std::chrono::minutes{10};
 constexpr Duration kLongestRetry = std::chrono::seconds{10};
 constexpr Duration kFarewell = std::chrono::seconds{2};
 
@@ -25,16 +27,19 @@ Exporter::Exporter(const RemoteSettings& settings)
 
 void Exporter::add(const Snapshot& snapshot, const Snapshot* before) {
   const std::lock_guard lock(writer_mutex_);
+  const bool is_late = snapshot.time < wall_clock() - kLate;
+  if (is_late) writer_.flush();
   writer_.add(snapshot, before);
+  if (is_late) writer_.flush();
 }
 
 void Exporter::enqueue(storage::Batch batch) {
   const std::lock_guard lock(mutex_);
-  vitals_.queued_bytes += batch.body.size();
+  metrics_.queued_bytes += batch.body.size();
   queue_.push_back(std::move(batch));
-  for (; vitals_.queued_bytes > settings_.queue_bytes && queue_.size() > 1; queue_.pop_front()) {
-    vitals_.queued_bytes -= queue_.front().body.size();
-    vitals_.dropped += queue_.front().samples;
+  for (; metrics_.queued_bytes > settings_.queue_bytes && queue_.size() > 1; queue_.pop_front()) {
+    metrics_.queued_bytes -= queue_.front().body.size();
+    metrics_.dropped += queue_.front().samples;
     overflowed_ = true;
   }
 }
@@ -59,8 +64,8 @@ bool Exporter::send_one(Duration limit, const std::stop_token& stop) {
   std::string trouble = taken ? "" : "counters are refused: " + cause;
   {
     const std::lock_guard lock(mutex_);
-    (taken ? vitals_.sent : vitals_.refused) += sending_->samples;
-    vitals_.queued_bytes -= sending_->body.size();
+    (taken ? metrics_.sent : metrics_.refused) += sending_->samples;
+    metrics_.queued_bytes -= sending_->body.size();
     overflowed_ &= !queue_.empty();
     if (taken && overflowed_) trouble = fmt::format("counters were dropped, and {} is still behind", name_);
   }
@@ -101,15 +106,15 @@ void Exporter::set_trouble(const std::string& cause) {
   const std::lock_guard lock(mutex_);
   if (cause.empty() != trouble_.empty()) {
     cause.empty() ? log_info(fmt::format("{} takes counters again; {} dropped so far", name_,
-                                         counted(vitals_.dropped, "sample")))
+                                         counted(metrics_.dropped, "sample")))
                   : log_warning(cause);
   }
   trouble_ = cause;
 }
 
-web::RemoteVitals Exporter::vitals() const {
+web::RemoteMetrics Exporter::metrics() const {
   const std::lock_guard lock(mutex_);
-  return vitals_;
+  return metrics_;
 }
 
 std::string Exporter::trouble() const {

@@ -1,13 +1,12 @@
-#include "src/remote/reader.h"
+#include "src/server/remote/reader.h"
 
 #include <condition_variable>
 #include <mutex>
-#include <nlohmann/json.hpp>
 
-#include "graph/error.h"
-#include "graph/text.h"
+#include "base/error.h"
+#include "base/text.h"
+#include "src/cli/terminal.h"
 #include "src/client.h"
-#include "src/terminal.h"
 
 namespace fabscope {
 namespace {
@@ -43,7 +42,7 @@ class Line {
         token_(read_token(settings.token_file)),
         settings_(settings) {}
 
-  std::string get(const query::Question& question) {
+  std::string get(const api::Request& request) {
     if (const std::lock_guard lock(mutex_); Steady::now() < next_try_)
       throw Error(failure_, Error::Cause::unavailable);
     if (!turns_.try_acquire_for(std::chrono::milliseconds{500}))
@@ -52,7 +51,7 @@ class Line {
     const auto began = Steady::now();
     try {
       Client client(url_, name_, token_, settings_.ca_file);
-      Client::Answer answer = client.request(client.target_of(question), nullptr, settings_.timeout);
+      Client::Answer answer = client.request(client.target_of(request), nullptr, settings_.timeout);
       if (answer.status != 200)
         throw Error(fmt::format("answered {} {}", answer.status, in_quotes(trim(answer.body)))).in(name_);
       return std::move(answer.body);

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <list>
+#include <mutex>
+#include <stop_token>
+#include <vector>
+
+#include "src/config.h"
+#include "src/server/alerts/receiver.h"
+#include "src/server/writer.h"
+
+namespace fabscope {
+
+// Turns incidents into notifications in the outbox, and has them delivered. It goes by a timer of its own,
+// since a silent source makes no step, and it never holds up a sweep.
+class Alerter {
+ public:
+  // Throws Error for a receiver that is set up wrongly.
+  explicit Alerter(const Config& config);
+
+  // Until it is stopped; with no receiver it returns at once.
+  void run(const Writer& writer, const std::stop_token& stop);
+  // From any thread.
+  std::vector<web::ReceiverMetrics> metrics(const Writer& writer) const;
+
+  // What keeps alerts from their receivers.
+  std::vector<api::ServerProblem> problems() const;
+
+ private:
+  // `trouble` is empty while the database can be written.
+  void page_for_storage(const std::string& trouble, Time now);
+  void set_holdup(const std::string& cause);
+  void look(const Writer& writer, Time before, Time now);
+  std::vector<storage::Notification> notifications_of(const std::vector<Notice>& notices, Time before,
+                                                      const query::Context& context) const;
+
+  AlertRules rules_;
+  Allowance allowance_;
+  std::map<std::string, std::string> labels_;
+  std::list<Receiver> receivers_;
+  std::optional<storage::AlertBook> book_;  // as it is in the database
+  std::optional<Alert> outage_;             // of the database, so it is not there
+  mutable std::mutex holdup_mutex_;
+  std::string holdup_;
+};
+
+}  // namespace fabscope

@@ -1,0 +1,170 @@
+#include "src/server/server.h"
+
+#include <fmt/core.h>
+
+#include "base/error.h"
+#include "base/log.h"
+#include "src/clock.h"
+#include "src/scheduling.h"
+#include "src/server/reporter.h"
+#include "src/signals.h"
+#include "src/sources.h"
+#include "web/api.h"
+
+namespace fabscope {
+namespace {
+
+// A clock that was set back while no server ran would have every snapshot refused as old.
+Time last_live_report(const View& view) {
+  Time last;
+  view.sources.for_each([&](const Source& source) {
+    if (source.silent_after) last = std::max(last, source.time + Duration{1});
+  });
+  return last;
+}
+
+}  // namespace
+
+Server::Server(ServerSettings settings, const Config& config)
+    : settings_(std::move(settings)),
+      schedule_(config.reports),
+      alerter_(config),
+      remote_(remote_reader(config.remote)),
+      exporter_(config.remote.write_url.empty() ? std::optional<Exporter>()
+                                                : std::optional<Exporter>(std::in_place, config.remote)),
+      writer_(config, settings_.db) {
+  if (exporter_)
+    writer_.observe(
+        [this](const Snapshot& snapshot, const Snapshot* before) { exporter_->add(snapshot, before); });
+  writer_.catch_up_with(wall_clock());
+  steady_the_clock(last_live_report(writer_.context({}).view));
+  for (const Probe& probe : settings_.probes) writer_.reserve(probe.source);
+}
+
+query::Context Server::context() const {
+  query::Context context = writer_.context(wall_clock());
+  context.remote = remote_ ? &*remote_ : nullptr;
+  context.editor = &editor_;
+  if (const Duration error = clock_error(); error != Duration{0}) {
+    context.problems.push_back(
+        {api::ProblemCode::clock,
+         fmt::format("the system's clock has stepped, and is {} {} the times used here, which close in on it "
+                     "slowly; {}",
+                     format_duration(std::chrono::abs(error)), error > Duration{0} ? "ahead of" : "behind",
+                     error > Duration{0} ? "if it is right now, restart the server" : query::kRewindAdvice)});
+  }
+  if (std::string trouble = exporter_ ? exporter_->trouble() : ""; !trouble.empty())
+    context.problems.push_back({api::ProblemCode::remote_write, std::move(trouble)});
+  for (api::ServerProblem& problem : alerter_.problems()) context.problems.push_back(std::move(problem));
+  return context;
+}
+
+web::ServerMetrics Server::metrics() {
+  std::unique_lock lock(metrics_mutex_);
+  web::ServerMetrics metrics = metrics_;
+  lock.unlock();
+  metrics.receivers = alerter_.metrics(writer_);
+  if (exporter_) metrics.remote = exporter_->metrics();
+  return metrics;
+}
+
+query::Editor Server::make_editor() {
+  const query::Editor plain = writer_.editor();
+  const auto commit = [plain](const std::string& user, const query::Editor::Command& command) {
+    Changes changes = plain.commit(user, command);
+    log_events(changes.events);
+    return changes;
+  };
+  const auto watches_changed = [this, plain] {
+    plain.watches_changed();
+    trigger_.ring();
+  };
+  return {plain.store, commit, watches_changed, [this](bool wait) { return sweep(wait); }};
+}
+
+api::Swept Server::sweep(bool wait) {
+  const Time asked = wall_clock();
+  std::set<std::string> own;
+  for (const Probe& probe : settings_.probes) own.insert(writer_.filed_as(probe.source));
+  // Agents only ever call the server, so their next reports are the soonest that can be had.
+  api::Swept swept;
+  writer_.context({}).view.sources.for_each([&](const Source& source) {
+    if (source.silent_after && !source.silent_at(asked) && !(wait && own.contains(source.id)))
+      swept.asked.push_back(source.id);
+  });
+  if (own.empty() && swept.asked.empty())
+    throw Error("this server has no probe of its own, and no agent reports to it", Error::Cause::conflict);
+  writer_.await_samples(swept.asked);
+  if (!wait) trigger_.order_sweep();
+  if (!wait || own.empty()) return swept;
+
+  trigger_.ask_for_sweep();
+  const View view = writer_.context({}).view;
+  for (const Probe& probe : settings_.probes) {
+    if (const Source* source = view.sources.find(writer_.filed_as(probe.source));
+        source && source->time >= asked)
+      swept.sources.push_back(source->id);
+  }
+  if (swept.sources.empty())
+    throw Error("the sweep was not recorded; see the server's log", Error::Cause::unavailable);
+  require_sight(view, swept.sources);
+  return swept;
+}
+
+void Server::record_sweep(std::vector<Input> inputs, bool was_asked) {
+  if (!ready_ && writer_.context({}).view.sources.size() == 0) require_hardware(inputs);
+  const auto began = std::chrono::steady_clock::now();
+  bool whole = false;
+  try {
+    writer_.admit(inputs, wall_clock());
+    log_events(writer_.apply(std::move(inputs), was_asked).events);
+    whole = true;
+  } catch (const Error& error) {
+    log_warning(fmt::format("a sweep was not recorded: {}", error.what()));
+  }
+  if (settings_.probes.empty()) return;
+  const std::lock_guard lock(metrics_mutex_);
+  ++(whole ? metrics_.sweeps_recorded : metrics_.sweeps_lost);
+  metrics_.recording = std::chrono::ceil<Duration>(std::chrono::steady_clock::now() - began);
+  if (whole) ready_ = true;
+}
+
+void Server::run(const std::function<void(const std::stop_token&)>& prepare) {
+  SystemdNotifier notifier;
+  Monitor monitor{settings_.probes, settings_.interval, wall_clock,
+                  std::bind_front(&Server::record_sweep, this)};
+  monitor.notifier = &notifier;
+  monitor.trigger = &trigger_;
+  monitor.timed = [this](const Probe& probe, Duration duration) {
+    const std::lock_guard lock(metrics_mutex_);
+    metrics_.sweeps[probe.name] = duration;
+  };
+  attach(monitor, writer_);
+
+  const web::Backend backend{[this] { return context(); }, [this] { return ready_.load(); },
+                             [this] { return metrics(); }, std::bind_front(&Intake::take, &intake_)};
+  const auto respond = [&](web::Request request) {
+    request.caller = web::caller_of(settings_.access, request);
+    return web::respond(backend, std::move(request));
+  };
+  const web::Server http(settings_.listen, settings_.tls,
+                         {std::bind_front(web::refuse, settings_.access), respond, wall_clock});
+  log_info(fmt::format("listening on {0}; try: fabscope status --server {0}{1}", http.url(),
+                       settings_.access.token.empty() ? "" : " --token-file FILE"));
+
+  run_until_signal([&](const std::stop_token& stop) {
+    const std::jthread exports([&](const std::stop_token& own) {
+      if (exporter_) exporter_->run(own);
+    });
+    if (prepare) prepare(stop);
+    const std::jthread alerts([&](const std::stop_token& own) { alerter_.run(writer_, own); });
+    const std::jthread reports([&](const std::stop_token& own) { run_reporter(writer_, schedule_, own); });
+    const std::jthread upkeep([&](const std::stop_token& own) { run_upkeep(writer_, own); });
+    const std::stop_callback release(stop, [&] { trigger_.close(); });
+    schedule_as_batch();  // this thread alone: answers must not wait for their turn
+    run_monitor(monitor, stop);
+  });
+  log_info("stopped");
+}
+
+}  // namespace fabscope

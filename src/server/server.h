@@ -1,0 +1,58 @@
+#pragma once
+
+#include <atomic>
+
+#include "src/monitor.h"
+#include "src/server/alerts/alerter.h"
+#include "src/server/intake.h"
+#include "src/server/remote/exporter.h"
+#include "src/server/remote/reader.h"
+#include "web/guard.h"
+#include "web/server.h"
+
+namespace fabscope {
+
+struct ServerSettings {
+  web::Access access;
+  std::string listen;
+  web::Tls tls;
+  std::string db;  // empty to keep the history in memory
+  NameMap names;
+  std::vector<Probe> probes;
+  Duration interval;
+};
+
+// A running fabscope: the writer, all that feeds it and reads from it, and their threads.
+class Server {
+ public:
+  // Opens the history. Throws Error.
+  Server(ServerSettings settings, const Config& config);
+
+  Writer& writer() { return writer_; }
+
+  // Answers at once, and sweeps once `prepare` has returned. It ends at a signal, or throws Error if it
+  // cannot start.
+  void run(const std::function<void(const std::stop_token&)>& prepare = {});
+
+ private:
+  query::Context context() const;
+  web::ServerMetrics metrics();
+  query::Editor make_editor();
+  api::Swept sweep(bool wait);
+  void record_sweep(std::vector<Input> inputs, bool was_asked);
+
+  const ServerSettings settings_;
+  const ReportSchedule schedule_;
+  Alerter alerter_;
+  std::optional<storage::RemoteReader> remote_;
+  std::optional<Exporter> exporter_;
+  Writer writer_;
+  Intake intake_{writer_, settings_.names};
+  SweepTrigger trigger_;
+  const query::Editor editor_ = make_editor();
+  std::atomic<bool> ready_ = settings_.probes.empty();
+  std::mutex metrics_mutex_;
+  web::ServerMetrics metrics_;
+};
+
+}  // namespace fabscope
