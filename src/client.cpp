@@ -5,11 +5,10 @@
 
 #include <array>
 #include <memory>
-#include <nlohmann/json.hpp>
 
-#include "graph/error.h"
-#include "graph/text.h"
-#include "src/terminal.h"
+#include "base/error.h"
+#include "base/text.h"
+#include "src/cli/terminal.h"
 #include "web/http.h"
 
 namespace fabscope {
@@ -56,13 +55,36 @@ std::string authority_of(const std::string& url) {
   };
   if (curl_url_set(parsed.get(), CURLUPART_URL, url.c_str(), 0) != CURLUE_OK ||
       (part(CURLUPART_SCHEME) != "http" && part(CURLUPART_SCHEME) != "https"))
-    throw Error(in_quotes(url) + " is not a URL that starts with http:// or https://");
+    throw Error(
+        "a receiver's or a store's URL must start with http:// or https://; it is not shown, as it may hold "
+        "a secret");
   return printable(part(CURLUPART_HOST) + ":" + part(CURLUPART_PORT));
 }
 
+bool is_listening(const std::string& url) {
+  const std::unique_ptr<CURL, decltype(&curl_easy_cleanup)> curl(curl_easy_init(), curl_easy_cleanup);
+  curl_easy_setopt(curl.get(), CURLOPT_URL, url.c_str());
+  curl_easy_setopt(curl.get(), CURLOPT_NOPROXY, "*");
+  curl_easy_setopt(curl.get(), CURLOPT_NOSIGNAL, 1L);
+  curl_easy_setopt(curl.get(), CURLOPT_CONNECT_ONLY, 1L);
+  curl_easy_setopt(curl.get(), CURLOPT_CONNECTTIMEOUT, kConnectSeconds);
+  // One that is too busy to answer is still there.
+  return curl_easy_perform(curl.get()) != CURLE_COULDNT_CONNECT;
+}
+
+std::string without_secrets(const std::string& url) {
+  const std::size_t scheme = url.find("://");
+  const std::size_t start = scheme == std::string::npos ? 0 : scheme + 3;
+  const std::size_t at = url.rfind('@');
+  const std::string rest = url.substr(at == std::string::npos || at < start ? start : at + 1);
+  return url.substr(0, start) + rest.substr(0, rest.find('?'));
+}
+
 Client::Client(const Options& options)
-    : Client(without_last_slash(options.server), without_last_slash(options.server),
-             read_token(options.token_file), options.ca_file) {}
+    : Client(without_last_slash(options.server), without_secrets(without_last_slash(options.server)),
+             read_token(options.token_file), options.ca_file) {
+  user_header_ = "Fabscope-User: " + own_user();
+}
 
 Client::Client(std::string url, std::string name, std::string token, std::string ca_file)
     : url_(std::move(url)),
@@ -73,12 +95,12 @@ Client::Client(std::string url, std::string name, std::string token, std::string
   if (!curl_) throw Error("could not start the HTTP client");
 }
 
-std::string Client::target_of(const query::Question& question) const {
+std::string Client::target_of(const api::Request& asked) const {
   CURL* curl = curl_.get();
   std::string url = "/api/v1";
-  for (const std::string& segment : question.path) url += "/" + escape(curl, segment);
+  for (const std::string& segment : asked.path) url += "/" + escape(curl, segment);
   char separator = '?';
-  for (const auto& [name, value] : question.parameters) {
+  for (const auto& [name, value] : asked.parameters) {
     url += fmt::format("{}{}={}", std::exchange(separator, '&'), name, escape(curl, value));
   }
   return url;
@@ -105,6 +127,7 @@ Client::Answer Client::perform(const Call& call, Duration limit, const std::stop
   Answer answer;
   std::array<char, CURL_ERROR_SIZE> cause{};
   curl_easy_setopt(curl, CURLOPT_URL, (url_ + call.target).c_str());
+  if (url_.starts_with("http://127.0.0.1:")) curl_easy_setopt(curl, CURLOPT_NOPROXY, "*");
   curl_easy_setopt(curl, CURLOPT_CUSTOMREQUEST, call.method);
   curl_easy_setopt(curl, CURLOPT_PROTOCOLS_STR, "http,https");
   curl_easy_setopt(curl, CURLOPT_ACCEPT_ENCODING, "gzip");
@@ -126,54 +149,92 @@ Client::Answer Client::perform(const Call& call, Duration limit, const std::stop
     curl_easy_setopt(curl, CURLOPT_XOAUTH2_BEARER, token_.c_str());
   }
   curl_slist* list = nullptr;
-  for (const char* header : call.headers) list = curl_slist_append(list, header);
+  if (body && !body->empty()) {
+    for (const char* header : call.headers) list = curl_slist_append(list, header);
+  }
+  if (!user_header_.empty()) list = curl_slist_append(list, user_header_.c_str());
   const std::unique_ptr<curl_slist, decltype(&curl_slist_free_all)> headers(list, curl_slist_free_all);
+  curl_easy_setopt(curl, CURLOPT_HTTPHEADER, headers.get());
   if (body) {
     curl_easy_setopt(curl, CURLOPT_POSTFIELDSIZE_LARGE, static_cast<curl_off_t>(body->size()));
     curl_easy_setopt(curl, CURLOPT_POSTFIELDS, body->data());
-    if (!body->empty()) curl_easy_setopt(curl, CURLOPT_HTTPHEADER, headers.get());
   }
 
   const CURLcode code = curl_easy_perform(curl);
   curl_easy_getinfo(curl, CURLINFO_RESPONSE_CODE, &answer.status);
   if (code == CURLE_OK) answer.date = date_of(curl);
   curl_easy_reset(curl);  // it points at this call's variables
+  if (answer.status / 100 != 2) hide_secrets(answer.body);
   if (code == CURLE_OK) return answer;
+  const bool may_want_tls =
+      !user_header_.empty() && url_.starts_with("http://") &&
+      (code == CURLE_GOT_NOTHING || code == CURLE_RECV_ERROR || code == CURLE_UNSUPPORTED_PROTOCOL);
   const bool our_mistake = code == CURLE_URL_MALFORMAT || code == CURLE_UNSUPPORTED_PROTOCOL ||
                            code == CURLE_PEER_FAILED_VERIFICATION || code == CURLE_SSL_CACERT_BADFILE;
   throw Error(fmt::format("{}{}", cause[0] != '\0' ? cause.data() : curl_easy_strerror(code),
-                          code == CURLE_PEER_FAILED_VERIFICATION ? "; see --ca-file" : ""),
+                          code == CURLE_PEER_FAILED_VERIFICATION ? "; see --ca-file"
+                          : may_want_tls
+                              ? "; if it speaks HTTPS, give its https:// URL in --server or FABSCOPE_SERVER"
+                              : ""),
               our_mistake ? Error::Cause::bad_input : Error::Cause::unavailable)
       .in(name_);
 }
 
+// A refusal often quotes the request, and goes into the log and into `problems`.
+void Client::hide_secrets(std::string& body) const {
+  constexpr std::size_t kShortestSecret = 8;
+  std::vector<std::string> secrets{token_};
+  // Any part of a hook's path or query may be its secret.
+  std::size_t start =
+      user_header_.empty() ? url_.find_first_of("/?", url_.find("://") + 3) : std::string::npos;
+  while (start != std::string::npos) {
+    const std::size_t end = url_.find_first_of("/?&=", start + 1);
+    secrets.push_back(url_.substr(start + 1, end - start - 1));
+    start = end;
+  }
+  for (const std::string& secret : secrets) {
+    if (secret.size() < kShortestSecret) continue;
+    for (std::size_t at = body.find(secret); at != std::string::npos; at = body.find(secret, at))
+      body.replace(at, secret.size(), "...");
+  }
+}
+
 std::string Client::explain(const Answer& answer) const {
-  query::Json problem = query::Json::parse(answer.body, nullptr, /*allow_exceptions=*/false);
-  std::string cause = fmt::format("answered {}, and not as a fabscope server does", answer.status);
-  if (problem.is_object() && problem["detail"].is_string()) cause = problem["detail"].get<std::string>();
+  std::string cause;
+  try {
+    cause = from_json<api::Problem>(answer.body).detail;
+  } catch (const Error&) {
+    // It is another program's answer.
+  }
+  if (cause.empty()) cause = fmt::format("answered {}, and not as a fabscope server does", answer.status);
   if (answer.status == 401)
-    cause = token_.empty() ? "needs a token: give --token-file" : "the token is wrong";
+    cause = token_.empty() ? "needs a token: give --token-file, or set FABSCOPE_TOKEN_FILE"
+                           : "the token is wrong";
   return name_ + ": " + cause;
 }
 
-query::Json Client::document_of(const Answer& answer) const {
-  query::Json document = query::Json::parse(answer.body, nullptr, /*allow_exceptions=*/false);
-  if (answer.status != 200 || !document.is_object()) throw Error(explain(answer));
-  return document;
-}
-
-query::Json Client::ask(const query::Question& question, bool post) {
-  const std::string body = question.upload ? web::gzip(*question.upload) : "";
-  return document_of(request(target_of(question), post || question.upload ? &body : nullptr, kAnswerTime));
-}
-
-query::Json Client::submit(const query::Question& question, const char* method) {
-  if (question.upload) return ask(question);
-  const std::string body =
-      (question.parameters.empty() ? query::Json::object() : query::Json(question.parameters))
-          .dump(-1, ' ', false, query::Json::error_handler_t::replace);
-  return document_of(
-      perform({.target = target_of({question.path}), .body = &body, .method = method}, kAnswerTime));
+api::Answer Client::ask(const api::Request& asked) {
+  const query::Route& route = query::route_of(asked);
+  Answer answer;
+  if (asked.upload) {
+    const std::string body = web::gzip(*asked.upload);
+    answer = request(target_of(asked), &body, kAnswerTime);
+  } else if (route.is_mutation()) {
+    // Its parameters go in its body, since a host list can outgrow a URL.
+    const std::string body = api::parameters_as_body(asked);
+    answer = perform({.target = target_of({asked.path}), .body = &body, .method = asked.method.c_str()},
+                     kAnswerTime);
+  } else {
+    answer = request(target_of(asked), nullptr, kAnswerTime);
+  }
+  if (answer.status != 200) throw Error(explain(answer));
+  try {
+    return route.handler.parse(answer.body);
+  } catch (const Error& error) {
+    throw Error(
+        fmt::format("answered 200, and not as a fabscope server of this release does: {}", error.what()))
+        .in(name_);
+  }
 }
 
 }  // namespace fabscope

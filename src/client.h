@@ -5,8 +5,8 @@
 #include <stop_token>
 #include <string>
 
-#include "query/questions.h"
-#include "src/options.h"
+#include "query/routes.h"
+#include "src/cli/options.h"
 
 namespace fabscope {
 
@@ -18,10 +18,8 @@ class Client {
   // For another program's URL, which is used as it is. Messages call it `name`.
   Client(std::string url, std::string name, std::string token, std::string ca_file);
 
-  // By GET or else POST. Throws Error with the server's own words.
-  query::Json ask(const query::Question& question, bool post = false);
-  // By POST or DELETE, with the parameters as a JSON object, since a host list can outgrow a URL.
-  query::Json submit(const query::Question& question, const char* method = "POST");
+  // Throws Error with the server's own words.
+  api::Answer ask(const api::Request& request);
 
   struct Answer {
     long status = 0;
@@ -36,7 +34,7 @@ class Client {
   Answer post(const std::string& body, std::vector<const char*> headers, Duration limit,
               const std::stop_token& stop);
   // "/api/v1/..." with its parameters.
-  std::string target_of(const query::Question& question) const;
+  std::string target_of(const api::Request& asked) const;
   // Why an answer is not the one hoped for.
   std::string explain(const Answer& answer) const;
 
@@ -48,14 +46,21 @@ class Client {
     const char* method = nullptr;                                        // if not GET or POST
   };
   Answer perform(const Call& call, Duration limit, const std::stop_token& stop = {});
-  query::Json document_of(const Answer& answer) const;
+  void hide_secrets(std::string& body) const;
 
   std::string url_;
   std::string name_;
   std::string token_;
   std::string ca_file_;
+  std::string user_header_;  // only for a fabscope server
   std::shared_ptr<void> curl_;
 };
+
+// Whether anything takes a connection at the URL's host and port.
+bool is_listening(const std::string& url);
+
+// For messages: without a user's name, a password or parameters.
+std::string without_secrets(const std::string& url);
 
 // "example.org:9093", without a password or a path. Throws Error if it is no http or https URL.
 std::string authority_of(const std::string& url);

@@ -4,19 +4,18 @@
 #include <filesystem>
 #include <iostream>
 #include <map>
-#include <nlohmann/json.hpp>
 #include <thread>
+#include <utility>
 
+#include "base/error.h"
+#include "base/text.h"
 #include "graph/combine.h"
-#include "graph/error.h"
-#include "graph/text.h"
-#include "probes/snapshot/json.h"
-#include "src/commands/commands.h"
-#include "src/ledger.h"
+#include "probes/formats/snapshot/json.h"
+#include "src/cli/commands/commands.h"
+#include "src/cli/terminal.h"
 #include "src/monitor.h"
-#include "src/scheduling.h"
+#include "src/server/writer.h"
 #include "src/sources.h"
-#include "src/terminal.h"
 
 namespace fabscope {
 namespace {
@@ -58,11 +57,23 @@ void require_a_fabric(const std::vector<Input>& inputs, const View& known) {
   require_hardware(inputs);
 }
 
+render::Rendering rendering_for(const std::string& format) {
+  try {
+    return render::choose(query::route_of({{"topology"}}).handler.renderings, format);
+  } catch (const Error& error) {
+    throw Error(error.what() + std::string(", snapshot"));
+  }
+}
+
 // The latest of each source. Those of one host's probes can be saved as one.
 Snapshot as_one_snapshot(const std::vector<Input>& inputs) {
   std::map<std::string, const Snapshot*> latest;
   for (const Input& input : inputs) {
-    if (!is_absent_hardware(input.snapshot)) latest[input.snapshot.source] = &input.snapshot;
+    if (is_absent_hardware(input.snapshot)) continue;
+    const Snapshot* before = std::exchange(latest[input.snapshot.source], &input.snapshot);
+    if (before && input.is_unnamed && !switches_of(*before).empty() &&
+        !share_a_switch(*before, input.snapshot))
+      throw Error("a snapshot holds one source, and these are several subnets: scan them one at a time");
   }
   std::vector<const Snapshot*> parts;
   for (const auto& entry : latest) parts.push_back(entry.second);
@@ -73,47 +84,42 @@ Snapshot as_one_snapshot(const std::vector<Input>& inputs) {
 
 int scan(const Options& options) {
   const bool as_snapshot = lower(options.format) == "snapshot";
-  const query::Style style = as_snapshot ? query::Style{} : style_of(options);
+  const render::Rendering rendering = rendering_for(as_snapshot ? "" : options.format);
   const Config config = load_config(options.config);
-  schedule_as_batch();
-  if (options.files.empty() && !options.local) stay_on_this_processor();
   const Sources sources(options, config);
-  const auto open_ledger = [&] {
-    return options.db.empty() ? std::make_unique<Ledger>(config)
-                              : std::make_unique<Ledger>(config, options.db, storage::Writer::brief);
+  const auto open_writer = [&] {
+    return options.db.empty() ? std::make_unique<Writer>(config)
+                              : std::make_unique<Writer>(config, options.db, storage::WriterKind::brief);
   };
   // Scans that queue for one database must read in the order in which they write. Otherwise every input
   // is read before the database is touched.
-  std::unique_ptr<Ledger> ledger;
-  if (!sources.probes().empty() && std::filesystem::exists(options.db)) ledger = open_ledger();
-  std::vector<Input> inputs = gather(options, sources, ledger ? ledger->context({}).view : View{});
+  std::unique_ptr<Writer> writer;
+  if (!sources.probes().empty() && std::filesystem::exists(options.db)) writer = open_writer();
+  std::vector<Input> inputs = gather(options, sources, writer ? writer->context({}).view : View{});
   const std::optional<Snapshot> readings =
       as_snapshot ? std::optional(as_one_snapshot(inputs)) : std::nullopt;
 
-  if (!ledger) ledger = open_ledger();
-  require_a_fabric(inputs, ledger->context({}).view);
-  ledger->refuse_future(inputs, wall_clock());
-  ledger->apply(std::move(inputs));
-  if (!options.db.empty()) ledger->tidy();
+  if (!writer) writer = open_writer();
+  require_a_fabric(inputs, writer->context({}).view);
+  writer->admit(inputs, wall_clock());
+  writer->apply(std::move(inputs));
+  if (!options.db.empty()) writer->tidy();
   // What was just read is judged as of its own time, however long ago that was.
   const query::Context context =
-      ledger->context(options.db.empty() || sources.probes().empty() ? Time{} : wall_clock());
-  const query::Json answer = query::answer(context, topology_question(options, style));
+      writer->context(options.db.empty() || sources.probes().empty() ? Time{} : wall_clock());
+  const api::Answer answer = query::answer(context, topology_request(options, rendering.format));
   if (as_snapshot) {
     if (!options.watch.empty()) warn("a snapshot is one sample, so this one alone does not show what rose");
     write_snapshot_json(*readings, std::cout);
     return exit_status(answer);
   }
-  query::render_topology(answer, style, std::cout);
-  if (style.format == query::Format::table && !sources.probes().empty() && options.watch.empty() &&
+  print(answer, rendering, options.all);
+  if (rendering.format == render::Format::table && !sources.probes().empty() && options.watch.empty() &&
       options.db.empty() && options.sysroot.empty()) {
     std::cout.flush();
     warn("one sample cannot show errors rising or links flapping; add --watch 10s, or --db FILE");
   }
-  // Freeing a large fabric piece by piece is a tenth of the run, so with no database to close it is left
-  // to the exit.
-  [[maybe_unused]] static const Ledger* volatile left_to_exit =
-      options.db.empty() ? ledger.release() : nullptr;
+
   return exit_status(answer);
 }
 

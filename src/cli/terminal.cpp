@@ -1,14 +1,18 @@
-#include "src/terminal.h"
+#include "src/cli/terminal.h"
 
 #include <fmt/core.h>
 #include <unistd.h>
 
+#include <sys/ioctl.h>
 #include <cstdlib>
+#include <filesystem>
 #include <iostream>
 
-#include "graph/error.h"
-#include "graph/text.h"
-#include "probes/files/content.h"
+#include "base/error.h"
+#include "base/text.h"
+#include "probes/formats/files/content.h"
+#include "src/clock.h"
+#include "web/peer.h"
 
 namespace fabscope {
 namespace {
@@ -19,18 +23,26 @@ constexpr const char* kWipeLine = "\r\x1b[K";
 
 void warn(std::string_view message) { std::cerr << "fabscope: " << printable(message) << '\n'; }
 
-bool wants_colour() {
-  const char* no_colour = std::getenv("NO_COLOR");
-  return isatty(STDOUT_FILENO) == 1 && !(no_colour && *no_colour != '\0');
+std::string own_user() {
+  const char* name = std::getenv("SUDO_USER");
+  return printable(name && *name != '\0' && getuid() == 0 ? name : web::user_name(getuid()));
 }
 
-query::Style style_of(const Options& options) {
-  const auto format = from_name<query::Format>(options.format.empty() ? "table" : lower(options.format));
-  if (!format) {
-    throw Error(fmt::format("--format: {} is not one of: {}; scan also has snapshot",
-                            in_quotes(options.format), all_names<query::Format>()));
-  }
-  return {*format, wants_colour(), options.all};
+void print(const api::Answer& answer, const render::Rendering& rendering, bool all) {
+  const char* no_colour = std::getenv("NO_COLOR");
+  winsize terminal{};
+  const bool is_terminal = ioctl(STDOUT_FILENO, TIOCGWINSZ, &terminal) == 0;
+  render::Printer out(std::cout, {.colour = is_terminal && !(no_colour && *no_colour != '\0'),
+                                  .all = all,
+                                  .width = terminal.ws_col,
+                                  .now = wall_clock()});
+  rendering.write(answer, out);
+}
+
+void say_zone(std::string_view typed, const When& when) {
+  if (!when.zone.empty())
+    warn(fmt::format("{} is taken in the zone {}, as {}", in_quotes(typed), when.zone,
+                     format_time(when.time)));
 }
 
 Duration duration_option(const char* flag, const std::string& value) {
@@ -44,6 +56,10 @@ Duration duration_option(const char* flag, const std::string& value) {
 std::string read_token(const std::string& path) {
   if (path.empty()) return "";
   constexpr std::size_t kMaxBytes = 1 << 20;
+  // It may be the token itself, given in place of its file.
+  if (std::error_code ignored; path != "-" && !std::filesystem::exists(path, ignored) && !ignored &&
+                               !path.starts_with('/') && path.find('.') == std::string::npos)
+    throw Error("a token's file does not exist; give the name of a file, and not the token");
   const auto first_line = [](const std::string& text) {
     const std::string_view lines = trim(text);
     std::string token(trim(lines.substr(0, lines.find('\n'))));

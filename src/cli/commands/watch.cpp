@@ -3,14 +3,14 @@
 #include <filesystem>
 #include <thread>
 
-#include "graph/error.h"
-#include "src/commands/commands.h"
-#include "src/ledger.h"
-#include "src/log.h"
+#include "base/error.h"
+#include "base/log.h"
+#include "src/cli/commands/commands.h"
+#include "src/cli/terminal.h"
 #include "src/monitor.h"
+#include "src/server/writer.h"
 #include "src/signals.h"
 #include "src/sources.h"
-#include "src/terminal.h"
 
 namespace fabscope {
 
@@ -24,8 +24,8 @@ int run_watches(const Options& options) {
   const Duration length = options.duration.empty() ? Duration{0} : duration_option("--for", options.duration);
   if (sources.probes().empty()) throw Error("watches need a probe");
   if (!std::filesystem::exists(options.db)) throw Error("no such database").in(options.db);
-  Ledger ledger(config, options.db);
-  const std::size_t watches = storage::all_watches(ledger.store().history()).size();
+  Writer writer(config, options.db);
+  const std::size_t watches = storage::all_watches(writer.store().history()).size();
   if (watches == 0) throw Error("has no watch; fabscope watch create makes one").in(options.db);
 
   bool first = true;
@@ -33,16 +33,17 @@ int run_watches(const Options& options) {
                     if (std::exchange(first, false)) require_hardware(inputs);
                     // When it ends, no one has promised another report.
                     for (Input& input : inputs) input.snapshot.interval.reset();
-                    ledger.apply(std::move(inputs));
+                    writer.admit(inputs, wall_clock());
+                    writer.apply(std::move(inputs));
                   }};
-  attach(monitor, ledger);
+  attach(monitor, writer);
   log_info(fmt::format("sampling for {} until {}",
                        watches == 1 ? "1 watch" : fmt::format("{} watches", watches),
                        length > Duration{0} ? format_time(wall_clock() + length) : "stopped"));
   run_until_signal([&](const std::stop_token& signalled) {
     std::stop_source stop;
     const std::stop_callback forward(signalled, [&] { stop.request_stop(); });
-    const std::jthread upkeep([&](const std::stop_token& own) { run_upkeep(ledger, own); });
+    const std::jthread upkeep([&](const std::stop_token& own) { run_upkeep(writer, own); });
     const std::jthread alarm([&](const std::stop_token& own) {
       if (length == Duration{0}) return;
       Timer().wait(length, own);

@@ -5,9 +5,9 @@
 #include <string_view>
 
 #include "probes/probe.h"
-#include "query/render/render.h"
+#include "render/rendering.h"
+#include "src/cli/options.h"
 #include "src/clock.h"
-#include "src/options.h"
 
 // What every command shares in talking to its user.
 
@@ -18,11 +18,14 @@ inline constexpr int kExitError = 3;
 // A remark on standard error.
 void warn(std::string_view message);
 
-// Colour is for a terminal, unless NO_COLOR is set.
-bool wants_colour();
+// Who runs this; under sudo, who ran that.
+std::string own_user();
 
-// Throws Error for an unknown format.
-query::Style style_of(const Options& options);
+// To standard output. A terminal gets tables that fit it, and colour unless NO_COLOR is set.
+void print(const api::Answer& answer, const render::Rendering& rendering, bool all = false);
+
+// Says which zone was assumed for a time that was typed without one.
+void say_zone(std::string_view typed, const When& when);
 
 // A duration above zero, given to `flag`. Throws Error.
 Duration duration_option(const char* flag, const std::string& value);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <ostream>
 #include <string>
 #include <vector>
@@ -24,6 +25,9 @@ struct Outline {
   std::vector<Option> options;
   std::vector<Outline> commands;
 };
+
+// Those that many commands have alike, and that are described only once.
+std::map<std::string, Outline::Option> common_options(const Outline& program);
 
 void write_man_page(const Outline& program, std::ostream& out);
 void write_bash_completion(const Outline& program, std::ostream& out);

@@ -2,16 +2,16 @@
 
 #include <algorithm>
 
-#include "graph/error.h"
-#include "src/commands/commands.h"
-#include "src/courier.h"
+#include "base/error.h"
+#include "base/log.h"
+#include "src/agent/uploader.h"
+#include "src/cli/commands/commands.h"
+#include "src/cli/terminal.h"
 #include "src/host_probes.h"
-#include "src/log.h"
 #include "src/monitor.h"
 #include "src/scheduling.h"
 #include "src/signals.h"
 #include "src/sources.h"
-#include "src/terminal.h"
 
 namespace fabscope {
 namespace {
@@ -44,8 +44,8 @@ int agent(const Options& options) {
   const Duration interval =
       duration_option("--interval", options.interval.empty() ? "10s" : options.interval);
   const Sources sources = sources_of(options, load_config(options.config));
-  Courier courier{Client(options)};
-  Supervisor supervisor;
+  Uploader uploader{Client(options)};
+  SystemdNotifier notifier;
   bool delivered = false;
 
   run_until_signal([&](const std::stop_token& signalled) {
@@ -53,20 +53,20 @@ int agent(const Options& options) {
     const std::stop_callback forward(signalled, [&] { stop.request_stop(); });
     bool first = true;
     const auto deliver = [&](std::vector<Input> inputs, bool) {
-      if (std::exchange(first, false)) log_findings(inputs, options.server);
+      if (std::exchange(first, false)) log_findings(inputs, without_secrets(options.server));
       for (Input& input : inputs) {
         if (options.once && options.interval.empty()) input.snapshot.interval.reset();
-        courier.add(std::move(input.snapshot));
+        uploader.add(std::move(input.snapshot));
       }
-      delivered = courier.deliver(stop.get_token());
+      delivered = uploader.deliver(stop.get_token());
       if (options.once) stop.request_stop();
     };
-    courier.greet(signalled);
-    Monitor monitor{sources.probes(), interval, [&] { return courier.now(); }, deliver, /*jitter=*/true};
-    monitor.supervisor = &supervisor;
-    monitor.orders = [&](const std::string& source) { return courier.orders(source); };
+    uploader.greet(signalled);
+    Monitor monitor{sources.probes(), interval, [&] { return uploader.now(); }, deliver, /*jitter=*/true};
+    monitor.notifier = &notifier;
+    monitor.orders = [&](const std::string& source) { return uploader.orders(source); };
     monitor.deliver_sample = [&](const std::string& watch, Snapshot sample) {
-      courier.send_sample(watch, std::move(sample), stop.get_token());
+      uploader.send_sample(watch, std::move(sample), stop.get_token());
     };
     run_monitor(monitor, stop.get_token());
   });

@@ -1,30 +1,26 @@
 #include <fmt/format.h>
-#include <pwd.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <filesystem>
-#include <nlohmann/json.hpp>
 #include <sstream>
 
-#include "graph/error.h"
-#include "graph/text.h"
+#include "api/ports.h"
+#include "base/error.h"
+#include "base/text.h"
 #include "probes/nvml/control.h"
-#include "query/kept/records.h"
-#include "query/render/cells.h"
-#include "query/shapes.h"
-#include "src/commands/commands.h"
-#include "src/ledger.h"
-#include "src/port/targets.h"
-#include "src/port/text.h"
+#include "query/admin/records.h"
+#include "query/results.h"
+#include "render/cells.h"
+#include "src/cli/commands/commands.h"
+#include "src/cli/port/targets.h"
+#include "src/cli/terminal.h"
+#include "src/server/writer.h"
 #include "src/signals.h"
 #include "src/sources.h"
-#include "src/terminal.h"
 
 namespace fabscope {
 namespace {
-
-using query::Json;
 
 // What this machine reaches now, whatever a history may say.
 View look(const Sources& sources, const Config& config, const std::set<PortRef>& inspected) {
@@ -34,27 +30,25 @@ View look(const Sources& sources, const Config& config, const std::set<PortRef>&
   control.inspected = inspected;
   std::vector<Input> inputs = sources.sweep(control);
   require_hardware(inputs);
-  Ledger ledger(config);
-  ledger.apply(std::move(inputs));
-  return ledger.context({}).view;
+  Writer writer(config);
+  writer.apply(std::move(inputs));
+  return writer.context({}).view;
 }
 
-Json port_json(const Reached& at) {
-  return {{"device", at.device->id},
-          {"name", at.device->name.empty() ? at.device->id : at.device->name},
-          {"port", at.port->port},
-          {"fabric", name_of(at.port->fabric)}};
+api::PortName name_port(const Reached& at) {
+  return {{at.device->id, at.device->name.empty() ? at.device->id : at.device->name, at.port->port},
+          at.port->fabric};
 }
 
-Json readings_json(const Options& options, const Sources& sources, const Config& config,
-                   const std::vector<Reached>& ports) {
+api::PortReadings read_ports(const Options& options, const Sources& sources, const Config& config,
+                             const std::vector<Reached>& ports) {
   std::set<PortRef> inspected;
   for (const Reached& at : ports) inspected.insert(at.ref());
   const View view = look(sources, config, inspected);
-  Json items = Json::array();
+  api::PortReadings readings;
   for (const Reached& at : ports_named(view, options.things, false, std::nullopt))
-    items.emplace_back(Json{{"end", port_json(at)}}).update(query::reading_json(*at.source, *at.port));
-  return {{"items", std::move(items)}};
+    readings.items.push_back({query::to_api(*at.source, *at.port), name_port(at)});
+  return readings;
 }
 
 template <class Names>
@@ -74,6 +68,7 @@ std::pair<PortOrder, std::string> order_of(const Options& options, Verb verb) {
                            options.counter.empty() ? "0" : options.counter);
   if (verb != Verb::control) return {order, fmt::format("of counter {}", order.counter)};
   order.units = index_in(nvml::kUnits, "--units", options.units.empty() ? "bytes" : options.units);
+  order.keep = options.keep_count;
   const std::string packets = options.packets.empty() ? "all" : lower(options.packets);
   std::istringstream kinds(packets);
   for (std::string kind; std::getline(kinds, kind, ',');)
@@ -104,28 +99,20 @@ std::vector<PortResult> carry_out(const Sources& sources, PortOrder order,
   return results;
 }
 
-Json impact_of(const View& view, const Reached& at) {
+std::optional<api::Impact> impact_of(const View& view, const Reached& at) {
   std::string id;
   view.links.for_each([&](const Link& link) {
     if (link.wire.fabric == at.port->fabric && (link.wire.a == at.ref() || link.wire.b == at.ref()))
       id = link.id;
   });
-  return id.empty() ? Json() : query::answer({view}, {{"impact"}, {{"thing", id}}});
+  if (id.empty()) return std::nullopt;
+  return query::answer({view}, {{"impact"}, {{"thing", id}}}).as<api::Impact>();
 }
 
-std::string refusal_of(const Json& impact, const PortResult& rehearsed) {
-  if (!impact.is_null() && !impact.at("cut_off").empty())
-    return "it would cut off " + query::hosts_text(impact.at("cut_off"));
+std::string refusal_of(const std::optional<api::Impact>& impact, const PortResult& rehearsed) {
+  if (impact && !impact->cut_off.empty()) return "it would cut off " + render::hosts_text(impact->cut_off);
   if (!rehearsed.ok) return rehearsed.text;
-  return !impact.is_null() && impact.at("blinds_monitor") == true
-             ? "it would cut this machine off from the fabric"
-             : "";
-}
-
-std::string user_name() {
-  if (const char* name = std::getenv("SUDO_USER"); name && *name != '\0' && getuid() == 0) return name;
-  const passwd* entry = getpwuid(getuid());
-  return entry ? entry->pw_name : fmt::format("uid {}", getuid());
+  return impact && impact->blinds_monitor ? "it would cut this machine off from the fabric" : "";
 }
 
 Target target_of(const Reached& at, Verb verb) {
@@ -150,11 +137,9 @@ std::vector<PortResult> do_and_record(const Options& options, const Sources& sou
   if (!options.db.empty() && !std::filesystem::exists(options.db))
     warn(fmt::format("{} is a new database: no monitor will hear of this", printable(options.db)));
   for (const Reached& at : ports) action.targets.push_back(target_of(at, order.verb));
-  if (!records) warn("no --db or --server: this is not recorded, and a monitor may take it for a fault");
+  if (!records) warn("no server or --db: this is not recorded, and a monitor may take it for a fault");
   try {
-    if (records)
-      action.time = parse_when(query::text_at(post(options, "port", query::action_question(action)), "time"),
-                               action.time);
+    if (records) action.time = submit(options, query::request_to_record(action)).as<api::Recorded>().time;
   } catch (const Error& error) {
     throw Error(fmt::format("nothing was changed, since it could not be recorded: {}", error.what()));
   }
@@ -167,7 +152,7 @@ std::vector<PortResult> do_and_record(const Options& options, const Sources& sou
     action.failure = results[i].text;
   }
   try {
-    if (records && !action.targets.empty()) post(options, "port", query::action_question(action));
+    if (records && !action.targets.empty()) submit(options, query::request_to_record(action));
   } catch (const Error& error) {
     warn(fmt::format("the failure could not be recorded: {}", error.what()));
   }
@@ -177,24 +162,30 @@ std::vector<PortResult> do_and_record(const Options& options, const Sources& sou
 }  // namespace
 
 int port(const Options& options, std::optional<Verb> verb) {
-  const query::Route formats{.renderings = {{"table", verb ? write_port_action : write_port_readings}}};
-  const query::Rendering* rendering = formats.rendering(options.format.empty() ? "table" : options.format);
+  using namespace render;
+  const Rendering rendering = choose(verb ? renderings_of<api::PortAction, Format::table>()
+                                          : renderings_of<api::PortReadings, Format::table>(),
+                                     options.format);
+  if (verb && !(options.host.empty() && options.sysroot.empty())) {
+    throw Error(fmt::format(
+        "port {} acts on this machine's hardware, so it takes no --host or --sysroot; run it on that host",
+        name_of(*verb)));
+  }
   auto [order, detail] = order_of(options, verb.value_or(Verb::clear));
   const Config config = load_config(options.config);
   const Sources sources(options, config);
   const View view = look(sources, config, {});
   const std::vector<Reached> ports = ports_named(view, options.things, options.all, verb);
   if (!verb) {
-    print_answer(readings_json(options, sources, config, ports), rendering, false);
+    print(api::Answer::of(read_ports(options, sources, config, ports)), rendering);
     return 0;
   }
 
   if (*verb == Verb::bounce && ports.front().port->state == PortState::disabled)
     throw Error(
         fmt::format("{} is disabled, and a bounce would leave it on; use port enable", ports.front().name()));
-  if (!options.host.empty() || !options.sysroot.empty())
-    warn("this acts on the hardware of this machine, whatever --host and --sysroot call it");
-  const Json impact = takes_link_down(*verb) ? impact_of(view, ports.front()) : Json();
+
+  const auto impact = takes_link_down(*verb) ? impact_of(view, ports.front()) : std::nullopt;
   order.rehearsal = true;
   const std::string refusal =
       takes_link_down(*verb) ? refusal_of(impact, carry_out(sources, order, ports).front()) : "";
@@ -202,23 +193,22 @@ int port(const Options& options, std::optional<Verb> verb) {
   if (options.yes && !refusal.empty() && !options.force)
     throw Error(fmt::format("refused to {} {}: {}; --force does it all the same", name_of(*verb),
                             ports.front().name(), refusal));
-  const Action action{wall_clock(), *verb, {}, printable(user_name()), printable(options.reason), detail};
+  const Action action{wall_clock(), *verb, {}, own_user(), printable(options.reason), detail};
   const std::vector<PortResult> results =
       options.yes ? do_and_record(options, sources, order, action, ports) : std::vector<PortResult>{};
 
-  Json answer{{"action", name_of(*verb)},
-              {"detail", query::or_null(detail)},
-              {"done", options.yes},
-              {"user", action.user},
-              {"reason", query::or_null(action.reason)},
-              {"refusal", query::or_null(options.yes ? "" : refusal)},
-              {"impact", impact}};
-  for (std::size_t i = 0; i < ports.size(); ++i) {
-    Json& item = answer["results"].emplace_back(port_json(ports[i]));
-    item["ok"] = options.yes ? Json(results[i].ok) : Json();
-    item["text"] = options.yes ? query::or_null(results[i].text) : Json();
-  }
-  print_answer(answer, rendering, false);
+  api::PortAction answer{.action = *verb,
+                         .detail = detail,
+                         .done = options.yes,
+                         .user = action.user,
+                         .reason = action.reason,
+                         .refusal = options.yes ? std::string() : refusal,
+                         .impact = impact};
+  for (std::size_t i = 0; i < ports.size(); ++i)
+    answer.results.push_back(options.yes
+                                 ? api::PortOutcome{name_port(ports[i]), results[i].ok, results[i].text}
+                                 : api::PortOutcome{name_port(ports[i])});
+  print(api::Answer::of(std::move(answer)), rendering);
   const auto failed =
       std::count_if(results.begin(), results.end(), [](const PortResult& result) { return !result.ok; });
   if (failed > 0)

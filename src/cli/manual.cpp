@@ -1,11 +1,11 @@
-#include "src/manual.h"
+#include "src/cli/manual.h"
 
 #include <fmt/format.h>
 
 #include <functional>
 #include <map>
 
-#include "graph/text.h"
+#include "base/text.h"
 
 namespace fabscope {
 namespace {
@@ -30,7 +30,13 @@ void write_option(const Outline::Option& option, std::ostream& out) {
                      roff(option.description));
 }
 
-constexpr const char* kEnding = R"(.SH FILES
+constexpr const char* kEnding = R"(.SH ENVIRONMENT
+\fBFABSCOPE_SERVER\fR, \fBFABSCOPE_TOKEN_FILE\fR and \fBFABSCOPE_CA_FILE\fR stand in for \fB\-\-server\fR,
+\fB\-\-token\-file\fR and \fB\-\-ca\-file\fR of a client.
+.SH FILES
+.TP
+.IR ~/.config/fabscope/client.toml ", " /etc/fabscope/client.toml
+A client's \fBserver\fR, \fBtoken_file\fR and \fBca_file\fR, where neither a flag nor the environment gives them.
 .TP
 .I /etc/fabscope/fabscope.toml
 The configuration that the server's unit gives to \fB\-\-config\fR. No command reads it unasked.
@@ -46,8 +52,7 @@ The full manual is in \fI/usr/share/doc/fabscope\fR.
 
 }  // namespace
 
-void write_man_page(const Outline& program, std::ostream& out) {
-  // An option that many commands have alike is described once.
+std::map<std::string, Outline::Option> common_options(const Outline& program) {
   constexpr int kMany = 8;
   std::map<Outline::Option, int> uses;
   for_each_command(program, program.name, [&](const std::string&, const Outline& command) {
@@ -58,6 +63,11 @@ void write_man_page(const Outline& program, std::ostream& out) {
     if (count >= kMany && count > uses[common.try_emplace(option.name, option).first->second])
       common[option.name] = option;
   }
+  return common;
+}
+
+void write_man_page(const Outline& program, std::ostream& out) {
+  const std::map<std::string, Outline::Option> common = common_options(program);
 
   out << ".TH FABSCOPE 1 \"\" \"fabscope " FABSCOPE_VERSION
          "\"\n.nh\n.ad l\n.SH NAME\nfabscope \\- find the bad links of a GPU or HPC cluster\n"

@@ -46,6 +46,7 @@ struct Options {
   std::string counter;
   std::string units;
   std::string packets;
+  bool keep_count = false;
   bool yes = false;
   bool force = false;
   bool off = false;
@@ -55,6 +56,7 @@ struct Options {
   std::string interval;
   std::vector<std::string> allowed_hosts;
   std::string agent_token_file;
+  std::string read_token_file;
   std::string tls_certificate;
   std::string tls_key;
   std::vector<std::string> alertmanagers;

@@ -1,21 +1,26 @@
-#include "src/command_line.h"
+#include "src/cli/command_line.h"
 
 #include <CLI/CLI.hpp>
 #include <algorithm>
 #include <functional>
 #include <iostream>
+#include <set>
+#include <sstream>
 
-#include "graph/error.h"
-#include "graph/text.h"
+#include "base/error.h"
+#include "base/text.h"
 #include "probes/demo/demo.h"
-#include "query/kept/kept.h"
-#include "query/questions.h"
-#include "src/commands/commands.h"
-#include "src/manual.h"
-#include "src/terminal.h"
+#include "query/routes.h"
+#include "src/cli/commands/commands.h"
+#include "src/cli/default_server.h"
+#include "src/cli/manual.h"
+#include "src/cli/terminal.h"
 
 namespace fabscope {
 namespace {
+
+constexpr const char* kServerHelp =
+    "A running fabscope serve; by default FABSCOPE_SERVER, or the one on this machine";
 
 // An empty value, as from an unset shell variable, must not pass for "not given".
 std::string require_text(const std::string& value) { return value.empty() ? "needs a value" : ""; }
@@ -24,6 +29,18 @@ std::string require_host_name(const std::string& value) {
   const bool valid =
       value.size() <= 253 && value.find_first_of(" /@,[]") == std::string::npos && printable(value) == value;
   return valid ? "" : in_quotes(value) + " is not the name of one host";
+}
+
+// What follows an unknown flag, as in --token SECRET, is not for a log.
+std::string without_values(const std::string& message) {
+  const std::size_t list = message.find("not expected: ");
+  if (list == std::string::npos || message.find(" --", list) == std::string::npos) return message;
+  std::string flags;
+  std::istringstream words(message.substr(list));
+  for (std::string word; words >> word;) {
+    if (word.starts_with("--")) flags += " " + word.substr(0, word.find('='));
+  }
+  return message.substr(0, list) + "not expected:" + flags;
 }
 
 Outline outline(const CLI::App& command) {
@@ -63,7 +80,7 @@ class CommandLine {
     add_service("30s");
 
     add("agent", "Send this host's readings to a server, for ever", agent);
-    option("--server", options_.server, "URL", "A running fabscope serve")->required();
+    option("--server", options_.server, "URL", kServerHelp);
     add_credentials();
     option("--interval", options_.interval, "DURATION", "Between readings; 10s by default");
     command_->add_flag("--once", options_.once, "Send one reading and exit");
@@ -81,27 +98,16 @@ class CommandLine {
     add_service("5s");
 
     add("status", "Show the verdicts, now or at a past time", status);
-    add_question({"at", "status", "fabric", "host", "device"}, "table, json, csv, dot or graphml");
+    add_query({"at", "status", "fabric", "host", "device"}, "table, json, csv, dot or graphml");
     add_all();
 
-    add("show", "Show the evidence on a link, a port, a device or a host", show);
-    option("thing", options_.thing, "", std::string(query::describe_parameter("thing")))->required();
-    add_question({"at"}, "table, json, csv, dot or graphml");
-
     add("events", "List what changed", events);
-    add_question({"since", "until", "kind", "status", "fabric", "host", "device", "link", "limit", "cursor"},
-                 "table, json or csv");
+    add_query({"since", "until", "kind", "status", "fabric", "host", "device", "link", "limit", "cursor"},
+              "table, json or csv");
 
     for (const query::Route& route : query::routes()) {
-      const query::Route* list = query::find_route({std::string(route.path.substr(0, route.path.find('/')))});
-      if (!route.command.empty() && (list == &route || !list || list->command != route.command))
-        add_route(route);
-    }
-    for (const query::Route& form : query::forms()) {
-      if (form.command.empty()) continue;
-      add_form(form, [&form](const Options& options) { return submit_form(options, form); });
-      add_parameters(form);
-      if (form.path == "sweep") add_probes(/*with_host=*/true);
+      if (route.command.empty()) continue;
+      route.is_mutation() ? add_mutation(route) : add_route(route);
     }
 
     add("watch run", "Sweep and take the watches' samples here, with no server", run_watches);
@@ -112,31 +118,16 @@ class CommandLine {
 
     add_port_commands();
 
-    add("accept", "Take a link's present rate as its normal one", accept);
-    option("link", options_.thing, "", std::string(query::describe_parameter("link")))->required();
-    add_history();
-    add_config();
-    add_format("table or json");
-
-    add_form(query::silence_form(), silence);
-    for (const std::string_view parameter : query::silence_form().parameters) {
-      const std::string name(parameter);
-      if (name == "all") continue;
-      const bool is_list = name == "hosts" || name == "devices" || name == "links";
-      const std::string singular = is_list ? ",--" + name.substr(0, name.size() - 1) : "";
-      option("--" + name + singular, options_.parameters[name], "TEXT",
-             std::string(query::silence_form().describe(name)));
-    }
-    command_->add_flag("--all", options_.all, "Every incident");
-    option("--end", options_.thing, "ID", "End this silence now; fabscope silences lists them");
-
-    add_form(query::forget_form(), forget);
-    option("thing", options_.thing, "", std::string(query::forget_form().describe("thing")))->required();
-
     add("backup", "Copy a database, even while a server writes to it", backup);
     option("--db", options_.db, "FILE", "The history")->required();
     option("copy,--to", options_.thing, "FILE", "The name of the copy")->required();
     command_->add_flag("--force", options_.force, "Replace a file of that name");
+    add_format("table or json");
+
+    add("rewind", "Bring back a history that a wrong clock has led into the future",
+        [](const Options& options) { return rewind(options); });
+    option("--db", options_.db, "FILE", "The history; no server may have it open")->required();
+    command_->add_flag("--yes", options_.yes, "Do it; otherwise only say what it would do");
     add_format("table or json");
 
     add("manual", "Print the manual page, for man -l -", [this](const Options&) {
@@ -149,16 +140,24 @@ class CommandLine {
     });
   }
 
+  Outline describe() const { return outline(app_); }
+
   int run(int argc, const char* const* argv) {
     try {
       app_.parse(argc, argv);
     } catch (const CLI::ParseError& error) {
       if (error.get_exit_code() == 0) return app_.exit(error);
-      throw Error(std::string(error.what()) + "; see --help");
+      throw Error(without_values(error.what()) + "; see --help");
     }
     options_.files.insert(options_.files.end(), options_.operand_files.begin(), options_.operand_files.end());
     for (const auto& [command, function] : commands_) {
-      if (command->parsed()) return function(options_);
+      if (!command->parsed()) continue;
+      const std::string name = command->get_parent() == &app_
+                                   ? command->get_name()
+                                   : command->get_parent()->get_name() + " " + command->get_name();
+      if (command->get_option_no_throw("--server"))
+        find_server(options_, name, command->get_option_no_throw("--from") != nullptr, fallback_of(name));
+      return function(options_);
     }
     std::cerr << app_.help();
     return kExitError;
@@ -166,6 +165,14 @@ class CommandLine {
 
  private:
   using Command = std::function<int(const Options&)>;
+
+  Fallback fallback_of(const std::string& command) {
+    if (command == "agent") return Fallback::keep_trying;
+    if (command.starts_with("port ")) return Fallback::do_without;
+    const std::set<std::string> of_one_sample{"status", "verify", "path", "impact", "export slurm"};
+    return of_one_sample.contains(command) && options_.parameters["at"].empty() ? Fallback::sample
+                                                                                : Fallback::ask_for_one;
+  }
 
   // A name of two words, such as "export slurm", is a command within a command.
   void add(const std::string& name, const std::string& description, Command function) {
@@ -225,16 +232,22 @@ class CommandLine {
     option("--units", options_.units, "UNITS", "bytes, as by default; packets or cycles");
     option("--packets", options_.packets, "KINDS",
            "all, as by default; or some of nop, read, write, ratom, nratom, flush, respdata, respnodata");
+    command_->add_flag("--keep", options_.keep_count, "Do not zero it");
     add_port(Verb::freeze, "Stop an NVLink utilisation counter", kSeveral);
     add_port(Verb::unfreeze, "Let it count again", kSeveral);
     add_port(Verb::reset, "Zero it", kSeveral);
   }
 
   void add_route(const query::Route& route) {
-    const query::Route* item = query::find_route({std::string(route.path), "ID"});
-    if (item && item->command != route.command) item = nullptr;
+    const std::string list(route.path.substr(0, route.path.find('/')));
+    const auto with_its_command = [&](const query::Route* other) {
+      return other && other != &route && other->command == route.command ? other : nullptr;
+    };
+    if (with_its_command(query::find_route("GET", {list}))) return;
+    const query::Route* item = with_its_command(query::find_route("GET", {list, "ID"}));
     add(std::string(route.command), std::string(route.summary), [&route, item](const Options& options) {
-      return route.path == "congestion" ? congestion(options, route) : ask_route(options, route, item);
+      return route.path == "congestion" ? congestion(options, route)
+                                        : run_route(options, item && !options.thing.empty() ? *item : route);
     });
     if (item) option("id", options_.thing, "", std::string(item->summary));
     add_parameters(route);
@@ -245,19 +258,35 @@ class CommandLine {
     if (!route.upload.empty())
       option("--" + std::string(route.upload), options_.upload, "FILE",
              std::string(route.describe(route.upload)));
-    std::string formats;
-    for (const query::Rendering& rendering : route.renderings) formats.append(rendering.format).append(", ");
-    add_format((formats + "json").c_str());
+    add_format(render::formats_of(route.handler.renderings).c_str());
     command_->add_flag("--all", options_.all, "Leave nothing out of a table");
     add_history();
     add_sources();
   }
 
-  void add_form(const query::Route& form, Command function) {
-    add(std::string(form.command), std::string(form.summary), std::move(function));
+  void add_mutation(const query::Route& route) {
+    const auto run = route.command == "accept"    ? &fabscope::accept
+                     : route.command == "silence" ? silence
+                                                  : run_route;
+    add(std::string(route.command), std::string(route.summary),
+        [&route, run](const Options& options) { return run(options, route); });
+    route.command == "silence" ? add_silence_flags(route) : add_parameters(route);
     add_history();
     add_config();
     add_format("table or json");
+    if (route.path == "sweep") add_probes(/*with_host=*/true);
+  }
+
+  void add_silence_flags(const query::Route& route) {
+    for (const std::string_view parameter : route.parameters) {
+      const std::string name(parameter);
+      const bool is_list = name == "hosts" || name == "devices" || name == "links";
+      const std::string singular = is_list ? ",--" + name.substr(0, name.size() - 1) : "";
+      if (name != "all")
+        option("--" + name + singular, options_.parameters[name], "TEXT", std::string(route.describe(name)));
+    }
+    command_->add_flag("--all", options_.all, "Every incident");
+    option("--end", options_.thing, "ID", "End this silence now; fabscope silences lists them");
   }
 
   template <class T>
@@ -308,7 +337,9 @@ class CommandLine {
     option("--interval", options_.interval, "DURATION", "Between sweeps; " + interval + " by default");
     option("--token-file", options_.token_file, "FILE", "Holds the token that clients must send");
     option("--agent-token-file", options_.agent_token_file, "FILE",
-           "Holds a second token, which can only post snapshots");
+           "Holds the nodes' token, which can only post snapshots, record jobs and ask fit");
+    option("--read-token-file", options_.read_token_file, "FILE",
+           "Holds a token that can only ask, for Prometheus and browsers");
     CLI::Option* certificate = option("--tls-cert", options_.tls_certificate, "FILE",
                                       "Speak HTTPS, with this certificate chain in PEM");
     certificate->needs(
@@ -335,11 +366,11 @@ class CommandLine {
 
   void add_history() {
     option("--db", options_.db, "FILE", "The history, as scan or serve keeps it");
-    option("--server", options_.server, "URL", "A running fabscope serve")->excludes("--db");
+    option("--server", options_.server, "URL", kServerHelp)->excludes("--db");
     add_credentials();
   }
 
-  void add_question(std::initializer_list<const char*> parameters, const char* formats) {
+  void add_query(std::initializer_list<const char*> parameters, const char* formats) {
     for (const std::string name : parameters) {
       option("--" + name, options_.parameters[name], "TEXT", std::string(query::describe_parameter(name)));
     }
@@ -356,6 +387,8 @@ class CommandLine {
 };
 
 }  // namespace
+
+Outline command_outline() { return CommandLine().describe(); }
 
 int run_command_line(int argc, const char* const* argv) { return CommandLine().run(argc, argv); }
 

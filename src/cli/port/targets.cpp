@@ -1,12 +1,12 @@
-#include "src/port/targets.h"
+#include "src/cli/port/targets.h"
 
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <map>
 
-#include "graph/error.h"
-#include "graph/text.h"
+#include "base/error.h"
+#include "base/text.h"
 #include "query/lookup.h"
 
 namespace fabscope {
@@ -23,9 +23,8 @@ std::string_view why_not(const Reached& at, Verb verb) {
   if (verb == Verb::beacon && fabric != Fabric::xelink) return "only Xe Link ports have a beacon";
   switch (fabric) {
     case Fabric::infiniband:
-      return host_of_source(at.source->id).empty()
-                 ? ""
-                 : "that takes the probe infiniband, and it has not reached this port";
+      return at.source->host.empty() ? ""
+                                     : "that takes the probe infiniband, and it has not reached this port";
     case Fabric::xelink: return verb == Verb::clear ? "Level Zero cannot clear a port's counters" : "";
     case Fabric::nvlink:
       if (verb != Verb::clear && !is_of_utilization(verb))
@@ -43,7 +42,7 @@ template <class Wanted>
 Ports ports_where(const View& view, const std::vector<const KnownDevice*>& devices, Wanted wanted) {
   Ports ports;
   const auto merit = [](const Reached& at) {
-    return std::pair(host_of_source(at.source->id).empty(), std::popcount(at.port->counters.present()));
+    return std::pair(at.source->host.empty(), std::popcount(at.port->counters.present()));
   };
   for (const KnownDevice* known : devices) {
     const auto first = std::ssize(ports);
@@ -78,9 +77,8 @@ std::optional<Reached> port_called(const View& view, const std::string& name) {
        slash = name.rfind('/', slash - 1)) {
     const auto owners = owners_called(view, name.substr(0, slash));
     const std::string number = name.substr(slash + 1);
-    const Ports ports = ports_where(view, owners, [&](const Port& port) {
-      return port.port == number || (!number.empty() && port.label == number);
-    });
+    const Ports ports = ports_where(
+        view, owners, [&](const Port& port) { return query::names_port(number, port.port, port.label); });
     if (ports.size() == 1) return ports.front();
     if (ports.size() > 1)
       throw Error(
@@ -103,6 +101,10 @@ Ports ports_of(const View& view, const std::string& thing, std::optional<Verb> v
       });
       ports.insert(ports.end(), own.begin(), own.end());
     }
+  } else if (const auto at = query::ports_with_lid(view, thing); at.size() == 1) {
+    ports = ports_where(view, {view.devices.find(at.begin()->device)}, [&](const Port& port) {
+      return port.fabric == Fabric::infiniband && port.port == at.begin()->port;
+    });
   } else if (const auto owners = owners_called(view, thing); !owners.empty()) {
     // A GPU's link that is down is the one with errors.
     ports = ports_where(view, owners, [&](const Port& port) {

@@ -1,0 +1,109 @@
+#include <fmt/core.h>
+
+#include <filesystem>
+
+#include "base/error.h"
+#include "base/log.h"
+#include "probes/demo/demo.h"
+#include "src/cli/commands/commands.h"
+#include "src/cli/terminal.h"
+#include "src/server/server.h"
+#include "src/signals.h"
+#include "src/sources.h"
+
+namespace fabscope {
+namespace {
+
+web::Access access_of(const Options& options) {
+  web::Access access{read_token(options.token_file), read_token(options.agent_token_file),
+                     read_token(options.read_token_file), web::is_loopback_address(options.listen),
+                     options.allowed_hosts};
+  if (!access.loopback && access.token.empty()) {
+    throw Error(fmt::format("other machines can reach {}, so it needs --token-file FILE", options.listen));
+  }
+  if (!access.token.empty() && access.token == access.agent_token)
+    throw Error("--agent-token-file must hold another token than --token-file");
+  if (!access.read_token.empty() &&
+      (access.read_token == access.token || access.read_token == access.agent_token))
+    throw Error("--read-token-file must hold a token of its own");
+  if (!access.loopback && options.tls_certificate.empty())
+    log_warning("no --tls-cert: tokens cross the network in the clear");
+  return access;
+}
+
+// The flags add receivers to the file's, and overrule the rest.
+Config with_flags(Config config, const Options& options) {
+  for (const std::string& url : options.alertmanagers) config.alerts.alertmanagers.push_back(url);
+  for (const std::string& url : options.webhooks) config.alerts.webhooks.push_back(url);
+  if (!options.remote_write.empty()) config.remote.write_url = options.remote_write;
+  if (!options.remote_read.empty()) config.remote.read_url = options.remote_read;
+  if (!options.report_every.empty()) {
+    config.reports.every =
+        options.report_every == "off" ? Duration{0} : duration_option("--report-every", options.report_every);
+  }
+  if (config.reports.every > Duration{0} && config.reports.every < std::chrono::seconds{1})
+    throw Error("reports cannot be made more often than every second");
+  return config;
+}
+
+ServerSettings settings_of(const Options& options, const char* usual_interval) {
+  return {.access = access_of(options),
+          .listen = options.listen,
+          .tls = {options.tls_certificate, options.tls_key},
+          .db = options.db,
+          .interval =
+              duration_option("--interval", options.interval.empty() ? usual_interval : options.interval)};
+}
+
+}  // namespace
+
+int serve(const Options& options) {
+  hold_signals();
+  ServerSettings settings = settings_of(options, "30s");
+  const Config config = with_flags(load_config(options.config), options);
+  const Sources sources(options, config);
+  std::vector<Input> files = sources.read_files();
+  settings.names = sources.names();
+  settings.probes = sources.probes();
+
+  Server server(std::move(settings), config);
+  server.writer().admit(files, wall_clock());
+  const Writer::Applied applied = server.writer().apply(std::move(files));
+  log_events(applied.events);
+  for (const std::string& source : applied.sources) server.writer().reserve(source);
+  if (options.db.empty()) log_warning("no --db: the history is kept in memory, and lost on exit");
+  server.run();
+  return 0;
+}
+
+int demo(const Options& options) {
+  hold_signals();
+  ServerSettings settings = settings_of(options, "5s");
+  const DemoCluster cluster(options.adapters, options.gpu_hosts, options.seed,
+                            std::chrono::floor<std::chrono::seconds>(wall_clock()));
+  settings.probes = {{.name = "demo", .source = "demo", .collect = [&](const SweepControl&) {
+                        return cluster.snapshot(wall_clock());
+                      }}};
+  Config config = load_config(options.config);
+  config.alerts = {.labels = {{"simulated", "true"}}};  // the file's receivers are for the real fabric
+  config.remote = {.series = {.labels = {{"simulated", "true"}}}};
+  config = with_flags(std::move(config), options);
+  if (std::error_code absent; std::filesystem::file_size(options.db, absent) > 0 && !absent &&
+                              storage::History(options.db).latest().sources.size() > 0)
+    throw Error("already holds a history, which simulated readings would spoil; give a new file")
+        .in(options.db);
+
+  Server server(std::move(settings), config);
+  server.run([&](const std::stop_token& stop) {
+    log_info(fmt::format("SIMULATED: a cluster of {} adapters, with a day of history", options.adapters));
+    for (const Time time : cluster.history()) {
+      if (stop.stop_requested()) return;
+      Snapshot snapshot = cluster.snapshot(time);
+      snapshot.interval = std::chrono::hours{2};  // its quiet hours have few samples, and no gaps
+      server.writer().apply({{"the demo", std::move(snapshot)}});
+    }
+  });
+  return 0;
+}
+
+}  // namespace fabscope
