@@ -26,7 +26,7 @@ install(FILES ${made}/fabscope.1.gz DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
 install(FILES ${made}/fabscope.bash DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions RENAME fabscope)
 install(FILES fabscope.toml grafana-dashboard.json prometheus-rules.yml DESTINATION ${data})
 install(DIRECTORY slurm DESTINATION ${data} USE_SOURCE_PERMISSIONS)
-install(FILES ../README.md ${made}/changelog.gz ${made}/copyright TYPE DOC)
+install(FILES ../README.md ../CHANGELOG.md ${made}/changelog.gz ${made}/copyright TYPE DOC)
 install(DIRECTORY ../docs TYPE DOC)
 install(DIRECTORY system DESTINATION ${data})
 

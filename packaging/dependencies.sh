@@ -14,8 +14,8 @@ command -v npm >/dev/null || build_packages+=(nodejs npm)
 package_packages=(dpkg-dev file)
 test_packages=(
   "${package_packages[@]}" lintian man-db
-  chromium curl ethtool graphviz ibsim-utils infiniband-diags iproute2 jq libumad2sim0 libze1 openssl procps python3 sqlite3
-  fonts-dejavu-core time libgmock-dev libgtest-dev libibmad-dev
+  chromium curl ethtool graphviz ibsim-utils infiniband-diags iproute2 jq libumad2sim0 libze1 openssl procps sqlite3
+  fonts-dejavu-core python3 python3-jsonschema time libgmock-dev libgtest-dev libibmad-dev
   libopensm9 libosmcomp5 libosmvendor5 libwrap0 # what the unpacked OpenSM loads
   libbsd0 libcap2 libevent-2.1-7 libreadline8 libsnmp40 libxml2 mount # and what the unpacked lldpd needs
 )

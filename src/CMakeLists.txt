@@ -1,8 +1,6 @@
-file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
-list(FILTER sources EXCLUDE REGEX /main.cpp$)
-add_layer(src ${sources}
+add_layer(src
   USES probes web
-  LINKS CLI11::CLI11 CURL::libcurl nlohmann_json::nlohmann_json spdlog::spdlog tomlplusplus::tomlplusplus ${SYSTEMD})
+  LINKS CLI11::CLI11 CURL::libcurl tomlplusplus::tomlplusplus ${SYSTEMD})
 target_compile_definitions(fabscope_src PRIVATE FABSCOPE_VERSION="${PROJECT_VERSION}")
 
 add_executable(fabscope main.cpp)

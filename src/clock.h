@@ -2,7 +2,7 @@
 
 #include <chrono>
 
-#include "graph/time.h"
+#include "base/time.h"
 
 namespace fabscope {
 

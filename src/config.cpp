@@ -5,136 +5,24 @@
 
 #include <algorithm>
 #include <map>
+#include <sstream>
 #include <variant>
 
-#include "graph/error.h"
-#include "graph/text.h"
-#include "probes/files/content.h"
-#include "src/alerts/messages.h"
+#include "base/error.h"
+#include "base/text.h"
+#include "graph/host_list.h"
+#include "probes/formats/files/content.h"
 #include "src/client.h"
+#include "src/server/alerts/messages.h"
+#include "src/settings.h"
 
 namespace fabscope {
 namespace {
 
+using namespace settings;
+
 constexpr std::size_t kMaxConfigBytes = 1 << 20;
 constexpr std::ptrdiff_t kMaxDotsOnLine = 200;
-
-struct Whole {
-  int* value;
-  int least = 1;
-  int most = 1'000'000'000;
-};
-struct Real {
-  double* value;
-  double most = 1e18;
-};
-struct DurationOrNone {
-  Duration* value;
-};
-struct Size {
-  std::uint64_t* value;
-};
-struct Urls {
-  std::vector<std::string>* value;
-};
-struct Url {
-  std::string* value;
-  bool may_be_off = false;
-};
-struct CounterNames {
-  std::uint64_t* mask;
-};
-struct SeriesLabels {
-  Labels* value;
-};
-using Setting = std::variant<Whole, Real, Duration*, DurationOrNone, std::uint64_t*, std::string*,
-                             std::vector<std::string>*, Urls, Labels*, Size, Url, CounterNames, SeriesLabels>;
-using Settings = std::map<std::string_view, Setting>;
-
-Settings settings_of(Limits& limits) {
-  return {{"flap_downs", Whole{&limits.flap_downs}},
-          {"flap_window", &limits.flap_window},
-          {"flap_failed_after", &limits.flap_failed_after},
-          {"peer_links", Whole{&limits.peer_links}},
-          {"peer_share", Real{&limits.peer_share, 1}},
-          {"min_errors", Whole{&limits.min_errors}},
-          {"short_window", &limits.short_window},
-          {"long_window", &limits.long_window},
-          {"short_ber", Real{&limits.short_ber, 1}},
-          {"long_ber", Real{&limits.long_ber, 1}},
-          {"legacy_ber", Real{&limits.legacy_ber, 1}},
-          {"error_window", &limits.error_window},
-          {"recoveries", Whole{&limits.recoveries}},
-          {"integrity_errors", Whole{&limits.integrity_errors}},
-          {"replays", Whole{&limits.replays}},
-          {"pcie_replays_per_gt", Real{&limits.pcie_replays_per_gt}},
-          {"crc_per_second", Real{&limits.crc_per_second}},
-          {"corrected_per_minute", Real{&limits.corrected_per_minute}},
-          {"uncorrected_errors", Whole{&limits.uncorrected_errors}},
-          {"effective_ber", Real{&limits.effective_ber, 1}},
-          {"inactive_after", &limits.inactive_after},
-          {"past_errors", Whole{&limits.past_errors}},
-          {"past_downs", Whole{&limits.past_downs}},
-          {"congested_wait_per_second", Real{&limits.congested_wait_per_second}},
-          {"congested_discards", Whole{&limits.congested_discards}},
-          {"congested_hold", &limits.congested_hold},
-          {"action_grace", &limits.action_grace},
-          {"reboot_grace", &limits.reboot_grace},
-          {"reboot_spread", &limits.reboot_spread},
-          {"reboot_downs", Whole{&limits.reboot_downs}},
-          {"reboots", Whole{&limits.reboots}},
-          {"reboot_window", &limits.reboot_window},
-          {"missed_reports", Whole{&limits.missed_reports, 1, 1000}},
-          {"recovering", &limits.recovering},
-          {"together_links", Whole{&limits.together_links, 2}},
-          {"together_within", &limits.together_within},
-          {"repair_window", &limits.repair_window}};
-}
-
-Settings settings_of(infiniband::Options& options) {
-  return {{"ports", &options.ports},
-          {"m_key", &options.m_key},
-          {"smp_window", Whole{&options.smp_window, 1, 256}},
-          {"counter_window", Whole{&options.counter_window, 1, 512}},
-          {"per_node", Whole{&options.per_node, 1, 64}},
-          {"timeout", &options.timeout},
-          {"walk_every", &options.walk_every},
-          {"retries", Whole{&options.retries, 0, 10}}};
-}
-
-Settings settings_of(AlertSettings& alerts) {
-  return {{"alertmanagers", Urls{&alerts.alertmanagers}},
-          {"webhooks", Urls{&alerts.webhooks}},
-          {"alertmanager_token_file", &alerts.alertmanager_token_file},
-          {"webhook_token_file", &alerts.webhook_token_file},
-          {"ca_file", &alerts.ca_file},
-          {"labels", &alerts.labels},
-          {"wait", DurationOrNone{&alerts.wait}},
-          {"resend", &alerts.resend},
-          {"timeout", &alerts.timeout}};
-}
-
-Settings settings_of(storage::TrafficLimits& traffic) {
-  return {{"every_sample", &traffic.every_sample},
-          {"five_minutes", &traffic.five_minutes},
-          {"keep", &traffic.keep},
-          {"max_size", Size{&traffic.max_bytes}}};
-}
-
-Settings settings_of(RemoteSettings& remote) {
-  return {{"write_url", Url{&remote.write_url}},
-          {"read_url", Url{&remote.read_url, true}},
-          {"token_file", &remote.token_file},
-          {"ca_file", &remote.ca_file},
-          {"timeout", &remote.timeout},
-          {"queue_size", Size{&remote.queue_bytes}},
-          {"counters", CounterNames{&remote.series.counters}},
-          {"labels", SeriesLabels{&remote.series.labels}}};
-}
-
-Settings settings_of(ReportSchedule& reports) {
-  return {{"every", DurationOrNone{&reports.every}}, {"offset", DurationOrNone{&reports.offset}}};
-}
 
 Error error_at(const toml::key& key, const std::string& cause) {
   return Error(fmt::format("line {}: {}", key.source().begin.line, cause));
@@ -282,14 +170,15 @@ struct Assign {
 
 void assign(const Settings& settings, std::string_view section, const toml::key& key,
             const toml::node& node) {
-  const auto found = settings.find(key.str());
+  const auto found = std::find_if(settings.begin(), settings.end(),
+                                  [&](const Setting& setting) { return setting.key == key.str(); });
   if (found == settings.end()) {
-    std::vector<std::string_view> known;
-    for (const auto& setting : settings) known.push_back(setting.first);
+    std::set<std::string_view> known;
+    for (const Setting& setting : settings) known.insert(setting.key);
     throw error_at(key, fmt::format("unknown key {} in [{}]; it has {}", in_quotes(key.str()), section,
                                     fmt::join(known, ", ")));
   }
-  if (const std::string expected = std::visit(Assign{node}, found->second); !expected.empty()) {
+  if (const std::string expected = std::visit(Assign{node}, found->target); !expected.empty()) {
     throw error_at(key, fmt::format("{} must be {}", key.str(), expected));
   }
 }
@@ -298,7 +187,7 @@ void assign(const Settings& settings, std::string_view section, const toml::key&
 void read_thresholds(const toml::table& table, Thresholds& thresholds) {
   for (const auto& [key, node] : table) {
     if (node.is_table()) continue;
-    for (Limits& limits : thresholds.by_fabric) assign(settings_of(limits), "thresholds", key, node);
+    for (Limits& limits : thresholds.by_fabric) assign(thresholds_of(limits), "thresholds", key, node);
   }
   for (const auto& [name, node] : table) {
     if (!node.is_table()) continue;
@@ -308,8 +197,82 @@ void read_thresholds(const toml::table& table, Thresholds& thresholds) {
           name, fmt::format("unknown fabric {}; there are {}", in_quotes(name.str()), all_names<Fabric>()));
     const std::string section = fmt::format("thresholds.{}", name.str());
     for (const auto& [key, value] : *node.as_table())
-      assign(settings_of(thresholds.of(*fabric)), section, key, value);
+      assign(thresholds_of(thresholds.of(*fabric)), section, key, value);
   }
+}
+
+HostClass read_host_class(const toml::key& name, const toml::node& node) {
+  if (!node.is_table()) throw error_at(name, "[hosts] holds classes of hosts, such as [hosts.compute]");
+  HostClass stated{.name = printable(name.str())};
+  std::string names;
+  const std::map<std::string_view, std::optional<int>*> counts{{"gpus", &stated.gpus},
+                                                               {"gpu_links", &stated.gpu_links},
+                                                               {"gpu_pcie_width", &stated.gpu_pcie_width},
+                                                               {"infiniband_ports", &stated.infiniband.count},
+                                                               {"ethernet_ports", &stated.ethernet.count}};
+  const std::map<std::string_view, std::optional<double>*> rates{{"infiniband_gbps", &stated.infiniband.gbps},
+                                                                 {"ethernet_gbps", &stated.ethernet.gbps}};
+  Settings settings{{"names", &names}, {"cards", &stated.cards}, {"unused", &stated.unused}};
+  int count = 0;
+  double rate = 0;
+  for (const auto& entry : counts) settings.push_back({entry.first, Whole{&count, 0, 1000}});
+  for (const auto& entry : rates) settings.push_back({entry.first, Real{&rate, 100'000}});
+  for (const auto& [key, value] : *node.as_table()) {
+    assign(settings, "hosts." + stated.name, key, value);
+    if (counts.contains(key.str())) *counts.at(key.str()) = count;
+    if (rates.contains(key.str())) *rates.at(key.str()) = rate;
+  }
+  try {
+    for (const std::string& host : expand_host_list(names)) {
+      if (host.find_first_of("*?") != std::string::npos) {
+        stated.patterns.push_back(host_key(host));
+      } else {
+        stated.hosts.insert(host_key(host));
+      }
+    }
+  } catch (const Error& error) {
+    throw error_at(name, error.what());
+  }
+  return stated;
+}
+
+// As one value, so that stating the classes anew also drops those that are left out.
+std::string as_one_value(toml::table classes) {
+  classes.is_inline(true);
+  for (auto&& entry : classes) entry.second.as_table()->is_inline(true);
+  std::ostringstream text;
+  text << toml::toml_formatter(classes, toml::format_flags::allow_unicode_strings);
+  return text.str();
+}
+
+void note_stated(const std::string& section, const toml::table& table, storage::Settings& stated) {
+  for (const auto& [name, node] : table) {
+    const std::string key = fmt::format("{}.{}", section, name.str());
+    if (node.is_table()) {
+      note_stated(key, *node.as_table(), stated);
+    } else if (node.is_string()) {
+      stated[key] = fmt::format("\"{}\"", trim(node.value_or(std::string_view())));  // a duration or a size
+    } else {
+      stated[key] = node.is_integer() ? std::to_string(node.value_or(std::int64_t{0}))
+                                      : fmt::format("{}", node.value_or(0.0));
+    }
+  }
+}
+
+// The library quotes what it could not read, which may be a key or a webhook's address.
+std::string without_values(std::string_view description) {
+  constexpr std::size_t kLongestShown = 6;
+  std::string text;
+  for (bool quoted = false; !description.empty(); quoted = !quoted) {
+    const std::string_view part = description.substr(0, description.find('\''));
+    text +=
+        quoted && part.size() > kLongestShown && part.find_first_of("0123456789") != std::string_view::npos
+            ? "..."
+            : part;
+    if (part.size() < description.size()) text += '\'';
+    description.remove_prefix(std::min(description.size(), part.size() + 1));
+  }
+  return text;
 }
 
 toml::table parse_toml(std::string_view text) {
@@ -323,7 +286,7 @@ toml::table parse_toml(std::string_view text) {
   try {
     return toml::parse(text);
   } catch (const toml::parse_error& error) {
-    throw Error(fmt::format("line {}: {}", error.source().begin.line, error.description()));
+    throw Error(fmt::format("line {}: {}", error.source().begin.line, without_values(error.description())));
   }
 }
 
@@ -331,26 +294,63 @@ toml::table parse_toml(std::string_view text) {
 
 Config parse_config(std::string_view text) {
   Config config;
-  const std::map<std::string_view, Settings> sections{
-      {"infiniband", settings_of(config.infiniband)}, {"host", {{"deadline", &config.library_deadline}}},
-      {"history", {{"keep", &config.keep}}},          {"traffic", settings_of(config.traffic)},
-      {"alerts", settings_of(config.alerts)},         {"reports", settings_of(config.reports)},
-      {"remote", settings_of(config.remote)}};
+  const std::map<std::string_view, Settings> sections = sections_of(config);
   const toml::table document = parse_toml(text);
   for (const auto& [name, node] : document) {
+    if (name.str() == "hosts" && node.is_table()) {
+      for (const auto& [key, value] : *node.as_table())
+        config.thresholds.host_classes.push_back(read_host_class(key, value));
+      config.stated["hosts"] = as_one_value(*node.as_table());
+      continue;
+    }
     const auto section = sections.find(name.str());
     if (!node.is_table() || (section == sections.end() && name.str() != "thresholds")) {
-      throw error_at(name, fmt::format("unknown key {}; the sections are [thresholds], [infiniband], [host], "
-                                       "[history], [traffic], [alerts], [reports] and [remote]",
-                                       in_quotes(name.str())));
+      throw error_at(
+          name, fmt::format("unknown key {}; the sections are [thresholds], [hosts], [infiniband], [host], "
+                            "[history], [traffic], [alerts], [reports] and [remote]",
+                            in_quotes(name.str())));
     }
     if (section == sections.end()) {
       read_thresholds(*node.as_table(), config.thresholds);
     } else {
       for (const auto& [key, value] : *node.as_table()) assign(section->second, name.str(), key, value);
     }
+    if (name.str() == "thresholds" || name.str() == "history" || name.str() == "traffic")
+      note_stated(std::string(name.str()), *node.as_table(), config.stated);
   }
   return config;
+}
+
+Config over(Config config, storage::Settings kept) {
+  if (kept.empty()) return config;
+  constexpr std::string_view kThresholds = "thresholds.";
+  for (const auto& [key, value] : config.stated) {
+    // What is stated for every fabric replaces what was once stated for one.
+    for (const std::string_view fabric : names(Fabric{})) {
+      if (key.starts_with(kThresholds))
+        kept.erase(fmt::format("{}{}.{}", kThresholds, fabric, key.substr(kThresholds.size())));
+    }
+  }
+  config.stated.merge(kept);
+  std::string text;
+  for (const auto& [key, value] : config.stated) text += fmt::format("{} = {}\n", key, value);
+  const Config whole = parse_config(text);
+  std::tie(config.thresholds, config.keep, config.traffic) =
+      std::tie(whole.thresholds, whole.keep, whole.traffic);
+  return config;
+}
+
+ClientSettings load_client_settings(const std::string& path) {
+  const auto parse = [](std::string_view text) {
+    ClientSettings client;
+    const Settings settings{
+        {"server", &client.server}, {"token_file", &client.token_file}, {"ca_file", &client.ca_file}};
+    const toml::table document = parse_toml(text);
+    const toml::table* section = document.size() == 1 ? document["client"].as_table() : nullptr;
+    for (const auto& [key, value] : section ? *section : document) assign(settings, "client", key, value);
+    return client;
+  };
+  return parse_file(path, parse, kMaxConfigBytes);
 }
 
 Config load_config(const std::string& path) {

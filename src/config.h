@@ -6,8 +6,9 @@
 
 #include "health/thresholds.h"
 #include "probes/infiniband/probe.h"
-#include "src/alerts/settings.h"
-#include "src/remote/settings.h"
+#include "src/server/alerts/settings.h"
+#include "src/server/remote/settings.h"
+#include "storage/records/settings.h"
 #include "storage/traffic/traffic.h"
 
 namespace fabscope {
@@ -28,11 +29,24 @@ struct Config {
   AlertSettings alerts;
   ReportSchedule reports;
   RemoteSettings remote;
+  storage::Settings stated;  // those of the file's keys that a history keeps: its retention and thresholds
 };
 
-// Reads TOML; docs/configuration.md lists the keys. Throws Error with the line of an unknown key or a bad
-// value.
+// Reads TOML; docs/reference/settings.md lists the keys. Throws Error with the line of an unknown key or a
+// bad value.
 Config parse_config(std::string_view text);
+
+// The configuration with what a history keeps beneath it: a key that it does not state has its kept value.
+// `stated` then has both.
+Config over(Config config, storage::Settings kept);
+
+// Which server a client asks, and with what.
+struct ClientSettings {
+  std::string server;
+  std::string token_file;
+  std::string ca_file;
+};
+ClientSettings load_client_settings(const std::string& path);
 
 // The defaults if `path` is empty.
 Config load_config(const std::string& path);

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "graph/snapshot.h"
+#include "probes/formats/files/reader.h"
 
 namespace fabscope {
 
@@ -12,12 +13,27 @@ namespace fabscope {
 struct Input {
   std::string origin;
   Snapshot snapshot;
+  bool is_unnamed = false;  // its source is only a default, so it is filed with the subnet that it shows
+  bool is_own = false;      // of a monitor's own probe
+  std::string user;         // who posted it
 };
 
-// Reads the files of --from, and returns them in time order. A `time` or a `source`, if given, replaces
-// the files' own; a file with no time is of `now`, and one that names no host is of `host`. `in_turn` is
-// Options::files_in_turn. Throws Error, naming the file.
-std::vector<Input> read_files(const std::vector<std::string>& paths, const std::optional<Time>& time,
-                              const std::string& source, const std::string& host, bool in_turn, Time now);
+// What is known of saved readings beside their content.
+struct Filing {
+  Time now;                  // of one that has no time
+  std::optional<Time> time;  // these two replace their own
+  std::string source;
+  std::string host = kUnnamedHost;  // of one that names none
+  bool in_turn = false;             // Options::files_in_turn
+};
+
+struct Inputs {
+  std::vector<Input> inputs;         // in time order
+  std::vector<std::string> remarks;  // on what was used of a folder or an archive, and what was not
+};
+
+// These read the files of --from, and what is posted. They throw Error, naming the file.
+Inputs read_files(const std::vector<std::string>& paths, const Filing& filing);
+Inputs read_body(std::string bytes, std::size_t limit, const Filing& filing);
 
 }  // namespace fabscope

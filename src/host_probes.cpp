@@ -3,43 +3,36 @@
 #include <fmt/core.h>
 
 #include <array>
-#include <sstream>
 
-#include "graph/error.h"
-#include "graph/text.h"
+#include "base/error.h"
+#include "base/text.h"
 #include "probes/amdgpu/probe.h"
 #include "probes/ethernet/probe.h"
+#include "probes/formats/snapshot/json.h"
 #include "probes/host/attributes.h"
-#include "probes/host/subprocess.h"
-#include "probes/level_zero/control.h"
-#include "probes/level_zero/probe.h"
+#include "probes/host/host.h"
 #include "probes/modules/ethtool.h"
-#include "probes/nvml/control.h"
-#include "probes/nvml/probe.h"
 #include "probes/pcie/probe.h"
 #include "probes/rdma/probe.h"
-#include "probes/snapshot/json.h"
+#include "src/library_helper.h"
 
 namespace fabscope {
 namespace {
 
-using Act = std::vector<PortResult> (*)(const Host&, const PortOrder&);
-
 struct HostProbe {
   const char* name;
-  Snapshot (*read)(const Host&);
-  bool loads_library = false;  // a vendor's, which may hang or crash, and knows nothing of --sysroot
-  Act act = nullptr;
+  Snapshot (*read)(
+      const Host&);  // null where a helper loads a vendor's library, which knows nothing of --sysroot
   bool has_modules = false;
 };
 
 // The one list of them. Those that know a card by its UUID or GUID go before those that know only its slot.
-constexpr std::array<HostProbe, 6> kHostProbes{{{"nvml", nvml::read, true, nvml::act},
-                                                {"level-zero", level_zero::read, true, level_zero::act},
+constexpr std::array<HostProbe, 6> kHostProbes{{{"nvml", nullptr},
+                                                {"level-zero", nullptr},
                                                 {"amdgpu", amdgpu::read},
-                                                {"rdma", rdma::read, false, nullptr, true},
+                                                {"rdma", rdma::read, true},
                                                 {"pcie", pcie::read},
-                                                {"ethernet", ethernet::read, false, nullptr, true}}};
+                                                {"ethernet", ethernet::read, true}}};
 
 // Without the domain, as in node descriptions and in Slurm.
 Host find_host(const Options& options) {
@@ -63,46 +56,25 @@ void add_boot(const Host& host, Snapshot& snapshot) {
 // Loading a vendor's library is costly, so one that found nothing is not loaded every time.
 class ChildReader {
  public:
-  ChildReader(const HostProbe& kind, Host host, Duration deadline)
-      : kind_(kind), host_(std::move(host)), deadline_(deadline) {}
+  explicit ChildReader(LibraryHelper helper) : helper_(std::move(helper)) {}
 
   Snapshot operator()(const SweepControl& control) {
     constexpr std::chrono::minutes kLookAgainAfter{2};
     const auto now = std::chrono::steady_clock::now();
     if (now < absent_until_) return {};
-    const auto work = [&] { return to_snapshot_json(kind_.read(host_)); };
-    Snapshot snapshot = read_snapshot_json(run_in_child(kind_.name, work, deadline_, control.stop)).snapshot;
+    Snapshot snapshot = helper_.read(control.stop);
     found_before_ |= !snapshot.devices.empty() || !snapshot.failures.empty();
     if (!found_before_) absent_until_ = now + kLookAgainAfter;
     return snapshot;
   }
 
  private:
-  const HostProbe& kind_;
-  Host host_;
-  Duration deadline_;
+  LibraryHelper helper_;
   bool found_before_ = false;
   std::chrono::steady_clock::time_point absent_until_;
 };
 
-// Its results come back as lines, each after a sign.
-std::vector<PortResult> act_in_child(const char* name, Act act, const Host& host, const PortOrder& order,
-                                     Duration deadline) {
-  const auto work = [&] {
-    std::string lines;
-    for (const PortResult& result : act(host, order))
-      lines += fmt::format("{}{}\n", result.ok ? '+' : '-', printable(result.text));
-    return lines;
-  };
-  std::vector<PortResult> results;
-  std::istringstream lines(run_in_child(name, work, deadline, {}));
-  for (std::string line; std::getline(lines, line);)
-    results.push_back({line.starts_with('+'), line.substr(1)});
-  results.resize(order.targets.size(), {false, "no result came"});
-  return results;
-}
-
-void add_utilization(Snapshot& snapshot, const Host& host, const SweepControl& control, Duration deadline) {
+void add_utilization(Snapshot& snapshot, const SweepControl& control, const LibraryHelper& helper) {
   PortOrder order;
   std::vector<Port*> ports;
   for (Device& device : snapshot.devices) {
@@ -115,24 +87,24 @@ void add_utilization(Snapshot& snapshot, const Host& host, const SweepControl& c
     }
   }
   if (ports.empty()) return;
-  const std::vector<PortResult> results = act_in_child("nvml", nvml::read_utilization, host, order, deadline);
+  const std::vector<PortResult> results = helper.read_utilization(order);
   for (std::size_t i = 0; i < ports.size(); ++i) {
     if (results[i].ok) ports[i]->details.push_back({"utilization", results[i].text});
   }
 }
 
-Probe make_probe(const HostProbe& kind, const Host& host, Duration deadline) {
+Probe make_probe(const HostProbe& kind, const Host& host, const LibraryHelper& helper) {
   std::function<Snapshot(const SweepControl&)> read = [&kind, host](const SweepControl&) {
     return kind.read(host);
   };
-  if (kind.loads_library) read = ChildReader(kind, host, deadline);
+  if (!kind.read) read = ChildReader(helper);
   const auto cables = kind.has_modules && host.live ? std::make_shared<modules::HostModules>(host) : nullptr;
-  Probe probe{.name = kind.name, .source = fmt::format("{}@{}", kind.name, host.name)};
-  probe.collect = [&kind, host, deadline, cables, read = std::move(read)](const SweepControl& control) {
+  Probe probe{.name = kind.name, .source = fmt::format("{}@{}", kind.name, host.name), .host = host.name};
+  probe.collect = [&kind, host, helper, cables, read = std::move(read)](const SweepControl& control) {
     Snapshot snapshot;
     try {
       snapshot = read(control);
-      add_utilization(snapshot, host, control, deadline);
+      add_utilization(snapshot, control, helper);
     } catch (const Error& error) {
       snapshot.complete = false;
       snapshot.failures.push_back(
@@ -145,10 +117,9 @@ Probe make_probe(const HostProbe& kind, const Host& host, Duration deadline) {
     add_boot(host, snapshot);
     return snapshot;
   };
-  if (kind.act) {
-    probe.act = [&kind, host, deadline](const PortOrder& order) {
-      return order.rehearsal ? std::vector<PortResult>(order.targets.size())
-                             : act_in_child(kind.name, kind.act, host, order, deadline);
+  if (!kind.read) {
+    probe.act = [helper](const PortOrder& order) {
+      return order.rehearsal ? std::vector<PortResult>(order.targets.size()) : helper.act(order);
     };
   }
   return probe;
@@ -160,8 +131,9 @@ std::vector<Probe> host_probes(const Options& options, const Config& config) {
   const Host host = find_host(options);
   std::vector<Probe> probes;
   for (const HostProbe& kind : kHostProbes) {
-    probes.push_back(make_probe(kind, host, config.library_deadline));
-    probes.back().by_default = host.live || options.local || !kind.loads_library;
+    probes.push_back(
+        make_probe(kind, host, {kind.name, host.name, options.sysroot, config.library_deadline}));
+    probes.back().by_default = host.live || options.local || kind.read;
   }
   return probes;
 }

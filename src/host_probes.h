@@ -4,8 +4,8 @@
 #include <vector>
 
 #include "probes/probe.h"
+#include "src/cli/options.h"
 #include "src/config.h"
-#include "src/options.h"
 
 namespace fabscope {
 

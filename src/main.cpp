@@ -1,16 +1,18 @@
 #include <exception>
 #include <iostream>
 
-#include "graph/error.h"
-#include "graph/text.h"
-#include "src/command_line.h"
-#include "src/terminal.h"
+#include "base/error.h"
+#include "base/text.h"
+#include "src/cli/command_line.h"
+#include "src/cli/terminal.h"
+#include "src/library_helper.h"
 
 // Read by jemalloc. A sweep frees 100 MB and more at a time, which other threads should use or the system get
 // back.
 extern "C" const char* const malloc_conf = "narenas:1,dirty_decay_ms:1000";
 
 int main(int argc, char** argv) {
+  fabscope::serve_as_helper({argv, static_cast<std::size_t>(argc)});
   std::ios::sync_with_stdio(false);
   try {
     const int status = fabscope::run_command_line(argc, argv);

@@ -6,9 +6,9 @@
 #include <map>
 #include <random>
 
-#include "graph/error.h"
-#include "src/ledger.h"
-#include "src/log.h"
+#include "base/error.h"
+#include "base/log.h"
+#include "src/server/writer.h"
 
 namespace fabscope {
 namespace {
@@ -18,13 +18,20 @@ using Steady = std::chrono::steady_clock;
 // So that a pause of the machine is not taken for silence, at intervals of a fraction of a second.
 constexpr Duration kShortestPromise = std::chrono::seconds{1};
 
+// In seconds, whatever a server may ask for.
+constexpr double kShortestWatch = 0.1;
+constexpr double kLongestWatch = 1e8;
+
 Snapshot collect(const Probe& probe, const SweepControl& control, bool first) {
   try {
     return probe.collect(control);
   } catch (const Error& error) {
     if (first) throw;
     log_warning(error.what());
-    return {.source = probe.source, .complete = false, .failures = {{"probe_failed", error.what()}}};
+    return {.source = probe.source,
+            .complete = false,
+            .failures = {{"probe_failed", error.what()}},
+            .host = probe.host};
   }
 }
 
@@ -38,14 +45,15 @@ class Sampler {
     auto next = Steady::time_point::max();
     std::map<Key, Steady::time_point> due;
     for (const Probe& probe : monitor_.probes) {
-      for (const web::Order& order :
-           monitor_.orders ? monitor_.orders(probe.source) : std::vector<web::Order>{}) {
-        const Key key{probe.source, order.watch, order.every};
+      for (const api::WatchOrder& order :
+           monitor_.orders ? monitor_.orders(probe.source) : std::vector<api::WatchOrder>{}) {
+        const Duration every(std::llround(std::clamp(order.every_s, kShortestWatch, kLongestWatch) * 1000));
+        const Key key{probe.source, order.id, every};
         Steady::time_point& time = due[key] = due_.contains(key) ? due_.at(key) : Steady::now();
         if (time <= Steady::now() && !stop_.stop_requested()) {
           sample(probe, order);
           // What was missed is not made up for.
-          time += order.every * (1 + (Steady::now() - time) / order.every);
+          time += every * (1 + (Steady::now() - time) / every);
         }
         next = std::min(next, time);
       }
@@ -57,17 +65,18 @@ class Sampler {
  private:
   using Key = std::tuple<std::string, std::string, Duration>;
 
-  void sample(const Probe& probe, const web::Order& order) {
+  void sample(const Probe& probe, const api::WatchOrder& order) {
     try {
       const Time time = monitor_.clock();
-      Snapshot snapshot = probe.sample ? probe.sample(order.devices, {stop_}) : probe.collect({stop_});
+      Snapshot snapshot = probe.sample ? probe.sample({order.devices.begin(), order.devices.end()}, {stop_})
+                                       : probe.collect({stop_});
       snapshot.source = probe.source;
       snapshot.time = time;
-      if (!stop_.stop_requested()) monitor_.deliver_sample(order.watch, std::move(snapshot));
+      if (!stop_.stop_requested()) monitor_.deliver_sample(order.id, std::move(snapshot));
       failing_ = false;
     } catch (const Error& error) {
       if (!std::exchange(failing_, true))
-        log_warning(fmt::format("watch {} missed a sample: {}", order.watch, error.what()));
+        log_warning(fmt::format("watch {} missed a sample: {}", order.id, error.what()));
     }
   }
 
@@ -85,7 +94,7 @@ std::set<PortRef> suspect_ports(const View& view) {
     if (is_blind_spot(incident.kind) || is_outage(incident.kind)) return;
     for (const std::string& id : incident.links) {
       const Link* link = view.links.find(id);
-      if (!link || is_inside_host(link->wire.fabric) || link->has_reason("inactive")) continue;
+      if (!link || is_inside_host(link->wire.fabric) || link->has_reason(Reason::inactive)) continue;
       ports.insert(link->wire.a);
       if (link->wire.b) ports.insert(*link->wire.b);
     }
@@ -93,30 +102,43 @@ std::set<PortRef> suspect_ports(const View& view) {
   return ports;
 }
 
-void attach(Monitor& monitor, Ledger& ledger) {
-  monitor.suspects = [&ledger] { return suspect_ports(ledger.context({}).view); };
-  monitor.orders = [&ledger](const std::string& source) { return ledger.orders(source); };
-  monitor.deliver_sample = [&ledger](const std::string& watch, Snapshot sample) {
-    ledger.take_sample(watch, std::move(sample));
+void require_sight(const View& view, const std::vector<std::string>& sources) {
+  for (const std::string& id : sources) {
+    const Source* source = view.sources.find(id);
+    if (!source || !source->coverage.blind) continue;
+    const std::vector<Failure>& failures = source->coverage.failures;
+    throw Error(
+        fmt::format("the sweep of {} failed{}", id, failures.empty() ? "" : ": " + failures.front().text),
+        Error::Cause::unavailable);
+  }
+}
+
+void attach(Monitor& monitor, Writer& writer) {
+  for (const Probe& probe : monitor.probes) writer.reserve(probe.source);
+  monitor.suspects = [&writer] { return suspect_ports(writer.context({}).view); };
+  monitor.orders = [&writer](const std::string& source) { return writer.orders(writer.filed_as(source)); };
+  monitor.deliver_sample = [&writer](const std::string& watch, Snapshot sample) {
+    sample.source = writer.filed_as(sample.source);
+    writer.take_sample(watch, std::move(sample));
   };
 }
 
 void run_monitor(const Monitor& monitor, const std::stop_token& stop) {
   std::minstd_rand random(std::random_device{}());
-  Doorbell unused;
-  Doorbell& doorbell = monitor.doorbell ? *monitor.doorbell : unused;
+  SweepTrigger unused;
+  SweepTrigger& trigger = monitor.trigger ? *monitor.trigger : unused;
   Sampler sampler(monitor, stop);
   Duration last_round{0};
   for (bool first = true; !stop.stop_requested(); first = false) {
     const auto started = Steady::now();
     const auto elapsed = [&] { return std::chrono::ceil<Duration>(Steady::now() - started); };
-    if (monitor.supervisor) monitor.supervisor->begin_round();
-    const bool was_asked = doorbell.begin_sweep();
+    if (monitor.notifier) monitor.notifier->begin_round();
+    const bool was_asked = trigger.begin_sweep();
     const SweepControl control{.stop = stop,
                                .progress =
                                    [&](std::string_view, std::size_t) {
-                                     if (monitor.supervisor)
-                                       monitor.supervisor->begin_round();  // a slow sweep is not a hung one
+                                     if (monitor.notifier)
+                                       monitor.notifier->begin_round();  // a slow sweep is not a hung one
                                    },
                                .suspects = monitor.suspects ? monitor.suspects() : std::set<PortRef>{},
                                .routine = true,
@@ -126,7 +148,8 @@ void run_monitor(const Monitor& monitor, const std::stop_token& stop) {
       // Dated when it began, or a long sweep would overrule what an agent saw meanwhile.
       const Time time = monitor.clock();
       const Duration begun = elapsed();
-      inputs.push_back({"probe " + probe.name, collect(probe, control, first)});
+      inputs.push_back(
+          {"probe " + probe.name, collect(probe, control, first), probe.is_unnamed, /*is_own=*/true});
       inputs.back().snapshot.time = time;
       if (monitor.timed) monitor.timed(probe, elapsed() - begun);
     }
@@ -135,8 +158,8 @@ void run_monitor(const Monitor& monitor, const std::stop_token& stop) {
     for (Input& input : inputs)
       input.snapshot.interval = std::max({monitor.interval, last_round, elapsed(), kShortestPromise});
     monitor.deliver(std::move(inputs), was_asked);
-    doorbell.end_sweep();
-    if (monitor.supervisor) monitor.supervisor->end_round();
+    trigger.end_sweep();
+    if (monitor.notifier) monitor.notifier->end_round();
     last_round = elapsed();
 
     // The first wait spreads them over the whole interval, and the later ones keep them apart.
@@ -145,16 +168,16 @@ void run_monitor(const Monitor& monitor, const std::stop_token& stop) {
     const auto next_sweep = started + std::chrono::ceil<Duration>(monitor.interval * share);
     do {
       const auto next = std::min(next_sweep, sampler.sample_what_is_due());
-      doorbell.wait(std::chrono::ceil<Duration>(next - Steady::now()), stop);
-    } while (Steady::now() < next_sweep && !doorbell.is_asked() && !stop.stop_requested());
+      trigger.wait(std::chrono::ceil<Duration>(next - Steady::now()), stop);
+    } while (Steady::now() < next_sweep && !trigger.is_asked() && !stop.stop_requested());
   }
 }
 
-void run_upkeep(Ledger& ledger, const std::stop_token& stop) {
+void run_upkeep(Writer& writer, const std::stop_token& stop) {
   constexpr Duration kEvery = std::chrono::seconds{30};
   for (bool failing = false; !stop.stop_requested(); Timer().wait(kEvery, stop)) {
     try {
-      ledger.tidy();
+      writer.tidy();
       failing = false;
     } catch (const std::exception& error) {
       if (!std::exchange(failing, true))

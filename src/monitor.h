@@ -5,14 +5,14 @@
 #include <vector>
 
 #include "probes/probe.h"
-#include "src/doorbell.h"
 #include "src/files.h"
-#include "src/supervisor.h"
+#include "src/server/sweep_trigger.h"
+#include "src/systemd_notifier.h"
 #include "web/api.h"
 
 namespace fabscope {
 
-class Ledger;
+class Writer;
 
 struct Monitor {
   std::vector<Probe> probes;
@@ -23,24 +23,27 @@ struct Monitor {
   // The rest may be empty.
   std::function<void(const Probe&, Duration)> timed;
   std::function<std::set<PortRef>()> suspects;
-  std::function<std::vector<web::Order>(const std::string& source)> orders;
+  std::function<std::vector<api::WatchOrder>(const std::string& source)> orders;
   std::function<void(const std::string& watch, Snapshot)> deliver_sample;
-  Doorbell* doorbell = nullptr;
-  Supervisor* supervisor = nullptr;
+  SweepTrigger* trigger = nullptr;
+  SystemdNotifier* notifier = nullptr;
 };
 
-// Gives the monitor a ledger's suspects and watches.
-void attach(Monitor& monitor, Ledger& ledger);
+// Gives the monitor a writer's suspects and watches.
+void attach(Monitor& monitor, Writer& writer);
 
 // The ends of the cables that are bad, or were until lately.
 std::set<PortRef> suspect_ports(const View& view);
+
+// Throws Error if the latest look of one of these sources found nothing, or could not be taken.
+void require_sight(const View& view, const std::vector<std::string>& sources);
 
 // Sweeps once in each interval and samples for watches in between, one thing at a time, until it is stopped.
 // A probe that fails in the first sweep throws Error, since that is a mistake in the set-up. Later, a failure
 // is a blind snapshot.
 void run_monitor(const Monitor& monitor, const std::stop_token& stop);
 
-// Tidies the ledger now and then, until it is stopped.
-void run_upkeep(Ledger& ledger, const std::stop_token& stop);
+// Tidies the writer now and then, until it is stopped.
+void run_upkeep(Writer& writer, const std::stop_token& stop);
 
 }  // namespace fabscope

@@ -8,8 +8,4 @@ namespace fabscope {
 // sweep takes its replies in bunches, and an agent does not jolt its host's job.
 void schedule_as_batch();
 
-// For a short run that wakes once for each reply: a wake-up from another processor costs more than the
-// reply does. docs/benchmarks.md says what this is worth.
-void stay_on_this_processor();
-
 }  // namespace fabscope

@@ -4,13 +4,13 @@
 
 #include <algorithm>
 
-#include "graph/error.h"
-#include "graph/text.h"
-#include "probes/files/content.h"
-#include "probes/files/reader.h"
+#include "base/error.h"
+#include "base/text.h"
+#include "probes/formats/files/content.h"
+#include "probes/formats/files/reader.h"
 #include "probes/infiniband/probe.h"
+#include "src/cli/terminal.h"
 #include "src/host_probes.h"
-#include "src/terminal.h"
 
 namespace fabscope {
 namespace {
@@ -87,15 +87,24 @@ Sources::Sources(const Options& options, const Config& config)
       names_(std::make_shared<NameMap>(
           options.name_map.empty() ? NameMap{} : parse_file(options.name_map, read_name_map))),
       probes_(choose_probes(options, config)) {
-  if (!options.time.empty()) time_ = parse_when(options.time, wall_clock());
+  try {
+    if (!options.time.empty()) {
+      const When when = parse_when(options.time, wall_clock());
+      say_zone(options.time, when);
+      refuse_future(time_.emplace(when.time), wall_clock());
+    }
+  } catch (const Error& error) {
+    throw error.in("--time");
+  }
   for (Probe& probe : probes_) {
     // --source names the subnet; a host's probes keep their host's name, unless there is only one.
-    if (!source_.empty() && (probes_.size() == 1 || host_of_source(probe.source).empty()))
-      probe.source = source_;
-    probe.collect = [collect = probe.collect, name = probe.source,
+    if (!source_.empty() && (probes_.size() == 1 || probe.host.empty())) probe.source = source_;
+    probe.is_unnamed = source_.empty() && probe.host.empty();
+    probe.collect = [collect = probe.collect, name = probe.source, host = probe.host,
                      names = names_](const SweepControl& control) {
       Snapshot snapshot = collect(control);
       snapshot.source = name;
+      snapshot.host = host;
       apply_name_map(*names, snapshot);
       return snapshot;
     };
@@ -103,8 +112,9 @@ Sources::Sources(const Options& options, const Config& config)
 }
 
 std::vector<Input> Sources::read_files() const {
-  std::vector<Input> inputs =
-      fabscope::read_files(files_, time_, source_, host_, files_in_turn_, wall_clock());
+  auto [inputs, remarks] =
+      fabscope::read_files(files_, {wall_clock(), time_, source_, host_, files_in_turn_});
+  for (const std::string& remark : remarks) warn(remark);
   for (Input& input : inputs) {
     apply_name_map(*names_, input.snapshot);
     const std::vector<Failure>& failures = input.snapshot.failures;
@@ -113,13 +123,13 @@ std::vector<Input> Sources::read_files() const {
                      failures.empty() ? "" : ": ", failures.empty() ? "" : failures.front().text,
                      failures.size() > 1 ? fmt::format(", and {} more", failures.size() - 1) : ""));
   }
-  return inputs;
+  return std::move(inputs);
 }
 
 std::vector<Input> Sources::sweep(const SweepControl& control, Duration after) const {
   std::vector<Input> inputs;
   for (const Probe& probe : probes_) {
-    inputs.push_back({"probe " + probe.name, probe.collect(control)});
+    inputs.push_back({"probe " + probe.name, probe.collect(control), probe.is_unnamed});
     inputs.back().snapshot.time = time_ ? *time_ + after : wall_clock();
     // The sweep's clock is this machine's, which --time overrules.
     if (!time_ || probe.name != "infiniband") continue;

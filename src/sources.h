@@ -5,11 +5,11 @@
 #include <string>
 #include <vector>
 
-#include "probes/dumps/name_map.h"
+#include "probes/formats/dumps/name_map.h"
 #include "probes/probe.h"
+#include "src/cli/options.h"
 #include "src/config.h"
 #include "src/files.h"
-#include "src/options.h"
 
 namespace fabscope {
 

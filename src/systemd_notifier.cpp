@@ -1,15 +1,15 @@
-#include "src/supervisor.h"
+#include "src/systemd_notifier.h"
 
 #include <systemd/sd-daemon.h>
 
 #include <utility>
 
-#include "src/log.h"
-#include "src/timer.h"
+#include "base/log.h"
+#include "base/timer.h"
 
 namespace fabscope {
 
-Supervisor::Supervisor() {
+SystemdNotifier::SystemdNotifier() {
   std::uint64_t microseconds = 0;
   if (sd_watchdog_enabled(0, &microseconds) <= 0) return;
   const auto limit = std::chrono::ceil<Duration>(std::chrono::microseconds(microseconds));
@@ -25,11 +25,11 @@ Supervisor::Supervisor() {
   });
 }
 
-Supervisor::~Supervisor() { sd_notify(0, "STOPPING=1"); }
+SystemdNotifier::~SystemdNotifier() { sd_notify(0, "STOPPING=1"); }
 
-void Supervisor::begin_round() { busy_since_ = Steady::now(); }
+void SystemdNotifier::begin_round() { busy_since_ = Steady::now(); }
 
-void Supervisor::end_round() {
+void SystemdNotifier::end_round() {
   busy_since_ = Steady::time_point::max();
   if (!std::exchange(ready_, true)) sd_notify(0, "READY=1");
 }

@@ -10,13 +10,13 @@ namespace fabscope {
 // Keeps systemd informed, and does nothing where that did not start us. Its watchdog is fed for as long as no
 // round of work has been going on for longer than the watchdog's own time, so a hung sweep or write is
 // restarted.
-class Supervisor {
+class SystemdNotifier {
  public:
   // Before any other thread starts.
-  Supervisor();
-  Supervisor(const Supervisor&) = delete;
-  Supervisor& operator=(const Supervisor&) = delete;
-  ~Supervisor();
+  SystemdNotifier();
+  SystemdNotifier(const SystemdNotifier&) = delete;
+  SystemdNotifier& operator=(const SystemdNotifier&) = delete;
+  ~SystemdNotifier();
 
   void begin_round();
   // The first says that the service is ready.

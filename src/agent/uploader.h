@@ -15,12 +15,12 @@ namespace fabscope {
 
 // Carries an agent's snapshots to the server in order, and keeps the newest while the server is away.
 // A snapshot is sent again exactly as it was, so the server counts it once.
-class Courier {
+class Uploader {
  public:
   static constexpr std::size_t kMostKept = 256;
   static constexpr std::size_t kMostBytes = std::size_t{4} << 20;
 
-  explicit Courier(Client client) : client_(std::move(client)) {}
+  explicit Uploader(Client client) : client_(std::move(client)) {}
 
   // The time by the server's clock, as far as it is known; it never goes back. One host whose clock is ahead
   // would make all others look silent.
@@ -31,11 +31,11 @@ class Courier {
   void add(Snapshot snapshot);
   // Returns whether the server took all. Until it has taken one, a refusal of the token or of its
   // certificate throws Error; later those are waited out. After `patience`, it sends only the newest
-  // of each source.
+  // of each source, and those in which a link has changed.
   bool deliver(const std::stop_token& stop, Duration patience = std::chrono::seconds{20});
 
   // The watches that the server last asked this source to sample for.
-  std::vector<web::Order> orders(const std::string& source) const;
+  std::vector<api::WatchOrder> orders(const std::string& source) const;
   // A sample that cannot be delivered at once is dropped: the snapshots have its totals.
   void send_sample(const std::string& watch, Snapshot sample, const std::stop_token& stop);
 
@@ -43,6 +43,7 @@ class Courier {
   struct Parcel {
     std::string source;
     bool is_empty = false;
+    bool is_news = false;  // some link's state or rate is not as in its source's snapshot before
     std::string body;
   };
 
@@ -51,15 +52,20 @@ class Courier {
                                         const std::stop_token& stop);
   void set_clock(Time server_time, Time asked);
   void report_trouble(const std::string& cause);
-  void drop_oldest();
-  void drop_all_but_newest();
+
+  // Each of these spares a source's newest, and as long as it can, those with news.
+  void make_room();
+  void drop_all_but_news();
+  std::deque<Parcel>::iterator first_quiet();
+  void drop(const std::deque<Parcel>::iterator& parcel);
 
   Client client_;
   std::deque<Parcel> parcels_;
   std::size_t bytes_ = 0;
   std::size_t dropped_ = 0;
+  std::map<std::string, std::uint64_t> states_;  // a digest for each source
   std::set<std::string> unwanted_;  // sources without hardware, of which the server knows nothing either
-  std::map<std::string, std::vector<web::Order>> orders_;  // by source
+  std::map<std::string, std::vector<api::WatchOrder>> orders_;  // by source
   Duration offset_{0};
   bool is_clock_set_ = false;
   Time latest_;

@@ -1,16 +1,16 @@
-#include "src/courier.h"
+#include "src/agent/uploader.h"
 
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <nlohmann/json.hpp>
 #include <utility>
 
-#include "graph/error.h"
-#include "graph/text.h"
-#include "probes/snapshot/json.h"
-#include "src/log.h"
-#include "src/terminal.h"
+#include "base/error.h"
+#include "base/hash.h"
+#include "base/log.h"
+#include "base/text.h"
+#include "probes/formats/snapshot/json.h"
+#include "src/cli/terminal.h"
 #include "web/http.h"
 
 namespace fabscope {
@@ -22,48 +22,48 @@ constexpr Duration kToleratedSkew = std::chrono::seconds{3};
 // The server will never take this snapshot, but may take the next.
 bool is_final(long status) { return status == 400 || status == 409 || status == 413; }
 
-bool was_applied(const Client::Answer& answer) {
-  const auto document = query::Json::parse(answer.body, nullptr, /*allow_exceptions=*/false);
-  return !document.contains("applied") || document["applied"] != false;
+std::uint64_t digest_of_states(const Snapshot& snapshot) {
+  Hash hash;
+  hash.add(snapshot.boot_id);
+  for (const Device& device : snapshot.devices) {
+    for (const Port& port : device.ports) {
+      hash.add(name_of(port.state)).add(name_of(port.driver_status)).add(port.rate.width.value_or(0));
+      if (port.fabric != Fabric::pcie) hash.add(port.speed);  // an idle GPU's comes and goes
+    }
+  }
+  return hash.value();
 }
 
-std::vector<web::Order> orders_in(const Client::Answer& answer) {
-  constexpr double kShortest = 0.1;
-  constexpr double kLongest = 1e8;
-  std::vector<web::Order> orders;
+api::Posted receipt_in(const Client::Answer& answer) {
   try {
-    for (const query::Json& watch : query::Json::parse(answer.body).value("watches", query::Json::array())) {
-      const double every = std::clamp(watch.at("every_s").get<double>(), kShortest, kLongest);
-      orders.push_back({watch.at("id"), Duration(std::llround(every * 1000)), watch.at("devices")});
-    }
-  } catch (const query::Json::exception&) {
-    return {};  // not a fabscope server, which the delivery reports
+    return from_json<api::Posted>(answer.body);
+  } catch (const Error&) {
+    return {};  // a refusal, or not a fabscope server, which the delivery reports
   }
-  return orders;
 }
 
 }  // namespace
 
-Time Courier::now() { return latest_ = std::max(wall_clock() + offset_, latest_ + Duration{1}); }
+Time Uploader::now() { return latest_ = std::max(wall_clock() + offset_, latest_ + Duration{1}); }
 
-void Courier::set_clock(Time server_time, Time asked) {
+void Uploader::set_clock(Time server_time, Time asked) {
   const Time answered = wall_clock();
   const bool was_set = std::exchange(is_clock_set_, true);
   if (server_time > asked + offset_ - kToleratedSkew && server_time < answered + offset_ + kToleratedSkew)
     return;
   const Duration before = std::exchange(offset_, server_time - answered);
   // After a step of either machine's clock, the two drift apart for a long time.
-  if (was_set && std::chrono::abs(offset_ - before) < web::kToleratedLead) return;
+  if (was_set && std::chrono::abs(offset_ - before) < kToleratedLead) return;
   log_warning(fmt::format("this host's clock is {} {} the server's, whose time is used instead",
                           format_duration(std::chrono::abs(offset_)),
                           offset_ < Duration{0} ? "ahead of" : "behind"));
   if (was_set && offset_ > before) return;  // what is kept still follows what the server has
   latest_ = {};
-  while (!parcels_.empty()) drop_oldest();  // their times are wrong
+  while (!parcels_.empty()) drop(parcels_.begin());  // their times are wrong
 }
 
-std::optional<Client::Answer> Courier::request(const std::string& target, const std::string* body,
-                                               const std::stop_token& stop) {
+std::optional<Client::Answer> Uploader::request(const std::string& target, const std::string* body,
+                                                const std::stop_token& stop) {
   try {
     const Time asked = wall_clock();
     Client::Answer answer = client_.request(target, body, kAnswerTime, stop);
@@ -76,9 +76,9 @@ std::optional<Client::Answer> Courier::request(const std::string& target, const 
   }
 }
 
-void Courier::greet(const std::stop_token& stop) { request("/healthz", nullptr, stop); }
+void Uploader::greet(const std::stop_token& stop) { request("/healthz", nullptr, stop); }
 
-void Courier::report_trouble(const std::string& cause) {
+void Uploader::report_trouble(const std::string& cause) {
   // Its numbers, such as how long it waited, differ each time.
   std::string kind = cause;
   std::erase_if(kind, [](char c) { return c >= '0' && c <= '9'; });
@@ -86,26 +86,32 @@ void Courier::report_trouble(const std::string& cause) {
     log_warning(cause + "; snapshots are kept, and sent when it answers");
 }
 
-void Courier::drop_oldest() {
-  bytes_ -= parcels_.front().body.size();
-  parcels_.pop_front();
+void Uploader::drop(const std::deque<Parcel>::iterator& parcel) {
+  bytes_ -= parcel->body.size();
+  parcels_.erase(parcel);
   ++dropped_;
 }
 
-void Courier::drop_all_but_newest() {
-  std::map<std::string, std::size_t> left;  // by source
-  for (const Parcel& parcel : parcels_) ++left[parcel.source];
-  for (std::size_t turns = parcels_.size(); turns > 0; --turns) {
-    if (--left[parcels_.front().source] > 0) {
-      drop_oldest();
-    } else {
-      parcels_.push_back(std::move(parcels_.front()));
-      parcels_.pop_front();
-    }
+void Uploader::make_room() {
+  while (parcels_.size() > kMostKept || (bytes_ > kMostBytes && parcels_.size() > 1)) {
+    const auto quiet = first_quiet();
+    drop(quiet != parcels_.end() ? quiet : parcels_.begin());
   }
 }
 
-void Courier::add(Snapshot snapshot) {
+void Uploader::drop_all_but_news() {
+  for (auto quiet = first_quiet(); quiet != parcels_.end(); quiet = first_quiet()) drop(quiet);
+}
+
+std::deque<Uploader::Parcel>::iterator Uploader::first_quiet() {
+  for (auto parcel = parcels_.begin(); parcel != parcels_.end(); ++parcel) {
+    const auto follows = [&](const Parcel& later) { return later.source == parcel->source; };
+    if (!parcel->is_news && std::any_of(parcel + 1, parcels_.end(), follows)) return parcel;
+  }
+  return parcels_.end();
+}
+
+void Uploader::add(Snapshot snapshot) {
   const bool is_empty = is_absent_hardware(snapshot);
   const auto is_same = [&](const Parcel& parcel) {
     return parcel.is_empty && parcel.source == snapshot.source;
@@ -115,30 +121,33 @@ void Courier::add(Snapshot snapshot) {
     return;
   unwanted_.erase(snapshot.source);
   std::string source = snapshot.source;
-  parcels_.push_back({std::move(source), is_empty, web::gzip(to_snapshot_json(std::move(snapshot)))});
+  const std::uint64_t states = digest_of_states(snapshot);
+  const bool is_news = std::exchange(states_.try_emplace(source, states).first->second, states) != states;
+  parcels_.push_back(
+      {std::move(source), is_empty, is_news, web::gzip(to_snapshot_json(std::move(snapshot)))});
   parcels_.back().body.shrink_to_fit();
   bytes_ += parcels_.back().body.size();
-  while (parcels_.size() > kMostKept || (bytes_ > kMostBytes && parcels_.size() > 1)) drop_oldest();
+  make_room();
 }
 
-std::vector<web::Order> Courier::orders(const std::string& source) const {
+std::vector<api::WatchOrder> Uploader::orders(const std::string& source) const {
   const auto found = orders_.find(source);
-  return found != orders_.end() && trouble_.empty() ? found->second : std::vector<web::Order>{};
+  return found != orders_.end() && trouble_.empty() ? found->second : std::vector<api::WatchOrder>{};
 }
 
-void Courier::send_sample(const std::string& watch, Snapshot sample, const std::stop_token& stop) {
+void Uploader::send_sample(const std::string& watch, Snapshot sample, const std::stop_token& stop) {
   const std::string source = sample.source;
   const std::string body = web::gzip(to_snapshot_json(std::move(sample)));
   if (const auto answer = request(client_.target_of({{"snapshots"}, {{"watch", watch}}}), &body, stop))
-    orders_[source] = orders_in(*answer);
+    orders_[source] = receipt_in(*answer).watches.value_or(std::vector<api::WatchOrder>());
 }
 
-bool Courier::deliver(const std::stop_token& stop, Duration patience) {
+bool Uploader::deliver(const std::stop_token& stop, Duration patience) {
   if (!trouble_.empty()) greet(stop);  // the kept snapshots may be of a wrong clock
   bool all_taken = true;
   for (const auto began = std::chrono::steady_clock::now(); !parcels_.empty();) {
     // Thousands catch up at once after an outage, and each looks silent until its newest is in.
-    if (std::chrono::steady_clock::now() - began >= patience) drop_all_but_newest();
+    if (std::chrono::steady_clock::now() - began >= patience) drop_all_but_news();
     const Parcel parcel = parcels_.front();
     const std::optional<Client::Answer> answer = request("/api/v1/snapshots", &parcel.body, stop);
     if (!answer) return false;
@@ -152,8 +161,10 @@ bool Courier::deliver(const std::stop_token& stop, Duration patience) {
       log_warning(fmt::format("a snapshot of {} was refused: {}", parcel.source, client_.explain(*answer)));
     all_taken &= answer->status == 200;
     accepted_before_ |= answer->status == 200;
-    if (answer->status == 200) orders_[parcel.source] = orders_in(*answer);
-    if (parcel.is_empty && !was_applied(*answer)) unwanted_.insert(parcel.source);
+    const api::Posted receipt = receipt_in(*answer);
+    if (answer->status == 200)
+      orders_[parcel.source] = receipt.watches.value_or(std::vector<api::WatchOrder>());
+    if (parcel.is_empty && !receipt.applied) unwanted_.insert(parcel.source);
     if (parcels_.empty()) break;  // the clock was set
     bytes_ -= parcel.body.size();
     parcels_.pop_front();
