@@ -196,7 +196,7 @@ TEST_F(Agents, PostOverTlsWithATokenThatCanDoNothingElse) {
   EXPECT_EQ(shell.run("fabscope status --server $URL --ca-file cert.pem --token-file admin").status, 0);
   for (const std::string command : {"status", "accept 'h gpu0/0'"}) {
     EXPECT_EQ(refusal("fabscope " + command + " --server $URL --ca-file cert.pem --token-file agent"),
-              "an agent's token can post snapshots and do nothing else\n");
+              "an agent's token can post snapshots, record jobs and ask fit, and do nothing else\n");
   }
   EXPECT_NE(shell.out("fabscope serve --probe none --listen 127.0.0.1:0 --tls-cert cert.pem --tls-key admin")
                 .find("fabscope: admin: cannot be used"),
@@ -209,8 +209,9 @@ TEST_F(Agents, AreNotMadeToLookSilentByASnapshotFromTheFuture) {
   ASSERT_TRUE(becomes("summary?fabric=nvlink", ".healthy", "144"));
   EXPECT_EQ(
       shell.out(
-          R"(jq -n '{devices: [], time: (now + 120 | todate)}' | curl -s -d @- $URL/api/v1/snapshots | jq '.detail | test("in the future")')"),
+          R"(jq -n '{devices: [], time: (now + 3600 | todate)}' | curl -s -d @- $URL/api/v1/snapshots | jq '.time[:19] + "Z" | fromdate <= now')"),
       "true");
+  EXPECT_EQ(shell.out("curl -s $URL/api/v1/summary?fabric=nvlink | jq .healthy"), "144");
 }
 
 }  // namespace

@@ -4,7 +4,7 @@
 #include <csignal>
 #include <optional>
 
-#include "probes/snapshot/json.h"
+#include "probes/formats/snapshot/json.h"
 #include "support/lab.h"
 #include "support/shell.h"
 
@@ -207,8 +207,8 @@ TEST_F(Webhook, NorDoManyThatAreRefused) {
   for (int host = 1; host <= 12; ++host) {
     lab.power(fmt::format("gpu{}", host), false);
     post_sweep(5min);
+    await_metric("alerts_queued", std::to_string(host));  // all at once, they would be a storm
   }
-  await_metric("alerts_queued", "12");
   lab.power("spine2", false);
   post_sweep(5min);
   expect_told(kTold, "firing switch_down ib:spine2");
@@ -243,7 +243,7 @@ TEST_F(Webhook, TheEndOfAFullDiskPagesForNoSourceThatWasTurnedAway) {
   shell.run("rm disk-full; sleep 1");  // the alerts get their turn before the source does
   lab.power("leaf1", false);
   ASSERT_EQ(post(), "200");
-  expect_told(kTold + std::string(" | head -n1"), "firing switch_down ib:leaf1");
+  expect_told(kTold + std::string(" | grep -v storage | head -n1"), "firing switch_down ib:leaf1");
 }
 
 TEST_F(Webhook, ASilenceStopsAlertsAndKeepsRecording) {
@@ -293,7 +293,7 @@ TEST_F(Served, BadSilencesAndForgettingsAreRefusedWithTheCause) {
          {std::pair("silence --for 1h --reason r", "needs a scope"),
           std::pair("silence --all --for 1h", "needs a reason"),
           std::pair("silence --all --starts 2h --for 1h --reason r", "two hours ago"),
-          std::pair("incidents --kind bogus", "one of: link"),
+          std::pair("incidents --kind bogus", "one of: adapter, gpu,"),
           std::pair("incidents --host gpu9", "nearest: gpu1"), std::pair("impact gpu1", "is a host"),
           std::pair("diff --since 2999-01-01", "in the past"),
           std::pair("silence --all --reason r", "needs one expiry"),
@@ -329,7 +329,7 @@ TEST_F(Served, SilenceAndForgetWorkOnADatabaseAlone) {
       shell.out(
           "fabscope silence --db h.db --devices 'leaf[1-2]' --link spine1/1 --fabric infiniband --for 1h "
           "--reason $'=new \\e[2Jfirmware' >/dev/null; fabscope silences 1 --db h.db | tail -1 | "
-          "tr -s ' ' | cut -d' ' -f5-"),
+          "tr -s ' ' | cut -d' ' -f5-14"),
       "1 devices leaf1, leaf2; links leaf1/101; fabric infiniband =new \uFFFD[2Jfirmware");
   EXPECT_EQ(shell.out("fabscope forget GPU1 --db h.db --format json | jq -c '[.thing, .id, (.links, "
                       ".devices, .incidents | length)]'"),
@@ -405,6 +405,40 @@ TEST_F(Metrics, TheExampleRulesPassAndNameOnlyWhatIsServed) {
                       "); do grep -q \"^# TYPE $name \" page || echo $name; done"),
             "");
   expect_told("jq -r .labels.simulated hook.log | uniq", "true");
+}
+
+TEST_F(Served, AFullDiskPagesOnceAndIsResolved) {
+  std::optional<Background> sink;
+  const Daemon server(shell, fmt::format("env LD_PRELOAD=$BUILD/tests/libbad_day.so {} --webhook {}", kServe,
+                                         start_sink(sink, "hook")));
+  post_sweep();
+  shell.write("disk-full", "");
+  lab.now += 30s;
+  shell.write("sweep.json", to_snapshot_json(lab.snapshot()));
+  const std::string post = "curl -s --data-binary @sweep.json $URL/api/v1/snapshots | jq .applied";
+  ASSERT_EQ(shell.out(post), "null");
+  const std::string told = "jq -r '[.status, .labels.kind, .labels.severity] | join(\" \")' hook.log";
+  expect_told(told, "firing storage critical");
+  shell.run("rm disk-full");
+  expect_told(post, "true");
+  expect_told(told, "firing storage critical\nresolved storage critical");
+}
+
+TEST_F(Served, StatusShowsAlertsThatCannotBeDelivered) {
+  std::optional<Background> sink;
+  const Daemon server(shell, fmt::format("{} --webhook {}", kServe, start_sink(sink, "hook")));
+  shell.write("hook.refuse", "500");
+  post_sweep();
+  lab.set_state("leaf1/101", PortState::down);
+  post_sweep();
+  const std::string shown = "fabscope status --server $URL | grep -c 'alerts stay queued'";
+  expect_told(shown, "1");
+  shell.write("clock-step", "120");
+  EXPECT_EQ(shell.out("LD_PRELOAD=$BUILD/tests/libbad_day.so fabscope status --db h.db --format json | jq -r "
+                      ".problems[].code"),
+            "alerts");
+  shell.run("rm hook.refuse");
+  expect_told(shown, "0");
 }
 
 }  // namespace

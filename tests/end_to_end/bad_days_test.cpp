@@ -5,7 +5,7 @@
 
 #include <csignal>
 
-#include "probes/snapshot/json.h"
+#include "probes/formats/snapshot/json.h"
 #include "support/fake_sysfs.h"
 #include "support/lab.h"
 #include "support/shell.h"
@@ -90,11 +90,11 @@ TEST_F(BadDays, ADatabaseThatIsMovedAway) {
   expect_outage_and_recovery("has been moved", [&] { shell.run("mv away/* ."); });
 }
 
-TEST_F(BadDays, ABackupNamesTheFullDiskOfAStoppedDatabase) {
+TEST_F(BadDays, ABackupNamesTheCopyWhoseDiskIsFull) {
   shell.write("a.json", to_snapshot_json(lab.snapshot()));
   shell.run("fabscope scan --from a.json --db h.db; touch disk-full");
   EXPECT_THAT(shell.run(kBadDay + std::string("fabscope backup --db h.db copy.db")).err,
-              HasSubstr(": h.db: "));
+              HasSubstr(": copy.db: its disk is full"));
 }
 
 TEST_F(BadDays, ADamagedDatabaseIsLeftAloneAndABackupTakesItsPlace) {

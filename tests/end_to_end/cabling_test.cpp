@@ -5,7 +5,7 @@
 #include <random>
 #include <sstream>
 
-#include "probes/snapshot/json.h"
+#include "probes/formats/snapshot/json.h"
 #include "support/lab.h"
 #include "support/shell.h"
 
@@ -203,7 +203,7 @@ TEST_F(Cabling, DiffOfTwoFilesIgnoresTheirSourcesNames) {
   lab.header.source = "tuesday";
   lab.power("gpu1", false);
   save();
-  EXPECT_EQ(shell.out("fabscope diff before.json now.json --format json | jq .summary.removed"), "2");
+  EXPECT_EQ(shell.out("fabscope diff before.json now.json --format json | jq '.went_bad | length'"), "2");
 }
 
 TEST_F(Cabling, DirectorBladesAreMatchedAndItsBackplaneIsNoExtra) {

@@ -84,8 +84,8 @@ TEST_F(Commands, ColourIsForATerminalOnly) {
 TEST_F(Commands, OddBytesInANameBreakNoFormat) {
   std::string dump = shell.read("monday.net");
   const std::string heading = "leaf1\" base";
-  shell.write("odd.net", dump.replace(dump.find(heading), 5, "=cmd|'a',\"b\" <i>&amp;\\N \x1b[2J\xff\\"));
-  const std::string shown = "=cmd|'a',\"b\" <i>&amp;\\N \uFFFD[2J\uFFFD\\";
+  shell.write("odd.net", dump.replace(dump.find(heading), 5, "=cmd|'a',\"b\" <i>&amp;\\N \x1b]2;\xff\\"));
+  const std::string shown = "=cmd|'a',\"b\" <i>&amp;\\N \uFFFD]2;\uFFFD\\";
   shell.write("csv_cell.py",
               "import csv, sys; print(*{c for r in csv.reader(sys.stdin) for c in r if 'cmd' in c})");
   shell.write("xml_text.py",
@@ -114,7 +114,7 @@ TEST_F(Commands, BadInputExitsThreeNamingFileLineAndCauseAndLeavesTheDatabaseAlo
       {"binary", "is binary data"},
       {"letter", "is not a dump"},
       {"absent", "cannot be read: No such file"},
-      {"folder", "cannot be read: Is a directory"},
+      {"folder", "holds no dump or snapshot"},
       {"cut", "line 26: the file is cut short"},
       {"cut.gz", "the gzip data is cut short"},
       {"cut.csv", "line 11: the file is cut short"},
@@ -122,7 +122,7 @@ TEST_F(Commands, BadInputExitsThreeNamingFileLineAndCauseAndLeavesTheDatabaseAlo
       {"huge", "larger than the limit of 512 MiB"},
       {"deep", "is nested deeper than the limit of 32"},
       {"future", "schema is 2"},
-      {"two.net", "line 64: 'gpu1 mlx5_0' is here again, in a second dump"},
+      {"two.net", "line 56: 'Topology file' is here again, in a second dump"},
       {"typo.net", "its time, 2925-"},
       {"sunday.net", "this snapshot of 2025-02-28T10:00:00Z is older"}};
   for (const auto& [file, cause] : cases) {

@@ -99,7 +99,7 @@ TEST_F(HostCaptures, OfSysfsGiveTheirPortsAndNoAlarm) {
       links("--sysroot", "sysfs-ib/procfs-ib-and-pci.tar.gz"),
       "1 infiniband 100 healthy, 1 infiniband 25 healthy, 2 infiniband 32 healthy, 1 pcie 126 healthy, 0");
   EXPECT_EQ(links("--sysroot", "sysfs-ib/node-exporter-ib-and-pci.tar.gz"),
-            "1 infiniband 0 healthy, 2 infiniband 32 healthy, 1 pcie 16 healthy, 0");
+            "2 infiniband 32 healthy, 1 infiniband 8 healthy, 1 pcie 16 healthy, 0");
 }
 
 TEST_F(HostCaptures, OfLldpGiveTheirCables) {

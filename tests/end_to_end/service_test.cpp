@@ -5,7 +5,7 @@
 #include <map>
 #include <sstream>
 
-#include "probes/snapshot/json.h"
+#include "probes/formats/snapshot/json.h"
 #include "support/lab.h"
 #include "support/shell.h"
 

@@ -4,7 +4,7 @@
 #include <csignal>
 #include <optional>
 
-#include "probes/snapshot/json.h"
+#include "probes/formats/snapshot/json.h"
 #include "support/lab.h"
 #include "support/shell.h"
 
@@ -138,22 +138,24 @@ TEST_F(Operator, ABounceCuresAFlappingXeLinkPortAndABeaconIsSet) {
       "to_fabric=2 to_number=2 set_error=0x70010000\n"
       "gpu fabric=2 bus=2\nport number=1 to_fabric=1 to_number=1\nport number=2 to_fabric=1 to_number=2\n");
   prefix = "FAKE_ZE=$PWD/host ZE_ENABLE_ALT_DRIVERS=$BUILD/tests/libfake_ze_driver.so";
-  const std::string here = " --probe level-zero --host n1 --config $FIXTURES/no-grace.toml --db h.db";
+  const std::string here = " --probe level-zero --config $FIXTURES/no-grace.toml --db h.db";
   EXPECT_EQ(json("scan" + here, ".summary.flapping"), "1");
-  fabscope("port bounce 'n1 gpu0/1'" + here);
+  fabscope("port bounce ${HOSTNAME%%.*}' gpu0/1'" + here);
   EXPECT_EQ(shell.out("grep -c ^set host"), "0");
-  EXPECT_EQ(fabscope("port bounce 'n1 gpu0/1' --yes" + here).status, 0);
+  EXPECT_EQ(fabscope("port bounce ${HOSTNAME%%.*}' gpu0/1' --yes" + here).status, 0);
   EXPECT_EQ(json("scan" + here, ".summary.healthy"), "2");
-  fabscope("port beacon 'n1 gpu1/2' --yes" + here);
-  fabscope("port disable 'n1 gpu1/2' --yes" + here);
-  fabscope("port beacon 'n1 gpu1/2' --off --yes" + here);
+  fabscope("port beacon ${HOSTNAME%%.*}' gpu1/2' --yes" + here);
+  fabscope("port disable ${HOSTNAME%%.*}' gpu1/2' --yes" + here);
+  fabscope("port beacon ${HOSTNAME%%.*}' gpu1/2' --off --yes" + here);
   EXPECT_EQ(shell.out("sed -n 's/^set //p' host"),
             "gpu=0 port=0 enabled=0 beaconing=0\ngpu=0 port=0 enabled=1 beaconing=0\ngpu=1 port=1 enabled=1 "
             "beaconing=1\n"
             "gpu=1 port=1 enabled=0 beaconing=1\ngpu=1 port=1 enabled=0 beaconing=0");
-  EXPECT_THAT(fabscope("port disable 'n1 gpu0/2' --yes" + here).out, HasSubstr("FAILED: permission denied"));
+  EXPECT_THAT(fabscope("port disable ${HOSTNAME%%.*}' gpu0/2' --yes" + here).out,
+              HasSubstr("FAILED: permission denied"));
   EXPECT_THAT(json("events --db h.db", ".items[0].text"), HasSubstr("failed: permission denied"));
-  EXPECT_THAT(fabscope("port clear 'n1 gpu0/1' --yes" + here).err, HasSubstr("Level Zero cannot clear"));
+  EXPECT_THAT(fabscope("port clear ${HOSTNAME%%.*}' gpu0/1' --yes" + here).err,
+              HasSubstr("Level Zero cannot clear"));
 }
 
 TEST_F(Operator, XeLinkAndNvlinkRatesAreByTheirDriversClocks) {
@@ -176,20 +178,33 @@ TEST_F(Operator, XeLinkAndNvlinkRatesAreByTheirDriversClocks) {
 TEST_F(Operator, NvlinkErrorsAreClearedAndOlderCountersControlled) {
   prefix = "LD_LIBRARY_PATH=$BUILD/tests/nvml FAKE_NVML_FILE=nvml";
   shell.write("nvml", "board v100; error 1 * 0 40; used 1 2 1 900\n");
-  const std::string here = " --probe nvml --host h";
-  EXPECT_EQ(json("port show 'h gpu1/2'" + here, ".items[0] | [.counters.replays, .details.utilization]"),
+  const std::string here = " --probe nvml";
+  EXPECT_EQ(json("port show ${HOSTNAME%%.*}' gpu1/2'" + here,
+                 ".items[0] | [.counters.replays, .details.utilization]"),
             R"([40,"0: rx 0 tx 0 cycles; 1: rx 450 tx 900 cycles"])");
   for (const char* action :
        {"clear", "control --counter 1 --units packets --packets read,write", "freeze", "unfreeze", "reset"})
-    EXPECT_EQ(fabscope(fmt::format("port {} 'h gpu1/2' --yes{}", action, here)).status, 0) << action;
+    EXPECT_EQ(fabscope(fmt::format("port {} ${{HOSTNAME%%.*}}' gpu1/2' --yes{}", action, here)).status, 0)
+        << action;
   EXPECT_EQ(shell.out("tail -n +2 nvml"),
             "error 1 2 * 0\ncontrol 1 2 1 1 6\nused 1 2 1 0\nfrozen 1 2 0 1\nfrozen 1 2 0 0\nused 1 2 0 0");
-  EXPECT_EQ(json("port show 'h gpu1/2' 'h gpu1/3'" + here, "[.items[].counters.replays]"), "[0,40]");
-  EXPECT_THAT(fabscope("port disable 'h gpu1/2' --yes" + here).err,
+  EXPECT_EQ(json("port show ${HOSTNAME%%.*}' gpu1/2' ${HOSTNAME%%.*}' gpu1/3'" + here,
+                 "[.items[].counters.replays]"),
+            "[0,40]");
+  EXPECT_THAT(fabscope("port disable ${HOSTNAME%%.*}' gpu1/2' --yes" + here).err,
               HasSubstr("NVML cannot switch an NVLink off"));
   shell.write("nvml", "board h100\n");
-  EXPECT_THAT(fabscope("port freeze 'h gpu1/2' --yes" + here).out,
+  EXPECT_THAT(fabscope("port freeze ${HOSTNAME%%.*}' gpu1/2' --yes" + here).out,
               HasSubstr("no longer has utilisation counters"));
+}
+
+TEST_F(Operator, AChangeOfControlCanKeepTheCountAndIsReadBack) {
+  prefix = "LD_LIBRARY_PATH=$BUILD/tests/nvml FAKE_NVML_FILE=nvml";
+  shell.write("nvml", "board v100; used 1 2 1 900\n");
+  const std::string port = " ${HOSTNAME%%.*}' gpu1/2' --probe nvml";
+  fabscope("port control --counter 1 --units packets --packets read,write --keep --yes" + port);
+  EXPECT_EQ(json("port show" + port, ".items[0].details.utilization"),
+            "0: rx 0 tx 0 cycles; 1: rx 450 tx 900 packets of read,write");
 }
 
 TEST_F(Operator, AJobsAccountHoldsAcrossAClearARestartAndAnotherJob) {
@@ -253,6 +268,38 @@ TEST_F(Operator, AWatchSamplesBetweenSweepsOnTheServerAndOnAnAgent) {
   EXPECT_THAT(fabscope("watch show w --server $URL").err, HasSubstr("no watch 'w'"));
 }
 
+TEST_F(Operator, ASweepOnDemandTakesTheAgentsNextReportsAsSamples) {
+  const Daemon server(shell, "fabscope serve --probe none");
+  EXPECT_THAT(fabscope("watch sweep --server $URL").err, HasSubstr("no agent reports to it"));
+  const auto report = [&] {
+    shell.run(
+        "LD_LIBRARY_PATH=$BUILD/tests/nvml FAKE_NVML='board pair' fabscope scan --probe nvml --host h "
+        "--format snapshot | jq '.interval_s = 600' | curl -s --data-binary @- $URL/api/v1/snapshots");
+    return json("watch show w --server $URL", ".samples");
+  };
+  fabscope("group create g --hosts h --server $URL");
+  fabscope("watch create w --group g --counters rx_bytes --every 1h --server $URL");
+  ASSERT_EQ(report(), "1");
+  EXPECT_EQ(json("watch sweep --server $URL", "[.sources, .asked]"), R"([[],["nvml@h"]])");
+  EXPECT_EQ(report(), "2");
+  EXPECT_EQ(report(), "2");
+}
+
+TEST_F(Operator, ASweepOnDemandNeedNotBeAwaitedAndFailsWithItsProbe) {
+  shell.write("nvml", "board pair\n");
+  const Daemon server(shell,
+                      "env LD_LIBRARY_PATH=$BUILD/tests/nvml FAKE_NVML_FILE=nvml fabscope serve --probe nvml "
+                      "--host h --interval 1h");
+  const std::string count = "curl -s $URL/api/v1/snapshots | jq '.items | length'";
+  ASSERT_EQ(shell.await(count, "1"), "1");
+  EXPECT_EQ(json("watch sweep --wait no --server $URL", "[.sources, .asked]"), R"([[],["nvml@h"]])");
+  EXPECT_EQ(shell.await(count, "2"), "2");
+  shell.write("nvml", "board pair; fail Init * 18\n");
+  const Ran failed = fabscope("watch sweep --server $URL");
+  EXPECT_EQ(failed.status, 3);
+  EXPECT_THAT(failed.err, HasSubstr("the sweep of nvml@h failed"));
+}
+
 TEST_F(Operator, AServerCanOpenItsPortAgainAndAgain) {
   start_fabric();
   const Daemon server(shell, "sim run fabric fabscope serve --probe infiniband --interval 1h");
@@ -294,13 +341,60 @@ TEST_F(Operator, SlurmsScriptsReturnWhileTheServerIsAwayAndCatchUpLater) {
             "0\n0\n0");
   EXPECT_EQ(json("job list --server $URL", ".items"), "[]");
   shell.run("rm away");
-  const std::string expected =
-      R"([["42","running","2026-01-01T10:00:00Z",2],["42.1","stopped","2026-01-01T10:00:00Z",2]])";
+  const std::string expected = R"([["42","stopped","2026-01-01T10:00:00Z",2]])";
   EXPECT_EQ(
       shell.await(
           "curl -s $URL/api/v1/jobs | jq -c '[.items[] | [.id, .state, .started, (.hosts | length)]] | sort'",
           expected),
       expected);
+}
+
+TEST_F(Operator, EachRunOfARequeuedJobEndsWhetherOrNotItsEpilogComes) {
+  shell.run("echo admin-0123456789 >admin; echo agent-0123456789 >agent");
+  const Daemon server(shell, "fabscope serve --probe none --token-file admin --agent-token-file agent");
+  // With a time as its second argument, the script stays in the foreground.
+  const auto slurm = [&](const std::string& verb, int job, int restarts, const std::string& times,
+                         const std::string& at) {
+    shell.run(
+        fmt::format("FABSCOPE_SERVER=$URL FABSCOPE_TOKEN_FILE=agent FABSCOPE_PAUSES=0 "
+                    "SLURM_JOB_NODELIST=gpu1 SLURM_JOB_ID={} "
+                    "SLURM_JOB_RESTART_COUNT={} {} {}/../packaging/slurm/fabscope-job {} 2026-01-01T{}:00Z",
+                    job, restarts, times, TESTS_FOLDER, verb, at));
+  };
+  const auto began = [](int hour) {
+    return fmt::format("SLURM_JOB_START_TIME={}", 1767225600 + hour * 3600);
+  };
+  const auto runs = [&](int job) {
+    return json(
+        "job list --server $URL --token-file agent",
+        fmt::format(
+            R"([.items[] | select(.id | startswith("{}")) | [.id, .stopped[11:16], .presumed]] | sort)",
+            job));
+  };
+  // A requeue is counted before the epilog, and a node's failure after it. Slurm 22.05 gives no start.
+  for (const int job : {1, 2}) {
+    const auto times = [&](int hour) { return job == 1 ? began(hour) : ""; };
+    slurm("start", job, 0, times(1), "01:00");
+    slurm("stop", job, 1, times(1), "01:30");
+    slurm("start", job, 1, times(2), "02:00");
+    slurm("stop", job, 1, times(2), "02:30");
+    slurm("start", job, 2, times(3), "03:00");
+    slurm("start", job, 3, times(4), "04:00");
+    EXPECT_EQ(
+        runs(job),
+        fmt::format(
+            R"([["{0}","01:30",false],["{0}.1","02:30",false],["{0}.2","04:00",true],["{0}.3",null,false]])",
+            job));
+  }
+  const std::string limited = began(5) + " SLURM_JOB_END_TIME=1767247200";
+  slurm("start", 3, 0, limited, "05:00");
+  EXPECT_EQ(runs(3), R"([["3","06:00",true]])");
+  slurm("stop", 3, 0, limited, "06:20");
+  EXPECT_EQ(runs(3), R"([["3","06:20",false]])");
+  shell.run(
+      "sed 's/Mar  1 10:00:00 2025/Jan  9 10:00:00 2026/' $FIXTURES/small.net | curl -s -H \"Authorization: "
+      "Bearer $(<admin)\" --data-binary @- $URL/api/v1/snapshots");
+  EXPECT_EQ(json("job list --state running --server $URL --token-file agent", ".items"), "[]");
 }
 
 }  // namespace

@@ -9,7 +9,7 @@
 
 #include "support/shell.h"
 
-// The twelve tasks of docs/week.md: each example as it is printed there, and then its route.
+// The twelve tasks of docs/guide/week.md: each example as it is printed there, and then its route.
 
 namespace fabscope::test {
 namespace {
@@ -20,7 +20,7 @@ struct Example {
 };
 
 std::vector<Example> examples_of(int task) {
-  std::istringstream page(Shell::read_file(TESTS_FOLDER "/../docs/week.md"));
+  std::istringstream page(Shell::read_file(TESTS_FOLDER "/../docs/guide/week.md"));
   std::vector<Example> examples;
   bool in_task = false;
   bool in_block = false;
