@@ -84,7 +84,7 @@ def questions(fabscope: str) -> None:
 def pcc_memory(fabscope: str) -> None:
     """Transmits and round trips of 1,000 flows, a microsecond apart."""
     piece = b"".join(struct.pack("<8xIBBBBIII4I", n % 1000, 3 if n % 2 else 6, 0, 0, 0, 0, n, n * 1000,
-                                 (n * 1000 - 2000 - n % 9973) % 2**28 << 4, 0x10080, 0, 0) for n in range(100_000))
+                                 (n * 1000 - 2000 - n % 9973) % 2**32 & ~0xf, 0x10080, 0, 0) for n in range(100_000))
     print("Summing up a file of simulated PCC records")
     results = []
     for pieces in (1, 100):

@@ -132,11 +132,11 @@ class Server:
 
 
 @contextlib.contextmanager
-def serving(db: str, *options: str, attach: list[str] | None = None) -> Iterator[Server]:
+def serving(db: str, *options: str, attach: list[str] | None = None, program: str = "") -> Iterator[Server]:
     """With `attach`, it sweeps that simulated fabric."""
     log = Path(f"{db}.log")
     with log.open("w") as file:
-        process = subprocess.Popen([*(attach or []), f"{os.environ['BUILD']}/fabscope", "serve", "--db", db, "--listen=127.0.0.1:0",
+        process = subprocess.Popen([*(attach or []), program or f"{os.environ['BUILD']}/fabscope", "serve", "--db", db, "--listen=127.0.0.1:0",
                                     "--probe=infiniband" if attach else "--probe=none", *options], stderr=file)
     try:
         yield Server(process, log)

@@ -1,4 +1,4 @@
-#include "health/alerts.h"
+#include "health/alerts/alerts.h"
 
 #include <fmt/core.h>
 #include <gtest/gtest.h>
@@ -6,9 +6,9 @@
 #include <algorithm>
 #include <random>
 
-#include "graph/error.h"
+#include "base/error.h"
 #include "health/staleness.h"
-#include "storage/alerts.h"
+#include "storage/records/alerts.h"
 #include "support/lab.h"
 #include "support/refusal.h"
 
@@ -38,12 +38,12 @@ class KeptLab : public testing::Test {
     const storage::AlertBook before = storage::load_alerts(store.history());
     storage::AlertBook book = before;
     const auto closed = storage::read_closed(store.history(), engine.view(), book);
-    notices = update_alerts(book.alerts, engine.view(), closed, silences, rules, lab.now);
+    notices = update_alerts(book.alerts, engine.view(), closed, silences, rules, lab.now, allowance);
     storage::save_alerts(store, before, book, {});
     Strings lines;
     for (const Notice& notice : notices) {
       if (notice.phase == Phase::updated) continue;
-      lines.push_back(fmt::format("{} {} {}", name_of(notice.phase), notice.alert.incident.kind,
+      lines.push_back(fmt::format("{} {} {}", name_of(notice.phase), name_of(notice.alert.incident.kind),
                                   name_of(notice.alert.urgency)));
     }
     return lines;
@@ -73,6 +73,7 @@ class KeptLab : public testing::Test {
   Lab lab;
   Engine engine{{}};
   storage::Store store{"", std::chrono::days{400}};
+  Allowance allowance;
   AlertRules rules{.receivers = {"pager"}};
   std::vector<Silence> silences;
   std::vector<Notice> notices;
@@ -100,13 +101,83 @@ TEST_F(Alerting, AReopenedIncidentIsNotToldAgain) {
   EXPECT_EQ(all, Strings{"firing link warning"});
 }
 
-TEST_F(Alerting, AWarningEscalatesOnceAndNeverBack) {
-  lab.set_rate("leaf1/101", kEdr);
-  EXPECT_EQ(sweep_and_tell(), Strings{"firing link warning"});
+TEST_F(Alerting, ARedundantUplinkIsAWarningAndTheLastOneIsNot) {
   lab.set_state("leaf1/101", PortState::down);
+  EXPECT_EQ(sweep_and_tell(10), Strings{"firing link warning"});
+  lab.set_state("leaf1/102", PortState::down);
+  EXPECT_EQ(sweep_and_tell().back(), "firing link critical");
+}
+
+TEST_F(Alerting, AStormIsTenAlertsAndEndsInAsFew) {
+  for (int i = 0; i < 30; ++i) {
+    for (const char* side : {"a", "b"})
+      lab.add(fmt::format("{}{}", side, i), Kind::adapter, fmt::format("host{}{}", side, i));
+    lab.cable(fmt::format("a{}/1", i), fmt::format("b{}/1", i));
+  }
+  sweep();
+  for (int i = 0; i < 30; ++i) lab.set_rate(fmt::format("a{}/1", i), {1, 50});
+  const Strings first = sweep_and_tell();
+  ASSERT_EQ(first.size(), 10U);
+  EXPECT_EQ(first.back(), "firing storm warning");
+  EXPECT_TRUE(notices.back().alert.incident.summary.starts_with("21 incidents more"));
+  EXPECT_EQ(told(), Strings{});
+  EXPECT_EQ(sweep_and_tell(5), Strings{});
+
+  lab.set_state("leaf1/1", PortState::down);
+  EXPECT_EQ(sweep_and_tell(), Strings{"firing link critical"});
+
+  for (int i = 0; i < 30; ++i) lab.set_rate(fmt::format("a{}/1", i), kHdr);
+  const Strings last = sweep_and_tell(30);
+  EXPECT_EQ(last.size(), 10U);
+  EXPECT_EQ(last.back(), "resolved storm warning");
+}
+
+class AlertingOfAgents : public KeptLab {
+ protected:
+  AlertingOfAgents() { lab = Lab(25); }
+
+  // One second apart, from the first host on.
+  Strings round(int hosts = 25) {
+    Strings all;
+    const Time end = lab.now + 30s;
+    for (int i = 1; i <= hosts; ++i) {
+      lab.now += 1s;
+      write(engine.apply(lab.report_of(fmt::format("gpu{}", i))).value());
+      for (std::string& line : told()) all.push_back(std::move(line));
+    }
+    lab.now = end;
+    return all;
+  }
+};
+
+TEST_F(AlertingOfAgents, ARoundOfReportsIsOneSampleAndAStormTellsItsGrowth) {
+  round();
+  for (int i = 1; i <= 25; ++i) lab.port(fmt::format("gpu{}a/1", i)).rate = kEdr;
+  const Strings first = round();
+  EXPECT_EQ(first.size(), 10U);
+  EXPECT_EQ(first.back(), "firing storm warning");
+  EXPECT_EQ(round(), Strings{"changed storm warning"});
+  EXPECT_EQ(round(), Strings{});
+}
+
+TEST_F(AlertingOfAgents, ThoseThatFellSilentTogetherStayOneAlertToTheLast) {
+  round();
+  Strings all;
+  for (const int hosts : {20, 23, 24, 25}) {
+    for (int i = 0; i < 25; ++i) {
+      for (std::string& line : round(hosts)) all.push_back(std::move(line));
+    }
+  }
+  EXPECT_EQ(all, (Strings{"firing outage warning", "resolved outage warning"}));
+}
+
+TEST_F(Alerting, AWarningEscalatesOnceAndNeverBack) {
+  lab.set_rate("leaf1/1", kEdr);
+  EXPECT_EQ(sweep_and_tell(), Strings{"firing link warning"});
+  lab.set_state("leaf1/1", PortState::down);
   EXPECT_EQ(sweep_and_tell(), (Strings{"escalated link warning", "firing link critical"}));
-  lab.set_state("leaf1/101", PortState::up);
-  lab.set_rate("leaf1/101", kEdr);
+  lab.set_state("leaf1/1", PortState::up);
+  lab.set_rate("leaf1/1", kEdr);
   EXPECT_EQ(sweep_and_tell(3), Strings{});
 }
 
@@ -120,7 +191,7 @@ TEST_F(Alerting, TheFirstSignsOfADeadSwitchBecomeItsAlert) {
   EXPECT_EQ(lines, (Strings{"absorbed link critical", "changed switch_down critical"}));
   const Alerts alerts = storage::load_alerts(store.history()).alerts;
   ASSERT_EQ(alerts.size(), 1U);
-  EXPECT_EQ(alerts.begin()->second.kind, "link");  // its label
+  EXPECT_EQ(alerts.begin()->second.kind, IncidentKind::link);  // its label
 }
 
 TEST_F(Alerting, WaitingLetsOnlyTheCauseAlert) {
@@ -144,8 +215,8 @@ TEST_F(Alerting, AStandingFaultIsNotToldAgainAfterTheMonitorWasBlind) {
   lab.set_rate("leaf1/101", kEdr);
   EXPECT_EQ(sweep_and_tell(10), Strings{"firing link warning"});
   apply({.source = "lab", .time = lab.now += 30s});
-  EXPECT_EQ(told(), Strings{"firing monitor_blind warning"});
-  EXPECT_EQ(sweep_and_tell(30), Strings{"resolved monitor_blind warning"});
+  EXPECT_EQ(told(), Strings{"firing monitor_blind critical"});
+  EXPECT_EQ(sweep_and_tell(30), Strings{"resolved monitor_blind critical"});
 }
 
 TEST_F(Alerting, WhatOpenedAndClosedBetweenTwoLooksIsToldOnce) {
@@ -154,7 +225,7 @@ TEST_F(Alerting, WhatOpenedAndClosedBetweenTwoLooksIsToldOnce) {
   lab.set_state("leaf1/101", PortState::up);
   sweep(21);
   ASSERT_EQ(view().incidents.size(), 0U);
-  EXPECT_EQ(told(), (Strings{"firing link critical", "resolved link critical"}));
+  EXPECT_EQ(told(), (Strings{"firing link warning", "resolved link warning"}));
   EXPECT_EQ(told(), Strings{});
 }
 
@@ -162,13 +233,13 @@ TEST_F(Alerting, ASourceThatKeepsFallingSilentIsOneAlert) {
   lab.header.interval = 30s;
   sweep();
   lab.now += 2min;
-  EXPECT_EQ(told(), Strings{"firing monitor_blind warning"});
+  EXPECT_EQ(told(), Strings{"firing monitor_blind critical"});
   for (int i = 0; i < 3; ++i) {
     EXPECT_EQ(sweep_and_tell(2), Strings{});
     lab.now += 2min;
     EXPECT_EQ(told(), Strings{});
   }
-  EXPECT_EQ(sweep_and_tell(22), Strings{"resolved monitor_blind warning"});
+  EXPECT_EQ(sweep_and_tell(22), Strings{"resolved monitor_blind critical"});
 }
 
 TEST_F(Alerting, AfterOurOwnRestartASourceGetsItsTimeToReport) {
@@ -178,7 +249,7 @@ TEST_F(Alerting, AfterOurOwnRestartASourceGetsItsTimeToReport) {
   lab.now += 89s;
   EXPECT_EQ(told(), Strings{});
   lab.now += 2s;
-  EXPECT_EQ(told(), Strings{"firing monitor_blind warning"});
+  EXPECT_EQ(told(), Strings{"firing monitor_blind critical"});
   rules.started = lab.now += 1h;
   EXPECT_EQ(told(), Strings{});
   EXPECT_TRUE(notices.empty());
@@ -195,8 +266,9 @@ TEST_F(Alerting, ANewReceiverIsToldWhatIsFiring) {
 TEST_F(Alerting, ASilenceHidesWhatMendsUnderItAndNotWhatStaysBroken) {
   silence({.hosts = {"gpu1", "gpu2"}}, 5min);
   lab.power("gpu1", false);
+  EXPECT_EQ(sweep_and_tell(), Strings{});
   lab.power("gpu2", false);
-  EXPECT_EQ(sweep_and_tell(4), Strings{});
+  EXPECT_EQ(sweep_and_tell(3), Strings{});
   lab.power("gpu1", true);
   ASSERT_EQ(sweep_and_tell(6), Strings{"firing host_down critical"});
   EXPECT_EQ(notices.back().alert.incident.subject, "gpu2");
@@ -238,7 +310,7 @@ TEST_F(Alerting, UnderRandomFaultsEveryAlertFiresOnceAndEndsOnce) {
     told();
     for (const Notice& notice : notices) {
       const Alert& alert = notice.alert;
-      const std::string labels = fmt::format("{} {}", alert.kind, name_of(alert.urgency));
+      const std::string labels = fmt::format("{} {}", name_of(alert.kind), name_of(alert.urgency));
       ASSERT_EQ(firing.contains(alert.id), notice.phase != Phase::firing);
       ASSERT_EQ(firing.try_emplace(alert.id, labels).first->second, labels);
       fired += notice.phase == Phase::firing ? 1 : 0;
@@ -276,9 +348,9 @@ TEST_F(Forgetting, ALinkIsRetiredAndItsPastKept) {
   sweep_and_tell();
   ASSERT_EQ(forget(Sort::link, id), "accepted");
   EXPECT_EQ(view().incidents.size(), 0U);
-  EXPECT_EQ(told(), Strings{"resolved link critical"});
+  EXPECT_EQ(told(), Strings{"resolved link warning"});
   EXPECT_EQ(store.history().at(lab.now).links.find(id)->status, Status::failed);
-  EXPECT_EQ(store.history().events({}, {.links = {id}}).front().value.kind, "forgotten");
+  EXPECT_EQ(store.history().events({}, {.links = {id}}).front().value.kind, EventKind::forgotten);
   restart();
   EXPECT_EQ(sweep_and_tell(2), Strings{});
   EXPECT_EQ(view().links.size(), 11U);

@@ -1,7 +1,5 @@
 #include <gmock/gmock.h>
 
-#include <nlohmann/json.hpp>
-
 #include "support/desk.h"
 
 // What an operator does to a port, and what its modules say.
@@ -17,22 +15,23 @@ class Cables : public testing::Test, public Desk {
   Cables() { sweep(0s); }
 
   void act(Verb verb, const std::string& name, const std::string& failure = "") {
-    ledger.editor().record(
-        {now + 5s,
-         verb,
-         {{Fabric::infiniband, port_ref(name),
-           verb == Verb::clear ? port(name).counters.only(bit_of(tx_bytes) | bit_of(symbol_errors))
-                               : Counters{}}},
-         "ann",
-         "ticket 7",
-         "",
-         failure});
+    const Action action{
+        now + 5s,
+        verb,
+        {{Fabric::infiniband, port_ref(name),
+          verb == Verb::clear ? port(name).counters.only(bit_of(tx_bytes) | bit_of(symbol_errors))
+                              : Counters{}}},
+        "ann",
+        "ticket 7",
+        "",
+        failure};
+    writer.editor().commit("", [&](Engine& engine) { return engine.record(action); });
   }
   std::string verdict(const std::string& name) const {
-    return verdict_of(link_at(ledger.context(now).view, name));
+    return verdict_of(link_at(writer.context(now).view, name));
   }
-  query::Json events(const char* kind) const { return ask("events", {{"kind", kind}})["items"]; }
-  query::Json incident() const { return ask("incidents")["items"][0]; }
+  Json events(const char* kind) const { return ask("events", {{"kind", kind}})["items"]; }
+  Json incident() const { return ask("incidents")["items"][0]; }
 
   void fit(const Module& near, const Module& distant) {
     port("leaf1/1").module = {near};
@@ -68,7 +67,7 @@ TEST_F(Cables, OurOwnBouncesAreNoFlapsAndOthersStillAre) {
     EXPECT_EQ(verdict("leaf1/101"), "healthy");
   }
   EXPECT_TRUE(ask("incidents")["items"].empty());
-  const query::Json event = events("action")[0];
+  const Json event = events("action")[0];
   EXPECT_EQ(event["user"].dump() + event["reason"].dump() + event["text"].dump(),
             R"("ann""ticket 7""ann ran port bounce on leaf1/101: ticket 7")");
   act(Verb::bounce, "leaf1/101");
@@ -173,7 +172,7 @@ TEST_F(Cables, LevelsOfBeforeADownAreDroppedAndASwapSeenLateIsNoRepair) {
   port("leaf1/1").module = far("leaf1/1").module = {};
   bounce("leaf1/1");
   sweep();
-  EXPECT_FALSE(link_at(ledger.context(now).view, "leaf1/1").has_note("module"));
+  EXPECT_FALSE(link_at(writer.context(now).view, "leaf1/1").has_note(Reason::module));
   wait(10h);
   count("leaf1/1", symbol_errors, 500);
   sweep();
@@ -203,7 +202,7 @@ TEST_F(Cables, ASlightlyDimLaneIsDirtyOnlyIfTheErrorsGatherThere) {
 TEST_F(Cables, CopperIsReseatedAndSoundLevelsMakeNoNote) {
   fit(optics({0.5, -1, 0, 0}), optics());
   sweep();
-  EXPECT_TRUE(link_at(ledger.context(now).view, "leaf1/1").notes.empty());
+  EXPECT_TRUE(link_at(writer.context(now).view, "leaf1/1").notes.empty());
   EXPECT_EQ(remedy({Medium::copper}, {Medium::copper}), "reseat");
 }
 
@@ -216,7 +215,7 @@ TEST_F(Cables, ANewSerialIsARepairAndTheTechniciansListHasIt) {
   wait(20min);
   ASSERT_EQ(events("cable_replaced").size(), 1U);
   EXPECT_THAT(events("cable_replaced")[0]["text"], HasSubstr("serial NEW2, and had OLD1"));
-  const query::Json repair = ask("show", {{"thing", "leaf1/1"}})["repair"];
+  const Json repair = ask("show", {{"thing", "leaf1/1"}})["repair"];
   EXPECT_EQ(repair["new_link"].dump() + repair["verdict"].dump(), R"(true"watching")");
   EXPECT_EQ(incident()["remedy"], "watch");
   EXPECT_EQ(remedy(cable, cable), "check_port");

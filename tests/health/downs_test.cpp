@@ -151,7 +151,8 @@ TEST(Downs, InitForAMinuteBlamesTheSubnetManagerOnce) {
   lab.set_state("leaf1/2", PortState::init);
   lab.sweep();
   lab.sweep(59s);
-  EXPECT_EQ(lab.verdict("leaf1/1"), "healthy");
+  EXPECT_EQ(lab.verdict("leaf1/1"), "unknown initializing");
+  EXPECT_EQ(lab.incidents(), Strings{});
   lab.sweep(1s);
   EXPECT_EQ(lab.verdict("leaf1/1"), "degraded inactive");
   EXPECT_EQ(lab.incidents(), Strings{"open subnet_manager lab"});

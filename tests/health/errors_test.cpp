@@ -38,8 +38,8 @@ TEST(Errors, TheReasonPointsAtTheEndThatCountsThemAndClearsWithTheLongWindow) {
   const Link link = lab.link("leaf1/1");
   EXPECT_EQ(*link.end(link.reasons.at(0).end.value()), port_ref("leaf1/1"));
   EXPECT_EQ(link.reasons[0].text,
-            "symbol_errors at leaf1/1 rose by 500 in the 30 s to 2025-03-01T10:01:00Z: a bit error rate of "
-            "3.5e-12, limit 1e-14");
+            "symbol_errors at leaf1/1 rose by 500 in the 12 min to 2025-03-01T10:01:00Z: a bit error rate of "
+            "3.5e-12 at 200 Gb/s, limit 1e-14");
   lab.wait(124min);
   EXPECT_EQ(lab.verdict("leaf1/1"), "degraded errors");
   lab.wait(2min);
@@ -83,7 +83,7 @@ TEST(Errors, SomeoneElsesClearIsAnEventAndNoFault) {
   lab.port("leaf1/1").counters.set(symbol_errors, {0});
   lab.sweep();
   EXPECT_EQ(lab.verdict("leaf1/1"), "healthy");
-  EXPECT_EQ(lab.events.back().kind, "counters_cleared");
+  EXPECT_EQ(lab.events.back().kind, EventKind::counters_cleared);
   lab.count("leaf1/1", symbol_errors, 10);
   lab.sweep();
   EXPECT_EQ(lab.verdict("leaf1/1"), "degraded errors");
@@ -150,6 +150,28 @@ TEST(Errors, TwoSourcesThatReadOneCounterCountItOnce) {
     }
   }
   EXPECT_EQ(lab.verdict("leaf1/1"), "healthy");
+}
+
+TEST(PinnedCounter, IsFreedByAClearThatCameWithAMisreading) {
+  WatchedLab lab;
+  lab.sweep();
+  for (const Count count : {Count{65535, true}, Count{UINT64_MAX}, Count{0}}) {
+    lab.port("leaf1/1").counters.set(Counter::symbol_errors, count);
+    lab.sweep();
+  }
+  lab.wait(3h);
+  EXPECT_EQ(lab.verdict("leaf1/1"), "healthy");
+}
+
+TEST(MildErrors, AreNotOverWhileTheirCounterIsUnread) {
+  WatchedLab lab;
+  lab.sweep();
+  lab.count("leaf1/1", Counter::symbol_errors, 40'000);
+  lab.wait(15min);
+  EXPECT_TRUE(lab.link("leaf1/1").is_fit_for_jobs());
+  lab.port("leaf1/1").counters = {};
+  lab.sweep();
+  EXPECT_FALSE(lab.link("leaf1/1").is_fit_for_jobs());
 }
 
 }  // namespace

@@ -250,7 +250,8 @@ TEST_F(AgentOnHost, ASilentAgentIsOneIncidentAndOnlyItsOwnLinksTurnUnknown) {
   const auto incidents_later = [&] {
     Strings lines;
     aged(lab.engine.view(), lab.now + 1h).incidents.for_each([&](const Incident& incident) {
-      lines.push_back(fmt::format("{} {} {}", incident.kind, incident.subject, incident.links.size()));
+      lines.push_back(
+          fmt::format("{} {} {}", name_of(incident.kind), incident.subject, incident.links.size()));
     });
     return lines;
   };

@@ -27,11 +27,11 @@ TEST_F(Incidents, ADeadLeafNamesTheHostsTouchedAndThoseCutOff) {
   lab.power("leaf1", false);
   lab.sweep();
   const Incident dead = only();
-  EXPECT_EQ(dead.kind, "switch_down");
+  EXPECT_EQ(dead.kind, IncidentKind::switch_down);
   EXPECT_EQ(dead.links.size(), 22);
   EXPECT_EQ(dead.hosts.size(), 20);
   EXPECT_EQ(dead.cut_off, Strings{"gpu7"});
-  EXPECT_EQ(dead.remedy, "check_power");
+  EXPECT_EQ(dead.remedy, Remedy::check_power);
 }
 
 TEST_F(Incidents, LinksThatGoBadTogetherOnASwitchAreOneFromTheFourth) {
@@ -44,7 +44,7 @@ TEST_F(Incidents, LinksThatGoBadTogetherOnASwitchAreOneFromTheFourth) {
   EXPECT_EQ(shared.subject, "ib:leaf1");
   EXPECT_EQ(shared.links.size(), 4);
   EXPECT_EQ(shared.merged.size(), 2);
-  EXPECT_EQ(shared.remedy, "check_switch");
+  EXPECT_EQ(shared.remedy, Remedy::check_switch);
 }
 
 TEST_F(Incidents, FaultsHoursApartOnOneSwitchStayApart) {
@@ -62,10 +62,10 @@ TEST_F(Incidents, LosingTheSubnetManagerIsOneAndBlamesNoCable) {
   }
   lab.wait(3min);
   const Incident lost = only();
-  EXPECT_EQ(lost.kind, "subnet_manager");
+  EXPECT_EQ(lost.kind, IncidentKind::subnet_manager);
   EXPECT_EQ(lost.links.size(), 44);
   EXPECT_EQ(lost.cut_off.size(), 20);
-  EXPECT_EQ(lost.remedy, "check_subnet_manager");
+  EXPECT_EQ(lost.remedy, Remedy::check_subnet_manager);
 }
 
 TEST_F(Incidents, ReopenUnderTheirIdWhileTheyAreRecovering) {
@@ -88,15 +88,15 @@ TEST_F(Incidents, ReopenUnderTheirIdWhileTheyAreRecovering) {
 TEST_F(Incidents, AdviseCleaningAndThenReplacing) {
   lab.count("leaf1/3", Counter::symbol_errors, 500);
   lab.sweep();
-  EXPECT_EQ(only().remedy, "clean");
+  EXPECT_EQ(only().remedy, Remedy::clean);
   lab.set_state("leaf1/3", PortState::down);
   lab.wait(2min);
   lab.set_state("leaf1/3", PortState::up);
   lab.wait(10min);
-  EXPECT_EQ(only().remedy, "watch");
+  EXPECT_EQ(only().remedy, Remedy::watch);
   lab.count("leaf1/3", Counter::symbol_errors, 500);
   lab.sweep();
-  EXPECT_EQ(only().remedy, "replace");
+  EXPECT_EQ(only().remedy, Remedy::replace);
 }
 
 // A short run of the benchmark, which fails for a missed fault or a false alarm.

@@ -118,5 +118,23 @@ TEST(Rates, AnIdleGpusPcieSpeedIsNoFaultButLostWidthIs) {
   EXPECT_EQ(lab.verdict("gpu/1"), "degraded width");
 }
 
+TEST(MovedCable, IsHeldToItsRateBetweenTheSameTwoDevices) {
+  WatchedLab lab;
+  const auto sweep_without_capabilities = [&] {
+    lab.now += 30s;
+    Snapshot dump = lab.snapshot();
+    for (Device& device : dump.devices) {
+      for (Port& port : device.ports) port.enabled = port.supported = {};
+    }
+    lab.apply(dump);
+  };
+  sweep_without_capabilities();
+  lab.set_state("leaf1/101", PortState::down);
+  lab.cable("leaf1/101", "spine1/9");
+  lab.set_rate("leaf1/101", kEdr);
+  sweep_without_capabilities();
+  EXPECT_EQ(lab.verdict("leaf1/101"), "degraded speed");
+}
+
 }  // namespace
 }  // namespace fabscope::test

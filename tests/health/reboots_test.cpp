@@ -55,7 +55,8 @@ TEST(Reboots, ExcuseErrorsALowRateAndInitForFiveMinutes) {
   lab.count("leaf1/1", Counter::symbol_errors, 900);
   lab.sweep();
   lab.wait(4min);
-  EXPECT_TRUE(lab.all_healthy());
+  EXPECT_EQ(lab.verdict("leaf1/1"), "healthy");
+  EXPECT_EQ(lab.verdict("leaf2/1"), "unknown initializing");
   lab.wait(1min);
   EXPECT_EQ(lab.verdict("leaf1/1"), "degraded speed");
   EXPECT_EQ(lab.verdict("leaf2/1"), "degraded inactive");

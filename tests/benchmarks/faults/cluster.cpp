@@ -34,7 +34,8 @@ Port read_port(const Cable& cable, std::size_t end, Time now) {
   port.enabled = cable.best;
   if (cable.fabric == Fabric::pcie && plug.node->info.kind == Kind::gpu) port.idle = cable.idle;
   if (plug.ber > 0) port.gauges = {{"effective_ber", plug.ber}};
-  if (port.state == PortState::init) return port;
+  port.counters_unread = !plug.node->gives_counters;
+  if (port.state == PortState::init || port.counters_unread) return port;
   for (const Counter counter : counters_of(cable.fabric)) {
     const auto found = plug.counts.find(counter);
     const std::uint64_t count = found != plug.counts.end() ? found->second : 0;
@@ -44,6 +45,10 @@ Port read_port(const Cable& cable, std::size_t end, Time now) {
   if (!is_inside_host(cable.fabric))
     port.counters.set(Counter::tx_bytes,
                       {static_cast<std::uint64_t>((now - plug.node->counting_since).count())});
+  if (plug.misread) {
+    for (const Counter counter : counters_in(port.counters.present()))
+      port.counters.set(counter, {*plug.misread});
+  }
   return port;
 }
 
@@ -196,6 +201,14 @@ Snapshot Cluster::storage_dump(Time now) const {
   return snapshot;
 }
 
+Snapshot Cluster::filtered_dump(const Node& node, Time now) const {
+  Snapshot snapshot = storage_dump(now);
+  snapshot.source += "-partial";
+  snapshot.complete = false;
+  std::erase_if(snapshot.devices, [&](const Device& device) { return device.id != node.info.id; });
+  return snapshot;
+}
+
 std::vector<Snapshot> Cluster::reports(const Host& host, Time now) const {
   std::vector<Snapshot> all;
   for (const std::string probe : {"ethernet", "gpu", "pcie", "rdma"}) {
@@ -218,6 +231,10 @@ std::vector<Snapshot> Cluster::reports(const Host& host, Time now) const {
       }
       if (!device.ports.empty()) snapshot.devices.push_back(std::move(device));
     }
+    if (probe != "pcie" || host.spare_card_has_driver) continue;
+    const std::string card = host.name + " spare";
+    snapshot.devices.push_back({card, Kind::adapter, card, host.name});
+    snapshot.failures.push_back({kNoDriver, card + " has no driver", card});
   }
   return all;
 }

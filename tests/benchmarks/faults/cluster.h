@@ -22,6 +22,7 @@ struct Node {
   bool in_storage = false;  // the subnet that is known only from dumps
   bool on = true;
   bool mute = false;  // it works, and answers no one
+  bool gives_counters = true;
   int last_port = 0;
   std::string vacated_port;
   Time counting_since;
@@ -34,6 +35,7 @@ struct Plug {
   DriverStatus driver = DriverStatus::unknown;
   std::string driver_flag;
   double ber = 0;
+  std::optional<std::uint64_t> misread;  // what every counter reads as
 };
 
 struct Cable {
@@ -58,6 +60,8 @@ struct Host {
   bool has_agent = false;
   bool agent_runs = true;
   bool gpu_driver_loaded = true;
+  bool agent_gets_through = true;  // else it keeps its reports, and sends them later
+  bool spare_card_has_driver = true;
   int boots = 0;
   Time booted;
 };
@@ -68,6 +72,8 @@ class Cluster {
 
   Snapshot sweep(Time now) const;
   Snapshot storage_dump(Time now) const;
+  // Of one switch alone, as someone might paste it.
+  Snapshot filtered_dump(const Node& node, Time now) const;
   // One for each of its agent's probes.
   std::vector<Snapshot> reports(const Host& host, Time now) const;
 
@@ -79,6 +85,7 @@ class Cluster {
   std::vector<Node*> switches;  // of InfiniBand, but for those that the monitors hang from
   Cable* own_cable = nullptr;   // the monitor's
   bool has_subnet_manager = true;
+  const Node* pasted = nullptr;  // the switch of which a filtered dump comes in with the next round
 
  private:
   Node& add(const std::string& name, Kind kind, Host* host = nullptr);

@@ -1,8 +1,9 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <utility>
 
-#include "graph/text.h"
+#include "base/text.h"
 #include "health/engine.h"
 #include "health/staleness.h"
 #include "score.h"
@@ -64,14 +65,21 @@ class Benchmark {
   // Each source reports at a moment of its own.
   void round() {
     const Time start = stage_.now;
-    const Cluster& cluster = stage_.cluster;
+    Cluster& cluster = stage_.cluster;
     apply(cluster.sweep(start));
     apply(cluster.storage_dump(start));
+    if (const Node* node = std::exchange(cluster.pasted, nullptr)) {
+      if (Snapshot dump = cluster.filtered_dump(*node, start + 1ms); !dump.devices.empty())
+        apply(std::move(dump));
+    }
     for (const Host& host : cluster.hosts) {
       if (!host.has_agent) continue;
       stage_.run_until(stage_.now + 1700ms);
       if (!host.agent_runs) continue;
-      for (Snapshot& report : cluster.reports(host, stage_.now)) apply(std::move(report));
+      std::vector<Snapshot>& kept = kept_[&host];
+      for (Snapshot& report : cluster.reports(host, stage_.now)) kept.push_back(std::move(report));
+      if (!host.agent_gets_through) continue;
+      for (Snapshot& report : std::exchange(kept, {})) apply(std::move(report));
     }
     score_.inspect(aged(engine_.view(), stage_.now), stage_.now);
     stage_.run_until(start + kInterval);
@@ -83,6 +91,7 @@ class Benchmark {
   Score score_;
   Engine engine_{Thresholds{}};
   std::vector<const Play*> deck_;
+  std::map<const Host*, std::vector<Snapshot>> kept_;
   std::uint64_t left_;
   bool waiting_ = false;  // for room for the next fault
   Time last_end_ = kStart;

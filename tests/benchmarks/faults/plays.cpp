@@ -114,6 +114,7 @@ Harm errors(Counter counter, std::uint64_t least, std::uint64_t most, Duration p
   return [=](Stage& stage, Cable& cable, Time from, Time until) {
     Plug& plug = cable.ends[cable.fabric == Fabric::ethernet ? 0 : stage.below(2)];
     const std::uint64_t amount = least + stage.below(most - least + 1);
+    if (from + period >= until) stage.last_lone_error = from;
     for (Time time = from; time < until; time += period)
       stage.at(time,
                [&plug, &cable, counter, amount] { plug.counts[counter] += cable.has_signal() ? amount : 0; });
@@ -139,7 +140,7 @@ void move_to_new_port(Stage& stage, Cable& cable) {
   cable.ends[1] = stage.cluster.new_plug(node);
 }
 
-// On another port it is a link with no past.
+// On another port it is another link, and a dump does not say what it could do.
 void fit_slow_cable(Stage& stage, Cable& cable, Time from, Time until) {
   stage.at(from, [&stage, &cable] { move_to_new_port(stage, cable); });
   slow(stage, cable, from, until);
@@ -250,7 +251,10 @@ void restart(Stage& stage, Host& host, Time off, Time on) {
 
 // Three outages of one thing in an hour are a fault of another kind.
 bool may_go_down(Stage& stage, const void* unit, const Cables& cables, Time until) {
-  if (stage.now < stage.last_outage[unit] + 65min || !is_free(stage, cables, true)) return false;
+  if (stage.now < stage.last_outage[unit] + 65min || stage.now < stage.last_power_loss + 3min ||
+      !is_free(stage, cables, true))
+    return false;
+  stage.last_shutdown = stage.now;
   stage.last_outage[unit] = until;
   return true;
 }
@@ -285,6 +289,69 @@ std::function<Begun(Stage&)> switch_outage(Duration least, Duration most) {
     train(stage, node.cables, stage.now, on);
     return outage(stage, node.cables, on);
   };
+}
+
+// Switches start sooner than hosts, and hosts one after another.
+Begun lose_power(Stage& stage, const std::vector<Node*>& switches, const std::vector<Host*>& hosts) {
+  std::vector<const void*> units(switches.begin(), switches.end());
+  units.insert(units.end(), hosts.begin(), hosts.end());
+  Cables cables;
+  const auto add = [&](const Cables& more) {
+    std::copy_if(more.begin(), more.end(), std::back_inserter(cables),
+                 [&](const Cable* cable) { return std::count(cables.begin(), cables.end(), cable) == 0; });
+  };
+  for (const Node* node : switches) add(node->cables);
+  for (const Host* host : hosts) add(cables_of(*host));
+  const auto was_down_lately = [&](const void* unit) { return stage.now < stage.last_outage[unit] + 65min; };
+  if (std::any_of(units.begin(), units.end(), was_down_lately) || !is_free(stage, cables, true)) return {};
+
+  if (stage.now < stage.last_shutdown + 3min) return {};
+  stage.last_shutdown = stage.last_power_loss = stage.now;
+  const Time power_back = stage.now + stage.between(10min, 40min);
+  const Duration stages = stage.between(2min, 20min);
+  for (Node* node : switches) {
+    const Time on = power_back + stage.between(0s, 1min);
+    power(stage, *node, stage.now, on);
+    train(stage, node->cables, stage.now, on);
+  }
+  for (Host* host : hosts) {
+    const Time on = power_back + 1min + stage.between(0s, stages);
+    restart(stage, *host, stage.now, on);
+    for (Node* node : host->nodes) power(stage, *node, stage.now, on);  // with no orderly shutdown
+  }
+  const Time back = power_back + 1min + stages;
+  for (const void* unit : units) stage.last_outage[unit] = back;
+  return outage(stage, cables, back);
+}
+
+Begun darken_a_rack(Stage& stage) {
+  const std::size_t count = 3 + stage.below(4);
+  const std::size_t first = stage.below(stage.cluster.hosts.size() - count + 1);
+  std::vector<Host*> hosts;
+  for (std::size_t i = first; i < first + count; ++i) hosts.push_back(&stage.cluster.hosts[i]);
+  return lose_power(stage, {}, hosts);
+}
+
+// A pod is two leaves and the eight GPU hosts on both.
+std::function<Begun(Stage&)> darken_a_pod(bool with_hosts) {
+  return [=](Stage& stage) {
+    const std::size_t first = 8 * stage.below(2);
+    std::vector<Node*> leaves;
+    for (const Cable* cable : where(cables_of(stage.cluster.hosts[first]), of(Fabric::infiniband)))
+      leaves.push_back(cable->ends[1].node);
+    std::vector<Host*> hosts;
+    for (std::size_t i = first; with_hosts && i < first + 8; ++i) hosts.push_back(&stage.cluster.hosts[i]);
+    return lose_power(stage, leaves, hosts);
+  };
+}
+
+Begun hang_a_new_card(Stage& stage) {
+  Host& host = any_host(stage);
+  if (!host.has_agent || !is_free(stage, cables_of(host), true)) return {};
+  const Time end = stage.now + stage.between(5min, 40min);
+  set_between(stage, host.spare_card_has_driver, false, stage.now, end);
+  book(stage, {cables_of(host), stage.now, end, true});
+  return Deed{.start = stage.now, .end = end, .host = &host};
 }
 
 Begun keep_rebooting(Stage& stage) {
@@ -350,7 +417,9 @@ std::function<Begun(Stage&)> on_the_subnet(bool loses_manager) {
 
 Deed harmless(const Stage& stage) { return {{}, stage.now, stage.now}; }
 
+// An error that is cleared before anyone has read it is in no sample, so no rule could find it.
 Begun clear_counters(Stage& stage) {
+  if (stage.now < stage.last_lone_error + 3min) return {};
   const bool all = stage.below(4) == 0;
   for (Node* node : all ? stage.cluster.switches : std::vector{&any_switch(stage)}) {
     node->counting_since = stage.now;
@@ -382,6 +451,52 @@ std::function<Begun(Stage&)> harmlessly(Filter filter, Harm change, bool shows_d
 void recable(Stage& stage, Cable& cable, Time from, Time until) {
   cut(stage, cable, from, until);
   stage.at(until, [&stage, &cable] { move_to_new_port(stage, cable); });
+}
+
+// Nobody puts it back, and on the same switch that is forgiven after an hour.
+Begun move_a_host_cable(Stage& stage) {
+  const Host& host = any_host(stage);
+  const Cables cables = where(cables_of(host), of(Fabric::infiniband));
+  if (!is_free(stage, cables)) return {};
+  const Time moved = stage.now + stage.between(5s, 3min);
+  recable(stage, *cables[0], stage.now, moved);
+  book(stage, {cables, stage.now, moved, true});
+  return book(stage, {{cables[0]}, stage.now, moved + 1h});
+}
+
+// Shorter than it takes for an agent to count as silent.
+Begun delay_reports(Stage& stage) {
+  Host& host = any_host(stage);
+  if (!host.has_agent || !host.agent_gets_through || !is_free(stage, cables_of(host), true)) return {};
+  const Time end = stage.now + stage.between(10s, 55s);
+  set_between(stage, host.agent_gets_through, false, stage.now, end);
+  for (const Cable* cable : cables_of(host)) stage.bookings[cable].for_outages = end + 1min;
+  return harmless(stage);
+}
+
+Begun withhold_counters(Stage& stage) {
+  Node& node = any_switch(stage);
+  if (!node.gives_counters) return {};
+  set_between(stage, node.gives_counters, false, stage.now, stage.now + stage.between(30s, 2min));
+  return harmless(stage);
+}
+
+Begun paste_a_switch(Stage& stage) {
+  const Node& node = any_switch(stage);
+  if (!node.in_storage) return {};
+  stage.cluster.pasted = &node;
+  return harmless(stage);
+}
+
+// For one sample, and whatever else is going on at that port.
+std::function<Begun(Stage&)> misread_as(std::uint64_t value) {
+  return [=](Stage& stage) -> Begun {
+    const Cables cables = where(cables_of(stage.cluster), of(Fabric::infiniband));
+    Plug& plug = cables[stage.below(cables.size())]->ends[stage.below(2)];
+    if (plug.misread) return {};
+    set_between(stage, plug.misread, {value}, stage.now, stage.now + kInterval);
+    return harmless(stage);
+  };
 }
 
 void disable(Stage& stage, Cable& cable, Time from, Time until) {
@@ -425,7 +540,7 @@ std::vector<Play> fault_plays() {
   };
   std::vector<Play> plays{
       {"infiniband: missing from dumps", "link", "missing", on_a_cable(dumped, cut)},
-      {"infiniband: new cable is slow", "link", "below_peers", on_a_cable(uplink, fit_slow_cable)},
+      {"infiniband: new cable is slow", "link", "speed", on_a_cable(uplink, fit_slow_cable)},
       {"infiniband: flaps slowly", "link", "flaps", on_a_cable(swept, flap(5min, 15min), Trace::bouncing)},
       {"infiniband: symbol errors", "link", "errors", counted(swept, errors(symbol_errors, 1, 300))},
       {"infiniband: counter pins", "link", "errors", counted(swept, errors(symbol_errors, 70000, 70000))},
@@ -463,6 +578,13 @@ std::vector<Play> fault_plays() {
       {"host: GPU driver gone", "monitor_blind", "unseen", on_an_agent(&Host::gpu_driver_loaded, joins_gpus)},
       {"host: agent silent", "monitor_blind", "stale",
        on_an_agent(&Host::agent_runs, [](Fabric fabric) { return fabric != infiniband; })},
+      {"host: reports held up", "monitor_blind", "stale",
+       on_an_agent(&Host::agent_gets_through, [](Fabric fabric) { return fabric != infiniband; })},
+      {"host: cable moved", "moved", "moved", move_a_host_cable},
+      {"adapter: new, with no driver", "unaccounted", "any", hang_a_new_card},
+      {"outage: 3 to 6 hosts", "outage", "any", darken_a_rack},
+      {"outage: two leaves", "outage", "any", darken_a_pod(false)},
+      {"outage: two leaves and 8 hosts", "outage", "any", darken_a_pod(true)},
       {"subnet: no manager", "subnet_manager", "inactive", on_the_subnet(true)},
       {"subnet: our own cable pulled", "monitor_blind", "unseen", on_the_subnet(false)}};
   const auto add = [&](Fabric fabric, const char* what, const char* kind, const char* reason, auto begin) {
@@ -486,11 +608,19 @@ std::vector<Play> everyday_plays() {
   const Filter gpu_slot = [](const Cable& cable) {
     return cable.fabric == Fabric::pcie && cable.ends[0].node->info.kind == Kind::gpu;
   };
+  const Filter uplink = [](const Cable& cable) {
+    return of(Fabric::infiniband)(cable) && !cable.ends[0].node->host;
+  };
   return {{"host reboots", "host_down", "", host_outage(90s, 8min)},
           {"host with one link reboots", "link", "", host_outage(90s, 8min, true)},
           {"switch reboots", "switch_down", "", switch_outage(1min, 4min)},
           {"adapter replaced", "host_down", "", replace_adapter},
-          {"cable moved", "link", "", harmlessly(of(Fabric::infiniband), recable, true)},
+          {"uplink moved", "link", "", harmlessly(uplink, recable, true)},
+          {"reports are late", "", "", delay_reports},
+          {"a switch gives no counters", "", "", withhold_counters},
+          {"a filtered dump", "", "", paste_a_switch},
+          {"counters misread as all ones", "", "", misread_as(UINT64_MAX)},
+          {"counters misread as zero", "", "", misread_as(0)},
           {"switch renamed", "", "", rename_switch},
           {"port disabled", "", "", harmlessly(of(Fabric::infiniband), disable)},
           {"counters cleared", "", "", clear_counters},

@@ -22,6 +22,7 @@ struct Deed {
   bool only_darkens = false;  // its links are down or out of sight, and never damaged
   bool is_counted =
       false;  // it moves error or down counters, which a monitor may hold against a link for a while
+  const Host* host = nullptr;  // of a fault that has no link
 };
 
 // The cluster, the clock, the dice and what is going to happen.
@@ -58,6 +59,11 @@ class Stage {
   std::map<const Cable*, Booking> bookings;
   std::map<const void*, Time> last_outage;  // by host or switch
 
+  // Nothing could tell a host that reboots just as others lose power from one that lost it too.
+  Time last_shutdown;
+  Time last_power_loss;
+
+  Time last_lone_error;
   Cluster cluster;
   Time now;
 
