@@ -19,6 +19,8 @@ target_link_libraries(test_support PUBLIC fabscope_src GTest::gmock SQLiteCpp SQ
 file(GLOB sources CONFIGURE_DEPENDS */*_test.cpp)
 add_executable(fabscope_tests ${sources})
 target_link_libraries(fabscope_tests PRIVATE test_support GTest::gtest_main)
+target_precompile_headers(test_support PRIVATE ${common_headers} <gmock/gmock.h>)
+target_precompile_headers(fabscope_tests REUSE_FROM test_support)
 add_dependencies(fabscope_tests fabscope manual madmeter deny_umad bad_day)
 
 file(GLOB sources CONFIGURE_DEPENDS benchmarks/faults/*.cpp)

@@ -1,10 +1,10 @@
 #include "fuzz/targets.h"
-#include "probes/dumps/name_map.h"
-#include "probes/files/content.h"
-#include "probes/files/reader.h"
+#include "probes/formats/dumps/name_map.h"
+#include "probes/formats/files/content.h"
+#include "probes/formats/files/reader.h"
+#include "probes/formats/plans/plan.h"
+#include "probes/formats/snapshot/json.h"
 #include "probes/modules/ethtool.h"
-#include "probes/plans/plan.h"
-#include "probes/snapshot/json.h"
 #include "support/lab.h"
 
 namespace fabscope::test::fuzz {

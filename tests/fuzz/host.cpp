@@ -8,9 +8,9 @@
 #include "probes/amdgpu/metrics.h"
 #include "probes/amdgpu/probe.h"
 #include "probes/ethernet/probe.h"
+#include "probes/formats/pcc/figures.h"
 #include "probes/host/sysroot_kinds.h"
 #include "probes/modules/eeprom.h"
-#include "probes/pcc/figures.h"
 #include "probes/pcie/probe.h"
 #include "probes/rdma/probe.h"
 #include "support/fake_sysfs.h"
@@ -79,6 +79,9 @@ class Overwritten : public Sysroot {
   }
   std::vector<std::string> list(const std::string& path) const override { return sound().list(path); }
   std::optional<std::string> resolve(const std::string& path) const override { return sound().resolve(path); }
+  std::string link_target(const std::string& folder, const std::string& name) const override {
+    return sound().link_target(folder, name);
+  }
 
  private:
   static const Sysroot& sound() {

@@ -1,8 +1,8 @@
 #include <stdexcept>
 
+#include "base/error.h"
 #include "fuzz/targets.h"
-#include "graph/error.h"
-#include "query/host_list.h"
+#include "graph/host_list.h"
 #include "src/config.h"
 #include "support/desk.h"
 #include "web/api.h"
@@ -26,9 +26,9 @@ const Desk& troubled_desk() {
 // What follows /api/v1/. Beast has parsed the request by then.
 void get(std::string_view input) {
   const Desk& desk = troubled_desk();
-  const web::Backend backend{.context = [&] { return desk.ledger.context(desk.now); },
+  const web::Backend backend{.context = [&] { return desk.writer.context(desk.now); },
                              .ready = [] { return true; },
-                             .vitals = [] { return web::Vitals{}; }};
+                             .metrics = [] { return web::ServerMetrics{}; }};
   const web::Response response = web::respond(backend, {"GET", "/api/v1/" + std::string(input)});
   if (response.status == 500) throw std::logic_error(response.body);
   if (response.status != 200) throw Error(response.body);
@@ -42,12 +42,12 @@ void screen(std::string_view input) {
     request.headers[name] = value;
     input.remove_prefix(std::min(input.size(), value.size() + 1));
   }
-  web::Response response = web::refuse({"sesame", "agent", true, {"proxy"}}, request)
+  web::Response response = web::refuse({"sesame", "agent", "read", true, {"proxy"}}, request)
                                .value_or(web::Response{.body = std::string(600, 'x')});
   web::compress_for(request, response);
 }
 
-void read_hosts(std::string_view input) { query::compress_host_list(query::expand_host_list(input)); }
+void read_hosts(std::string_view input) { compress_host_list(expand_host_list(input)); }
 
 }  // namespace
 
@@ -61,7 +61,7 @@ std::vector<Parser> request_parsers() {
             "impact?thing=leaf1&format=table"}},
           {screen, {"127.0.0.1:9780\nhttp://127.0.0.1:9780\nBearer sesame\ngzip;q=0.5"}},
           {read_hosts, {"gpu[0001-0016,0020],login1", "r[1-2]n[01-03]-ib"}},
-          {[](std::string_view input) { format_time(parse_when(input, kStart)); },
+          {[](std::string_view input) { format_time(parse_when(input, kStart).time); },
            {"1h30m", "2025-03-01 10:00", "2025-03-01T10:00:00.5+01:00"}},
           {[](std::string_view input) { parse_config(input); },
            {"[thresholds.nvlink]\nflap_downs = 4\nshort_ber = 1e-14\n[traffic]\nmax_size = \"2 GiB\"\nkeep = "

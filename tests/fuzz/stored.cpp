@@ -1,5 +1,5 @@
 #include "fuzz/targets.h"
-#include "health/account.h"
+#include "health/traffic/account.h"
 #include "storage/codec.h"
 #include "storage/remote/read.h"
 #include "storage/traffic/block.h"

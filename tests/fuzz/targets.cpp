@@ -1,8 +1,8 @@
 #include "fuzz/targets.h"
 
-#include "graph/error.h"
+#include "base/error.h"
 #include "health/engine.h"
-#include "probes/snapshot/json.h"
+#include "probes/formats/snapshot/json.h"
 #include "support/shell.h"
 
 namespace fabscope::test::fuzz {

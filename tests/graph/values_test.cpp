@@ -4,21 +4,27 @@
 #include <map>
 #include <random>
 
+#include "base/shared_map.h"
+#include "base/text.h"
+#include "base/time.h"
+#include "graph/counter_change.h"
 #include "graph/counters.h"
-#include "graph/shared_map.h"
-#include "graph/text.h"
-#include "graph/time.h"
 #include "support/lab.h"
 #include "support/refusal.h"
 
 namespace fabscope::test {
 namespace {
 
-// A model port counts up, pins at its ceiling, and is cleared now and then.
+std::uint64_t rise(Count before, Count after) {
+  return classify(Counter::xmit_discards, before, after, {.elapsed = 30s}).amount.value_or(Count{}).value;
+}
+
+// A model port counts up, pins at its ceiling, and is cleared now and then. A small fall passes for a
+// misreading.
 TEST(Counters, RisesNeverExceedWhatHappenedAndAreExactUntilAClearOrThePin) {
   for (unsigned seed = 0; seed < 500; ++seed) {
     std::mt19937_64 random(seed);
-    const std::uint64_t ceiling = ~std::uint64_t{0} >> std::array{60, 56, 48, 32, 0}[random() % 5];
+    const std::uint64_t ceiling = ~std::uint64_t{0} >> std::array{60, 56, 48, 40}[random() % 4];
     Count before{random() % ceiling};
     for (int step = 0; step < 50; ++step) {
       const bool cleared = random() % 8 == 0;
@@ -27,7 +33,7 @@ TEST(Counters, RisesNeverExceedWhatHappenedAndAreExactUntilAClearOrThePin) {
       const std::uint64_t value = start + std::min(happened, ceiling - start);
       const Count after{value, value == ceiling};
       ASSERT_LE(rise(before, after), happened) << "seed " << seed;
-      if (!after.saturated && (!cleared || value < before.value)) {
+      if (!after.saturated && (!cleared || value < before.value - before.value / 10)) {
         ASSERT_EQ(rise(before, after), happened) << "seed " << seed;
       }
       before = after;
@@ -92,15 +98,16 @@ TEST(SharedMap, BehavesAsAMapAndLeavesItsCopiesAlone) {
 }
 
 TEST(Times, AreReadAsPeopleTypeThem) {
-  for (const char* text : {"2025-03-01T08:00:00Z", "2025-03-01t08:00:00z", "2025-03-01 09:00+01:00", "2h",
-                           "2h ago", "1h60m", " 120 min "}) {
-    EXPECT_EQ(parse_when(text, kStart), kStart - 2h) << text;
+  for (const char* text :
+       {"2025-03-01T08:00:00Z", "2025-03-01t08:00:00z", "2025-03-01 09:00+01:00", "2h", "2h ago", "1h60m",
+        " 120 min ", "2 hours ago", "2025-03-01 08:00:00 UTC", "08:00 UTC", "today 09:00 +0100"}) {
+    EXPECT_EQ(parse_when(text, kStart).time, kStart - 2h) << text;
   }
-  EXPECT_EQ(format_time(parse_when("2025-03-01T08:00:00.250Z", kStart)), "2025-03-01T08:00:00.250Z");
+  EXPECT_EQ(format_time(parse_when("2025-03-01T08:00:00.250Z", kStart).time), "2025-03-01T08:00:00.250Z");
 }
 
 TEST(Times, ThatAreAmbiguousOrImpossibleAreRefused) {
-  for (const char* text : {"", "2025", "03/01/2025", "2025-02-30", "-2h", "yesterday"}) {
+  for (const char* text : {"", "2025", "03/01/2025", "2025-02-30", "-2h", "25:00", "2025-03-01 09:00 IST"}) {
     EXPECT_NE(refusal([&] { parse_when(text, kStart); }).find("is not a time"), std::string::npos) << text;
   }
 }

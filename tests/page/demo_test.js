@@ -27,7 +27,7 @@ const heading = (page, name) => page.getByRole("heading", { level: 1, name }).wa
 const portOf = (end) => `${end.name}/${end.port}`;
 
 story("two clicks lead from the overview to the failed cable", "", async (page) => {
-  await heading(page, /^Of 2,172 links, \d+ are failed, 1 is flapping and 5 are degraded/);
+  await heading(page, /^Of 2,172 links, \d+ have failed, 1 is flapping and 5 are degraded/);
   assert.ok(await page.getByText("Simulated data").isVisible());
   await page
     .locator(".incident")
@@ -57,7 +57,7 @@ story("the slider goes back in time, and the moment goes along", "", async (page
   await page.getByRole("button", { name: "Next incident" }).click();
   await page.getByRole("link", { name: /^host gpu\d+ is down/ }).waitFor();
   await page.getByRole("link", { name: "Changes since" }).click();
-  await page.getByRole("group", { name: "Changes" }).getByText(portOf(cable.a)).waitFor();
+  await page.getByRole("group", { name: "Links that went bad" }).getByText(portOf(cable.a)).waitFor();
 });
 
 story("one box finds a name, a GUID, a port and a job, by keyboard", "", async (page) => {

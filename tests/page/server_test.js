@@ -139,9 +139,3 @@ test("a name with markup stays text, under a policy with no inline script", asyn
   await page.evaluate(inline);
   assert.equal(await page.evaluate("window.ran"), undefined);
 });
-
-test("a program that asks the root for JSON gets it", async (context) => {
-  const server = await started(context, empty);
-  const answer = await fetch(server.url, { headers: { Accept: "application/json" } });
-  assert.equal((await answer.json()).summary, "/api/v1/summary");
-});

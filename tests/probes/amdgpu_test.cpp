@@ -221,7 +221,7 @@ TEST(AmdgpuMetrics, DecodesEachKnownRevisionAndNoOther) {
     EXPECT_EQ(metrics.slots[7].traffic.get(Counter::tx_bytes), Count{27 * 1024});
     EXPECT_EQ(metrics.count(PortState::up), at.status != 0 ? 6 : 0);
   }
-  EXPECT_EQ(amdgpu::decode_metrics(table("U", {.revision = 9})).problem, "has the unknown revision 1.9");
+  EXPECT_EQ(amdgpu::decode_metrics(table("U", {.revision = 10})).problem, "has the unknown revision 1.10");
   EXPECT_EQ(amdgpu::decode_metrics(table("U", {.revision = 3})).rate, Rate{});
   EXPECT_EQ(amdgpu::decode_metrics(table("U").substr(0, 279)).problem, "is cut short");
   EXPECT_EQ(amdgpu::decode_metrics("").problem, "is cut short");
@@ -248,6 +248,9 @@ TEST_F(Amdgpu, NeverOpensTheFileThatClearsItself) {
     }
     std::vector<std::string> list(const std::string& path) const override { return real->list(path); }
     std::optional<std::string> resolve(const std::string& path) const override { return real->resolve(path); }
+    std::string link_target(const std::string& folder, const std::string& name) const override {
+      return real->link_target(folder, name);
+    }
   };
   put_pci(0, "xgmi_error", "1\n");
   const auto root = std::make_shared<Watched>();

@@ -2,7 +2,7 @@
 
 #include "graph/builder.h"
 #include "probes/ethernet/counters.h"
-#include "probes/files/reader.h"
+#include "probes/formats/files/reader.h"
 #include "support/refusal.h"
 #include "support/sysfs_fixture.h"
 
@@ -73,6 +73,19 @@ TEST_F(Ethernet, PrefersThePortsOwnCounters) {
   EXPECT_EQ(port.counters.get(Counter::rx_bytes), Count{20});
   EXPECT_EQ(port.counters.get(Counter::symbol_errors), Count{4});
   EXPECT_EQ(port.counters.get(Counter::xmit_discards), std::nullopt);
+}
+
+TEST_F(Ethernet, ReadsBroadcomsPausesAndThePortsOwnDownsAndDiscards) {
+  Port port{.port = "eth0"};
+  port.counters.set(Counter::link_downs, {1});
+  ethernet::set_counters(
+      *open_sysroot(shell.path("root")),
+      {{"rx_pause_frames", 5}, {"rx_pfc_frames", 70}, {"rx_discards_phy", 8}, {"link_down_events_phy", 3}},
+      port);
+  EXPECT_EQ(port.counters.get(Counter::rx_pauses), Count{75});
+  EXPECT_EQ(port.counters.get(Counter::tx_pauses), std::nullopt);
+  EXPECT_EQ(port.counters.get(Counter::rx_discards), Count{8});
+  EXPECT_EQ(port.counters.get(Counter::link_downs), Count{3});
 }
 
 TEST_F(Ethernet, JoinsSavedNeighboursToACapture) {

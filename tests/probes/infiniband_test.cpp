@@ -225,6 +225,17 @@ TEST_F(Scripted, CountersReadUnderASharedLidAreDropped) {
   EXPECT_EQ(snapshot.failures.at(0).code, "duplicate_lid");
 }
 
+TEST_F(Scripted, ThePlanesOfAnXdrPortMayShareALid) {
+  Node& card = *hosts[20];
+  card.ports.resize(3);
+  card.has_planes = true;
+  fabric->cable(card, 2, *leaves[3], 12);
+  for (const int plane : {1, 2}) card.ports[plane].info[IB_PORT_LID_F] = card.lid;
+  sweep();
+  EXPECT_EQ(failures(), Strings{});
+  EXPECT_EQ(ports_with_counters(), 266);
+}
+
 TEST_F(Scripted, ALossyCableDoesNotHideWhatHasAnotherWay) {
   fabric->cable(*leaves[0], 12, spine, 13);
   // The first uplink lets the spine be found, and then loses all that crosses it.

@@ -5,7 +5,7 @@
 #include <regex>
 
 #include "graph/builder.h"
-#include "probes/nccl/topology.h"
+#include "probes/formats/nccl/topology.h"
 #include "support/refusal.h"
 #include "support/shell.h"
 

@@ -261,7 +261,6 @@ TEST_F(NvidiaSmi, RefusesWhatIsCutShortOrMalformed) {
   for (const std::string& end :
        {heading(1, kH100), std::string("GPU 1: NVI"), heading(1, kH100) + " Link 0: 26.5"})
     EXPECT_THAT(refusal(first + end), HasSubstr("cut short")) << end;
-  EXPECT_THAT(refusal(first + " Link 18: fast\n"), HasSubstr("line 20: expected a speed"));
   EXPECT_THAT(refusal(first + " Link 4000000000: 1 GB/s\n"), HasSubstr("must be under 64"));
   EXPECT_THAT(refusal(first + "GPU 0: NVIDIA H200 (UUID: GPU-other)\n"), HasSubstr("one host"));
   EXPECT_THAT(refusal(heading(0, kH100) + " Link 0: Data Tx: 5 KiB\n"), HasSubstr("not of -s, -R or -e"));

@@ -200,7 +200,7 @@ TEST_F(Nvml, AnUnfinishedRegistrationIsOnTheDownLinksToo) {
   const std::string said = "[.state, .driver_status, .driver_flags]";
   EXPECT_EQ(port("fabric * 2; down * *", "0", said),
             R"(["down","degraded",["fabric registration in progress"]])");
-  EXPECT_EQ(port("fabric 0 3 0 0x5a9; down 0 0", "0", ".driver_flags"), "null");
+  EXPECT_EQ(port("fabric 0 3 0 0x1a9; down 0 0", "0", ".driver_flags"), R"(["fabric degraded bandwidth"])");
 }
 
 TEST_F(Nvml, ABoardAlwaysHasItsLinks) {
@@ -249,10 +249,60 @@ TEST_F(Nvml, AFabricManagerThatNeverFinishesIsOneFault) {
   EXPECT_EQ(result(".incidents | length"), "1");
 }
 
+TEST_F(Nvml, JudgesBlackwellOnARiseOfOneAndOnItsSymbolErrorRate) {
+  const std::string one = "1: 1 nvlink degraded errors, 143 nvlink healthy";
+  for (const char* field : {"219", "221", "208"})
+    EXPECT_EQ(judge({fmt::format("board b200; field 0 3 {} 0", field),
+                     fmt::format("board b200; field 0 3 {} 1", field)}),
+              one);
+  EXPECT_EQ(judge({"board b200; field 0 3 222 0x109"}), one);
+}
+
+TEST_F(Nvml, PassesOnWhatTheDriverAsksForButNotWhatPassesByItself) {
+  EXPECT_EQ(judge({"field 2 * 230 1"}), "1: 18 nvlink degraded driver, 126 nvlink healthy");
+  EXPECT_EQ(result("[.incidents[].remedy]"), R"(["reset_gpu"])");
+  EXPECT_EQ(judge({"field 2 * 230 3"}), "0: 144 nvlink healthy");
+}
+
+TEST_F(Nvml, WatchesASuperchipsLinksToItsProcessor) {
+  const std::string chip =
+      "board b200; gpus 1; model NVIDIA_GB200; field 0 * 170 2; field 0 * 171 1; field 0 * 233 0";
+  EXPECT_EQ(judge({chip}), "0: 20 nvlink healthy");
+  EXPECT_EQ(judge({chip, chip + "; field 0 1 171 0"}), "2: 1 nvlink failed down, 19 nvlink healthy");
+  EXPECT_EQ(judge({chip, chip + "; field 0 1 233 4"}), "1: 1 nvlink degraded errors, 19 nvlink healthy");
+}
+
+TEST_F(Nvml, DesktopSuperchipsAreQuiet) {
+  EXPECT_EQ(judge({"board card; model NVIDIA_GB10; pcie 0 1 1; load 0 90"}), "0: ");
+  EXPECT_EQ(judge({"board card; model NVIDIA_GB300"}), "0: ");
+}
+
+TEST_F(Nvml, ABoardWithNoLinkUpIsOneIncident) {
+  EXPECT_EQ(judge({"down * *"}), "2: 144 nvlink failed down");
+  EXPECT_EQ(result("[.incidents[].kind]"), R"(["gpu_board"])");
+}
+
+TEST_F(Nvml, AllGpusLeavingTheBusIsOneIncident) {
+  judge({"", "fail GetNvLinkVersion * 15"});
+  EXPECT_EQ(result("[.incidents[] | [.kind, .remedy]]"), R"([["gpu_board","check_board"]])");
+}
+
+TEST_F(Nvml, ARacksFabricIsOneIncident) {
+  for (const char* host : {"1", "2"}) {
+    shell.run(fmt::format(
+        "{0} --format snapshot | sed -E 's/\"h\"/\"h{1}\"/g; s,(@|:)h\\b,\\1h{1},g' >{1}.json",
+        probe(fmt::format("board b200; model NVIDIA_GB200; host {}; fabric * 3 0 0x19a", host)), host));
+  }
+  EXPECT_EQ(shell.out("fabscope scan --from 1.json 2.json --format json | jq -c '[.incidents[] | .kind, "
+                      ".hosts, (.action | test(\"switch trays\"))]'"),
+            R"(["gpu_fabric",["h1","h2"],true])");
+}
+
 TEST_F(Nvml, ReadsTheFabricsHealth) {
+  EXPECT_EQ(port("fabric 0 3 0 0x21aa", "0", ".driver_flags"), R"(["fabric without a partition"])");
   EXPECT_EQ(port("fabric 0 3 0 0x5a9", "0", ".driver_flags"),
-            R"(["degraded bandwidth","incorrect configuration: too few NVLinks"])");
-  EXPECT_EQ(port("fabric 0 3 0 0x1aa 3", "0", ".driver_flags"), R"(["limited capacity"])");
+            R"(["fabric degraded bandwidth","fabric incorrect configuration: too few NVLinks"])");
+  EXPECT_EQ(port("fabric 0 3 0 0x1aa 3", "0", ".driver_flags"), R"(["fabric limited capacity"])");
   EXPECT_THAT(port("fabric 0 3 10", "0", ".driver_flags"), HasSubstr("registration failed: timed out"));
 }
 

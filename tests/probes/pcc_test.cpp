@@ -3,8 +3,8 @@
 
 #include <random>
 
-#include "probes/pcc/figures.h"
-#include "probes/snapshot/json.h"
+#include "probes/formats/pcc/figures.h"
+#include "probes/formats/snapshot/json.h"
 #include "support/lab.h"
 #include "support/shell.h"
 
@@ -20,9 +20,9 @@ const Strings kRecords{
     // A transmit of 0x1000 units and 0x20 packets, by QP 0x123456 with tag 7, on port 1 and plane 2, 0x100 ns
     // before the wrap.
     "0000000000000000 563412 40 03 00 21 01 07000000 01000000 00ffffff 00000000 0010 2000 00000000 00000000",
-    // Its round trip: sent at 0xfffff00 of 28 bits, and answered 0x2610 ns after the wrap, so 10,000 ns
+    // Its round trip: sent at that time, and answered 0x2610 ns after the wrap, so 10,000 ns
     // later.
-    "0000000000000000 563412 40 06 00 21 00 07000000 02000000 10260000 05f0ffff 10000000 20000000 30000000",
+    "0000000000000000 563412 40 06 00 21 00 07000000 02000000 10260000 05ffffff 10000000 20000000 30000000",
     // Three CNPs in one, then an ACK of five, then a NACK with a count of 0.
     "0000000000000000 563412 40 02 00 21 00 07000000 03000000 00000001 00000000 03000000 0300 ffff 00000000",
     "0000000000000000 563412 40 04 00 21 00 07000000 04000000 00000080 00000000 04000000 0500 0000 00000000",
@@ -68,6 +68,8 @@ TEST_F(Pcc, SumsUpByFlowPortAndPlaneAcrossTwoWraps) {
       "[1193046,7,131072,32,3,5,1,0.6,10]");
   EXPECT_EQ(figures("[.planes[] | [.port, .plane, .bytes]]"), "[[0,0,64],[1,2,131072]]");
   EXPECT_EQ(figures("[.ports[].rtt_us.samples]"), "[null,1]");
+  EXPECT_EQ(figures(".nacks_by_cause | with_entries(select(.value > 0))"), R"({"out_of_sequence":1})");
+  EXPECT_EQ(figures(".first_records[1] | [.ttl, .serial, .rtt_ns, .send_plane]"), "[64,2,10000,1]");
   EXPECT_EQ(shell.out("gzip <events | fabscope congestion --from - --device gpu1a --format json | jq .bytes"),
             "131136");
 }

@@ -160,7 +160,7 @@ TEST_F(Rdma, TrustsNeitherStateNorRateOfEfa) {
 }
 
 // Field case 3.
-TEST_F(Rdma, ListsPortsThatTryForALinkAndStillPasses) {
+TEST_F(Rdma, ListsPortsThatTryForALink) {
   sys.rdma(slot(2), "mlx5_1", kOtherGuid, kPolling);
   sys.rdma(slot(3), "mlx5_2", "0002:c903:0000:0003",
            {{"ports/1/state", "1: DOWN"}, {"ports/1/phys_state", "6: LinkErrorRecovery"}});
@@ -169,7 +169,7 @@ TEST_F(Rdma, ListsPortsThatTryForALinkAndStillPasses) {
   EXPECT_EQ(scan("--probe rdma", ".summary.links, .coverage.items[].failures[].text"),
             "1\nno link on 2 InfiniBand ports, taken as unused unless seen up before: h mlx5_1/1 (Polling), "
             "h mlx5_2/1 (LinkErrorRecovery)");
-  EXPECT_EQ(shell.run("fabscope scan --sysroot root").status, 0);
+  EXPECT_EQ(shell.run("fabscope scan --sysroot root").status, 1);  // they are like the one that works
 }
 
 TEST_F(Rdma, DoesNotPassAHostWithNoWorkingInfiniband) {

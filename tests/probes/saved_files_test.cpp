@@ -5,9 +5,9 @@
 #include <sstream>
 
 #include "graph/builder.h"
-#include "probes/dumps/name_map.h"
-#include "probes/files/reader.h"
-#include "probes/snapshot/json.h"
+#include "probes/formats/dumps/name_map.h"
+#include "probes/formats/files/reader.h"
+#include "probes/formats/snapshot/json.h"
 #include "support/lab.h"
 #include "support/refusal.h"
 #include "support/shell.h"
@@ -89,7 +89,8 @@ TEST(IbnetdiscoverPorts, APortWithASpeedAndNoPeerIsUnconnected) {
       "CA     9  1 0x0000000000000a11 4x EDR - SW  4  1 0x0000000000000100 ( 'gpu1 HCA-1' - ' leaf1 ' )\n");
   EXPECT_EQ(join_ports(snapshot).size(), 1U);
   EXPECT_EQ(snapshot.devices[0].name, "leaf1");
-  EXPECT_EQ(snapshot.devices[0].ports[1], (Port{.port = "22", .state = PortState::down}));
+  EXPECT_EQ(snapshot.devices[0].ports[1],
+            (Port{.port = "22", .state = PortState::down, .lid = snapshot.devices[0].ports[0].lid}));
 }
 
 TEST(DbCsv, GivesCapabilitiesAndTheBetterOfEachPairOfCounters) {
@@ -145,6 +146,22 @@ TEST(SnapshotJson, KeepsEveryField) {
   Snapshot snapshot = lab.snapshot();
   normalize(snapshot);
   EXPECT_EQ(read(as_json(snapshot)), snapshot);
+}
+
+TEST(SnapshotJson, ReadsHundredsOfDevicesOfAnySize) {
+  Snapshot snapshot = Lab(100).snapshot();
+  for (std::size_t i = 0; i < snapshot.devices.size(); i += 5) {
+    for (int n = 100; n < 150; ++n)
+      snapshot.devices[i].details.push_back({std::to_string(n), std::string(1000, 'x')});
+  }
+  normalize(snapshot);
+  const std::string text = as_json(snapshot);
+  EXPECT_EQ(as_json(read(text)), text);
+}
+
+TEST(SnapshotJson, TakesAnEmptyObjectForNoFailures) {
+  EXPECT_TRUE(read_snapshot_json(R"({"devices": [], "failures": {}})").snapshot.failures.empty());
+  EXPECT_THROW(read_snapshot_json(R"({"devices": [], "failures": {"a": 1}})"), Error);
 }
 
 TEST(SnapshotJson, NamesWhatIsWrong) {

@@ -1,14 +1,10 @@
 #include <gtest/gtest.h>
 
-#include <nlohmann/json.hpp>
-
 #include "support/desk.h"
 #include "support/refusal.h"
 
 namespace fabscope::test {
 namespace {
-
-using query::Json;
 
 bool contains(const std::string& text, const std::string& part) {
   return text.find(part) != std::string::npos;
@@ -72,10 +68,9 @@ TEST_F(Diff, NamesEachKindOfChangeOnce) {
   lab.count("leaf2/1", Counter::symbol_errors, 500);
   lab.sweep();
   EXPECT_EQ(changes(),
-            (Strings{"removed leaf2/102 - spine", "slower leaf1/101 - spine", "moved gpu1a/1 leads to ",
-                     "replaced card (ib:card) ha", "added spine1/7 - spine2", "faster gpu4b/1 - leaf2/4",
-                     "renamed gpu3a is now call"}));
-  EXPECT_EQ(ports_of(lab.ask("diff", {{"since", start}})["went_bad"]), Strings{"gpu1b/1"});
+            (Strings{"slower leaf1/101 - spine", "moved gpu1a/1 leads to ", "replaced card (ib:card) ha",
+                     "added spine1/7 - spine2", "faster gpu4b/1 - leaf2/4", "renamed gpu3a is now call"}));
+  EXPECT_EQ(ports_of(lab.ask("diff", {{"since", start}})["went_bad"]), (Strings{"gpu1b/1", "leaf2/102"}));
 }
 
 TEST_F(Diff, SeesASwapAsTwoMovesAndANewSwitchAsOneReplacement) {

@@ -1,16 +1,12 @@
 #include <fmt/core.h>
 #include <gmock/gmock.h>
 
-#include <nlohmann/json.hpp>
-
-#include "query/render/cells.h"
 #include "support/desk.h"
 #include "support/refusal.h"
 
 namespace fabscope::test {
 namespace {
 
-using query::Json;
 using testing::HasSubstr;
 using enum Counter;
 
@@ -94,14 +90,15 @@ TEST_F(Traffic, CountsOnAfterAClearAndIsBlindWhileACounterIsPinned) {
 
 TEST_F(Traffic, StartsAgainAtANewBootEvenIfTheCounterHasPassedItsOldValue) {
   header.boot_id = "one";
+  port("gpu2a/1").counters.set(tx_bytes, {700 * kGiga});
   sweep();
   header.boot_id = "two";
   port("gpu1a/1").counters.set(tx_bytes, {3'000'000});
-  port("gpu2a/1").counters.set(tx_bytes, {1'000'000 * kGiga});  // too much for 30 s: this one ran on
+  port("gpu2a/1").counters.set(tx_bytes, {1'000 * kGiga});  // too much for 30 s: this one ran on
   sweep();
   EXPECT_EQ(ask("links gpu1a/1 history", {{"counter", "tx_bytes"}})["items"][0]["total"], 3'000'000);
   EXPECT_EQ(ask("links gpu2a/1 history", {{"counter", "tx_bytes"}})["items"][0]["total"],
-            1'000'000 * kGiga - 1'000'000);
+            1'000 * kGiga - 1'000'000);
 }
 
 TEST_F(Traffic, ShowsAGapAsAGapWithWhatWasCountedInIt) {
@@ -140,7 +137,7 @@ TEST_F(Traffic, TopRanksByShareAndSaysWhatWasNotRead) {
   const Json top = ask("top", last);
   EXPECT_EQ(ports_of(top["items"]), (Strings{"gpu2b/1", "gpu1a/1"}));
   EXPECT_EQ(each(top["items"], "share"), "[0.96,0.8]");
-  EXPECT_EQ(query::end_text(top["items"][1]["from"]), "gpu1a/1");
+  EXPECT_EQ(end_text(top["items"][1]["from"]), "gpu1a/1");
   EXPECT_EQ(ports_of(top["congested"]), Strings{"leaf1/101"});
   EXPECT_EQ(top["unread_links"], 1);
   EXPECT_EQ(ports_of(ask("top", {{"by", "rate"}, {"limit", "1"}})["items"]), Strings{"gpu1a/1"});
@@ -155,7 +152,7 @@ TEST_F(Traffic, OfAPortThatMakesNoLinkIsKeptToo) {
     Snapshot seen = snapshot();
     seen.time = now += 30s;
     for (Device& other : seen.devices) other = other.name == "amd" ? device("amd") : other;
-    ledger.apply({{"the lab", seen}});
+    writer.apply({{"the lab", seen}});
   }
   EXPECT_EQ(each(ask("top", {{"fabric", "xgmi"}})["items"], "bytes_per_s"), "[1000000000]");
   EXPECT_EQ(ask("links amd/slot3 history", {{"counter", "tx_bytes"}})["items"][0]["total"], 30 * kGiga);
@@ -175,7 +172,7 @@ class Queues : public Traffic {
     const Json answer = ask("congestion", {{"since", format_time(now - 30s)}});
     Strings found;
     for (const Json& queue : answer.at("items"))
-      found.push_back(fmt::format("{} {} {}", query::end_text(queue["from"]), query::text_at(queue, "cause"),
+      found.push_back(fmt::format("{} {} {}", end_text(queue["from"]), queue["cause"].get<std::string>(),
                                   queue["waiting_count"].dump()));
     return found;
   }
@@ -208,7 +205,7 @@ TEST_F(Queues, OfPausesStartAtTheHostThatSendsThem) {
   sweep();
   count("gpu3a/1", tx_pauses, 300'000);
   EXPECT_EQ(queues({}), Strings{"leaf1/3 receiver 1"});
-  EXPECT_TRUE(link_at(ledger.context(now).view, "leaf1/3").has_note("congested"));
+  EXPECT_TRUE(link_at(writer.context(now).view, "leaf1/3").has_note(Reason::congested));
 }
 
 TEST_F(Traffic, AJobGetsItsOwnTimeAndHostsAndNothingElse) {
@@ -336,7 +333,7 @@ TEST_F(Traffic, AReusedIdAndAMistypedYearAreRefused) {
   EXPECT_THAT(refusal([&] {
                 post("jobs a stop", {{"time", "2052-03-01T10:00:00Z"}});
               }),
-              HasSubstr("within a year"));
+              HasSubstr("in the future"));
   post("jobs a stop");
   EXPECT_THAT(refusal([&] {
                 post("jobs", {{"id", "a"}, {"hosts", "gpu1"}, {"time", format_time(now + 1h)}});
@@ -359,7 +356,7 @@ TEST_F(Traffic, AJobIsTouchedByFaultsOnItsHostsAndOnUplinksThatItCrosses) {
   EXPECT_EQ(each(ask("incidents")["items"], "jobs"), R"([["wide"],["other"]])");
   EXPECT_EQ(job("local")["incidents"].size() + job("over")["incidents"].size(), 0U);
   EXPECT_EQ(job("wide")["incidents"].size(), 1U);
-  EXPECT_EQ(job("other")["errors"].dump(), R"({"link_downs":1,"symbol_errors":700})");
+  EXPECT_EQ(job("other")["errors"].dump(), R"({"symbol_errors":700,"link_downs":1})");
   EXPECT_EQ(job("wide")["shared_with"].dump(), R"(["local"])");
   EXPECT_EQ(ports_of(ask("triage", {{"job", "other"}})["suspects"]), Strings{"gpu2a/1"});
 }
@@ -386,7 +383,7 @@ TEST(JobAccounts, OutliveTheirSamplesAndTakeInLateOnes) {
   const auto report_late = [&](Time time, std::uint64_t bytes) {
     Snapshot snapshot{.source = "rdma@late", .time = time, .devices = {desk.device("slow")}};
     snapshot.devices[0].ports[0].counters.set(Counter::tx_bytes, {bytes});
-    desk.ledger.apply({{"an agent", snapshot}});
+    desk.writer.apply({{"an agent", snapshot}});
   };
   report_late(kStart, 0);
   desk.sweep(0s);
@@ -396,7 +393,7 @@ TEST(JobAccounts, OutliveTheirSamplesAndTakeInLateOnes) {
     desk.sweep(1min);
     if (minute == 33) desk.post("jobs j stop");
     if (minute == 90) report_late(kStart + 30min, 1800);
-    desk.ledger.tidy();
+    desk.writer.tidy();
   }
   const Json account = desk.ask("jobs j");
   EXPECT_EQ(account["tx_bytes"], 32 * 6000 + 60 + 1800);
@@ -413,6 +410,7 @@ TEST_F(Traffic, AJobOfSomeGpusCountsThoseAlone) {
   sweep();
   post("groups", {{"id", "one"}, {"hosts", "gpu1"}, {"gpus", "1"}});
   post("jobs", {{"id", "part"}, {"group", "one"}});
+  post("jobs", {{"id", "every"}, {"gpus", "All"}});
   post("jobs", {{"id", "whole"}, {"hosts", "gpu1"}});
   count("gpu1 gpu0/0", tx_bytes, 100);
   count("gpu1 gpu1/0", tx_bytes, 20);
@@ -422,6 +420,7 @@ TEST_F(Traffic, AJobOfSomeGpusCountsThoseAlone) {
   EXPECT_EQ(job("whole")["tx_bytes"], 0);
   EXPECT_EQ(each(job("part")["gpus"], "name"), R"(["gpu1 gpu1"])");
   EXPECT_EQ(job("part")["fabrics"]["nvlink"]["tx_bytes"], 20);
+  EXPECT_EQ(each(job("every")["gpus"], "tx_bytes"), "[100,20]");
 }
 
 TEST_F(Traffic, AWatchKeepsItsGroupsCountersAtItsPeriodWithinItsLimits) {

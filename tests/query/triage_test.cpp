@@ -1,15 +1,11 @@
 #include <fmt/core.h>
 #include <gtest/gtest.h>
 
-#include <nlohmann/json.hpp>
-
 #include "support/desk.h"
 #include "support/refusal.h"
 
 namespace fabscope::test {
 namespace {
-
-using query::Json;
 
 bool contains(const std::string& text, const std::string& part) {
   return text.find(part) != std::string::npos;
@@ -175,7 +171,7 @@ TEST_F(Triage, SaysWhatItDidNotSee) {
   EXPECT_EQ(not_covered("gpu2"), (Strings{"gap", "counters", "inside"}));
   EXPECT_EQ(triage("gpu2")["coverage"]["gaps"][0]["seconds"], 1200);
   lab.now += 1min;
-  lab.ledger.apply(
+  lab.writer.apply(
       {{"", {.source = "lab", .time = lab.now, .complete = false, .failures = {{"timeout", "no answer"}}}}});
   lab.sweep();
   const std::string text = lab.text("triage", {{"hosts", "gpu3"}, {"since", start}});
@@ -268,7 +264,7 @@ TEST_F(Impact, IsNotCalledSafeOnStaleReadings) {
 TEST_F(Impact, IsNotCalledSafeNorZeroWhileTheMonitorIsBlind) {
   lab.set_state("leaf3/102", PortState::down);
   lab.sweep();
-  lab.ledger.apply({{"blind", {.source = "lab", .time = lab.now += 30s, .complete = false}}});
+  lab.writer.apply({{"blind", {.source = "lab", .time = lab.now += 30s, .complete = false}}});
   for (const char* thing : {"leaf3/101", "spine1", "far1x/1"})
     EXPECT_EQ(impact(thing)["safe"], false) << thing;
   const Json uplinks = impact("leaf3/101")["uplinks"][0];
@@ -287,10 +283,53 @@ TEST_F(Impact, ReliesOnNoUplinkThatFlapsOrIsNotActivated) {
   EXPECT_EQ(impact("leaf1/101")["safe"], true);
 }
 
-TEST_F(Impact, OfACableBehindADeadSwitchIsNone) {
+class Jobs : public Cluster {
+ protected:
+  std::size_t drained() const { return lab.ask("export drain").at("hosts").size(); }
+};
+
+TEST_F(Jobs, DroppedPacketsOnTheHostsOwnPortsAreEvidence) {
+  lab.count("gpu1a/1", Counter::buffer_overruns, 0);
+  lab.count("gpu2b/1", Counter::rcv_constraint_errors, 0);
+  lab.sweep();
+  lab.count("gpu1a/1", Counter::buffer_overruns, 7);
+  lab.count("leaf1/2", Counter::xmit_discards, 900);
+  lab.count("gpu2b/1", Counter::rcv_constraint_errors, 4);
+  lab.count("leaf1/101", Counter::xmit_discards, 900);
+  lab.sweep();
+  const Json answer = triage("gpu[1-2],far1");
+  EXPECT_EQ(answer.at("suspect_count"), 3);
+  for (const char* counter : {"buffer_overruns", "xmit_discards", "rcv_constraint_errors"})
+    EXPECT_TRUE(contains(answer.at("suspects").dump(), counter)) << counter;
+}
+
+TEST_F(Jobs, OneSmallBurstDrainsNoHostAndARepairedOneIsSoonBack) {
+  lab.count("leaf1/1", Counter::symbol_errors, 20);
+  lab.sweep();
+  EXPECT_EQ(lab.ask("summary").at("degraded"), 1);
+  EXPECT_EQ(drained(), 0U);
+  lab.count("leaf1/1", Counter::symbol_errors, 20);
+  lab.sweep();
+  EXPECT_EQ(drained(), 1U);
+  lab.wait(11min);
+  EXPECT_EQ(drained(), 1U);
+  lab.wait(2min);
+  EXPECT_EQ(lab.ask("summary").at("degraded"), 1);
+  EXPECT_EQ(drained(), 0U);
+}
+
+TEST_F(Jobs, ARebootIsNoRepair) {
+  lab.power("gpu1", false);
+  lab.wait(4min);
+  lab.power("gpu1", true);
+  lab.wait(20min);
+  EXPECT_FALSE(contains(lab.text("report", {{"since", start}}), "a median of"));
+}
+
+TEST_F(Impact, OfACableBehindADeadSwitchIsNotKnown) {
   lab.power("leaf3", false);
   lab.sweep();
-  EXPECT_EQ(impact("far1x/1")["safe"], true);
+  EXPECT_EQ(impact("far1x/1")["risk"], "unknown");
   EXPECT_EQ(impact("leaf1/101")["safe"], true);
 }
 
@@ -305,8 +344,8 @@ TEST_F(Cluster, ALeafThatLosesItsLastUplinkCutsOffItsHosts) {
   lab.sweep();
   EXPECT_EQ(lab.ask("incidents")["items"][0]["cut_off"], Json({"far1", "far2"}));
   EXPECT_EQ(Json({fit("far1"), fit("gpu1")}), Json({"no", "yes"}));
-  EXPECT_EQ(lab.ledger.context(lab.now).view.incidents.size(), 2U);
-  EXPECT_EQ(query::answer(lab.ledger.context(lab.now), {{"export", "drain"}})["hosts"].size(), 2U);
+  EXPECT_EQ(lab.writer.context(lab.now).view.incidents.size(), 2U);
+  EXPECT_EQ(lab.ask("export drain")["hosts"].size(), 2U);
 }
 
 TEST_F(Bottlenecks, AreFaultsFirstAndNeverTheManagementPortOrAnIdleGpu) {

@@ -1,8 +1,6 @@
-#include "src/reporter.h"
+#include "src/server/reporter.h"
 
 #include <gtest/gtest.h>
-
-#include <nlohmann/json.hpp>
 
 #include "support/desk.h"
 
@@ -13,10 +11,10 @@ class Reporter : public testing::Test {
  protected:
   // Each as "SINCE UNTIL" without the year, oldest first.
   Strings keep(const ReportSchedule& schedule = {}) {
-    keep_due_reports(desk.ledger, schedule, desk.now);
+    keep_due_reports(desk.writer, schedule, desk.now);
     Strings periods;
-    const query::Json reports = desk.ask("reports");
-    for (const query::Json& item : reports.at("items")) {
+    const Json reports = desk.ask("reports");
+    for (const Json& item : reports.at("items")) {
       const auto brief = [&](const char* key) { return item.at(key).get<std::string>().substr(5, 11); };
       periods.insert(periods.begin(), brief("since") + " " + brief("until"));
     }
@@ -40,10 +38,10 @@ TEST_F(Reporter, KeepsOneForEachPeriodSinceTheHistoryBegan) {
   EXPECT_EQ(keep(), all);
   EXPECT_EQ(keep(), all);
 
-  const query::Json first = query::answer(desk.ledger.context(desk.now), {{"reports", "1"}});
+  const Json first = desk.ask("reports 1");
   EXPECT_EQ(first.at("summary").at("opened"), 1);
   EXPECT_EQ(first.at("open").at(0).at("state"), "open");
-  const query::Json page = desk.ask("reports", {{"limit", "1"}, {"cursor", "3"}});
+  const Json page = desk.ask("reports", {{"limit", "1"}, {"cursor", "3"}});
   EXPECT_EQ(page.at("items").at(0).at("summary").at("opened"), 0);
   EXPECT_EQ(page.at("next"), "2");
 }

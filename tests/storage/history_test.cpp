@@ -2,11 +2,10 @@
 #include <fmt/core.h>
 #include <gtest/gtest.h>
 
-#include <nlohmann/json.hpp>
 #include <random>
 
-#include "storage/alerts.h"
 #include "storage/codec.h"
+#include "storage/records/alerts.h"
 #include "storage/schema.h"
 #include "storage/store.h"
 #include "support/desk.h"
@@ -36,31 +35,6 @@ View apply_afresh(storage::Store& store, const Snapshot& snapshot) {
   const Changes changes = Engine({}, std::move(view), std::move(memory)).apply(snapshot).value();
   store.write({&changes, 1});
   return changes.view;
-}
-
-void disturb(Lab& lab, std::mt19937& random) {
-  // One draw to a statement, as compilers evaluate arguments in different orders.
-  const int number = std::array{1, 2, 3, 101, 102}[random() % 5];
-  const std::string port = fmt::format("leaf{}/{}", random() % 2 + 1, number);
-  const std::string unit = std::array{"gpu1", "gpu2", "gpu3a", "leaf1", "spine1"}[random() % 5];
-  switch (random() % 12) {
-    case 0: return lab.set_state(port, static_cast<PortState>(random() % 5));
-    case 1: return lab.set_state(port, PortState::up);
-    case 2: return lab.set_rate(port, random() % 2 == 0 ? kEdr : kHdr);
-    case 3: return lab.bounce(port, random() % 3 + 1);
-    case 4: {
-      const auto few = random() % 5;
-      const auto amount = few * (random() % 2 * 1000 + 1);
-      return lab.count(port, static_cast<Counter>(random() % 14), amount);
-    }
-    case 5: return lab.power(unit, false);
-    case 6:
-    case 7: return lab.power(unit, true);
-    case 8: return lab.port(port).counters.set(Counter::symbol_errors, {65535, true});
-    case 9: lab.port(port).counters = {}; return;
-    case 10: lab.header.source = random() % 3 == 0 ? "other" : "lab"; return;
-    default: lab.device("gpu2a").name += "x";
-  }
 }
 
 TEST(History, AProcessForEachSweepAgreesWithOneThatNeverStopsAndThePastIsKept) {
@@ -115,6 +89,7 @@ TEST(History, RetentionCountsFromTheNewestSnapshotAndKeepsWhatStillHolds) {
 TEST(History, AnAgentsOldSnapshotsAreThinnedAndItsSilencesKept) {
   WatchedLab lab(1);
   lab.header = {.source = "rdma@gpu1", .interval = 10s};
+  lab.header.host = "gpu1";
   storage::Store store("", kYear);
   for (int step = 0; step < 600; ++step) {
     lab.now += step == 100 ? 5min : 10s;
@@ -138,27 +113,27 @@ TEST(History, PagesOfFilteredEventsAndClosedIncidentsAreWhatFilteringAllOfThemGi
     desk.sweep(std::array<Duration, 3>{10s, 3min, 25min}[random() % 3]);
   }
   const auto paged = [&](const char* route, Desk::Parameters asked) {
-    query::Json items = query::Json::array();
+    Json items = Json::array();
     asked["limit"] = "3";
-    for (query::Json next = ""; next.is_string();) {
+    for (Json next = ""; next.is_string();) {
       asked["cursor"] = next;
-      const query::Json page = desk.ask(route, asked);
+      const Json page = desk.ask(route, asked);
       items.insert(items.end(), page.at("items").begin(), page.at("items").end());
       next = page.at("next");
     }
     return items;
   };
-  const auto those = [&](const char* route, const std::function<bool(const query::Json&)>& wanted) {
-    query::Json items = query::Json::array();
-    const query::Json all = desk.ask(route, {{"limit", "100000"}});
+  const auto those = [&](const char* route, const std::function<bool(const Json&)>& wanted) {
+    Json items = Json::array();
+    const Json all = desk.ask(route, {{"limit", "100000"}});
     std::copy_if(all.at("items").begin(), all.at("items").end(), std::back_inserter(items), wanted);
     EXPECT_GT(items.size(), 3U) << route;
     return items;
   };
-  const auto has = [](const query::Json& list, const char* item) {
+  const auto has = [](const Json& list, const char* item) {
     return std::count(list.begin(), list.end(), item) > 0;
   };
-  using Item = const query::Json&;
+  using Item = const Json&;
   const std::string middle = format_time(kStart + (desk.now - kStart) / 2 + 1s);
   EXPECT_EQ(paged("events", {}), those("events", [](Item) { return true; }));
   EXPECT_EQ(paged("events", {{"kind", "reboot,incident"}, {"until", middle}}),
@@ -182,12 +157,32 @@ TEST(Schema, IncidentsThatClosedBeforeTheyHadRanksAreListed) {
   shell.run("sqlite3 h.db < $FIXTURES/history-v1.sql");
   SQLite::Database db(shell.path("h.db"), SQLite::OPEN_READWRITE);
   const std::string body =
-      storage::encode(Incident{.id = "old", .kind = "link", .state = IncidentState::closed});
+      storage::encode(Incident{.id = "old", .kind = IncidentKind::link, .state = IncidentState::closed});
   SQLite::Statement insert(db, "INSERT INTO closed_incidents VALUES ('old', 5, ?)");
   insert.bind(1, body);
   insert.exec();
   EXPECT_EQ(shell.out("fabscope incidents --db h.db --state closed --format json | jq -r '.items[].id'"),
             "old");
+}
+
+TEST(Schema, AVersion5DatabaseOpensWhole) {
+  const Shell shell;
+  shell.run("sqlite3 h.db < $FIXTURES/history-v5.sql");
+  const auto read = [&](const std::string& command, const std::string& filter) {
+    return shell.out("fabscope " + command + " --db h.db --format json | jq -c '" + filter + "'");
+  };
+  EXPECT_EQ(read("job show j", "[.user, .presumed, .stopped]"),
+            R"(["operator",true,"2025-03-01T12:00:00Z"])");
+  EXPECT_EQ(read("show lid:7", "[.history[].status]"), R"(["healthy","failed","healthy"])");
+  EXPECT_EQ(shell.out("fabscope settings --db h.db | grep -c 90d"), "1");
+}
+
+TEST(Schema, AnOlderActionGetsTheVerbThatItsTextGave) {
+  const Shell shell;
+  shell.run("sqlite3 h.db < $FIXTURES/history-v3.sql");
+  const auto actions = storage::History(shell.path("h.db")).events({}, {.kinds = {"action"}});
+  ASSERT_EQ(actions.size(), 1U);
+  EXPECT_EQ(actions.front().value.verb, Verb::clear);
 }
 
 TEST(Schema, AVersion4DatabaseOpensWhole) {
@@ -229,7 +224,7 @@ TEST(Schema, AVersion2DatabaseOpensWhole) {
   const Alerts alerts = storage::load_alerts(history).alerts;
   ASSERT_EQ(alerts.size(), 2U);
   ASSERT_EQ(alerts.begin()->second.told.size(), 1U);
-  EXPECT_EQ(storage::letters_for(history, *alerts.begin()->second.told.begin()).size(), 2U);
+  EXPECT_EQ(storage::notifications_for(history, *alerts.begin()->second.told.begin()).size(), 2U);
 }
 
 TEST(Schema, AVersion3DatabaseOpensWhole) {

@@ -3,7 +3,7 @@
 
 #include <random>
 
-#include "graph/error.h"
+#include "base/error.h"
 #include "storage/codec.h"
 #include "storage/traffic/block.h"
 #include "support/desk.h"
@@ -88,14 +88,14 @@ class Aging : public testing::Test {
       desk.count("leaf1/1", Counter::tx_bytes, bytes);
       sum += bytes;
       desk.sweep(1min);
-      desk.ledger.tidy();
+      desk.writer.tidy();
     }
     return sum;
   }
 
   static std::vector<Flow> flows(const Desk& desk) {
     std::vector<Flow> found;
-    storage::for_each_series(desk.ledger.store().history(), {{"ib:leaf1"}}, {Time{}, Time::max()},
+    storage::for_each_series(desk.writer.store().history(), {{"ib:leaf1"}}, {Time{}, Time::max()},
                              kAllCounters, [&](storage::Series& series) {
                                if (series.port.port == "1") found = series.flows;
                              });
@@ -134,7 +134,7 @@ TEST_F(Aging, RemovesWhatIsPastItsKeep) {
 TEST_F(Aging, StaysUnderTheCapByRollingUpBeforeItRemoves) {
   Desk desk(1, {.traffic = {.max_bytes = 3000}});
   const std::uint64_t expected = play(desk, 24);
-  EXPECT_LE(storage::traffic_span(desk.ledger.store().history()).bytes, 3000U);
+  EXPECT_LE(storage::traffic_span(desk.writer.store().history()).bytes, 3000U);
   std::uint64_t sum = 0;
   for (const Flow& flow : flows(desk)) sum += flow.amounts.value_or_zero(Counter::tx_bytes);
   EXPECT_GT(sum, expected / 2);

@@ -3,10 +3,7 @@
 #include <fmt/core.h>
 
 #include <iterator>
-#include <nlohmann/json.hpp>
 #include <sstream>
-
-#include "query/render/cells.h"
 
 namespace fabscope::test {
 
@@ -19,12 +16,11 @@ Strings path_of(const std::string& route) {
 
 }  // namespace
 
-query::Json Desk::post(const std::string& route, const Parameters& parameters, const char* method) {
-  for (const query::Route* form : query::find_forms(path_of(route))) {
-    if (form->method == method)
-      return query::submit(*form, ledger.context(now), {path_of(route), parameters}, ledger.editor());
-  }
-  throw std::invalid_argument("no form " + route);
+Json Desk::post(const std::string& route, const Parameters& parameters, const char* method) {
+  const query::Editor editor = writer.editor();
+  query::Context context = writer.context(now);
+  context.editor = &editor;
+  return Json::parse(query::answer(context, {path_of(route), parameters, {}, method}).json());
 }
 
 void Desk::add_leaf(const std::string& leaf, const std::string& name, int count) {
@@ -40,30 +36,35 @@ void Desk::add_leaf(const std::string& leaf, const std::string& name, int count)
 
 void Desk::sweep(Duration after) {
   now += after;
-  ledger.apply({{"the lab", snapshot()}});
+  writer.apply({{"the lab", snapshot()}});
 }
 
 void Desk::wait(Duration duration) {
   for (; duration > 0s; duration -= 1min) sweep(std::min<Duration>(duration, 1min));
 }
 
-query::Json Desk::ask(const std::string& route, const Parameters& parameters) const {
-  return query::answer(ledger.context(now), {path_of(route), parameters});
+Json Desk::ask(const std::string& route, const Parameters& parameters) const {
+  return Json::parse(query::answer(writer.context(now), {path_of(route), parameters}).json());
 }
 
 std::string Desk::text(const std::string& route, const Parameters& parameters, const char* format) const {
   std::ostringstream out;
-  query::find_route(path_of(route))->rendering(format)->write(ask(route, parameters), {}, out);
+  render::Printer printer(out, {});
+  const api::Request request{path_of(route), parameters};
+  render::choose(query::route_of(request).handler.renderings, format)
+      .write(query::answer(writer.context(now), request), printer);
   return out.str();
 }
 
-Strings ports_of(const query::Json& links) {
+Strings ports_of(const Json& links) {
   Strings ports;
-  for (const query::Json& link : links) {
-    const std::string a = query::end_text(link.at("a"));
-    ports.push_back(link.at("b").is_null() ? a : std::min(a, query::end_text(link.at("b"))));
+  for (const Json& link : links) {
+    const std::string a = end_text(link.at("a"));
+    ports.push_back(link.at("b").is_null() ? a : std::min(a, end_text(link.at("b"))));
   }
   return ports;
 }
+
+std::string end_text(const Json& end) { return render::end_text(from_json<api::FarEnd>(end.dump())); }
 
 }  // namespace fabscope::test

@@ -112,6 +112,40 @@ Snapshot Lab::snapshot() const {
   return snapshot;
 }
 
+void disturb(Lab& lab, std::mt19937& random) {
+  // One draw to a statement, as compilers evaluate arguments in different orders.
+  const int number = std::array{1, 2, 3, 101, 102}[random() % 5];
+  const std::string port = fmt::format("leaf{}/{}", random() % 2 + 1, number);
+  const std::string unit = std::array{"gpu1", "gpu2", "gpu3a", "leaf1", "spine1"}[random() % 5];
+  switch (random() % 12) {
+    case 0: return lab.set_state(port, static_cast<PortState>(random() % 5));
+    case 1: return lab.set_state(port, PortState::up);
+    case 2: return lab.set_rate(port, random() % 2 == 0 ? kEdr : kHdr);
+    case 3: return lab.bounce(port, random() % 3 + 1);
+    case 4: {
+      const auto few = random() % 5;
+      const auto amount = few * (random() % 2 * 1000 + 1);
+      return lab.count(port, static_cast<Counter>(random() % 14), amount);
+    }
+    case 5: return lab.power(unit, false);
+    case 6:
+    case 7: return lab.power(unit, true);
+    case 8: return lab.port(port).counters.set(Counter::symbol_errors, {65535, true});
+    case 9: lab.port(port).counters = {}; return;
+    case 10: lab.header.source = random() % 3 == 0 ? "other" : "lab"; return;
+    default: lab.device("gpu2a").name += "x";
+  }
+}
+
+Snapshot Lab::report_of(const std::string& host) const {
+  Snapshot report{.source = "rdma@" + host, .time = now, .interval = 1min, .lists_down_ports = true};
+  for (const auto& [id, device] : devices_) {
+    if (device.host != host) continue;
+    for (Port& port : report.devices.emplace_back(device).ports) port.remote.reset();
+  }
+  return report;
+}
+
 void WatchedLab::apply(Snapshot snapshot) {
   const Changes changes = engine.apply(std::move(snapshot)).value();
   events.insert(events.end(), changes.events.begin(), changes.events.end());
@@ -138,7 +172,7 @@ const Link& link_at(const View& view, const std::string& port) {
 
 std::string verdict_of(const Link& link) {
   std::string text(name_of(link.status));
-  for (const Finding& reason : link.reasons) text += " " + reason.code;
+  for (const Finding& reason : link.reasons) text += fmt::format(" {}", name_of(reason.code));
   return text;
 }
 
@@ -148,15 +182,15 @@ std::string WatchedLab::verdict(const std::string& port) const { return verdict_
 
 Strings WatchedLab::notes(const std::string& port) const {
   Strings codes;
-  for (const Finding& note : link(port).notes) codes.push_back(note.code);
+  for (const Finding& note : link(port).notes) codes.emplace_back(name_of(note.code));
   return codes;
 }
 
 Strings WatchedLab::incidents() const {
   Strings lines;
   engine.view().incidents.for_each([&](const Incident& incident) {
-    lines.push_back(fmt::format("{} {}{}", name_of(incident.state), incident.kind,
-                                incident.kind == "link" ? "" : " " + incident.subject));
+    lines.push_back(fmt::format("{} {}{}", name_of(incident.state), name_of(incident.kind),
+                                incident.kind == IncidentKind::link ? "" : " " + incident.subject));
   });
   std::sort(lines.begin(), lines.end());
   return lines;
@@ -170,7 +204,7 @@ std::size_t WatchedLab::links_with(Status status) const {
 
 Strings WatchedLab::event_kinds() const {
   Strings kinds;
-  for (const Event& event : events) kinds.push_back(event.kind);
+  for (const Event& event : events) kinds.emplace_back(name_of(event.kind));
   return kinds;
 }
 

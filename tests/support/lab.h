@@ -2,6 +2,7 @@
 
 #include <chrono>
 #include <map>
+#include <random>
 #include <set>
 #include <string>
 #include <vector>
@@ -40,6 +41,8 @@ class Lab {
 
   // What a sweep sees. It cannot reach an adapter that has no link.
   Snapshot snapshot() const;
+  // What a host's agent sees: its own adapters, and not where they lead.
+  Snapshot report_of(const std::string& host) const;
 
   Time now = kStart;
   Snapshot header{.source = "lab"};
@@ -72,6 +75,9 @@ class WatchedLab : public Lab {
   Engine engine;
   std::vector<Event> events;
 };
+
+// One fault, repair or change of source, at random. The lab needs three hosts.
+void disturb(Lab& lab, std::mt19937& random);
 
 PortRef port_ref(const std::string& name);
 const Link& link_at(const View& view, const std::string& port);

@@ -109,7 +109,8 @@ int answer_smp(Mad& mad, const Node& node, int entered_by) {
       put(mad, {{IB_NODE_TYPE_F, node.is_switch ? IB_NODE_SWITCH : IB_NODE_CA},
                 {IB_NODE_NPORTS_F, node.ports.size() - 1},
                 {IB_NODE_GUID_F, node.guid},
-                {IB_NODE_PORT_GUID_F, node.is_switch || node.guid == 0 ? node.guid : node.guid + entered_by},
+                {IB_NODE_PORT_GUID_F,
+                 node.is_switch || node.has_planes || node.guid == 0 ? node.guid : node.guid + entered_by},
                 {IB_NODE_LOCAL_PORT_F, entered_by},
                 {IB_NODE_VENDORID_F, 0x2c9},
                 {IB_NODE_DEVID_F, node.is_switch ? 0xd2f0 : 0x101b}});

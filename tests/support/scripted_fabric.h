@@ -32,6 +32,7 @@ class ScriptedFabric : public infiniband::LocalPorts {
     std::uint64_t guid = 0;
     int lid = 0;
     std::vector<Port> ports;
+    bool has_planes = false;  // an XDR adapter's ports share one GUID
     bool wide_errors = false;
     bool sums = true;            // it says that it adds up its ports' counters
     bool sums_are_zero = false;  // and it does not

@@ -42,6 +42,8 @@ Shell::~Shell() {
 pid_t Shell::start(const std::string& command) const {
   const std::string script = fmt::format(
       "set -o pipefail; cd '{0}'; export BUILD='{1}' FIXTURES='{2}/fixtures' TZ=UTC no_proxy='*'\n"
+      "export XDG_CONFIG_HOME=$PWD/config; unset FABSCOPE_TOKEN_FILE FABSCOPE_CA_FILE\n"
+      "export FABSCOPE_SERVER=none\n"  // a real server on this machine must hear nothing of a test
       "PATH=$BUILD:'{2}/tools':$PATH:/usr/sbin; [[ -e .url ]] && URL=$(<.url)\n{3}",
       folder_.string(), BUILD_FOLDER, TESTS_FOLDER, command);
   const pid_t pid = fork();

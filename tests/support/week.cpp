@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "src/ledger.h"
+#include "src/server/writer.h"
 #include "support/lab.h"
 
 namespace fabscope::test {
@@ -164,7 +164,7 @@ class Week : Lab {
 
 std::string record_week(const std::string& db) {
   Week week;
-  Ledger(Config{}, db).apply(week.play());
+  Writer(Config{}, db).apply(week.play());
   return week.plan;
 }
 

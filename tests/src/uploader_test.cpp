@@ -1,10 +1,10 @@
-#include "src/courier.h"
+#include "src/agent/uploader.h"
 
 #include <gtest/gtest.h>
 
 #include <atomic>
 
-#include "probes/snapshot/json.h"
+#include "probes/formats/snapshot/json.h"
 #include "src/clock.h"
 #include "web/server.h"
 
@@ -13,17 +13,18 @@ namespace {
 
 using namespace std::chrono_literals;
 
-class Couriers : public testing::Test {
+class Uploaders : public testing::Test {
  protected:
   void read_three_sources() {
     for (const char* source : {"a", "b", "c"})
-      courier.add({.source = source, .time = courier.now(), .devices = {{.id = source, .kind = Kind::gpu}}});
+      uploader.add(
+          {.source = source, .time = uploader.now(), .devices = {{.id = source, .kind = Kind::gpu}}});
   }
   // Returns how many snapshots reach a server whose clock has moved since they were read.
   int round_after(Duration move) {
     read_three_sources();
     ahead = ahead.load() + move;
-    courier.deliver({});
+    uploader.deliver({});
     return posts.exchange(0);
   }
 
@@ -41,29 +42,29 @@ class Couriers : public testing::Test {
                               return web::Response{.body = "{}"};
                             },
                             [this] { return wall_clock() + ahead.load(); }}};
-  Courier courier{Client(server.url(), "the server", "", "")};
+  Uploader uploader{Client(server.url(), "the server", "", "")};
 };
 
-TEST_F(Couriers, FollowADriftingServerAndLoseNothing) {
-  courier.greet({});
+TEST_F(Uploaders, FollowADriftingServerAndLoseNothing) {
+  uploader.greet({});
   for (const Duration move : {9s, 9s, 3600s, -9s, -9s}) {
-    const Time before = courier.now();
+    const Time before = uploader.now();
     EXPECT_EQ(round_after(move), 3) << move.count();
-    EXPECT_GT(courier.now(), before);
+    EXPECT_GT(uploader.now(), before);
   }
 }
 
-TEST_F(Couriers, DropWhatIsOfAnUnknownClockOrInTheServersFuture) {
+TEST_F(Uploaders, DropWhatIsOfAnUnknownClockOrInTheServersFuture) {
   EXPECT_EQ(round_after(1h), 1);
   EXPECT_EQ(round_after(-1h), 1);
-  EXPECT_LT(courier.now(), wall_clock() + 1min);
+  EXPECT_LT(uploader.now(), wall_clock() + 1min);
 }
 
-TEST_F(Couriers, SkipToTheNewestOfEachSourceWhenABacklogTakesTooLong) {
+TEST_F(Uploaders, SkipToTheNewestOfEachSourceWhenABacklogTakesTooLong) {
   for (int round = 0; round < 5; ++round) read_three_sources();
-  const Snapshot newest{.source = "c", .time = courier.now(), .devices = {{.id = "d", .kind = Kind::gpu}}};
-  courier.add(newest);
-  EXPECT_TRUE(courier.deliver({}, 0s));
+  const Snapshot newest{.source = "c", .time = uploader.now(), .devices = {{.id = "d", .kind = Kind::gpu}}};
+  uploader.add(newest);
+  EXPECT_TRUE(uploader.deliver({}, 0s));
   ASSERT_EQ(posts, 3);
   EXPECT_EQ(last_body, web::gzip(to_snapshot_json(newest)));
 }

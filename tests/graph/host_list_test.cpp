@@ -1,4 +1,4 @@
-#include "query/host_list.h"
+#include "graph/host_list.h"
 
 #include <fmt/core.h>
 #include <gtest/gtest.h>
@@ -6,7 +6,7 @@
 #include <random>
 #include <set>
 
-#include "graph/error.h"
+#include "base/error.h"
 
 namespace fabscope::query {
 namespace {

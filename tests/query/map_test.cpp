@@ -1,14 +1,11 @@
 #include <gmock/gmock.h>
 
-#include <nlohmann/json.hpp>
-
 #include "support/desk.h"
 #include "support/refusal.h"
 
 namespace fabscope::test {
 namespace {
 
-using query::Json;
 using testing::HasSubstr;
 
 class Picture : public testing::Test, public Desk {

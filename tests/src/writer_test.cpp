@@ -1,4 +1,4 @@
-#include "src/ledger.h"
+#include "src/server/writer.h"
 
 #include <gtest/gtest.h>
 
@@ -25,21 +25,21 @@ void send_at_once(Send send) {
   for (int sender = 0; sender < kSenders; ++sender) senders.emplace_back(send, sender);
 }
 
-TEST(Turnstile, DoesEachJobOnceAndThoseThatWaitedTogether) {
-  Turnstile<int> turnstile;
+TEST(WriteQueue, DoesEachJobOnceAndThoseThatWaitedTogether) {
   std::latch coming(kSenders);
   int groups = 0;
+  WriteQueue<int> queue([&](const std::vector<int*>& jobs) {
+    if (groups++ == 0) {
+      coming.wait();
+      std::this_thread::sleep_for(100ms);
+    }
+    for (int* job : jobs) ++*job;
+  });
   send_at_once([&](int) {
     for (int round = 0; round < 50; ++round) {
       if (round == 0) coming.count_down();
       int times_done = 0;
-      turnstile.pass(times_done, [&](const std::vector<int*>& jobs) {
-        if (groups++ == 0) {
-          coming.wait();
-          std::this_thread::sleep_for(100ms);
-        }
-        for (int* job : jobs) ++*job;
-      });
+      queue.pass(times_done);
       EXPECT_EQ(times_done, 1);
     }
   });
@@ -48,9 +48,9 @@ TEST(Turnstile, DoesEachJobOnceAndThoseThatWaitedTogether) {
 
 TEST(SharedTransactions, TellEachSenderOfItsOwnSnapshotAlone) {
   constexpr int kRounds = 40;
-  Ledger ledger({}, "");
+  Writer writer({}, "");
   std::map<std::string, std::vector<Time>> observed;
-  ledger.observe([&](const Snapshot& snapshot, const Snapshot*) {
+  writer.observe([&](const Snapshot& snapshot, const Snapshot*) {
     observed[snapshot.source].push_back(snapshot.time);
     std::this_thread::sleep_for(1ms);  // so that others queue
   });
@@ -59,7 +59,7 @@ TEST(SharedTransactions, TellEachSenderOfItsOwnSnapshotAlone) {
     const std::string source = "s" + std::to_string(sender);
     const auto send = [&](Duration after) {
       const Device device{.id = source, .kind = Kind::gpu};
-      return ledger.apply({{source, {.source = source, .time = start + after, .devices = {device}}}});
+      return writer.apply({{source, {.source = source, .time = start + after, .devices = {device}}}});
     };
     for (int round = 1; round <= kRounds; ++round) {
       EXPECT_EQ(send(round * 1s).snapshots, 1);
@@ -68,7 +68,7 @@ TEST(SharedTransactions, TellEachSenderOfItsOwnSnapshotAlone) {
     }
   });
 
-  const View stored = ledger.store().history().load().first;
+  const View stored = writer.store().history().load().first;
   ASSERT_EQ(observed.size(), kSenders);
   for (const auto& [source, times] : observed) {
     EXPECT_EQ(times.size(), kRounds);
@@ -79,18 +79,18 @@ TEST(SharedTransactions, TellEachSenderOfItsOwnSnapshotAlone) {
 
 TEST(Upkeep, ThatKeepsFailingIsAProblemUntilItSucceeds) {
   const Shell shell;
-  Ledger ledger({}, shell.path("h.db"));
-  ledger.apply({{"lab", Lab().snapshot()}});
+  Writer writer({}, shell.path("h.db"));
+  writer.apply({{"lab", Lab().snapshot()}});
   shell.run("sqlite3 h.db \"INSERT INTO traffic VALUES (NULL, 0, 0, 0, 1, 2, x'ffffffff')\"");
   const auto problems_after_tidying = [&] {
-    EXPECT_NE(refusal([&] { ledger.tidy(); }).find("damaged"), std::string::npos);
-    return ledger.context({}).problems;
+    EXPECT_NE(refusal([&] { writer.tidy(); }).find("damaged"), std::string::npos);
+    return writer.context({}).problems;
   };
   EXPECT_TRUE(problems_after_tidying().empty());
-  EXPECT_EQ(problems_after_tidying().at(0).code, query::ServerProblem::Code::upkeep);
+  EXPECT_EQ(problems_after_tidying().at(0).code, api::ProblemCode::upkeep);
   shell.run("sqlite3 h.db 'DELETE FROM traffic'");
-  ledger.tidy();
-  EXPECT_TRUE(ledger.context({}).problems.empty());
+  writer.tidy();
+  EXPECT_TRUE(writer.context({}).problems.empty());
 }
 
 }  // namespace
