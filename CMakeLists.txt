@@ -3,6 +3,7 @@ project(fabscope VERSION 0.1.0 LANGUAGES C CXX)
 
 option(FABSCOPE_TESTS "Build the tests" ON)
 option(FABSCOPE_WERROR "Treat warnings as errors" OFF)
+option(FABSCOPE_UNITY "Compile each folder as one unit" ON)
 set(FABSCOPE_SANITIZE "" CACHE STRING "With Clang: address,undefined or thread")
 
 set(CMAKE_CXX_STANDARD 20)

@@ -14,6 +14,14 @@ function(add_layer name)
   list(TRANSFORM layer_USES PREPEND fabscope_)
   target_link_libraries(fabscope_${name} PUBLIC fmt::fmt ${layer_USES} PRIVATE ${layer_LINKS})
   target_precompile_headers(fabscope_${name} REUSE_FROM common_headers)
+  # Each folder is compiled as one unit, so the templates that its files share are compiled once.
+  set_target_properties(fabscope_${name} PROPERTIES UNITY_BUILD ${FABSCOPE_UNITY} UNITY_BUILD_MODE GROUP)
+  foreach(source ${sources})
+    cmake_path(GET source PARENT_PATH folder)
+    cmake_path(RELATIVE_PATH folder BASE_DIRECTORY ${PROJECT_SOURCE_DIR})
+    string(MAKE_C_IDENTIFIER ${folder} group)
+    set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${group})
+  endforeach()
 endfunction()
 
 # Parsing these is a third of the cost of most files.

@@ -3,7 +3,7 @@
 namespace fabscope {
 namespace {
 
-using Kind = CounterChange::Kind;
+using Sort = CounterChange::Kind;
 
 bool exceeds_link(Counter counter, std::uint64_t amount, const Circumstances& known, Duration elapsed) {
   return is_traffic(counter) && known.gbps && static_cast<double>(amount) > most_bytes(*known.gbps, elapsed);
@@ -57,14 +57,14 @@ bool is_back(Counter counter, Count before, Count after, const Circumstances& kn
 
 CounterChange classify_fall(Counter counter, Count before, Count after, const Circumstances& known) {
   // A fall onto a pinned value is the way back from a wide counter to its narrow twin.
-  if (after.saturated) return {Kind::pinned};
-  if (is_impossible(counter, after.value, known, known.elapsed)) return {Kind::misread};
-  if (known.rebooted) return {Kind::reset, Count{after.value, true}};
+  if (after.saturated) return {Sort::pinned};
+  if (is_impossible(counter, after.value, known, known.elapsed)) return {Sort::misread};
+  if (known.rebooted) return {Sort::reset, Count{after.value, true}};
   if (const auto amount = wrapped_rise(counter, before, after);
       amount && !is_impossible(counter, *amount, known, known.elapsed))
-    return {Kind::wrap, Count{*amount}};
-  if (is_slip(counter, before.value, after.value, known)) return {Kind::misread};
-  return {Kind::clear, Count{after.value, true}};
+    return {Sort::wrap, Count{*amount}};
+  if (is_slip(counter, before.value, after.value, known)) return {Sort::misread};
+  return {Sort::clear, Count{after.value, true}};
 }
 
 }  // namespace
@@ -82,24 +82,24 @@ std::uint64_t countable(const Counters& counters) {
 }
 
 CounterChange classify(Counter counter, Count before, Count after, const Circumstances& known) {
-  if (is_misread(counter, after)) return {Kind::misread};
+  if (is_misread(counter, after)) return {Sort::misread};
   if (const auto& wiped = known.wiped) {
     const bool rose = !before.saturated && wiped->value > before.value;
-    return {Kind::clear, Count{capped_sum(rose ? wiped->value - before.value : 0, after.value), true}};
+    return {Sort::clear, Count{capped_sum(rose ? wiped->value - before.value : 0, after.value), true}};
   }
   if (known.doubt && !known.rebooted && is_back(counter, before, after, known))
-    return {Kind::rise, Count{after.value - known.doubt->trusted, after.saturated}, true};
-  if (is_misread(counter, before)) return {Kind::misread};
+    return {Sort::rise, Count{after.value - known.doubt->trusted, after.saturated}, true};
+  if (is_misread(counter, before)) return {Sort::misread};
   if (after.value < before.value) return classify_fall(counter, before, after, known);
 
   // It was blind all along; or the wide twin has taken over, and the gap is news of unknown age.
-  if (before.saturated) return {Kind::pinned};
+  if (before.saturated) return {Sort::pinned};
   // One that started again and has passed its old value shows no fall.
-  if (known.rebooted && is_traffic(counter)) return {Kind::reset, Count{after.value, true}};
+  if (known.rebooted && is_traffic(counter)) return {Sort::reset, Count{after.value, true}};
   const std::uint64_t amount = after.value - before.value;
   if (is_impossible(counter, amount, known, known.elapsed) || is_jump_to_all_ones(counter, before, after))
-    return {Kind::misread};
-  return {after.saturated ? Kind::pinned : Kind::rise, Count{amount, after.saturated}};
+    return {Sort::misread};
+  return {after.saturated ? Sort::pinned : Sort::rise, Count{amount, after.saturated}};
 }
 
 }  // namespace fabscope

@@ -6,7 +6,7 @@
 namespace fabscope::render {
 namespace {
 
-constexpr std::size_t kMostRows = 8;
+constexpr std::size_t kMostJobRows = 8;
 
 std::string job_text(const api::Job& job) {
   const std::string end =
@@ -29,16 +29,16 @@ void write_volumes(const api::JobAccount& job, Printer& out) {
   add("adapters", job);
   for (const auto& [fabric, volumes] : job.fabrics) add("  " + printable(fabric), volumes);
   const std::size_t before = table.rows.size();
-  for (const api::HostVolumes& host : out.first(kMostRows, job.by_host)) add(host.host, host);
-  for (const api::GpuVolumes& gpu : out.first(kMostRows, job.gpus)) add(gpu.name, gpu);
+  for (const api::HostVolumes& host : out.first(kMostJobRows, job.by_host)) add(host.host, host);
+  for (const api::GpuVolumes& gpu : out.first(kMostJobRows, job.gpus)) add(gpu.name, gpu);
   out.table(table);
   out.rest(job.by_host.size() + job.gpus.size(), table.rows.size() - before);
 }
 
 void write_rises(const std::vector<api::JobRise>& rises, Printer& out) {
-  for (const api::JobRise& rise : out.first(kMostRows, rises))
+  for (const api::JobRise& rise : out.first(kMostJobRows, rises))
     out.line("  {} +{} at {}", rise.counter, rise.amount, end_text(rise.end));
-  out.rest(rises.size(), out.room(kMostRows));
+  out.rest(rises.size(), out.room(kMostJobRows));
 }
 
 void write_coverage(const api::JobAccount& job, Printer& out) {
@@ -74,9 +74,9 @@ void write<Format::table>(const api::JobAccount& job, Printer& out) {
   write_rises(job.just_after, out);
 
   if (job.incidents.empty()) out.line("No incident touched it.");
-  for (const api::Incident& incident : out.first(kMostRows, job.incidents))
+  for (const api::Incident& incident : out.first(kMostJobRows, job.incidents))
     out.line("Incident {} ({}): {}", incident.id, incident.state, incident.summary);
-  out.rest(job.incidents.size(), out.room(kMostRows));
+  out.rest(job.incidents.size(), out.room(kMostJobRows));
   write_coverage(job, out);
 }
 

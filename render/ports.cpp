@@ -6,6 +6,9 @@
 namespace fabscope::render {
 
 template <>
+void write<Format::table>(const api::Impact& impact, Printer& out);
+
+template <>
 void write<Format::table>(const api::PortReadings& ports, Printer& out) {
   constexpr std::size_t kSideBySide = 4;
   out.line("{}, as read at {}", counted(ports.items.size(), "port"), ports.items.at(0).time);

@@ -7,7 +7,7 @@
 namespace fabscope::render {
 namespace {
 
-constexpr std::size_t kMostRows = 20;
+constexpr std::size_t kMostSlurmRows = 20;
 
 std::string hosts_cell(const api::Names& hosts, const Printer& out) {
   return out.style.all ? compress_host_list(hosts) : hosts_text(hosts);
@@ -16,10 +16,10 @@ std::string hosts_cell(const api::Names& hosts, const Printer& out) {
 void write_changes(const std::vector<api::HostMove>& changes, Printer& out) {
   if (changes.empty()) out.line("No change: the file in use groups the same hosts in the same way");
   Table table({"CHANGE", "FROM", "TO", "HOSTS"});
-  for (const api::HostMove& change : out.first(kMostRows, changes))
+  for (const api::HostMove& change : out.first(kMostSlurmRows, changes))
     table.add(change.kind, change.from, change.to, hosts_cell(change.hosts, out));
   out.table(table);
-  out.rest(changes.size(), out.room(kMostRows));
+  out.rest(changes.size(), out.room(kMostSlurmRows));
 }
 
 // Nothing here changes unless the topology does. Returns false if the changes were asked for instead.
@@ -99,10 +99,10 @@ void write<Format::table>(const api::Drain& drain, Printer& out) {
     causes[found->second].second.push_back(host.host);
   }
   Table table({"STATUS", "HOSTS", "REASON"});
-  for (const auto& [first, hosts] : out.first(kMostRows, causes))
+  for (const auto& [first, hosts] : out.first(kMostSlurmRows, causes))
     table.add(first->status, hosts_cell(hosts, out), first->reason);
   out.table(table);
-  out.rest(causes.size(), out.room(kMostRows));
+  out.rest(causes.size(), out.room(kMostSlurmRows));
   if (!drain.unknown.empty())
     out.line("Not listed, though some of their hardware is unread or unaccounted for: {}",
              hosts_cell(drain.unknown, out));

@@ -9,7 +9,7 @@ namespace {
 
 constexpr std::array kWorstFirst{Status::failed,  Status::flapping, Status::degraded,
                                  Status::unknown, Status::disabled, Status::healthy};
-constexpr std::size_t kMostRows = 40;
+constexpr std::size_t kMostStatusRows = 40;
 constexpr std::size_t kMostListed = 5;
 
 void write_headline(const api::Topology& topology, Printer& out) {
@@ -109,7 +109,7 @@ void write<Format::table>(const api::Topology& topology, Printer& out) {
   };
   std::stable_sort(links.begin(), links.end(),
                    [&](const api::Link* a, const api::Link* b) { return order(a) < order(b); });
-  const auto shown = out.first(kMostRows, links);
+  const auto shown = out.first(kMostStatusRows, links);
   if (!links.empty()) out.blank();
   write_links(shown, out);
   if (shown.size() < links.size())

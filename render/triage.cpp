@@ -6,7 +6,7 @@
 namespace fabscope::render {
 namespace {
 
-constexpr std::size_t kMostRows = 10;
+constexpr std::size_t kMostTriageRows = 10;
 constexpr std::size_t kFewRows = 4;
 
 // A line for each of the first items of a list.
@@ -57,7 +57,7 @@ void write_suspects(const api::Triage& triage, Printer& out) {
   for (const api::Suspect& suspect : triage.suspects) {
     bool is_news = out.style.all || suspect.incidents.empty();
     for (const std::string& id : suspect.incidents) is_news |= represented.insert(id).second;
-    if (!is_news || shown == out.room(kMostRows)) continue;
+    if (!is_news || shown == out.room(kMostTriageRows)) continue;
     table.add(++shown,
               suspect.status != Status::healthy ? cell(suspect.status)
               : suspect.downs == 0              ? "dropping"
@@ -85,7 +85,7 @@ void write_slowest_hops(const std::vector<api::SlowestHop>& hops, Printer& out) 
     groups[found->second].second.push_back(hop.host);
   }
   Table table({"HOSTS", "STATUS", "GBIT/S", "FABRIC", "HOP"});
-  for (const auto& [hop, hosts] : out.first(kMostRows, groups)) {
+  for (const auto& [hop, hosts] : out.first(kMostTriageRows, groups)) {
     if (const std::optional<api::Link>& link = hop->link) {
       table.add(hosts_text(hosts), link->status, or_dash(cell(hop->gbps)), link->fabric,
                 (hosts.size() > 1 ? "such as " : "") + link_text(*link) +
@@ -95,7 +95,7 @@ void write_slowest_hops(const std::vector<api::SlowestHop>& hops, Printer& out) 
     }
   }
   out.table(table);
-  out.rest(groups.size(), out.room(kMostRows));
+  out.rest(groups.size(), out.room(kMostTriageRows));
 }
 
 std::string advice_of(const api::Impact& impact, const Printer& out) {

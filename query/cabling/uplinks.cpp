@@ -11,7 +11,7 @@
 namespace fabscope::query::cabling {
 namespace {
 
-struct Leaf {
+struct LeafUplinks {
   const Node* node = nullptr;
   std::size_t hosts = 0;
   std::vector<const Plug*> uplinks;
@@ -51,13 +51,13 @@ std::vector<std::size_t> hosts_of_leaves(const Wiring& wiring) {
 }
 
 // Leaves are peers if they are of one model and share a spine.
-std::vector<std::vector<Leaf>> peers_of(const Wiring& wiring) {
+std::vector<std::vector<LeafUplinks>> peers_of(const Wiring& wiring) {
   const std::vector<std::size_t> hosts = hosts_of_leaves(wiring);
-  std::vector<Leaf> leaves;
+  std::vector<LeafUplinks> leaves;
   std::vector<Edge> edges;
   for (const Node& node : wiring.nodes()) {
     if (hosts[node.index] == 0 || !node.device->seen) continue;
-    Leaf leaf{.node = &node, .hosts = hosts[node.index], .unread = wiring.may_hide(node)};
+    LeafUplinks leaf{.node = &node, .hosts = hosts[node.index], .unread = wiring.may_hide(node)};
     for (const Plug& plug : node.plugs) {
       if (plug.is_live() && !plug.far) ++leaf.anonymous;
       if (!leads_to_switch(plug) || hosts[plug.far->node->index] != 0) continue;
@@ -68,10 +68,10 @@ std::vector<std::vector<Leaf>> peers_of(const Wiring& wiring) {
     leaves.push_back(std::move(leaf));
   }
   const std::vector<std::size_t> pod = components(hosts.size(), edges);
-  std::map<std::pair<std::size_t, std::string>, std::vector<Leaf>> groups;
-  for (Leaf& leaf : leaves)
+  std::map<std::pair<std::size_t, std::string>, std::vector<LeafUplinks>> groups;
+  for (LeafUplinks& leaf : leaves)
     groups[{pod[leaf.node->index], leaf.node->device->model}].push_back(std::move(leaf));
-  std::vector<std::vector<Leaf>> peers;
+  std::vector<std::vector<LeafUplinks>> peers;
   for (auto& [key, group] : groups) peers.push_back(std::move(group));
   return peers;
 }
@@ -85,20 +85,20 @@ struct Usual {
   std::map<const Node*, std::size_t> spines;
 };
 
-std::map<const Node*, std::size_t> spines_of(const Leaf& leaf) {
+std::map<const Node*, std::size_t> spines_of(const LeafUplinks& leaf) {
   std::map<const Node*, std::size_t> spines;
   for (const Plug* plug : leaf.uplinks) ++spines[plug->far->node];
   return spines;
 }
 
-Usual usual_of(const std::vector<Leaf>& peers, const std::map<std::size_t, std::size_t>& tally) {
+Usual usual_of(const std::vector<LeafUplinks>& peers, const std::map<std::size_t, std::size_t>& tally) {
   Usual usual;
   for (const auto& [uplinks, leaves] : tally) {
     if (leaves >= usual.leaves) usual = {uplinks, leaves};
   }
   std::map<std::string, std::size_t> ports;
   std::map<std::pair<const Node*, std::size_t>, std::size_t> spines;
-  for (const Leaf& leaf : peers) {
+  for (const LeafUplinks& leaf : peers) {
     if (leaf.unread || leaf.uplinks.size() != usual.uplinks) continue;
     usual.hosts = std::max(usual.hosts, leaf.hosts);
     for (const Plug* plug : leaf.uplinks) ++ports[plug->port()];
@@ -115,7 +115,7 @@ Usual usual_of(const std::vector<Leaf>& peers, const std::map<std::size_t, std::
 }
 
 // A leaf for login or storage nodes, or a whole class of leaves with more blocking.
-bool is_built_smaller(const Leaf& leaf, const Usual& usual, std::size_t alike) {
+bool is_built_smaller(const LeafUplinks& leaf, const Usual& usual, std::size_t alike) {
   constexpr std::size_t kFewestInClass = 3;
   return leaf.dead.empty() && leaf.uplinks.size() * 2 <= usual.uplinks &&
          (leaf.hosts * 2 <= usual.hosts || alike >= kFewestInClass);
@@ -130,7 +130,7 @@ std::string some_of(std::vector<std::string> items) {
   return fmt::format("{}", fmt::join(items, ", "));
 }
 
-Fault few_uplinks(const Leaf& leaf, const Usual& usual) {
+Fault few_uplinks(const LeafUplinks& leaf, const Usual& usual) {
   const Node& node = *leaf.node;
   const std::size_t lacking = usual.uplinks - leaf.uplinks.size();
   std::vector<std::string> ports;
@@ -165,13 +165,13 @@ Fault few_uplinks(const Leaf& leaf, const Usual& usual) {
 
 Uplinks check_uplinks(const Wiring& wiring) {
   Uplinks result;
-  for (const std::vector<Leaf>& peers : peers_of(wiring)) {
+  for (const std::vector<LeafUplinks>& peers : peers_of(wiring)) {
     result.leaves += peers.size();
     std::map<std::size_t, std::size_t> tally;
-    for (const Leaf& leaf : peers) ++(leaf.unread ? result.unread : tally[leaf.uplinks.size()]);
+    for (const LeafUplinks& leaf : peers) ++(leaf.unread ? result.unread : tally[leaf.uplinks.size()]);
     const Usual usual = usual_of(peers, tally);
     if (usual.leaves < 2) continue;
-    for (const Leaf& leaf : peers) {
+    for (const LeafUplinks& leaf : peers) {
       if (leaf.unread || is_built_smaller(leaf, usual, tally.at(leaf.uplinks.size()))) continue;
       const bool is_short = leaf.uplinks.size() + leaf.anonymous < usual.uplinks;
       ++(is_short || leaf.uplinks.size() >= usual.uplinks ? result.compared : result.unread);

@@ -111,7 +111,7 @@ api::WatchSamples one_watch(const Parameters& asked) {
   return {describe(asked, watch), std::move(items)};
 }
 
-api::Watch create(const Parameters& asked) {
+api::Watch create_watch(const Parameters& asked) {
   if (asked.text("group").empty()) throw Error("a watch needs group; fabscope group create makes one");
   const auto most = asked.text("max_samples").empty() ? 0 : parse_number(asked.text("max_samples"));
   if (!most || *most > INT32_MAX)
@@ -141,7 +141,7 @@ api::Watch create(const Parameters& asked) {
   return describe(asked, watch);
 }
 
-api::Watch remove(const Parameters& asked) {
+api::Watch remove_watch(const Parameters& asked) {
   api::Watch result = describe(asked, the_watch(asked, asked.id()));
   storage::remove_watch(*asked.editor().store, asked.id());
   asked.editor().watches_changed();
@@ -174,7 +174,7 @@ std::vector<Route> watch_routes() {
            .path = "watches",
            .summary = "Sample some counters of a group at a period of their own",
            .parameters = {"id", "group", "counters", "every", "max_age", "max_samples"},
-           .handler = handler<create, Format::table>(),
+           .handler = handler<create_watch, Format::table>(),
            .command = "watch create",
            .operands = {"id"},
            .descriptions = {{"counters", "Counters, separated by commas, such as tx_bytes,xmit_wait"},
@@ -184,7 +184,7 @@ std::vector<Route> watch_routes() {
           {.method = "DELETE",
            .path = "watches/{id}",
            .summary = "Remove a watch and its samples",
-           .handler = handler<remove, Format::table>(),
+           .handler = handler<remove_watch, Format::table>(),
            .command = "watch remove"},
           {.method = "POST",
            .path = "sweep",

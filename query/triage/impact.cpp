@@ -15,7 +15,7 @@
 namespace fabscope::query {
 namespace {
 
-using Edges = std::vector<bool>;
+using EdgeMask = std::vector<bool>;
 
 struct Loss {
   std::set<std::string> cut_off;  // they lose their last path
@@ -26,11 +26,11 @@ struct Loss {
   auto weight() const { return std::pair(cut_off.size(), reduced.size()); }
 };
 
-Loss loss_without(const Network& network, const Edges& pulled, const Edges& working) {
-  Edges left(pulled.size());
+Loss loss_without(const Network& network, const EdgeMask& pulled, const EdgeMask& working) {
+  EdgeMask left(pulled.size());
   for (std::size_t edge = 0; edge < pulled.size(); ++edge) left[edge] = working[edge] && !pulled[edge];
-  const Edges before = cables_that_reach(network, working);
-  const Edges after = cables_that_reach(network, left);
+  const EdgeMask before = cables_that_reach(network, working);
+  const EdgeMask after = cables_that_reach(network, left);
 
   Loss loss;
   Lifelines had;
@@ -79,7 +79,7 @@ bool is_same_cable(const View& view, const Link& link, const Link& other) {
 }
 
 // A filtered dump leaves out the hosts that would suffer.
-bool is_seen_only_in_part(const View& view, const Network& network, const Edges& pulled) {
+bool is_seen_only_in_part(const View& view, const Network& network, const EdgeMask& pulled) {
   const auto is_part = [&](const std::string& id) {
     const Source* source = view.sources.find(id);
     return source && source->host.empty() && !source->silent_after && !source->coverage.complete;
@@ -93,7 +93,7 @@ bool is_seen_only_in_part(const View& view, const Network& network, const Edges&
 
 // For the switches that lose an uplink, those left with the least first.
 std::vector<api::UplinksLeft> uplinks_left(const Network& network, const Outages& outages,
-                                           const std::vector<Uplinks>& uplinks, const Edges& pulled,
+                                           const std::vector<Uplinks>& uplinks, const EdgeMask& pulled,
                                            const KnownDevice* turned_off) {
   std::multimap<double, api::UplinksLeft> order;
   for (std::size_t vertex = 0; vertex < uplinks.size(); ++vertex) {
@@ -146,9 +146,9 @@ api::Impact impact(const Parameters& asked) {
 
   const Network network(view);
   const Outages outages(view);
-  Edges pulled(network.edges.size());
-  Edges surely(pulled.size());  // working, or about to be pulled and perhaps so
-  Edges perhaps(pulled.size());
+  EdgeMask pulled(network.edges.size());
+  EdgeMask surely(pulled.size());  // working, or about to be pulled and perhaps so
+  EdgeMask perhaps(pulled.size());
   std::size_t working = 0;
   bool pulls_unread = false;
   for (std::size_t edge = 0; edge < pulled.size(); ++edge) {

@@ -122,9 +122,9 @@ infiniband::Speeds unfold_speeds(std::uint64_t mask) {
           .fdr10 = (mask >> 16 & 1) != 0};
 }
 
-class Parser {
+class SectionParser {
  public:
-  explicit Parser(std::string_view text) {
+  explicit SectionParser(std::string_view text) {
     std::string open;
     Lines lines(text);
     while (lines.next()) {
@@ -255,6 +255,6 @@ bool is_db_csv_line(std::string_view line) {
   return first == "START_NODES" || first == "START_RUN_INFO" || first == "START_LINKS";
 }
 
-Reading read_db_csv(std::string_view text) { return Parser(text).read(); }
+Reading read_db_csv(std::string_view text) { return SectionParser(text).read(); }
 
 }  // namespace fabscope::dumps

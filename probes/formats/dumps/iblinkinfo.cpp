@@ -121,9 +121,9 @@ void read_could_be(std::string_view remarks, Port& port) {
   }
 }
 
-class Parser {
+class LinkInfoParser {
  public:
-  explicit Parser(std::string_view text) : lines_(text) {}
+  explicit LinkInfoParser(std::string_view text) : lines_(text) {}
 
   Reading read() {
     while (lines_.next()) {
@@ -292,6 +292,6 @@ bool is_iblinkinfo_line(std::string_view line) {
   return open != npos && line.find("==>", open) != npos;
 }
 
-Reading read_iblinkinfo(std::string_view text) { return Parser(text).read(); }
+Reading read_iblinkinfo(std::string_view text) { return LinkInfoParser(text).read(); }
 
 }  // namespace fabscope::dumps

@@ -76,9 +76,9 @@ std::optional<std::uint16_t> lid_among(std::string_view words) {
   return std::nullopt;
 }
 
-class Parser {
+class TopologyParser {
  public:
-  explicit Parser(std::string_view text) : lines_(text) {}
+  explicit TopologyParser(std::string_view text) : lines_(text) {}
 
   Reading read() {
     while (lines_.next()) {
@@ -231,6 +231,6 @@ bool is_ibnetdiscover_line(std::string_view line) {
   return take_node_word(fields).has_value();
 }
 
-Reading read_ibnetdiscover(std::string_view text) { return Parser(text).read(); }
+Reading read_ibnetdiscover(std::string_view text) { return TopologyParser(text).read(); }
 
 }  // namespace fabscope::dumps

@@ -11,7 +11,7 @@
 namespace fabscope::dumps {
 namespace {
 
-struct Endpoint {
+struct ListedPort {
   Kind kind = Kind::unknown;
   std::uint64_t port = 0;
   std::uint64_t guid = 0;  // of the port: this format has no node GUIDs
@@ -25,13 +25,13 @@ std::optional<Kind> take_kind(Fields& fields) {
   return std::nullopt;
 }
 
-std::optional<Endpoint> take_endpoint(Fields& fields) {
+std::optional<ListedPort> take_endpoint(Fields& fields) {
   const auto kind = take_kind(fields);
   const auto lid = kind ? fields.number() : std::nullopt;
   const auto port = lid ? fields.number() : std::nullopt;
   const auto guid = port && *port <= kMaxPortNumber ? fields.guid() : std::nullopt;
   if (!guid) return std::nullopt;
-  return Endpoint{*kind, *port, *guid, *lid};
+  return ListedPort{*kind, *port, *guid, *lid};
 }
 
 void read_line(const Lines& lines, Draft& draft) {
@@ -40,7 +40,7 @@ void read_line(const Lines& lines, Draft& draft) {
   const std::string_view width = fields.word();
   const std::string_view speed = fields.word();
   const bool cabled = fields.take("- ");
-  const Endpoint far = cabled ? take_endpoint(fields).value_or(Endpoint{}) : Endpoint{};
+  const ListedPort far = cabled ? take_endpoint(fields).value_or(ListedPort{}) : ListedPort{};
   const bool closed = fields.rest().ends_with(')');
   const auto quoted_names = fields.outermost('\'');
   // A name that has lost its quotes, on a line that is otherwise whole, is still a name.

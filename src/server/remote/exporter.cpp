@@ -14,7 +14,7 @@ namespace {
 constexpr Duration kGather{500};  // many agents' snapshots share a request
 // Prometheus drops a whole request for one sample that is too old, so a snapshot later than this goes alone.
 constexpr Duration kLate = std::chrono::minutes{10};
-constexpr Duration kLongestRetry = std::chrono::seconds{10};
+constexpr Duration kLongestPause = std::chrono::seconds{10};
 constexpr Duration kFarewell = std::chrono::seconds{2};
 
 }  // namespace
@@ -87,7 +87,7 @@ void Exporter::run(const std::stop_token& stop) {
       pause = kGather;
     } catch (const Error& error) {
       if (!stop.stop_requested()) set_trouble(fmt::format("counters stay queued: {}", error.what()));
-      pause = std::min(2 * pause, kLongestRetry);
+      pause = std::min(2 * pause, kLongestPause);
     }
   }
   flush();
