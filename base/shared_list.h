@@ -6,7 +6,7 @@
 
 namespace fabscope {
 
-// A short list whose copies share their items, for what a host's hundreds of ports all say alike.
+// A short list whose copies share their items, for what is nearly always empty, or the same on many ports.
 template <class T>
 class SharedList {
  public:
@@ -22,15 +22,24 @@ class SharedList {
     static const std::vector<T> kNone;
     return items_ ? *items_ : kNone;
   }
+  operator const std::vector<T>&() const { return items(); }
   const_iterator begin() const { return items().begin(); }
   const_iterator end() const { return items().end(); }
   bool empty() const { return !items_; }
 
-  // Copies the list.
+  std::size_t size() const { return items().size(); }
+  const T& front() const { return items_->front(); }
+  const T& back() const { return items_->back(); }
+
+  // Both copy the list.
+  template <class Change>
+  void edit(Change change) {
+    std::vector<T> copy = items();
+    change(copy);
+    *this = std::move(copy);
+  }
   void push_back(T item) {
-    std::vector<T> longer = items();
-    longer.push_back(std::move(item));
-    *this = std::move(longer);
+    edit([&](std::vector<T>& all) { all.push_back(std::move(item)); });
   }
 
   bool operator==(const SharedList& other) const {

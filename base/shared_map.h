@@ -1,6 +1,8 @@
 #pragma once
 
 #include <algorithm>
+#include <boost/smart_ptr/intrusive_ptr.hpp>
+#include <boost/smart_ptr/intrusive_ref_counter.hpp>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
@@ -70,30 +72,33 @@ class SharedMap {
 
  private:
   struct Node;
-  using Tree = std::shared_ptr<const Node>;
+  using Tree = boost::intrusive_ptr<const Node>;  // a shared_ptr would make a node two thirds larger
   using Value = std::shared_ptr<const T>;
-  struct Node {
+  struct Node : boost::intrusive_ref_counter<Node> {
+    Node(std::uint32_t priority, Value value, Tree left = {}, Tree right = {})
+        : priority(priority), value(std::move(value)), left(std::move(left)), right(std::move(right)) {}
+
+    std::uint32_t priority;
     Value value;
-    std::uint64_t priority;
     Tree left;
     Tree right;
   };
 
   const Node* node_of(std::string_view id) const {
     const Node* node = root_.get();
-    for (int order = 0; node && (order = id.compare(node->value->id)) != 0;) {
+    for (int order = 0; node && (order = id.compare(std::string_view(node->value->id))) != 0;) {
       node = (order < 0 ? node->left : node->right).get();
     }
     return node;
   }
 
   static Tree with(const Node& node, Tree left, Tree right) {
-    return std::make_shared<const Node>(Node{node.value, node.priority, std::move(left), std::move(right)});
+    return new Node(node.priority, node.value, std::move(left), std::move(right));
   }
 
   static Node leaf(Value value) {
-    const std::uint64_t priority = Hash().add(value->id).value();
-    return {std::move(value), priority};
+    const auto priority = static_cast<std::uint32_t>(Hash().add(value->id).value());
+    return {priority, std::move(value)};
   }
 
   // The parts before and after an id that the tree does not have.

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <iterator>
-#include <map>
 #include <set>
 #include <tuple>
 #include <unordered_map>
@@ -25,6 +24,10 @@ void clean(std::string& text) {
   if (!is_plain(text) || trim(text).size() != text.size()) text = printable(trim(text));
 }
 
+void clean(Interned& text) {
+  if (!text.is_tidy()) text = printable(trim(text));
+}
+
 void clean(PortRef& ref) {
   clean(ref.device);
   clean(ref.port);
@@ -37,21 +40,26 @@ void clean(std::vector<Detail>& details) {
   }
 }
 
+bool is_clean(const std::vector<Detail>& details) {
+  return std::adjacent_find(details.begin(), details.end(), std::greater_equal()) == details.end() &&
+         std::all_of(details.begin(), details.end(),
+                     [](const Detail& detail) { return detail.name.is_tidy() && detail.value.is_tidy(); });
+}
+
 void clean(Device& device) {
   clean(device.details);
-  for (std::string* text : {&device.id, &device.name, &device.host, &device.model, &device.vendor})
-    clean(*text);
-  for (std::string& alias : device.aliases) clean(alias);
+  for (Interned* text : {&device.id, &device.name, &device.host, &device.model, &device.vendor}) clean(*text);
+  for (Interned& alias : device.aliases) clean(alias);
   for (Port& port : device.ports) {
-    for (std::string* text : {&port.port, &port.label, &port.speed}) clean(*text);
+    for (Interned* text : {&port.port, &port.label, &port.speed}) clean(*text);
     for (std::string& flag : port.driver_flags) clean(flag);
     for (Gauge& gauge : port.gauges) clean(gauge.name);
     if (port.remote) clean(*port.remote);
-    if (!port.details.empty()) {
-      std::vector<Detail> details = port.details.items();
-      clean(details);
-      sort_unique(details);
-      if (details != port.details.items()) port.details = std::move(details);
+    if (!is_clean(port.details)) {
+      port.details.edit([](std::vector<Detail>& details) {
+        clean(details);
+        sort_unique(details);
+      });
     }
     for (Module& module : port.module) {
       for (std::string* text : {&module.vendor, &module.part, &module.serial}) clean(*text);
@@ -121,7 +129,7 @@ class PortNumbers {
   }
 
  private:
-  std::unordered_map<std::string_view, std::pair<const Device*, std::size_t>> devices_;
+  std::unordered_map<Interned, std::pair<const Device*, std::size_t>> devices_;
   std::size_t size_ = 0;
 };
 
@@ -159,18 +167,6 @@ void normalize(Snapshot& snapshot) {
     sort_ports(device.ports);
   }
   snapshot.devices = std::move(merged);
-  compact(snapshot);
-}
-
-void compact(Snapshot& snapshot) {
-  std::map<std::vector<Detail>, SharedList<Detail>> known;
-  for (Device& device : snapshot.devices) {
-    device.ports.shrink_to_fit();
-    for (Port& port : device.ports) {
-      if (!port.details.empty())
-        port.details = known.try_emplace(port.details.items(), port.details).first->second;
-    }
-  }
 }
 
 std::string link_id(const Wire& wire) {

@@ -11,9 +11,6 @@ namespace fabscope {
 // Puts a snapshot in its one canonical form: text printable, records of one id merged, devices and
 // ports sorted. The order in which a source listed them leaves no trace.
 void normalize(Snapshot& snapshot);
-// Gives up the memory that it does not need, since a server keeps one for each source. `normalize` does so
-// too.
-void compact(Snapshot& snapshot);
 
 // Two ports that are joined. `b` is empty where the far end is anonymous.
 struct Wire {

@@ -41,7 +41,8 @@ std::optional<std::uint64_t> product_of(std::string_view model, const std::vecto
     if (model.starts_with(mellanox)) return parse_number(model.substr(mellanox.size()));
   }
   for (const Detail& detail : details) {
-    if (detail.name == "chip" && detail.value.starts_with("MT")) return parse_number(detail.value.substr(2));
+    if (detail.name == "chip" && detail.value.starts_with("MT"))
+      return parse_number(detail.value.str().substr(2));
   }
   return std::nullopt;
 }

@@ -25,13 +25,16 @@ std::vector<Counter> counters_in(std::uint64_t mask) {
 
 void Counters::set(Counter counter, Count count) {
   const std::uint64_t bit = bit_of(counter);
-  const int slot = std::popcount(present_ & (bit - 1));
-  if (values_.empty()) values_.reserve(8);
-  if ((present_ & bit) != 0) {
-    values_[slot] = count.value;
+  if (count.value != 0 && values_.empty()) values_.reserve(8);
+  const auto slot = moved_ < bit ? values_.end() : values_.begin() + std::popcount(moved_ & (bit - 1));
+  if ((moved_ & bit) == 0) {
+    if (count.value != 0) values_.insert(slot, count.value);
+  } else if (count.value != 0) {
+    *slot = count.value;
   } else {
-    values_.insert(values_.begin() + slot, count.value);
+    values_.erase(slot);
   }
+  moved_ = count.value != 0 ? moved_ | bit : moved_ & ~bit;
   present_ |= bit;
   saturated_ = count.saturated ? saturated_ | bit : saturated_ & ~bit;
 }
@@ -47,7 +50,7 @@ Counters Counters::only(std::uint64_t mask) const {
 std::optional<Count> Counters::get(Counter counter) const {
   const std::uint64_t bit = bit_of(counter);
   if ((present_ & bit) == 0) return std::nullopt;
-  return Count{values_[std::popcount(present_ & (bit - 1))], (saturated_ & bit) != 0};
+  return Count{(moved_ & bit) != 0 ? values_[std::popcount(moved_ & (bit - 1))] : 0, (saturated_ & bit) != 0};
 }
 
 }  // namespace fabscope

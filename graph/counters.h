@@ -113,7 +113,8 @@ struct Count {
   bool operator==(const Count&) const = default;
 };
 
-// The counters that were read from one port, in a flat array. One that was not read is absent.
+// The counters that were read from one port. One that was not read is absent. Most are zero, and take no
+// room.
 class Counters {
  public:
   void set(Counter counter, Count count);
@@ -122,9 +123,15 @@ class Counters {
   bool any_saturated() const { return saturated_ != 0; }
   std::uint64_t present() const { return present_; }
   std::uint64_t saturated() const { return saturated_; }
+  std::uint64_t moved() const { return moved_; }
   // 0 for one that is absent, so only for where that makes no difference.
   std::uint64_t value_or_zero(Counter counter) const { return get(counter).value_or(Count{}).value; }
   Counters only(std::uint64_t mask) const;
+  // Keeps only which are present, and which saturated.
+  void zero() {
+    moved_ = 0;
+    values_.clear();
+  }
   // Whether every counter that `other` has is here too.
   bool covers(const Counters& other) const { return (other.present_ & ~present_) == 0; }
 
@@ -133,7 +140,8 @@ class Counters {
     std::size_t slot = 0;
     for (std::uint64_t left = present_; left != 0; left &= left - 1) {
       const int index = std::countr_zero(left);
-      visit(static_cast<Counter>(index), Count{values_[slot++], (saturated_ >> index & 1) != 0});
+      const std::uint64_t value = (moved_ >> index & 1) != 0 ? values_[slot++] : 0;
+      visit(static_cast<Counter>(index), Count{value, (saturated_ >> index & 1) != 0});
     }
   }
 
@@ -144,7 +152,8 @@ class Counters {
 
   std::uint64_t present_ = 0;
   std::uint64_t saturated_ = 0;
-  std::vector<std::uint64_t> values_;  // one for each bit of present_
+  std::uint64_t moved_ = 0;            // those that are not zero
+  std::vector<std::uint64_t> values_;  // one for each bit of moved_
 };
 
 }  // namespace fabscope

@@ -2,106 +2,197 @@
 
 #include <algorithm>
 #include <bit>
-#include <unordered_map>
+#include <protozero/buffer_string.hpp>
+#include <protozero/varint.hpp>
+#include <tuple>
+
+#include "base/reflection.h"
 
 namespace fabscope {
+
+// What tells a port from the others of its shape.
+struct PortNames {
+  Interned port;
+  Interned label;
+  std::optional<PortRef> remote;
+  std::optional<std::uint16_t> lid;
+  std::uint32_t shape = 0;
+};
+
 namespace {
 
-constexpr std::size_t kShapesTried = 16;
+template <class Named>
+auto names_in(Named& port) {
+  return std::tie(port.port, port.label, port.remote, port.lid);
+}
 
-bool folds(const Port& port) { return joins_gpus(port.fabric); }
-
-// Replaces each number that differs from port to port by what `swap` gives for it.
+// Replaces each number but the counters by what `swap` gives for it.
 template <class Swap>
-void swap_numbers(Port& port, Swap swap) {
-  port.counters.for_each([&](Counter counter, Count count) {
-    port.counters.set(counter, {swap(count.value), count.saturated});
-  });
+void swap_levels(Port& port, Swap swap) {
   for (Gauge& gauge : port.gauges)
     gauge.value = std::bit_cast<double>(swap(std::bit_cast<std::uint64_t>(gauge.value)));
   if (port.sampled_at) port.sampled_at = Time(Duration(swap(port.sampled_at->time_since_epoch().count())));
   if (port.clock_us) port.clock_us = swap(*port.clock_us);
 }
 
-template <class T>
-std::uint32_t size_of(const std::vector<T>& list) {
-  return static_cast<std::uint32_t>(list.size());
+// Leaves its shape, which is the same on most ports.
+template <class Take>
+void strip(Port& port, Take take) {
+  port.port = port.label = {};
+  port.remote.reset();
+  port.lid.reset();
+  port.counters.for_each([&](Counter, Count count) { take(count.value); });
+  port.counters.zero();
+  swap_levels(port, [&](std::uint64_t number) {
+    take(number);
+    return std::uint64_t{0};
+  });
+}
+
+auto description_of(const Device& device) {
+  static_assert(member_count<Device>() == 9, "all but the ports");
+  return std::tie(device.id, device.kind, device.name, device.host, device.model, device.vendor,
+                  device.aliases, device.details);
+}
+
+template <class Whole>
+auto heading_of(Whole& snapshot) {
+  static_assert(member_count<Snapshot>() == 12, "all but the time, the uptime and the devices");
+  return std::tie(snapshot.source, snapshot.interval, snapshot.complete, snapshot.lists_down_ports,
+                  snapshot.simulated, snapshot.boot_id, snapshot.seen_from, snapshot.failures, snapshot.host);
 }
 
 }  // namespace
 
-std::shared_ptr<const FoldedPorts> FoldedPorts::of(const Snapshot& snapshot) {
-  FoldedPorts folded;
-  std::unordered_map<std::string_view, std::uint32_t> texts;
-  const auto text = [&](const std::string& wanted) {
-    const auto [found, is_new] = texts.try_emplace(wanted, size_of(folded.texts_));
-    if (is_new) folded.texts_.push_back(wanted);
-    return found->second;
-  };
+struct FoldedSnapshot::Outline {
+  explicit Outline(const Snapshot& snapshot) {
+    constexpr std::ptrdiff_t kShapesTried = 16;
+    heading_of(bare) = heading_of(snapshot);
+    bare.devices.reserve(snapshot.devices.size());
+    for (const Device& device : snapshot.devices) {
+      bare.devices.emplace_back(device).ports = std::vector<Port>();
+      for (Port port : device.ports) {
+        names_in(ports.emplace_back()) = names_in(port);
+        strip(port, [](std::uint64_t) {});
+        auto shape = std::find(shapes.end() - std::min(std::ssize(shapes), kShapesTried), shapes.end(), port);
+        if (shape == shapes.end()) shape = shapes.insert(shape, std::move(port));
+        ports.back().shape = shape - shapes.begin();
+      }
+      starts.push_back(ports.size());
+    }
+    ports.shrink_to_fit();
+    shapes.shrink_to_fit();
+  }
+
+  Snapshot bare;
+  std::vector<std::uint32_t> starts{0};  // of each device's ports, and one past the last
+  std::vector<PortNames> ports;
+  std::vector<Port> shapes;
+};
+
+FoldedSnapshot::FoldedSnapshot(const Snapshot& snapshot, const FoldedSnapshot* earlier)
+    : numbers_{snapshot.time, snapshot.uptime} {
+  if (earlier) numbers_.of_ports.reserve(earlier->numbers_.of_ports.size());
+  if (earlier && take_numbers(snapshot, *earlier->outline_)) {
+    outline_ = earlier->outline_;
+  } else {
+    take_numbers(snapshot, *(outline_ = std::make_shared<const Outline>(snapshot)));
+  }
+  numbers_.of_ports.shrink_to_fit();
+}
+
+// Returns whether the snapshot has that outline.
+bool FoldedSnapshot::take_numbers(const Snapshot& snapshot, const Outline& outline) {
+  if (heading_of(snapshot) != heading_of(outline.bare) ||
+      snapshot.devices.size() != outline.bare.devices.size())
+    return false;
+  numbers_.of_ports.clear();
+  offsets_.clear();
+  offsets_.reserve(outline.ports.size());
   Port shape;
-  for (const Device& device : snapshot.devices) {
-    folded.starts_.push_back(size_of(folded.entries_));
+  for (std::size_t i = 0; i < snapshot.devices.size(); ++i) {
+    const Device& device = snapshot.devices[i];
+    if (description_of(device) != description_of(outline.bare.devices[i]) ||
+        offsets_.size() + device.ports.size() != outline.starts[i + 1])
+      return false;
     for (const Port& port : device.ports) {
-      if (!folds(port)) continue;
-      Entry entry{0, text(port.port), port.remote ? text(port.remote->device) : 0,
-                  port.remote ? text(port.remote->port) : 0, size_of(folded.numbers_)};
-      shape = port;
-      shape.port.clear();
-      if (shape.remote) shape.remote = PortRef{};
-      swap_numbers(shape, [&](std::uint64_t number) {
-        folded.numbers_.push_back(number);
-        return std::uint64_t{0};
-      });
-      std::vector<Port>& shapes = folded.shapes_;
-      entry.shape = static_cast<std::uint32_t>(
-          std::find(shapes.end() - static_cast<std::ptrdiff_t>(std::min(shapes.size(), kShapesTried)),
-                    shapes.end(), shape) -
-          shapes.begin());
-      if (entry.shape == shapes.size()) shapes.push_back(shape);
-      folded.entries_.push_back(entry);
+      const PortNames& known = outline.ports[offsets_.size()];
+      offsets_.push_back(numbers_.of_ports.size());
+      strip(shape = port,
+            [&](std::uint64_t number) { protozero::add_varint_to_buffer(&numbers_.of_ports, number); });
+      // A new outline is of this very snapshot, even where that has a number which equals nothing.
+      if (!outline_ && (names_in(port) != names_in(known) || shape != outline.shapes[known.shape]))
+        return false;
     }
   }
-  folded.starts_.push_back(size_of(folded.entries_));
-  // A copy has no spare capacity.
-  return folded.entries_.empty() ? nullptr : std::make_shared<const FoldedPorts>(folded);
+  return true;
 }
 
-Snapshot FoldedPorts::rest_of(const Snapshot& snapshot) {
-  Snapshot rest = snapshot;
-  for (Device& device : rest.devices) {
-    std::erase_if(device.ports, folds);
-    device.ports.shrink_to_fit();
+std::optional<FoldedSnapshot> FoldedSnapshot::with(Numbers numbers) const {
+  FoldedSnapshot later = *this;
+  later.numbers_ = std::move(numbers);
+  const std::string& bytes = later.numbers_.of_ports;
+  const char* at = bytes.data();
+  const char* const end = at + bytes.size();
+  try {
+    for (std::size_t place = 0; place < offsets_.size(); ++place) {
+      later.offsets_[place] = at - bytes.data();
+      Port shape = outline_->shapes[outline_->ports[place].shape];
+      strip(shape, [&](std::uint64_t) { protozero::decode_varint(&at, end); });
+    }
+  } catch (const protozero::exception&) {
+    return std::nullopt;
   }
-  return rest;
+  return at == end ? std::optional(std::move(later)) : std::nullopt;
 }
 
-Port FoldedPorts::unfold(const Entry& entry) const {
-  Port port = shapes_[entry.shape];
-  port.port = texts_[entry.name];
-  if (port.remote) port.remote = {texts_[entry.far_device], texts_[entry.far_port]};
-  std::size_t next = entry.numbers;
-  swap_numbers(port, [&](std::uint64_t) { return numbers_[next++]; });
+std::shared_ptr<const Snapshot> FoldedSnapshot::bare() const { return {outline_, &outline_->bare}; }
+
+Port FoldedSnapshot::unfold(std::size_t place) const {
+  const PortNames& names = outline_->ports[place];
+  const Port& shape = outline_->shapes[names.shape];
+  Port port = shape;
+  names_in(port) = names_in(names);
+  const std::string& bytes = numbers_.of_ports;
+  const char* at = bytes.data() + offsets_[place];
+  const auto next = [&](std::uint64_t) { return protozero::decode_varint(&at, bytes.data() + bytes.size()); };
+  shape.counters.for_each([&](Counter counter, Count count) {
+    if (const std::uint64_t value = next(0); value != 0) port.counters.set(counter, {value, count.saturated});
+  });
+  swap_levels(port, next);
   return port;
 }
 
-Snapshot FoldedPorts::unfold(Snapshot rest) const {
-  for (std::size_t device = 0; device < rest.devices.size(); ++device) {
-    std::vector<Port>& ports = rest.devices[device].ports;
-    const std::ptrdiff_t others = std::ssize(ports);
-    ports.reserve(ports.size() + starts_[device + 1] - starts_[device]);
-    for (std::size_t i = starts_[device]; i < starts_[device + 1]; ++i) ports.push_back(unfold(entries_[i]));
-    std::inplace_merge(ports.begin(), ports.begin() + others, ports.end(),
-                       [](const Port& a, const Port& b) { return a.fabric < b.fabric; });
-  }
-  return rest;
+Snapshot FoldedSnapshot::unfold() const {
+  Snapshot snapshot = outline_->bare;
+  snapshot.time = numbers_.time;
+  snapshot.uptime = numbers_.uptime;
+  for (std::size_t device = 0; device < snapshot.devices.size(); ++device)
+    snapshot.devices[device].ports = ports_of(device);
+  return snapshot;
 }
 
-std::optional<Port> FoldedPorts::find(std::size_t device, Fabric fabric, std::string_view port) const {
-  for (std::size_t i = starts_[device]; i < starts_[device + 1]; ++i) {
-    if (texts_[entries_[i].name] == port && shapes_[entries_[i].shape].fabric == fabric)
-      return unfold(entries_[i]);
-  }
-  return std::nullopt;
+std::vector<Port> FoldedSnapshot::ports_of(std::size_t device) const {
+  std::vector<Port> ports;
+  ports.reserve(count_ports(device));
+  for (std::size_t place = outline_->starts[device]; place < outline_->starts[device + 1]; ++place)
+    ports.push_back(unfold(place));
+  return ports;
+}
+
+std::size_t FoldedSnapshot::count_ports(std::size_t device) const {
+  return outline_->starts[device + 1] - outline_->starts[device];
+}
+
+std::optional<Port> FoldedSnapshot::find(std::size_t device, Fabric fabric, std::string_view port) const {
+  const auto fabric_of = [&](const PortNames& names) { return outline_->shapes[names.shape].fabric; };
+  const auto first = outline_->ports.begin();
+  const auto end = first + outline_->starts[device + 1];
+  const auto found = std::partition_point(first + outline_->starts[device], end, [&](const PortNames& other) {
+    return fabric_of(other) != fabric ? fabric_of(other) < fabric : port_less(other.port, port);
+  });
+  if (found == end || fabric_of(*found) != fabric || found->port != port) return std::nullopt;
+  return unfold(found - first);
 }
 
 }  // namespace fabscope

@@ -6,38 +6,42 @@
 
 namespace fabscope {
 
-// The ports of a snapshot's GPU links, in a tenth of their room. A server keeps hundreds of thousands, and
-// those of one host differ in little but their names and numbers. A device is given by its place in the
-// snapshot.
-class FoldedPorts {
+// A snapshot in a tenth of its room, as a server keeps one for each source. It has two parts. The numbers are
+// what moves on a sound fabric: the time, the counters and the gauges. The outline is all the rest, and
+// snapshots that have the same one share it. A device is given by its place in the snapshot.
+class FoldedSnapshot {
  public:
-  // Returns null if the snapshot, which is normalized, has none.
-  static std::shared_ptr<const FoldedPorts> of(const Snapshot& snapshot);
-  // All that is not folded.
-  static Snapshot rest_of(const Snapshot& snapshot);
-  // The snapshot as it was.
-  Snapshot unfold(Snapshot rest) const;
+  // This is stored; docs/dev/storage.md has the format.
+  struct Numbers {
+    Time time;
+    std::optional<Duration> uptime;
+    std::string of_ports;
+  };
 
-  bool has_any(std::size_t device) const { return starts_[device] != starts_[device + 1]; }
+  // Of a normalized snapshot. It takes the outline of `earlier` if that fits.
+  explicit FoldedSnapshot(const Snapshot& snapshot, const FoldedSnapshot* earlier = nullptr);
+  // Nothing if the numbers are not of this outline.
+  std::optional<FoldedSnapshot> with(Numbers numbers) const;
+
+  bool shares_outline(const FoldedSnapshot& other) const { return outline_ == other.outline_; }
+  const Numbers& numbers() const { return numbers_; }
+  // The snapshot without its ports and its numbers.
+  std::shared_ptr<const Snapshot> bare() const;
+
+  Snapshot unfold() const;
+  std::vector<Port> ports_of(std::size_t device) const;
+  std::size_t count_ports(std::size_t device) const;
   std::optional<Port> find(std::size_t device, Fabric fabric, std::string_view port) const;
 
  private:
-  // Each is a place in one of the lists below.
-  struct Entry {
-    std::uint32_t shape;
-    std::uint32_t name;
-    std::uint32_t far_device;
-    std::uint32_t far_port;
-    std::uint32_t numbers;
-  };
+  struct Outline;
 
-  Port unfold(const Entry& entry) const;
+  bool take_numbers(const Snapshot& snapshot, const Outline& outline);
+  Port unfold(std::size_t place) const;
 
-  std::vector<std::uint32_t> starts_;  // of each device's entries, and one past the last
-  std::vector<Entry> entries_;
-  std::vector<Port> shapes_;  // without names and numbers
-  std::vector<std::string> texts_;
-  std::vector<std::uint64_t> numbers_;
+  std::shared_ptr<const Outline> outline_;
+  Numbers numbers_;
+  std::vector<std::uint32_t> offsets_;  // of each port's numbers
 };
 
 }  // namespace fabscope

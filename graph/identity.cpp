@@ -16,13 +16,13 @@ Strength strength(const std::string& id) {
 
 }  // namespace
 
-std::vector<std::string> Identities::learn(const std::string& id, const std::vector<std::string>& aliases) {
-  std::vector<std::string> replaced;
+std::vector<Interned> Identities::learn(const Interned& id, const std::vector<Interned>& aliases) {
+  std::vector<Interned> replaced;
   owner_.try_emplace(id, id);
-  for (const std::string& alias : aliases) {
-    const std::string mine = resolve(id);
+  for (const Interned& alias : aliases) {
+    const Interned mine = resolve(id);
     const bool known = owner_.contains(alias);
-    const std::string other = resolve(alias);
+    const Interned other = resolve(alias);
     if (other == mine) continue;
     // Another GUID in the same PCI slot, or under the same interface name, is another card.
     const bool swapped_card = strength(alias) < std::min(strength(mine), strength(other));
@@ -33,8 +33,8 @@ std::vector<std::string> Identities::learn(const std::string& id, const std::vec
     // Between equals, a node GUID lists its port GUIDs and never the other way round.
     const bool mine_stays =
         strength(mine) != strength(other) ? strength(mine) > strength(other) : other == alias || mine < other;
-    const std::string& loser = mine_stays ? other : mine;
-    const std::string& winner = mine_stays ? mine : other;
+    const Interned& loser = mine_stays ? other : mine;
+    const Interned& winner = mine_stays ? mine : other;
     owner_[loser] = winner;
     owner_[winner] = winner;
     replaced.push_back(loser);
@@ -42,8 +42,8 @@ std::vector<std::string> Identities::learn(const std::string& id, const std::vec
   return replaced;
 }
 
-const std::string& Identities::resolve(const std::string& name) const {
-  const std::string* current = &name;
+Interned Identities::resolve(const Interned& name) const {
+  const Interned* current = &name;
   for (auto found = owner_.find(name); found != owner_.end() && found->second != *current;
        found = owner_.find(*current)) {
     current = &found->second;
@@ -53,9 +53,9 @@ const std::string& Identities::resolve(const std::string& name) const {
 
 void Identities::resolve(Snapshot& snapshot) const {
   bool changed = false;
-  const auto rewrite = [&](std::string& id) {
-    const std::string& resolved = resolve(id);
-    if (&resolved == &id) return;
+  const auto rewrite = [&](auto& id) {
+    const Interned resolved = resolve(id);
+    if (resolved == id) return;
     id = resolved;
     changed = true;
   };
@@ -70,13 +70,13 @@ void Identities::resolve(Snapshot& snapshot) const {
   if (changed) normalize(snapshot);
 }
 
-void Identities::forget(const std::string& id, const std::vector<std::string>& aliases) {
+void Identities::forget(const Interned& id, const std::vector<Interned>& aliases) {
   if (resolve(id) != id) return;
-  std::vector<std::string> own{id};
-  for (const std::string& alias : aliases) {
+  std::vector<Interned> own{id};
+  for (const Interned& alias : aliases) {
     if (resolve(alias) == id) own.push_back(alias);
   }
-  for (const std::string& name : own) owner_.erase(name);
+  for (const Interned& name : own) owner_.erase(name);
 }
 
 }  // namespace fabscope

@@ -13,18 +13,18 @@ class Identities {
  public:
   // Takes in one device's id and aliases. Returns the ids that devices went under until now and no
   // longer do.
-  std::vector<std::string> learn(const std::string& id, const std::vector<std::string>& aliases);
+  std::vector<Interned> learn(const Interned& id, const std::vector<Interned>& aliases);
 
   // The id that `name` goes under: itself, if it is unknown.
-  const std::string& resolve(const std::string& name) const;
+  Interned resolve(const Interned& name) const;
 
   // Rewrites every id in a normalized snapshot, and leaves it normalized.
   void resolve(Snapshot& snapshot) const;
 
-  void forget(const std::string& id, const std::vector<std::string>& aliases);
+  void forget(const Interned& id, const std::vector<Interned>& aliases);
 
  private:
-  std::unordered_map<std::string, std::string> owner_;  // a device's own id maps to itself
+  std::unordered_map<Interned, Interned> owner_;  // a device's own id maps to itself
 };
 
 }  // namespace fabscope

@@ -8,6 +8,7 @@
 #include <string_view>
 #include <vector>
 
+#include "base/interned.h"
 #include "base/names.h"
 #include "base/shared_list.h"
 #include "base/time.h"
@@ -49,14 +50,14 @@ constexpr auto names(DriverStatus) {
 }
 
 struct PortRef {
-  std::string device;
-  std::string port;
+  Interned device;
+  Interned port;
 
   auto operator<=>(const PortRef&) const = default;
 };
 
 struct Gauge {
-  std::string name;
+  Interned name;
   double value = 0;
 
   bool operator==(const Gauge&) const = default;
@@ -64,8 +65,8 @@ struct Gauge {
 
 // A fact for people to read, such as a link's version or a device's NUMA node.
 struct Detail {
-  std::string name;
-  std::string value;
+  Interned name;
+  Interned value;
 
   auto operator<=>(const Detail&) const = default;
 };
@@ -89,15 +90,15 @@ inline constexpr std::string_view kStandIn = "lost:";
 
 struct Port {
   Fabric fabric = Fabric::infiniband;
-  std::string port;
+  Interned port;
   PortState state = PortState::unknown;
   std::optional<PortRef> remote;
-  std::string label;
-  Rate rate;          // of receiving, where the directions differ
-  Rate tx_rate;       // only where they differ
-  Rate enabled;       // the best that this port has enabled
-  Rate supported;     // only where it is more than enabled
-  std::string speed;  // the source's name for the lane rate, kept even if we do not know it
+  Interned label;
+  Rate rate;       // of receiving, where the directions differ
+  Rate tx_rate;    // only where they differ
+  Rate enabled;    // the best that this port has enabled
+  Rate supported;  // only where it is more than enabled
+  Interned speed;  // the source's name for the lane rate, kept even if we do not know it
   Counters counters;
   Counters recent_rises;  // measured by the source itself, between two samples of its own
   bool counters_unread = false;
@@ -128,13 +129,13 @@ bool is_inside_switch(Kind kind, std::string_view name);
 std::string_view chassis_of(std::string_view name);
 
 struct Device {
-  std::string id;
+  Interned id;
   Kind kind = Kind::unknown;
-  std::string name;
-  std::string host;
-  std::string model;
-  std::string vendor;  // stands in for the model where a format has none
-  std::vector<std::string> aliases;
+  Interned name;
+  Interned host;
+  Interned model;
+  Interned vendor;  // stands in for the model where a format has none
+  std::vector<Interned> aliases;
   std::vector<Port> ports;
   std::vector<Detail> details;
 

@@ -61,6 +61,7 @@ struct Changes {
   std::vector<std::pair<std::string, std::shared_ptr<const LinkMemory>>> link_memory;  // to apply in order
   std::map<std::string, std::optional<Unit>> units;
   std::map<std::string, std::vector<Baseline>> baselines;  // for each source whose latest snapshot changed
+  std::set<std::string> outlines;                          // those of them of which more changed than numbers
 };
 
 }  // namespace fabscope

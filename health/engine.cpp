@@ -11,6 +11,7 @@
 #include "health/rules/actions.h"
 #include "health/rules/backlog.h"
 #include "health/rules/peers.h"
+#include "health/rules/quiet.h"
 #include "health/rules/reboots.h"
 #include "health/rules/sampling.h"
 #include "health/rules/verdict.h"
@@ -49,13 +50,18 @@ void restore(State& state, Memory memory) {
     for (const Device& device : info.latest->devices)
       state.device(device.id).sightings.push_back({&source, &device});
   });
-  state.view.links.for_each([&](const Link& link) {
-    const auto remembered = memory.links.find(link.id);
+  std::vector<const Link*> links;  // in the order of the sources' lists, which then only grow at their ends
+  state.view.links.for_each([&](const Link& link) { links.push_back(&link); });
+  std::sort(links.begin(), links.end(),
+            [](const Link* a, const Link* b) { return a->wire.a.device < b->wire.a.device; });
+  state.links.reserve(links.size());
+  for (const Link* link : links) {
+    const auto remembered = memory.links.find(link->id);
     LinkEntry& entry = state.add(
-        CopyOnWrite(state.view.links.share(link.id)),
+        CopyOnWrite(state.view.links.share(link->id)),
         remembered != memory.links.end() ? CopyOnWrite(remembered->second) : CopyOnWrite(LinkMemory{}));
     if (entry.is_troubled()) state.troubled.insert(&entry);
-  });
+  }
   state.units = std::move(memory.units);
   for (const auto& [key, unit] : state.units) {
     if (!unit.is_settled()) state.unsettled_units.insert(key);
@@ -71,7 +77,7 @@ std::optional<Time> silent_after(const State& state, const Snapshot& snapshot) {
 }
 
 // Takes note of the report itself, and blanks it if the source has gone blind.
-void receive(State& state, SourceEntry& source, Snapshot& snapshot, const Snapshot* previous,
+void receive(State& state, SourceEntry& source, Snapshot& snapshot, const Source* previous,
              std::uint64_t fingerprint) {
   Source& info = source.info;
   if (info.silent_at(snapshot.time)) {
@@ -96,6 +102,7 @@ void receive(State& state, SourceEntry& source, Snapshot& snapshot, const Snapsh
   info.id = snapshot.source;
   info.time = snapshot.time;
   info.silent_after = silent_after(state, snapshot);
+  info.stale_links.reset();
   info.digest = fingerprint;
   info.coverage = std::move(coverage);
   state.changes.report = Report{info.id,
@@ -116,11 +123,42 @@ void rejudge(State& state, LinkEntry& entry) {
   judge(state, entry, evidence);
 }
 
-LinkEntry& the_entry(State& state, const std::string& link_id) {
-  const auto found = state.links.find(link_id);
-  if (found == state.links.end())
-    throw Error(fmt::format("no link {}", in_quotes(link_id)), Error::Cause::not_found);
-  return found->second;
+// Returns the samples of its links.
+std::vector<Sample> apply_rules(State& state, SourceEntry& source, Snapshot snapshot,
+                                const Source* previous) {
+  rewire(state, source, std::make_shared<const Snapshot>(std::move(snapshot)), previous);
+  if (!previous) {
+    state.record(EventKind::source, fmt::format("first report of source {}: {} and {}", source.info.id,
+                                                counted(source.info.coverage.devices, "device"),
+                                                counted(source.links.size(), "link")));
+  }
+
+  std::vector<Sample> samples = take_samples(state, source, previous);
+  join_planes(source.info, samples);
+  explain_reboots(state, samples, previous ? previous->time : source.info.time);
+  compare_with_peers(state, samples);
+
+  for (LinkEntry* entry : state.disturbed) {
+    if (!source.links.contains(entry)) rejudge(state, *entry);
+  }
+  for (const Sample& sample : samples) {
+    fill_in_past(state, *sample.entry, sample.evidence, !previous);
+    judge(state, *sample.entry, sample.evidence, sample.rises);
+  }
+  take_inventory(state, source, !previous);
+  return samples;
+}
+
+// So that whoever ages the view need not look for them among all links.
+void list_stale_links(State& state) {
+  for (auto& [id, source] : state.sources) {
+    if (!source.info.silent_at(state.view.time)) continue;
+    std::vector<std::string> ids;
+    for (const LinkEntry* entry : source.links) ids.push_back(entry->link->id);
+    if (source.info.stale_links && *source.info.stale_links == ids) continue;
+    source.info.stale_links = std::make_shared<const std::vector<std::string>>(std::move(ids));
+    state.view.sources.put(source.info);
+  }
 }
 
 bool may_close_one(const State& state, Time time) {
@@ -138,6 +176,8 @@ Changes finish(State& state) {
   if (state.is_tick || state.trouble_changed || state.has_undecided || !changes.devices.empty() ||
       !changes.units.empty() || !changes.coverage.empty())
     update_incidents(state);
+  if (state.is_tick) list_stale_links(state);
+  if (!state.reporting) state.resting.wake_all();  // a command may have forgotten any source
   state.reporting = nullptr;
   state.disturbed.clear();
   state.is_tick = state.trouble_changed = false;
@@ -183,38 +223,26 @@ std::optional<Changes> Engine::apply(Snapshot snapshot) {
   unexpect_what_is_meant(state, snapshot);
   SourceEntry& source = state.sources[snapshot.source];
   state.reporting = &source;
-  const std::shared_ptr<const Snapshot> previous = source.info.whole();
+  const std::shared_ptr<const Source> previous = state.view.sources.share(snapshot.source);
   receive(state, source, snapshot, previous.get(), fingerprint);
-  rewire(state, source, std::make_shared<const Snapshot>(std::move(snapshot)), previous.get());
-  if (!previous) {
-    state.record(EventKind::source, fmt::format("first report of source {}: {} and {}", source.info.id,
-                                                counted(source.info.coverage.devices, "device"),
-                                                counted(source.links.size(), "link")));
+  FoldedSnapshot folded(snapshot, previous ? previous->folded.get() : nullptr);
+  if (take_quietly(state, source, snapshot, folded, previous.get())) {
+    source.info.coverage = previous->coverage;
+    state.publish(source, std::move(folded));
+    explain_reboots(state, {}, previous->time);
+    for (LinkEntry* entry : state.disturbed) rejudge(state, *entry);
+  } else {
+    begin_watch_for_changes(state, source);
+    const std::vector<Sample> samples = apply_rules(state, source, std::move(snapshot), previous.get());
+    state.publish(source, std::move(folded));
+    rest_if_unchanged(state, source, samples);
   }
-
-  const std::vector<Sample> samples = take_samples(state, source, previous.get());
-  join_planes(source.info, samples);
-  explain_reboots(state, samples, previous ? previous->time : source.info.time);
-  compare_with_peers(state, samples);
-
-  for (LinkEntry* entry : state.disturbed) {
-    if (!source.links.contains(entry)) rejudge(state, *entry);
-  }
-  for (const Sample& sample : samples) {
-    fill_in_past(state, *sample.entry, sample.evidence, !previous);
-    judge(state, *sample.entry, sample.evidence, sample.rises);
-  }
-
-  take_inventory(state, source, !previous);
-  if (source.info.fold()) state.follow(source);
-  state.view.sources.put(source.info);
-  state.changes.baselines[source.info.id] = source.baselines;
   return finish(state);
 }
 
 Changes Engine::accept(const std::string& link_id) {
   State& state = *state_;
-  LinkEntry& entry = the_entry(state, link_id);
+  LinkEntry& entry = state.the_link(link_id);
   if (!entry.link->rate.gbps()) {
     throw Error(
         fmt::format("{} has no rate to accept: it {}", entry.name(), predicate_of(entry.link->status)),
@@ -228,7 +256,9 @@ Changes Engine::accept(const std::string& link_id) {
   } else {
     entry.memory.edit().move.clear();
     track_move(state, entry);
-    std::erase_if(entry.link.edit().notes, [](const Finding& note) { return note.code == Reason::moved; });
+    entry.link.edit().notes.edit([](std::vector<Finding>& notes) {
+      std::erase_if(notes, [](const Finding& note) { return note.code == Reason::moved; });
+    });
     state.publish(entry);  // a link whose source is silent is not judged again
     state.record(EventKind::accepted, "its new place accepted as normal", entry);
   }
@@ -243,17 +273,17 @@ Changes Engine::record(const Action& action) {
 
 Changes Engine::annotate(const std::vector<Annotation>& annotations, Time now) {
   State& state = *state_;
-  for (const Annotation& annotation : annotations) the_entry(state, annotation.link);
+  for (const Annotation& annotation : annotations) state.the_link(annotation.link);
   state.clock = state.view.time += Duration{1};  // after the notes that it adds to
   const Time until = std::max(now, state.now()) + std::chrono::hours{1};
   for (const Annotation& annotation : annotations) {
-    LinkEntry& entry = the_entry(state, annotation.link);
+    LinkEntry& entry = state.the_link(annotation.link);
     const Finding& note = annotation.note;
     const auto is_replaced = [&](const Finding& old) { return old.code == note.code && old.end == note.end; };
     std::erase_if(entry.memory.edit().held_notes,
                   [&](const HeldNote& held) { return is_replaced(held.note); });
     entry.memory.edit().held_notes.push_back({note, until});
-    std::erase_if(entry.link.edit().notes, is_replaced);
+    entry.link.edit().notes.edit([&](std::vector<Finding>& notes) { std::erase_if(notes, is_replaced); });
     entry.link.edit().notes.push_back(note);
 
     state.record(EventKind::annotated, note.text, entry);

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <map>
 #include <set>
+#include <unordered_map>
 #include <unordered_set>
 
 #include "base/text.h"
@@ -37,9 +38,9 @@ Link stale_link(Link link, const Source& source) {
   link.status = Status::unknown;
   link.state = PortState::unknown;
   link.rate = {};
-  link.speed.clear();
+  link.speed = {};
   link.reasons = {{Reason::stale, std::move(text)}};
-  link.notes.clear();
+  link.notes = {};
   return link;
 }
 
@@ -132,14 +133,31 @@ std::vector<Incident> join_silences(std::vector<Incident> silences) {
   return joined;
 }
 
+// By their ids. The engine lists them within a tick, if it runs at all; until then they are looked for.
+std::map<std::string_view, const Link*> links_of_silent_sources(const View& view, Time now) {
+  std::map<std::string_view, const Link*> links;
+  std::unordered_set<Interned> unlisted;
+  view.sources.for_each([&](const Source& source) {
+    if (!source.silent_at(now)) return;
+    if (!source.stale_links) return void(unlisted.insert(source.id));
+    for (const std::string& id : *source.stale_links) {
+      if (const Link* link = view.links.find(id)) links.emplace(id, link);
+    }
+  });
+  if (unlisted.empty()) return links;
+  view.links.for_each([&](const Link& link) {
+    if (std::any_of(link.sources.begin(), link.sources.end(),
+                    [&](const Interned& id) { return unlisted.contains(id); }))
+      links.emplace(link.id, &link);
+  });
+  return links;
+}
+
 }  // namespace
 
 View aged(View view, Time now) {
-  std::unordered_set<std::string_view> silent;
-  view.sources.for_each([&](const Source& source) {
-    if (source.silent_at(now)) silent.insert(source.id);
-  });
-  if (silent.empty()) return view;
+  const auto suspects = links_of_silent_sources(view, now);
+  if (suspects.empty()) return view;
 
   const View before = view;
   struct Silence {
@@ -147,17 +165,15 @@ View aged(View view, Time now) {
     std::vector<std::string> links;
   };
   std::map<std::string, Silence> by_reporter;
-  before.links.for_each([&](const Link& link) {
-    if (std::none_of(link.sources.begin(), link.sources.end(),
-                     [&](const auto& id) { return silent.contains(id); }))
-      return;
-    const Source* source = last_to_fall_silent(before, link, now);
-    if (!source || link.has_reason(Reason::not_monitored)) return;
-    view.links.put(stale_link(link, *source));
-    Silence& silence = by_reporter.try_emplace(source->reporter(), Silence{source}).first->second;
-    silence.links.push_back(link.id);
-  });
-  std::map<std::string, std::uint64_t> gpus;
+  std::vector<std::shared_ptr<const Link>> stale;
+  for (const auto& [id, link] : suspects) {
+    const Source* source = last_to_fall_silent(before, *link, now);
+    if (!source || link->has_reason(Reason::not_monitored)) continue;
+    stale.push_back(std::make_shared<const Link>(stale_link(*link, *source)));
+    by_reporter.try_emplace(source->reporter(), Silence{source}).first->second.links.push_back(link->id);
+  }
+  view.links.put_all(std::move(stale));
+  std::unordered_map<Interned, std::uint64_t> gpus;
   before.devices.for_each([&](const KnownDevice& device) {
     if (device.kind == Kind::gpu) ++gpus[device.host];
   });

@@ -58,19 +58,17 @@ std::string incident_order(const Incident& incident) {
   return fmt::format("{}{:016x}{}", key, (Time::max() - incident.opened).count(), incident.id);
 }
 
-bool Source::fold() {
-  if (folded) return false;
-  folded = FoldedPorts::of(*latest);
-  if (folded) latest = std::make_shared<const Snapshot>(FoldedPorts::rest_of(*latest));
-  return folded != nullptr;
+void Source::take(FoldedSnapshot snapshot) {
+  latest = snapshot.bare();
+  folded = std::make_shared<const FoldedSnapshot>(std::move(snapshot));
 }
 
 std::shared_ptr<const Snapshot> Source::whole() const {
-  return folded ? std::make_shared<const Snapshot>(folded->unfold(*latest)) : latest;
+  return folded ? std::make_shared<const Snapshot>(folded->unfold()) : latest;
 }
 
 std::shared_ptr<const Port> Source::port(const Device& device, Fabric fabric, std::string_view number) const {
-  if (!folded || !joins_gpus(fabric)) return {std::shared_ptr<void>(), find_port(device, fabric, number)};
+  if (!folded) return {std::shared_ptr<void>(), find_port(device, fabric, number)};
   std::optional<Port> found = folded->find(&device - latest->devices.data(), fabric, number);
   return found ? std::make_shared<const Port>(std::move(*found)) : nullptr;
 }
@@ -80,8 +78,12 @@ std::shared_ptr<const Port> Source::port(Fabric fabric, const PortRef& where) co
   return device ? port(*device, fabric, where.port) : nullptr;
 }
 
-bool Source::has_ports(const Device& device) const {
-  return !device.ports.empty() || (folded && folded->has_any(&device - latest->devices.data()));
+std::vector<Port> Source::ports(const Device& device) const {
+  return folded ? folded->ports_of(&device - latest->devices.data()) : device.ports;
+}
+
+std::size_t Source::count_ports(const Device& device) const {
+  return folded ? folded->count_ports(&device - latest->devices.data()) : device.ports.size();
 }
 
 std::string predicate_of(Status status) {

@@ -42,19 +42,20 @@ inline constexpr std::array<End, 2> kEnds{0, 1};
 struct Finding {
   Reason code = Reason::unseen;
   std::string text;
-  std::optional<End> end;  // empty where the evidence cannot tell the ends apart
+  std::optional<End> end;          // empty where the evidence cannot tell the ends apart
+  std::optional<Counter> counter;  // whose rise passed its limit
 
   bool operator==(const Finding&) const = default;
 };
 
 struct KnownDevice {
-  std::string id;
+  Interned id;
   Kind kind = Kind::unknown;
-  std::string name;
-  std::string host;
-  std::string model;
-  std::string vendor;
-  std::vector<std::string> aliases;
+  Interned name;
+  Interned host;
+  Interned model;
+  Interned vendor;
+  std::vector<Interned> aliases;
   bool seen = false;  // in some source's latest snapshot
   std::vector<Detail> details;
   bool has_namesake = false;  // as switches with their factory's description do
@@ -88,17 +89,17 @@ struct Fitted {
 struct Link {
   std::string id;
   Wire wire;
-  std::array<std::string, 2> labels;
-  std::vector<std::string> sources;  // all that have reported it, sorted
-  PortState state = PortState::unknown;
+  std::array<Interned, 2> labels;
+  std::vector<Interned> sources;  // all that have reported it, sorted
   Rate rate;
-  std::string speed;
+  Interned speed;
   std::optional<double> expected_gbps;
+  PortState state = PortState::unknown;
   Status status = Status::unknown;
   Time since;
-  std::vector<Finding> reasons;
-  std::vector<Finding> notes;
-  std::vector<Fitted> modules;
+  SharedList<Finding> reasons;
+  SharedList<Finding> notes;
+  SharedList<Fitted> modules;
   Time revised;  // when any of this last changed; a later verdict is never dated before it
 
   // Null for an anonymous far end.
@@ -215,18 +216,20 @@ struct Source {
   std::uint64_t digest = 0;
   Coverage coverage;
   std::string host;  // that reports on itself; empty for a look at a subnet
-  // Null in a view of the past. It lacks the ports that are `folded`, so ask for ports through the functions
-  // below.
+  // Null in a view of the past. It lacks its ports and its numbers, so ask for those through the functions
+  // below. Only while the engine takes a snapshot in is it whole, and `folded` null.
   std::shared_ptr<const Snapshot> latest;
-  std::shared_ptr<const FoldedPorts> folded;
+  std::shared_ptr<const FoldedSnapshot> folded;
+  // The ids of its links, once the engine has found it silent.
+  std::shared_ptr<const std::vector<std::string>> stale_links;
 
-  // Moves the ports of GPU links out of `latest`, into a copy. Returns whether it had any.
-  bool fold();
+  void take(FoldedSnapshot snapshot);
   std::shared_ptr<const Snapshot> whole() const;
   // Null if it has none such. Valid for as long as `latest` is, of which `device` must be.
   std::shared_ptr<const Port> port(const Device& device, Fabric fabric, std::string_view number) const;
   std::shared_ptr<const Port> port(Fabric fabric, const PortRef& where) const;
-  bool has_ports(const Device& device) const;
+  std::vector<Port> ports(const Device& device) const;
+  std::size_t count_ports(const Device& device) const;
 
   // What falls silent as a whole: the host, for each of an agent's sources, and else the source.
   const std::string& reporter() const { return host.empty() ? id : host; }

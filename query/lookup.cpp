@@ -197,7 +197,7 @@ std::set<PortRef> ports_with_lid(const View& view, std::string_view name) {
   view.sources.for_each([&](const Source& source) {
     if (!source.latest) return;
     for (const Device& device : source.latest->devices) {
-      for (const Port& port : device.ports) {
+      for (const Port& port : source.ports(device)) {
         if (port.lid == lid) ports.insert({device.id, port.port});
       }
     }

@@ -86,7 +86,7 @@ const SourceCoverage& Coverages::of(const std::string& source) {
   return found->second;
 }
 
-const std::vector<Gap>& Coverages::unwatched(const std::vector<std::string>& sources) {
+const std::vector<Gap>& Coverages::unwatched(const std::vector<Interned>& sources) {
   const auto [found, added] = by_sources_.try_emplace(sources);
   if (!added) return found->second;
   found->second = {{period_.since, period_.until}};

@@ -43,7 +43,7 @@ class Coverages {
 
   const SourceCoverage& of(const std::string& source);
   // The times in which none of these sources saw anything.
-  const std::vector<Gap>& unwatched(const std::vector<std::string>& sources);
+  const std::vector<Gap>& unwatched(const std::vector<Interned>& sources);
 
   // The gaps of the sources asked about so far, longest first. Sources with the same gap share an item.
   std::vector<api::Gap> gaps() const;
@@ -53,7 +53,7 @@ class Coverages {
   const storage::History& history_;
   Period period_;
   std::map<std::string, SourceCoverage> by_source_;
-  std::map<std::vector<std::string>, std::vector<Gap>> by_sources_;
+  std::map<std::vector<Interned>, std::vector<Gap>> by_sources_;
 };
 
 // How much of the time from `from` to `to` lies in the gaps.

@@ -27,7 +27,7 @@ api::LinkVerdict verdict_of(const View& view, const Link& link) {
   return {.state = link.state,
           .width = link.rate.width,
           .lane_gbps = to_six_decimals(link.rate.lane_gbps),
-          .speed = link.speed,
+          .speed = link.speed.str(),
           .gbps = to_six_decimals(link.rate.gbps()),
           .expected_gbps = to_six_decimals(link.expected_gbps),
           .status = link.status,
@@ -61,9 +61,9 @@ api::Device to_api(const KnownDevice& device) {
   return {.id = device.id,
           .kind = device.kind,
           .name = device.display_name(),
-          .host = device.host,
-          .model = device.model,
-          .aliases = device.aliases,
+          .host = device.host.str(),
+          .model = device.model.str(),
+          .aliases = {device.aliases.begin(), device.aliases.end()},
           .seen = device.seen,
           .details = entries_of(device.details)};
 }
@@ -73,9 +73,9 @@ api::FarEnd to_api(const View& view, const Link& link, End end) {
   if (!ref) return std::nullopt;
   const KnownDevice* device = view.devices.find(ref->device);
   api::LinkEnd result{.device = ref->device,
-                      .name = device ? device->display_name() : ref->device,
+                      .name = device ? device->display_name() : ref->device.str(),
                       .port = ref->port,
-                      .label = link.labels[end & 1]};
+                      .label = link.labels[end & 1].str()};
   if (const Fitted* fitted = link.module_at(end & 1)) result.serial = fitted->module.serial;
   if (device && device->has_namesake) result.has_namesake = true;
   return result;

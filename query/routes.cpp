@@ -6,11 +6,33 @@
 
 #include "base/error.h"
 #include "base/text.h"
-#include "query/answers.h"
 #include "query/editor.h"
+#include "query/parameters.h"
 #include "storage/records/events.h"
 
 namespace fabscope::query {
+
+// Each feature has its own routes.
+std::vector<Route> cabling_routes();
+std::vector<Route> diff_routes();
+std::vector<Route> event_routes();
+std::vector<Route> forget_routes();
+std::vector<Route> group_routes();
+std::vector<Route> incident_routes();
+std::vector<Route> job_routes();
+std::vector<Route> kept_report_routes();
+std::vector<Route> list_routes();
+std::vector<Route> map_routes();
+std::vector<Route> record_routes();
+std::vector<Route> report_routes();
+std::vector<Route> settings_routes();
+std::vector<Route> show_routes();
+std::vector<Route> silence_routes();
+std::vector<Route> slurm_routes();
+std::vector<Route> traffic_routes();
+std::vector<Route> triage_routes();
+std::vector<Route> watch_routes();
+
 namespace {
 
 bool matches(std::string_view pattern, const std::vector<std::string>& path) {

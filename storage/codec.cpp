@@ -19,7 +19,10 @@ using protozero::pbf_reader;
 using protozero::pbf_wire_type;
 using protozero::pbf_writer;
 using Tag = protozero::pbf_tag_type;
-using Labels = std::array<std::string, 2>;
+using Labels = std::array<Interned, 2>;
+
+template <class T>
+constexpr bool kIsText = std::is_same_v<T, std::string> || std::is_same_v<T, Interned>;
 
 template <class T>
 constexpr bool kIsStoredByName =
@@ -50,8 +53,8 @@ void write(pbf_writer& out, Tag tag, const T& value) {
     if (value) write(out, tag, *value);
   } else if constexpr (kIs<T, std::vector> || kIs<T, SharedList> || std::is_same_v<T, Labels>) {
     for (const auto& item : value) write(out, tag, item);
-  } else if constexpr (std::is_same_v<T, std::string>) {
-    out.add_string(tag, value);
+  } else if constexpr (kIsText<T>) {
+    out.add_string(tag, static_cast<const std::string&>(value));
   } else if constexpr (std::is_same_v<T, double>) {
     out.add_double(tag, value);
   } else if constexpr (std::is_same_v<T, Time>) {
@@ -81,6 +84,8 @@ void retime(T& value, const MoveTime& move) {
     if (value) retime(*value, move);
   } else if constexpr (kIs<T, std::vector>) {
     for (auto& item : value) retime(item, move);
+  } else if constexpr (kIs<T, SharedList>) {
+    value.edit([&](auto& items) { retime(items, move); });
   } else if constexpr (std::is_same_v<T, Time>) {
     value = move(value);
   } else if constexpr (std::is_same_v<T, std::string>) {
@@ -128,8 +133,9 @@ void read(pbf_reader& in, T& value) {
   } else if constexpr (std::is_same_v<T, Labels>) {
     value[0] = std::move(value[1]);  // both are always written
     read(in, value[1]);
-  } else if constexpr (std::is_same_v<T, std::string>) {
-    value = expect(in, pbf_wire_type::length_delimited).get_string();
+  } else if constexpr (kIsText<T>) {
+    const protozero::data_view text = expect(in, pbf_wire_type::length_delimited).get_view();
+    value = std::string_view(text.data(), text.size());
   } else if constexpr (std::is_same_v<T, double>) {
     value = expect(in, pbf_wire_type::fixed64).get_double();
   } else if constexpr (std::is_same_v<T, Time> || std::is_same_v<T, Duration>) {
@@ -167,6 +173,12 @@ void read_fields(pbf_reader in, T& value) {
 
 template <>
 inline constexpr std::tuple kFields<Readings>{Field{1, &Readings::snapshot}, Field{2, &Readings::baselines}};
+template <>
+inline constexpr std::tuple kFields<FoldedSnapshot::Numbers>{Field{1, &FoldedSnapshot::Numbers::time},
+                                                             Field{2, &FoldedSnapshot::Numbers::uptime},
+                                                             Field{3, &FoldedSnapshot::Numbers::of_ports}};
+template <>
+inline constexpr std::tuple kFields<Counts>{Field{1, &Counts::numbers}, Field{2, &Counts::baselines}};
 
 template <class T>
 std::string encode(const T& value) {
@@ -220,6 +232,8 @@ template std::string encode(const LinkMemory&);
 template std::string encode(const Unit&);
 template std::string encode(const Account&);
 template std::string encode(const Snapshot&);
+template std::string encode(const Counts&);
+template Counts decode(std::string_view);
 template KnownDevice decode(std::string_view);
 template Link decode(std::string_view);
 template Incident decode(std::string_view);
@@ -268,10 +282,21 @@ std::optional<Time> repair_time_in_schema_4(std::string_view link_memory) {
   }
 }
 
-std::string encode_readings(const Snapshot& snapshot, const std::vector<Baseline>& baselines) {
+// A device at a time, as the whole of a subnet is large. A message that comes again is merged.
+std::string encode_readings(const FoldedSnapshot& snapshot, const std::vector<Baseline>& baselines) {
   std::string bytes;
   pbf_writer out(bytes);
-  write(out, 1, snapshot);
+  Snapshot heading = *snapshot.bare();
+  std::vector<Device> devices = std::exchange(heading.devices, {});
+  heading.time = snapshot.numbers().time;
+  heading.uptime = snapshot.numbers().uptime;
+  write(out, 1, heading);
+  for (std::size_t place = 0; place < devices.size(); ++place) {
+    Device device = std::move(devices[place]);
+    device.ports = snapshot.ports_of(place);
+    pbf_writer part(out, 1);
+    write(part, std::get<Field<Snapshot, std::vector<Device>>>(kFields<Snapshot>).tag, device);
+  }
   write(out, 2, baselines);
   return pack(bytes);
 }

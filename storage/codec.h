@@ -40,8 +40,14 @@ struct Readings {
   Snapshot snapshot;
   std::vector<Baseline> baselines;
 };
-std::string encode_readings(const Snapshot& snapshot, const std::vector<Baseline>& baselines);
+std::string encode_readings(const FoldedSnapshot& snapshot, const std::vector<Baseline>& baselines);
 Readings decode_readings(std::string_view bytes);
+
+// The same of a later snapshot with the same outline. It is for `encode` and `decode`.
+struct Counts {
+  FoldedSnapshot::Numbers numbers;
+  std::vector<Baseline> baselines;
+};
 
 // Throws `damaged()` if E has no such name.
 template <Named E>

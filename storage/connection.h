@@ -100,6 +100,9 @@ struct Blob {
 inline void bind_value(SQLite::Statement& statement, int index, const std::string& text) {
   statement.bind(index, text);
 }
+inline void bind_value(SQLite::Statement& statement, int index, const Interned& text) {
+  statement.bind(index, text.str());
+}
 inline void bind_value(SQLite::Statement& statement, int index, std::string_view text) {
   statement.bind(index, std::string(text));
 }

@@ -65,7 +65,7 @@ inline constexpr std::tuple kFields<Wire>{Field{1, &Wire::fabric}, Field{2, &Wir
 
 template <>
 inline constexpr std::tuple kFields<Finding>{Field{1, &Finding::code}, Field{2, &Finding::text},
-                                             Field{3, &Finding::end}};
+                                             Field{3, &Finding::end}, Field{4, &Finding::counter}};
 template <>
 inline constexpr std::tuple kFields<KnownDevice>{
     Field{1, &KnownDevice::id},           Field{2, &KnownDevice::kind},  Field{3, &KnownDevice::name},

@@ -7,6 +7,7 @@
 #include "storage/codec.h"
 #include "storage/connection.h"
 #include "storage/records/period.h"
+#include "storage/records/readings.h"
 
 namespace fabscope::storage {
 namespace {
@@ -102,17 +103,14 @@ std::map<std::string, Unit> load_units(Database& db) {
 History::History(const std::string& path) : connection_(Connection::for_reading(path)) {}
 
 std::pair<View, Memory> History::load() const {
-  return connection_->transact([](Database& db) {
+  return connection_->transact([](Handle& db) {
     View view = view_at(db, Time::max());
     view.time = Time(Duration(db.execAndGet("SELECT newest FROM clock").getInt64()));
     Memory memory{load_link_memory(db), load_units(db)};
-    Statement row(db, "SELECT body FROM readings WHERE id = ?");
     SharedMap(view.sources).for_each([&](Source source) {
-      Readings readings = decode_readings(with(row, source.id).executeStep() ? bytes_at(row, 0) : "");
-      memory.baselines[source.id] = std::move(readings.baselines);
-      compact(readings.snapshot);
-      source.latest = std::make_shared<const Snapshot>(std::move(readings.snapshot));
-      source.fold();
+      auto [snapshot, baselines] = load_readings(db, source.id);
+      memory.baselines[source.id] = std::move(baselines);
+      source.take(std::move(snapshot));
       view.sources.put(std::move(source));
     });
     return std::pair(std::move(view), std::move(memory));

@@ -35,25 +35,34 @@ void note_gap(Handle& db, Time time, Time newest) {
   if (time < oldest - kLongestCounted) run(db, "INSERT INTO gaps VALUES (?, ?)", time, oldest);
 }
 
-void forget_before(SQLite::Database& db, Time cutoff) {
-  const auto run = [&](const std::string& sql) {
-    SQLite::Statement statement(db, sql);
-    return with(statement, cutoff).exec();
+void forget_old(const Store& store, Time now, Duration keep) {
+  constexpr int kAtOnce = 2000;
+  Connection& connection = store.connection();
+  const Time cutoff = connection.transact([&](Handle& db) { return counted_back(db, now, keep); });
+  // `then` runs with each slice that removed something.
+  const auto remove = [&](const char* table, const char* chosen, const char* then = nullptr) {
+    const std::string sql =
+        fmt::format("DELETE FROM {0} WHERE rowid IN (SELECT rowid FROM {0} AS old WHERE {1} LIMIT {2})",
+                    table, chosen, kAtOnce);
+    while (connection.transact([&](Handle& db) {
+      const int removed = run(db, sql.c_str(), cutoff);
+      if (removed > 0 && then) run(db, then, cutoff);
+      return removed == kAtOnce;
+    })) {
+    }
   };
-  int removed = 0;
-  for (const char* table : {"devices", "links", "incidents", "coverage"}) {
-    removed += run(fmt::format("DELETE FROM {} WHERE until < ?1", table));
-  }
+  constexpr const char* kMoveHorizon = "UPDATE clock SET horizon = max(horizon, ?1)";
+  for (const char* table : {"devices", "links", "incidents", "coverage"})
+    remove(table, "until < ?1", kMoveHorizon);
   // Each source keeps its last snapshot before the cutoff, which dates the view there.
-  removed +=
-      run("DELETE FROM snapshots WHERE applied < ?1 AND seq NOT IN "
-          "(SELECT max(seq) FROM snapshots WHERE applied < ?1 GROUP BY source)");
-  if (removed > 0) run("UPDATE clock SET horizon = max(horizon, ?1)");
-  for (const char* table : {"events", "rises", "closed_incidents"})
-    run(fmt::format("DELETE FROM {} WHERE time < ?1", table));
-  run("DELETE FROM reports WHERE until < ?1");
-  run("DELETE FROM silences WHERE ends < ?1");
-  if (run("DELETE FROM jobs WHERE ends < ?1") > 0) run("DELETE FROM job_hosts WHERE ends < ?1");
+  remove("snapshots",
+         "applied < ?1 AND EXISTS (SELECT 1 FROM snapshots WHERE source = old.source AND time > old.time AND "
+         "time < ?1 AND +applied < ?1)",
+         kMoveHorizon);
+  for (const char* table : {"events", "rises", "closed_incidents"}) remove(table, "time < ?1");
+  remove("reports", "until < ?1");
+  remove("silences", "ends < ?1");
+  remove("jobs", "ends < ?1", "DELETE FROM job_hosts WHERE ends < ?1");
 }
 
 void thin_reports(Handle& db, const std::string& source, Time newest) {

@@ -3,9 +3,15 @@
 #include <string>
 
 #include "base/time.h"
-#include "storage/handle.h"
+#include "storage/store.h"
+
+namespace SQLite {
+class Database;
+}
 
 namespace fabscope::storage {
+
+class Handle;
 
 // The time that lies `age` before `now`, where a gap in the history counts for a day at most. So neither a
 // wrong clock nor a long pause ages anything out.
@@ -14,8 +20,9 @@ Time counted_back(SQLite::Database& db, Time now, Duration age);
 // Called for each step before it is written. `newest` is the history's newest time until then.
 void note_gap(Handle& db, Time time, Time newest);
 
-// Deletes the history that ended before `cutoff`. What still held then stays, however old it is.
-void forget_before(SQLite::Database& db, Time cutoff);
+// Deletes the history that ended longer than `keep` before `now`, in short transactions. What still held then
+// stays, however old it is.
+void forget_old(const Store& store, Time now, Duration keep);
 
 // Thousands of agents would log millions of snapshots a day. Called for each new one, this folds the
 // source's snapshot of a quarter of an hour ago into the one before, unless it made an event, began an

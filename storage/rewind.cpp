@@ -10,6 +10,7 @@
 #include "storage/codec.h"
 #include "storage/connection.h"
 #include "storage/records/closed.h"
+#include "storage/records/readings.h"
 #include "storage/traffic/block.h"
 
 namespace fabscope::storage {
@@ -91,10 +92,7 @@ void move_bodies(Handle& db, const Rewound& plan) {
   rewrite(db, "units", "id", "1", retiming<Unit>(plan));
   rewrite(db, "watch_samples", "rowid", "moved(time) != time",
           [&](std::string_view body) { return pack(retiming<Snapshot>(plan)(unpack(body))); });
-  rewrite(db, "readings", "id", "1", [&](std::string_view body) {
-    const Readings readings = retimed(decode_readings(body), plan);
-    return encode_readings(readings.snapshot, readings.baselines);
-  });
+  retime_readings(db, plan);
 
   std::vector<std::pair<Time, Incident>> closed;
   for (Statement rows(db, "SELECT moved(time), body FROM closed_incidents WHERE moved(time) != time");

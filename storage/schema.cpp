@@ -183,6 +183,8 @@ constexpr std::array kMigrations{R"sql(
   -- A job whose stop never came is `presumed` to have ended, at its `deadline` if it has one.
   ALTER TABLE jobs ADD COLUMN deadline INTEGER;
   ALTER TABLE jobs ADD COLUMN presumed INTEGER NOT NULL DEFAULT 0;
+  -- Where a source's later snapshots differ from its row in `readings` only in their numbers, the latest of those.
+  CREATE TABLE counts (id TEXT PRIMARY KEY, body BLOB NOT NULL);
   -- They are made again, now also by host.
   DELETE FROM closed_ranks;
 )sql"};

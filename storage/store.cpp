@@ -9,6 +9,7 @@
 #include "storage/records/closed.h"
 #include "storage/records/events.h"
 #include "storage/records/jobs.h"
+#include "storage/records/readings.h"
 #include "storage/records/versions.h"
 #include "storage/retention.h"
 #include "storage/traffic/shards.h"
@@ -77,23 +78,14 @@ void write_logs(Handle& db, const Changes& changes) {
 void write_memory(Handle& db, const Changes& changes) {
   overwrite(db, "link_memory", changes.link_memory);
   overwrite(db, "units", changes.units);
-  Statement& row = db.prepared("INSERT OR REPLACE INTO readings VALUES (?, ?)");
-  for (const auto& [source, baselines] : changes.baselines) {
-    with(row, source, Blob{encode_readings(*changes.view.sources.find(source)->whole(), baselines)}).exec();
-  }
-  for (const std::string& source : changes.coverage) {
-    if (changes.view.sources.find(source)) continue;
-    Statement& forgotten = db.prepared("DELETE FROM readings WHERE id = ?");
-    with(forgotten, source).exec();
-  }
+  write_readings(db, changes);
 }
 
 }  // namespace
 
-Store::Store(const std::string& path, Duration keep, WriterKind kind)
+Store::Store(const std::string& path, WriterKind kind)
     : connection_(Connection::for_writing(path, kind)),
-      history_(path.empty() ? History(connection_) : History(path)),
-      keep_(keep) {}
+      history_(path.empty() ? History(connection_) : History(path)) {}
 
 void Store::write(std::span<const Changes> steps, Time wall) {
   if (steps.empty()) return;
@@ -118,9 +110,6 @@ void Store::write(std::span<const Changes> steps, Time wall) {
     with(clock, now, as_signed(now - kToleratedLead > wall ? 1 : 0),
          as_signed(before - kToleratedLead <= wall ? 1 : 0))
         .exec();
-    using std::chrono::hours;
-    if (std::chrono::floor<hours>(now) != std::chrono::floor<hours>(before))
-      forget_before(db, counted_back(db, now, keep_));
     return true;
   });
 }

@@ -16,10 +16,8 @@ enum class WriterKind { brief, lasting };
 class Store {
  public:
   // Creates or migrates the file; an empty path keeps the history in memory. Fails if another process is
-  // writing to it. History older than `keep`, counted from the newest snapshot, is deleted.
-  Store(const std::string& path, Duration keep, WriterKind kind = WriterKind::lasting);
-
-  void set_keep(Duration keep) { keep_ = keep; }
+  // writing to it.
+  explicit Store(const std::string& path, WriterKind kind = WriterKind::lasting);
 
   // All of the steps are written, or none. `wall` is the time by the clock.
   void write(std::span<const Changes> steps, Time wall = Time::max());
@@ -33,7 +31,6 @@ class Store {
  private:
   std::shared_ptr<Connection> connection_;
   History history_;
-  Duration keep_;
 };
 
 }  // namespace fabscope::storage

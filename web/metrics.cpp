@@ -85,7 +85,7 @@ double unix_seconds(Time time) { return seconds(time.time_since_epoch()); }
 std::string port_name(const View& view, const PortRef* port) {
   if (!port) return "";
   const KnownDevice* device = view.devices.find(port->device);
-  return fmt::format("{}/{}", device ? device->display_name() : port->device, port->port);
+  return fmt::format("{}/{}", device ? device->display_name() : port->device.str(), port->port);
 }
 
 void add_links(const View& view, Page& page) {

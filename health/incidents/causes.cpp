@@ -124,7 +124,7 @@ Found service_cause(const State& state, const LinkEntry& entry) {
   if (const KnownDevice* gpu = joins_gpus(link.wire.fabric) ? gpu_of_fabric_fault(entry) : nullptr) {
     // A rack's hosts share one fabric. A host with a fabric of its own gives its id as all zeros.
     const auto rack = std::find_if(gpu->details.begin(), gpu->details.end(), [](const Detail& detail) {
-      return detail.name == "cluster" && detail.value.find_first_not_of("0-") != std::string::npos;
+      return detail.name == "cluster" && detail.value.str().find_first_not_of("0-") != std::string::npos;
     });
     return CauseKey{IncidentKind::gpu_fabric, rack != gpu->details.end() ? rack->value : gpu->host};
   }
@@ -140,7 +140,8 @@ Found unseen_cause(const State& state, const LinkEntry& entry) {
     if (from_host && device && !device->info.host.empty() && !device->info.seen)
       return CauseKey{IncidentKind::unseen, device->info.id};
   }
-  return CauseKey{IncidentKind::unseen, from_host ? entry.link->sources.front() : state.sweep_of(entry)->id};
+  return CauseKey{IncidentKind::unseen,
+                  from_host ? entry.link->sources.front().str() : state.sweep_of(entry)->id};
 }
 
 // All of a GPU's links to the others are in trouble, or a card has left the bus and taken its links along.
@@ -164,8 +165,8 @@ bool has_failed_whole(const DeviceEntry& device) {
 Time read_until(const State& state, const Incident& incident) {
   std::optional<Time> time;
   for (const std::string& id : incident.links) {
-    if (const auto found = state.links.find(id); found != state.links.end())
-      time = std::max(time.value_or(Time{}), state.read_until(found->second));
+    if (const LinkEntry* found = state.find_link(id))
+      time = std::max(time.value_or(Time{}), state.read_until(*found));
   }
   return time.value_or(state.view.time);
 }
@@ -237,9 +238,9 @@ class CauseFinder {
   // An outage can last for days, and does not explain what has failed anew in that time.
   bool is_on_its_way_back(const Incident& outage, const std::string& link) const {
     if (std::binary_search(outage.still_bad.begin(), outage.still_bad.end(), link)) return true;
-    const auto found = state_.links.find(link);
-    if (found == state_.links.end() || !is_lost(&found->second)) return false;
-    const LinkEntry& entry = found->second;
+    const LinkEntry* found = state_.find_link(link);
+    if (!found || !is_lost(found)) return false;
+    const LinkEntry& entry = *found;
     return std::any_of(entry.memory->outages.begin(), entry.memory->outages.end(), [&](const Outage& down) {
       return down.ended && entry.memory->last_read_since - *down.ended <= state_.limits(entry).reboot_grace;
     });
@@ -251,11 +252,11 @@ class CauseFinder {
     std::set<std::string_view> hosts;
     std::vector<const LinkEntry*> links;
     for (const std::string& id : incident.still_bad) {
-      const auto found = state_.links.find(id);
-      if (found == state_.links.end() || !is_lost(&found->second)) continue;
-      if (const std::string* host = dark_host(state_, found->second)) {
+      const LinkEntry* found = state_.find_link(id);
+      if (!found || !is_lost(found)) continue;
+      if (const std::string* host = dark_host(state_, *found)) {
         hosts.insert(*host);
-        links.push_back(&found->second);
+        links.push_back(found);
       }
     }
     if (hosts.size() < 2 && incident.kind != IncidentKind::outage) return;
@@ -270,11 +271,9 @@ class CauseFinder {
     if (unit != state_.units.end() && in_grace(state_, unit->second, read_until(state_, incident)))
       return true;
     return std::any_of(incident.links.begin(), incident.links.end(), [&](const std::string& id) {
-      const auto found = state_.links.find(id);
-      return found != state_.links.end() && !found->second.is_troubled() &&
-             has_signal(found->second.link->state) &&
-             state_.read_until(found->second) <
-                 found->second.link->since + state_.limits(found->second).reboot_grace;
+      const LinkEntry* found = state_.find_link(id);
+      return found && !found->is_troubled() && has_signal(found->link->state) &&
+             state_.read_until(*found) < found->link->since + state_.limits(*found).reboot_grace;
     });
   }
 
@@ -283,9 +282,8 @@ class CauseFinder {
     const Reason symptom = entry.link->reasons.front().code;
     return incident.state != IncidentState::open || symptom == Reason::flaps ||
            std::any_of(incident.still_bad.begin(), incident.still_bad.end(), [&](const std::string& id) {
-             const auto other = state_.links.find(id);
-             return other != state_.links.end() && (other->second.link->has_reason(symptom) ||
-                                                    other->second.link->has_reason(Reason::flaps));
+             const LinkEntry* other = state_.find_link(id);
+             return other && (other->link->has_reason(symptom) || other->link->has_reason(Reason::flaps));
            });
   }
 

@@ -31,8 +31,8 @@ Ids without(const Ids& a, const Ids& b) {
 
 void drop_the_healed(const State& state, Ids& links) {
   std::erase_if(links, [&](const std::string& id) {
-    const auto found = state.links.find(id);
-    return found == state.links.end() || !found->second.is_troubled();
+    const LinkEntry* found = state.find_link(id);
+    return !found || !found->is_troubled();
   });
 }
 

@@ -64,7 +64,7 @@ Advice cable_advice(const State& state, const LinkEntry& entry) {
           is_down(&entry) && reason.code != Reason::flaps ? dark_end(state, entry) : nullptr) {
     return {Remedy::check_power,
             fmt::format("Check that {} has power; if it has, reseat the cable at both ends.",
-                        dark->info.host.empty() ? dark->info.title() : dark->info.host)};
+                        dark->info.host.empty() ? dark->info.title() : dark->info.host.str())};
   }
   if (const auto repair = recent_repair(state, entry)) return advice_after_repair(entry, *repair);
   for (const DeviceEntry* device : entry.devices) {
@@ -72,7 +72,7 @@ Advice cable_advice(const State& state, const LinkEntry& entry) {
     if (reason.code == Reason::flaps && device && device->info.kind == Kind::adapter) {
       return {Remedy::reseat, fmt::format("Drain {}, then reseat the cable at both ends.",
                                           device->info.host.empty() ? "the host of " + device->info.title()
-                                                                    : device->info.host)};
+                                                                    : device->info.host.str())};
     }
   }
   if (reason.code == Reason::flaps)
@@ -172,8 +172,8 @@ class Describer {
   // A rack's fabric manager runs on its switch trays, and not on its hosts.
   void gpu_fabric() {
     const auto is_in_a_rack = [](const DeviceEntry* device) {
-      return device && (device->info.model.find("GB200") != std::string::npos ||
-                        device->info.model.find("GB300") != std::string::npos);
+      return device && (device->info.model.str().find("GB200") != std::string::npos ||
+                        device->info.model.str().find("GB300") != std::string::npos);
     };
     const std::vector<std::string>& hosts = incident_.hosts;
     const bool is_rack =
@@ -400,8 +400,8 @@ void describe_incident(const State& state, const LinkSet& links, Incident& incid
 std::string name_links(const State& state, const std::vector<std::string>& ids) {
   std::vector<std::string> names;
   for (std::size_t i = 0; i < std::min(ids.size(), kMostNamed); ++i) {
-    const auto found = state.links.find(ids[i]);
-    names.push_back(found != state.links.end() ? found->second.name() : ids[i]);
+    const LinkEntry* found = state.find_link(ids[i]);
+    names.push_back(found ? found->name() : ids[i]);
   }
   std::sort(names.begin(), names.end());
   return fmt::format("{}{}", fmt::join(names, ", "), and_more(ids.size()));

@@ -57,8 +57,7 @@ class Reconciler {
   Time last_news(const Incident& incident) const {
     Time time = incident.timeline.empty() ? incident.opened : incident.timeline.back().time;
     for (const std::string& id : incident.still_bad) {
-      if (const auto found = state_.links.find(id); found != state_.links.end())
-        time = std::max(time, found->second.link->revised);
+      if (const LinkEntry* found = state_.find_link(id)) time = std::max(time, found->link->revised);
     }
     return time;
   }
@@ -92,7 +91,7 @@ class Reconciler {
         is_outage(old.kind) && causes_.contains(again))
       return absorb(old, again);
     if (old.kind == IncidentKind::moved || old.kind == IncidentKind::unaccounted) return recover(old);
-    const auto exists = [&](const std::string& id) { return state_.links.contains(id); };
+    const auto exists = [&](const std::string& id) { return state_.find_link(id) != nullptr; };
     if (!old.links.empty() && std::none_of(old.links.begin(), old.links.end(), exists)) {
       if (const CauseKey* move = move_that_ended(old)) return absorb(old, *move);
       return close(old, "closed: its links have been moved, replaced or forgotten");
@@ -167,7 +166,7 @@ class Reconciler {
     if (is_blind_spot(kind)) {
       // The cable through which we look is the one link that an agent still reads.
       return old.kind == IncidentKind::unseen ||
-             (old.kind == IncidentKind::link && is_down(&state_.links.at(old.links.front())));
+             (old.kind == IncidentKind::link && is_down(state_.find_link(old.links.front())));
     }
     return kind == IncidentKind::gpu_fabric || old.severity == Status::failed ||
            old.severity == Status::unknown;

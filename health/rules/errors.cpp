@@ -17,19 +17,20 @@ class ErrorRules {
  public:
   ErrorRules(const Case& link, End end) : link_(link), limits_(link.limits), end_(end) {}
 
-  std::optional<std::string> first() const {
+  std::optional<Finding> first() const {
     const bool pcie = link_.entry.link->wire.fabric == Fabric::pcie;
-    for (auto text : {pinned(), bit_errors(Counter::symbol_errors), bit_errors(Counter::rcv_errors),
-                      at_least(Counter::link_recoveries, limits_.recoveries),
-                      severe(Counter::link_integrity_errors, limits_.integrity_errors),
-                      severe(Counter::uncorrected_errors, limits_.uncorrected_errors),
-                      severe(Counter::link_degrades, limits_.uncorrected_errors),
-                      severe(Counter::effective_errors, limits_.uncorrected_errors),
-                      pcie ? pcie_retries(Counter::replays) : at_least(Counter::replays, limits_.replays),
-                      pcie ? pcie_retries(Counter::corrected_errors) : corrected(), crc(), effective_ber(),
-                      still_rising()}) {
-      if (text)
-        return shares_counters() ? *text + "; that counter is shared by all of the device's links" : text;
+    for (auto found : {pinned(), bit_errors(Counter::symbol_errors), bit_errors(Counter::rcv_errors),
+                       at_least(Counter::link_recoveries, limits_.recoveries),
+                       severe(Counter::link_integrity_errors, limits_.integrity_errors),
+                       severe(Counter::uncorrected_errors, limits_.uncorrected_errors),
+                       severe(Counter::link_degrades, limits_.uncorrected_errors),
+                       severe(Counter::effective_errors, limits_.uncorrected_errors),
+                       pcie ? pcie_retries(Counter::replays) : at_least(Counter::replays, limits_.replays),
+                       pcie ? pcie_retries(Counter::corrected_errors) : corrected(), crc(), effective_ber(),
+                       still_rising()}) {
+      if (!found) continue;
+      if (shares_counters()) found->text += "; that counter is shared by all of the device's links";
+      return found;
     }
     return std::nullopt;
   }
@@ -50,9 +51,15 @@ class ErrorRules {
     return growth(*link_.entry.memory, counter, link_.now - window, end_);
   }
 
-  std::string describe(Counter counter, const Growth& grown) const {
-    return fmt::format("{} at {} rose by {} in the {} to {}", name_of(counter), link_.entry.end_name(end_),
-                       grown.amount, format_duration(grown.to - grown.from), format_second(grown.to));
+  Finding finding(std::optional<Counter> counter, std::string text) const {
+    return {Reason::errors, std::move(text), end_, counter};
+  }
+
+  Finding describe(Counter counter, const Growth& grown, std::string_view why = "") const {
+    return finding(
+        counter,
+        fmt::format("{} at {} rose by {} in the {} to {}{}", name_of(counter), link_.entry.end_name(end_),
+                    grown.amount, format_duration(grown.to - grown.from), format_second(grown.to), why));
   }
 
   // The rate is over the whole window, however short the watch was, so that is the time to name.
@@ -69,17 +76,19 @@ class ErrorRules {
         limit);
   }
 
-  std::optional<std::string> pinned() const {
+  std::optional<Finding> pinned() const {
     for (const CounterMark& mark : link_.entry.memory->pinned) {
       if (mark.witness.end != end_) continue;
-      return fmt::format("{} at {} climbed to its ceiling of {} by {}; it counts no more until it is cleared",
-                         name_of(mark.counter), link_.entry.end_name(end_), mark.value,
-                         format_second(mark.time));
+      return finding(
+          mark.counter,
+          fmt::format("{} at {} climbed to its ceiling of {} by {}; it counts no more until it is cleared",
+                      name_of(mark.counter), link_.entry.end_name(end_), mark.value,
+                      format_second(mark.time)));
     }
     return std::nullopt;
   }
 
-  std::optional<std::string> bit_errors(Counter counter) const {
+  std::optional<Finding> bit_errors(Counter counter) const {
     const Rate rate = or_else(link_.evidence.rate, link_.entry.memory->best);
     const bool legacy = rate.lane_gbps && *rate.lane_gbps < kHdrLaneGbps;
     for (const auto& [window, modern_limit] : {std::pair(limits_.short_window, limits_.short_ber),
@@ -94,30 +103,30 @@ class ErrorRules {
       const double ber = errors.within(window) / (*rate.gbps() * 1e9 * seconds(window));
       // The margin keeps a rate exactly at the limit under it.
       if (ber > limit * (1 + 1e-9)) {
-        return describe_ber(counter, errors, window, *rate.gbps(), limit);
+        return finding(counter, describe_ber(counter, errors, window, *rate.gbps(), limit));
       }
     }
     return std::nullopt;
   }
 
-  std::optional<std::string> at_least(Counter counter, int limit) const {
+  std::optional<Finding> at_least(Counter counter, int limit) const {
     const Growth errors = grown(counter, limits_.error_window);
     // Where a single one is a fault, no gap between the samples makes it less.
     if (limit == 1 ? errors.amount == 0 : std::round(errors.within(limits_.error_window)) < limit)
       return std::nullopt;
-    return fmt::format("{}, limit {} in {}", describe(counter, errors), limit,
-                       format_duration(limits_.error_window));
+    return describe(counter, errors,
+                    fmt::format(", limit {} in {}", limit, format_duration(limits_.error_window)));
   }
 
   // Severe enough to count however long the gap between the samples.
-  std::optional<std::string> severe(Counter counter, int limit) const {
+  std::optional<Finding> severe(Counter counter, int limit) const {
     const Growth errors = grown(counter, limits_.error_window);
     if (errors.amount < static_cast<std::uint64_t>(limit)) return std::nullopt;
     return describe(counter, errors);
   }
 
   // The latest sample in the short window that rose faster than `limit` in `period`.
-  std::optional<std::string> burst(Counter counter, double limit, Duration period, Duration shortest) const {
+  std::optional<Finding> burst(Counter counter, double limit, Duration period, Duration shortest) const {
     const auto& rises = link_.entry.memory->rises;
     for (auto rise = rises.rbegin(); rise != rises.rend(); ++rise) {
       if (rise->counter != counter || rise->end != end_ || rise->time <= link_.now - limits_.short_window)
@@ -132,25 +141,25 @@ class ErrorRules {
       const double pace = static_cast<double>(errors.amount) * seconds(period) /
                           seconds(std::max(shortest, errors.to - errors.from));
       if (pace >= limit) {
-        return fmt::format("{}, limit {:g} in {}", describe(counter, errors), limit, format_duration(period));
+        return describe(counter, errors, fmt::format(", limit {:g} in {}", limit, format_duration(period)));
       }
     }
     return std::nullopt;
   }
 
-  std::optional<std::string> pcie_retries(Counter counter) const {
+  std::optional<Finding> pcie_retries(Counter counter) const {
     const auto gbps = or_else(link_.entry.memory->best, link_.evidence.rate).gbps();
     if (!gbps) return std::nullopt;
     const std::chrono::minutes minute{1};
     return burst(counter, std::ceil(*gbps * limits_.pcie_replays_per_gt) + 1, minute, minute);
   }
 
-  std::optional<std::string> corrected() const {
+  std::optional<Finding> corrected() const {
     const std::chrono::minutes minute{1};
     return burst(Counter::corrected_errors, limits_.corrected_per_minute, minute, minute);
   }
 
-  std::optional<std::string> crc() const {
+  std::optional<Finding> crc() const {
     const std::chrono::seconds second{1};
     return burst(Counter::crc_errors, limits_.crc_per_second, second, second);
   }
@@ -162,32 +171,33 @@ class ErrorRules {
 
   // A rise never ends a verdict. Counters that trickle on a sound link are left out, unless the samples lie
   // so far apart that a burst cannot be told from a trickle.
-  std::optional<std::string> still_rising() const {
+  std::optional<Finding> still_rising() const {
     for (const Finding& reason : link_.entry.link->reasons) {
       if (reason.code != Reason::errors || reason.end != end_) continue;
       for (const Rise& rise : link_.entry.memory->rises) {
         const bool trickles = rise.counter == Counter::corrected_errors ||
                               rise.counter == Counter::crc_errors ||
                               link_.entry.link->wire.fabric == Fabric::pcie;
-        if (rise.end != end_ || !is_latest(rise) || !reason.text.starts_with(name_of(rise.counter)) ||
+        if (rise.end != end_ || !is_latest(rise) || reason.counter != rise.counter ||
             (trickles && rise.time - rise.from <= limits_.short_window))
           continue;
-        return describe(rise.counter, {rise.amount, rise.from, rise.time, end_}) +
-               ", after it had passed its limit";
+        return describe(rise.counter, {rise.amount, rise.from, rise.time, end_},
+                        ", after it had passed its limit");
       }
     }
     return std::nullopt;
   }
 
-  std::optional<std::string> effective_ber() const {
+  std::optional<Finding> effective_ber() const {
     const Port* port = link_.evidence.ends[end_].port.get();
     if (!port || link_.rebooted) return std::nullopt;
     for (const Gauge& gauge : port->gauges) {
       if ((gauge.name != "effective_ber" && gauge.name != "symbol_ber") ||
           gauge.value <= limits_.effective_ber)
         continue;
-      return fmt::format("{} reports {:.1e} errors a bit after correction, limit {:g}",
-                         link_.entry.end_name(end_), gauge.value, limits_.effective_ber);
+      return finding(std::nullopt,
+                     fmt::format("{} reports {:.1e} errors a bit after correction, limit {:g}",
+                                 link_.entry.end_name(end_), gauge.value, limits_.effective_ber));
     }
     return std::nullopt;
   }
@@ -234,7 +244,7 @@ std::vector<Finding> error_reasons(const Case& link) {
   for (const End end : kEnds) {
     const Port* port = link.evidence.ends[end].port.get();
     if (quiet && (!port || port->gauges.empty())) continue;
-    if (auto text = ErrorRules(link, end).first()) reasons.push_back({Reason::errors, std::move(*text), end});
+    if (auto reason = ErrorRules(link, end).first()) reasons.push_back(std::move(*reason));
   }
   return reasons;
 }

@@ -195,7 +195,7 @@ void note_replacement(State& state, LinkEntry& entry, Fitted& fitted, const std:
 }  // namespace
 
 void track_modules(State& state, LinkEntry& entry, const Evidence& evidence) {
-  std::vector<Fitted>& modules = entry.link.edit().modules;
+  std::vector<Fitted> modules = entry.link->modules;
   for (const End end : kEnds) {
     const Port* port = evidence.ends[end].port.get();
     auto known =
@@ -221,7 +221,9 @@ void track_modules(State& state, LinkEntry& entry, const Evidence& evidence) {
       note_replacement(state, entry, *known, module.serial, has_signal(evidence.state));
     known->time = state.now();
     known->module = std::move(module);
+    entry.link.edit().modules = modules;  // the other end's look at a replacement goes by this
   }
+  if (modules != entry.link->modules.items()) entry.link.edit().modules = std::move(modules);
 }
 
 std::vector<ModuleFinding> examine_modules(const LinkEntry& entry) {

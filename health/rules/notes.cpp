@@ -83,7 +83,7 @@ void note_unread_end(const Case& link, End end, std::vector<Finding>& notes) {
 
 const std::string& rebooted_name(const Case& link) {
   const KnownDevice& device = link.entry.devices[*link.rebooted]->info;
-  return device.host.empty() ? device.display_name() : device.host;
+  return device.host.empty() ? device.display_name() : device.host.str();
 }
 
 std::vector<Finding> notes_on(const Case& link) {

@@ -191,7 +191,7 @@ bool is_like(const LinkEntry& own, const LinkEntry& other) {
   const auto function = [](const KnownDevice& device) {
     const auto slot = std::find_if(device.aliases.begin(), device.aliases.end(),
                                    [](const std::string& alias) { return alias.starts_with("pci:"); });
-    return (slot != device.aliases.end() ? *slot : device.id).back();
+    return (slot != device.aliases.end() ? *slot : device.id).str().back();
   };
   const KnownDevice& a = own.devices[0]->info;
   const KnownDevice& b = other.devices[0]->info;
@@ -259,13 +259,14 @@ void compare_with_peers(const State& state, const std::vector<Sample>& samples) 
   };
   const std::string& source = state.reporting->info.id;
   for (const Sample& sample : samples) {
-    std::optional<PeerFinding>& kept = sample.entry->memory.edit().below_peers;
+    const std::optional<PeerFinding>& kept = sample.entry->memory->below_peers;
     const bool is_alone = !state.reporting->info.host.empty() && is_lone_end(sample);
     if (!is_comparable(sample) && !is_alone) continue;
     // A host's agent sees too few links to overrule the sweep of a whole subnet.
     if (kept && kept->source != source && kept->rate == sample.evidence.rate) continue;
-    kept = is_alone ? compare_within_host(sample, samples) : compare(sample);
-    if (kept) kept->source = source;
+    std::optional<PeerFinding> found = is_alone ? compare_within_host(sample, samples) : compare(sample);
+    if (found) found->source = source;
+    if (found != kept) sample.entry->memory.edit().below_peers = std::move(found);
   }
 }
 

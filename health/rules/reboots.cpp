@@ -11,15 +11,10 @@ namespace {
 
 constexpr std::string_view kHostPrefix = "host:";
 
-// The largest thing that goes down together with this device.
-std::string unit_of(const DeviceEntry& device) {
-  return device.info.host.empty() ? device.info.id : host_unit(device.info.host);
-}
-
 template <class Visit>
 void for_each_unit(const State& state, const DeviceEntry* device, Visit visit) {
   if (!device || state.unsettled_units.empty()) return;
-  for (const std::string& key : {device->info.id, host_unit(device->info.host)}) {
+  for (const std::string& key : {device->info.id.str(), host_unit(device->info.host)}) {
     if (const auto found = state.units.find(key); found != state.units.end()) visit(key, found->second);
   }
 }
@@ -68,7 +63,7 @@ class RebootFinder {
         samples_(samples),
         snapshot_(*state.reporting->info.latest),
         own_host_(state.reporting->info.host),
-        time_(snapshot_.time),
+        time_(state.reporting->info.time),
         before_(before) {}
 
   void run() {
@@ -275,7 +270,7 @@ class RebootFinder {
   // A boot id and an uptime speak of the hosts in the snapshot; an agent's has one.
   void find_new_boots() {
     if (snapshot_.boot_id.empty() && !snapshot_.uptime) return;
-    std::set<std::string> hosts;
+    std::set<Interned> hosts;
     for (const Device& device : snapshot_.devices) {
       if (!device.host.empty()) hosts.insert(device.host);
     }
@@ -351,7 +346,7 @@ class RebootFinder {
       const auto unit = state_.units.find(whole);
       const bool with_host = device->info.host.empty() || state_.hosts.at(device->info.host).size() == 1 ||
                              (unit != state_.units.end() && in_grace(state_, unit->second, time_));
-      keys.try_emplace(with_host ? whole : device->info.id, since);
+      keys.try_emplace(with_host ? whole : device->info.id.str(), since);
     }
     for (const auto& [key, since] : keys) {
       // Each port, and each source, shows the fall when it is first read again.
@@ -364,9 +359,9 @@ class RebootFinder {
   }
 
   void excuse_aftermath(LinkEntry& entry) {
-    LinkMemory& memory = entry.memory.edit();
     for (const DeviceEntry* device : entry.devices) {
       for_each_unit(state_, device, [&](const std::string&, const Unit& unit) {
+        LinkMemory& memory = entry.memory.edit();
         if (unit.away_since) return excuse_since(memory, time_);
         const bool grace = in_grace(state_, unit, time_);
         if (grace && joins_gpus(entry.link->wire.fabric))
@@ -421,6 +416,10 @@ void explain_reboots(State& state, const std::vector<Sample>& samples, Time befo
 }
 
 std::string host_unit(const std::string& host) { return std::string(kHostPrefix) + host; }
+
+std::string unit_of(const DeviceEntry& device) {
+  return device.info.host.empty() ? device.info.id.str() : host_unit(device.info.host);
+}
 
 std::string host_of_unit(const std::string& unit) {
   return unit.starts_with(kHostPrefix) ? unit.substr(kHostPrefix.size()) : "";

@@ -14,6 +14,8 @@ void explain_reboots(State& state, const std::vector<Sample>& samples, Time befo
 
 // The key of a host in State::units. A device's is its id.
 std::string host_unit(const std::string& host);
+// The largest thing that goes down together with this device.
+std::string unit_of(const DeviceEntry& device);
 // The host's name, or nothing for a device's key.
 std::string host_of_unit(const std::string& unit);
 std::string unit_name(const State& state, const std::string& unit);

@@ -73,8 +73,7 @@ std::optional<Repair> recent_repair(const State& state, const LinkEntry& entry) 
 const DeviceEntry* dark_end(const State& state, const LinkEntry& entry) {
   for (const DeviceEntry* device : entry.devices) {
     if (!device || !device->sightings.empty()) continue;
-    const LinkSet links =
-        links_of_unit(state, device->info.host.empty() ? device->info.id : host_unit(device->info.host));
+    const LinkSet links = links_of_unit(state, unit_of(*device));
     if (std::none_of(links.begin(), links.end(),
                      [](const LinkEntry* own) { return has_signal(own->link->state); }))
       return device;

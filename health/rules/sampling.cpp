@@ -13,7 +13,9 @@
 namespace fabscope {
 namespace {
 
-Before find_before(const SourceEntry& source, const Snapshot* previous, Fabric fabric, const PortRef& ref) {
+// `port` is as the previous snapshot had it, or null.
+Before find_before(const SourceEntry& source, const Source* previous, const Port* port, Fabric fabric,
+                   const PortRef& ref) {
   const auto kept = std::partition_point(
       source.baselines.begin(), source.baselines.end(),
       [&](const Baseline& b) { return std::tie(b.port, b.fabric) < std::tie(ref, fabric); });
@@ -21,7 +23,6 @@ Before find_before(const SourceEntry& source, const Snapshot* previous, Fabric f
   const Trusted* trusted = is_kept && !kept->trusted.counters.empty() ? &kept->trusted : nullptr;
   if (is_kept && !kept->counters.empty())
     return {kept->time, &kept->counters, nullptr, &kept->read_at, trusted};
-  const Port* port = previous ? find_port(*previous, fabric, ref) : nullptr;
   if (!port || port->counters.empty()) return {};
   return {std::min(port->sampled_at.value_or(previous->time), previous->time), &port->counters, port, nullptr,
           trusted};
@@ -223,22 +224,22 @@ Baseline keep(Fabric fabric, const PortRef& ref, const Before& before, const Por
   return baseline;
 }
 
-Meter meter_for(const Snapshot& previous, const Snapshot& snapshot, const std::string& host) {
-  const bool new_boot =
-      !previous.boot_id.empty() && !snapshot.boot_id.empty() && previous.boot_id != snapshot.boot_id;
+Meter meter_for(const Source& previous, const Snapshot& snapshot, const std::string& host) {
+  const std::string& boot_id = previous.latest->boot_id;
+  const bool new_boot = !boot_id.empty() && !snapshot.boot_id.empty() && boot_id != snapshot.boot_id;
   return {previous.time, snapshot.time, new_boot && !host.empty()};
 }
 
 // AMD's GPUs count their traffic in slots that name no link.
-void meter_unlinked_ports(State& state, const Snapshot& previous, const Snapshot& snapshot) {
+void meter_unlinked_ports(State& state, const Source& previous, const Snapshot& snapshot) {
   for (const Device& device : snapshot.devices) {
     for (const Port& port : device.ports) {
       if (port.state != PortState::unknown || port.counters.empty()) continue;
       const PortRef ref{device.id, port.port};
-      const Port* old = find_port(previous, port.fabric, ref);
+      const auto old = previous.port(port.fabric, ref);
       if (!old || state.link_at(port.fabric, ref)) continue;
       const Meter meter = meter_for(previous, snapshot, device.host);
-      const Before before{previous.time, &old->counters, old};
+      const Before before{previous.time, &old->counters, old.get()};
       for (Flow& flow : meter.flows(before, port, meter.compare(before, port)))
         state.changes.flows.push_back({port.fabric, ref, std::move(flow)});
     }
@@ -268,7 +269,7 @@ void track_state(const State& known, LinkEntry& entry, const Evidence& evidence,
   memory.last_read_since = evidence.time;
 }
 
-std::vector<Sample> take_samples(State& state, SourceEntry& source, const Snapshot* previous) {
+std::vector<Sample> take_samples(State& state, SourceEntry& source, const Source* previous) {
   const Snapshot& snapshot = *source.info.latest;
   std::vector<Sample> samples;
   samples.reserve(source.links.size());
@@ -283,7 +284,8 @@ std::vector<Sample> take_samples(State& state, SourceEntry& source, const Snapsh
     for (const End end : kEnds) {
       const PortRef* ref = entry->link->end(end);
       if (!ref) continue;
-      const Before before = find_before(source, previous, fabric, *ref);
+      const auto old = previous ? previous->port(fabric, *ref) : nullptr;
+      const Before before = find_before(source, previous, old.get(), fabric, *ref);
       const Port* port = port_now(source, *entry, end);
       const bool has_past = before.counters && previous;
       Meter meter = has_past ? meter_for(*previous, snapshot, entry->devices[end]->info.host) : Meter{};
@@ -311,6 +313,7 @@ std::vector<Sample> take_samples(State& state, SourceEntry& source, const Snapsh
     }
     if (!entry->memory->interventions.empty())
       retire_actions(*entry, state.limits(*entry), source.info.id, snapshot.time, sample.evidence.state);
+    entry->memory.drop_idle_copy();
   }
   if (previous) meter_unlinked_ports(state, *previous, snapshot);
   std::sort(baselines.begin(), baselines.end());

@@ -24,7 +24,7 @@ struct Sample {
 
 // Compares each of the source's links with `previous`, which may be null, and adds what it finds to the
 // link's memory. The samples are in the order of the source's links.
-std::vector<Sample> take_samples(State& state, SourceEntry& source, const Snapshot* previous);
+std::vector<Sample> take_samples(State& state, SourceEntry& source, const Source* previous);
 
 // Notes a change of state in the link's memory. Harmless to repeat.
 void track_state(const State& known, LinkEntry& entry, const Evidence& evidence, Sample* sample = nullptr);

@@ -263,7 +263,7 @@ void remember_rate(LinkMemory& memory, const Rate& rate) {
 void copy_readings(Link& link, const Evidence& evidence) {
   link.state = evidence.state;
   link.rate = evidence.rate;
-  link.speed.clear();
+  link.speed = {};
   for (const End end : kEnds) {
     const Port* port = evidence.ends[end].port.get();
     if (!port) continue;

@@ -24,6 +24,11 @@ class CopyOnWrite {
   const std::shared_ptr<const T>& settled() const { return settled_; }
   bool has_changed() const { return edited_ && (!settled_ || *edited_ != *settled_); }
 
+  // Gives up a copy that has not changed, and with it all references.
+  void drop_idle_copy() {
+    if (!has_changed()) edited_.reset();
+  }
+
   // Ends the edit, and with it all references. Returns whether the value changed. `like` is shared if it is
   // equal.
   bool settle(const std::shared_ptr<const T>& like = nullptr) {

@@ -31,11 +31,11 @@ bool saw_further(const Snapshot& previous, const Snapshot& snapshot) {
 
 }  // namespace
 
-bool is_blind(const Snapshot& snapshot, const Snapshot* previous, bool had_links, bool of_host) {
+bool is_blind(const Snapshot& snapshot, const Source* previous, bool had_links, bool of_host) {
   if (snapshot.devices.empty()) return had_links || !snapshot.failures.empty();
   if (of_host) return false;  // a host sees its own dead ports
   if (!had_links || !previous || !is_lone_host(snapshot)) return false;
-  return previous->devices.empty() || saw_further(*previous, snapshot);
+  return previous->latest->devices.empty() || saw_further(*previous->whole(), snapshot);
 }
 
 Coverage measure_coverage(const Snapshot& snapshot) {

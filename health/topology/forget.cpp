@@ -38,7 +38,7 @@ Doomed what_goes(State& state, const Gone& thing) {
   Doomed doomed{.name = fmt::format("{} {}", name_of(thing.sort), thing.id)};
   switch (thing.sort) {
     case Gone::Sort::link: {
-      LinkEntry& entry = entry_of(state.links, "link", thing.id);
+      LinkEntry& entry = state.the_link(thing.id);
       doomed.name = entry.name();
       doomed.links = {&entry};
       break;
@@ -128,7 +128,7 @@ class Retirement {
   void drop_source(const std::string& id) {
     SourceEntry& source = state_.sources.at(id);
     lose_sight(source);
-    for (LinkEntry* entry : LinkSet(source.links)) {
+    for (LinkEntry* entry : std::vector(source.links.rbegin(), source.links.rend())) {
       if (entry->link->sources.size() == 1) {
         drop_link(*entry);
       } else {
@@ -155,14 +155,10 @@ class Retirement {
     touched_.insert(ids.begin(), ids.end());
     for (const std::string& id : sources) {
       SourceEntry& source = state_.sources.at(id);
-      auto snapshot = std::make_shared<Snapshot>(*source.info.whole());
-      std::erase_if(snapshot->devices, [&](const Device& device) { return ids.contains(device.id); });
+      Snapshot snapshot = *source.info.whole();
+      std::erase_if(snapshot.devices, [&](const Device& device) { return ids.contains(device.id); });
       for (DeviceEntry* device : devices) lose_sight(source, *device);
-      source.info.latest = std::move(snapshot);
-      source.info.folded.reset();
-      state_.follow(source);
-      state_.view.sources.put(source.info);
-      state_.changes.baselines[id] = source.baselines;
+      state_.publish(source, FoldedSnapshot(snapshot));
     }
   }
 
@@ -185,7 +181,7 @@ class Retirement {
   // There is nothing left that could recover, so they do not linger.
   void close_incidents() {
     const auto is_gone = [&](const std::string& id) { return gone_.contains(id); };
-    const auto is_left = [&](const std::string& id) { return state_.links.contains(id); };
+    const auto is_left = [&](const std::string& id) { return state_.find_link(id) != nullptr; };
     SharedMap(state_.view.incidents).for_each([&](const Incident& old) {
       const bool lost_all = std::any_of(old.links.begin(), old.links.end(), is_gone) &&
                             std::none_of(old.links.begin(), old.links.end(), is_left);

@@ -229,7 +229,8 @@ class Inventory {
   void check_ports(const std::string& host, const HostClass& stated, Fabric fabric) {
     const HostClass::Ports& ports = ports_stated(stated, fabric);
     const auto lists_one = [&](const Sighting& seen) {
-      return std::any_of(seen.device->ports.begin(), seen.device->ports.end(),
+      const std::vector<Port> listed = seen.source->info.ports(*seen.device);
+      return std::any_of(listed.begin(), listed.end(),
                          [&](const Port& port) { return port.fabric == fabric; });
     };
     if ((!ports.count && !ports.gbps) || !speaks_for(host, lists_one)) return;
@@ -341,7 +342,7 @@ void note_unaccounted(State& state, const Source& source, bool is_new_report) {
   for (const Failure& item : source.coverage.unaccounted) {
     const auto device = state.devices.find(item.device);
     const bool has_host = device != state.devices.end() && !device->second.info.host.empty();
-    by_subject[has_host ? device->second.info.host : source.reporter()].push_back(item);
+    by_subject[has_host ? device->second.info.host.str() : source.reporter()].push_back(item);
   }
   // All incidents are gone over for each that opens, so a whole fleet's wait for the next tick.
   constexpr std::size_t kMostAtOnce = 100;

@@ -22,7 +22,7 @@ std::optional<End> host_end(const LinkEntry& entry) {
 
 // Hosts are recabled while they are down, and that is for `verify` to check.
 bool kept_running(const State& state, const LinkEntry& old, const DeviceEntry& adapter) {
-  const std::string key = adapter.info.host.empty() ? adapter.info.id : host_unit(adapter.info.host);
+  const std::string key = unit_of(adapter);
   const auto unit = state.units.find(key);
   if (unit != state.units.end() && (unit->second.away_since || in_grace(state, unit->second, state.now())))
     return false;

@@ -4,7 +4,19 @@
 
 #include <algorithm>
 
+#include "base/error.h"
+#include "base/text.h"
+
 namespace fabscope {
+namespace {
+
+void wake_hosts(Resting& resting, const LinkEntry& entry) {
+  for (const DeviceEntry* device : entry.devices) {
+    if (device) resting.wake(device->info.host);
+  }
+}
+
+}  // namespace
 
 std::shared_ptr<const Port> Sighting::port(const LinkEntry& entry, End end) const {
   return source->info.port(*device, entry.link->wire.fabric, entry.link->end(end)->port);
@@ -54,7 +66,7 @@ Time State::read_until(const LinkEntry& entry) const {
   return time;
 }
 
-DeviceEntry& State::device(const std::string& id) {
+DeviceEntry& State::device(const Interned& id) {
   const auto [found, added] = devices.try_emplace(id);
   if (added) found->second.info.id = id;
   return found->second;
@@ -65,15 +77,16 @@ void State::set_host(DeviceEntry& device, const std::string& host) {
     old->second.erase(&device);
     if (old->second.empty()) hosts.erase(old);
   }
-  device.info.host = host;
+  resting.wake(std::exchange(device.info.host, host));
   if (!host.empty()) hosts[host].insert(&device);
 }
 
 void State::publish(DeviceEntry& device) {
   const KnownDevice* published = view.devices.find(device.info.id);
   if (published && *published == device.info) return;
-  const std::string before = published ? hostless_name(*published) : "";
-  const std::string name = hostless_name(device.info);
+  resting.wake(device.info.host);
+  const Interned before = published ? hostless_name(*published) : Interned();
+  const Interned name = hostless_name(device.info);
   if (name != before) {
     device.info.has_namesake = !name.empty() && by_name.contains(name);
     if (!name.empty()) by_name[name].insert(&device);
@@ -101,7 +114,14 @@ void State::mark_namesakes(const std::string& name) {
   if (all.empty()) by_name.erase(name);
 }
 
-void State::follow(const SourceEntry& source) {
+void State::publish(SourceEntry& source, FoldedSnapshot snapshot) {
+  const std::shared_ptr<const Snapshot> sighted = source.info.latest;
+  const Source* published = view.sources.find(source.info.id);
+  if (!published || !snapshot.shares_outline(*published->folded)) changes.outlines.insert(source.info.id);
+  changes.baselines[source.info.id] = source.baselines;
+  source.info.take(std::move(snapshot));
+  view.sources.put(source.info);
+  if (sighted == source.info.latest) return;
   for (const Device& listed : source.info.latest->devices) {
     for (Sighting& seen : device(listed.id).sightings) {
       if (seen.source == &source) seen.device = &listed;
@@ -124,9 +144,8 @@ void State::remove(DeviceEntry& device) {
 }
 
 LinkEntry& State::add(CopyOnWrite<Link> link, CopyOnWrite<LinkMemory> memory) {
-  LinkEntry& entry = links[link->id];
-  entry.link = std::move(link);
-  entry.memory = std::move(memory);
+  LinkEntry& entry =
+      **links.insert(std::make_unique<LinkEntry>(LinkEntry{std::move(link), std::move(memory)})).first;
   for (const End end : kEnds) {
     if (const PortRef* ref = entry.link->end(end)) entry.devices[end] = &device(ref->device);
   }
@@ -135,6 +154,16 @@ LinkEntry& State::add(CopyOnWrite<Link> link, CopyOnWrite<LinkMemory> memory) {
   if (entry.devices[1] && entry.devices[1] != entry.devices[0]) entry.devices[1]->links.push_back(&entry);
   for (const std::string& source : entry.link->sources) sources.at(source).links.insert(&entry);
   return entry;
+}
+
+LinkEntry& State::the_link(const std::string& id) const {
+  if (LinkEntry* entry = find_link(id)) return *entry;
+  throw Error(fmt::format("no link {}", in_quotes(id)), Error::Cause::not_found);
+}
+
+LinkEntry* State::find_link(std::string_view id) const {
+  const auto found = links.find(id);
+  return found != links.end() ? found->get() : nullptr;
 }
 
 LinkEntry* State::link_at(Fabric fabric, const PortRef& port) {
@@ -149,10 +178,14 @@ LinkEntry* State::link_at(Fabric fabric, const PortRef& port) {
 }
 
 void State::publish(LinkEntry& entry) {
-  if (entry.memory.settle(last_memory))
+  if (entry.memory.settle(last_memory)) {
     changes.link_memory.emplace_back(entry.link->id, last_memory = entry.memory.settled());
+    wake_hosts(resting, entry);
+  }
   if (entry.link->revised < now() && entry.link.has_changed()) entry.link.edit().revised = now();
-  if (entry.link.settle()) link_updates.emplace_back(entry.link->id, entry.link.settled());
+  if (!entry.link.settle()) return;
+  link_updates.emplace_back(entry.link->id, entry.link.settled());
+  wake_hosts(resting, entry);
 }
 
 void State::update_view() {
@@ -179,12 +212,13 @@ void State::remove(LinkEntry& entry) {
   }
   for (const std::string& source : entry.link->sources) sources.at(source).links.erase(&entry);
 
+  wake_hosts(resting, entry);
   disturbed.erase(&entry);
   islands.reset();
   trouble_changed |= troubled.erase(&entry) + moved.erase(&entry) > 0;
   link_updates.emplace_back(id, nullptr);
   changes.link_memory.emplace_back(id, nullptr);
-  links.erase(id);
+  links.erase(links.find(std::string_view(id)));
 }
 
 void State::record(EventKind kind, std::string text) {

@@ -1,6 +1,8 @@
 #pragma once
 
 #include <array>
+#include <boost/container/flat_set.hpp>
+#include <boost/unordered/unordered_flat_set.hpp>
 #include <map>
 #include <memory>
 #include <set>
@@ -13,6 +15,7 @@
 #include "health/changes.h"
 #include "health/thresholds.h"
 #include "health/topology/copy_on_write.h"
+#include "health/topology/resting.h"
 #include "health/topology/unaccounted.h"
 
 // The engine's working copy of the fabric, with the indexes that keep a step's cost in proportion to its
@@ -31,7 +34,9 @@ struct Sighting {
 };
 
 // Empty for a device that its host tells apart from others.
-inline std::string hostless_name(const KnownDevice& device) { return device.host.empty() ? device.name : ""; }
+inline Interned hostless_name(const KnownDevice& device) {
+  return device.host.empty() ? device.name : Interned();
+}
 
 struct DeviceEntry {
   KnownDevice info;
@@ -76,7 +81,17 @@ using DeviceSet = std::set<DeviceEntry*, InOrder>;
 struct SourceEntry {
   Source info;
   std::vector<Baseline> baselines;  // sorted by port, then fabric
-  LinkSet links;
+  boost::container::flat_set<LinkEntry*, InOrder> links;
+};
+
+// Hashes and compares links by their ids, which need no second copy as keys.
+struct ByLinkId {
+  using is_transparent = void;
+
+  static std::string_view id_of(const std::unique_ptr<LinkEntry>& entry) { return entry->link->id; }
+  static std::string_view id_of(std::string_view id) { return id; }
+  std::size_t operator()(const auto& link) const { return std::hash<std::string_view>()(id_of(link)); }
+  bool operator()(const auto& a, const auto& b) const { return id_of(a) == id_of(b); }
 };
 
 using Islands =
@@ -85,8 +100,8 @@ using Islands =
 struct State {
   Thresholds thresholds;
   Identities identities;
-  std::unordered_map<std::string, DeviceEntry> devices;
-  std::unordered_map<std::string, LinkEntry> links;
+  std::unordered_map<Interned, DeviceEntry> devices;
+  boost::unordered_flat_set<std::unique_ptr<LinkEntry>, ByLinkId, ByLinkId> links;
   std::map<std::string, SourceEntry> sources;
   std::unordered_map<std::string, DeviceSet> hosts;
   std::unordered_map<std::string, DeviceSet> by_name;  // those of no host, as they are published
@@ -98,6 +113,7 @@ struct State {
   bool has_undecided = false;  // a troubled link's cause is awaited from the next samples
   LinkSet moved;               // those that remember a move
   Unaccounted unaccounted;
+  Resting resting;
   mutable std::optional<Islands> islands;  // worked out when needed, and kept until a cable's state changes
   View view;
 
@@ -124,13 +140,13 @@ struct State {
   const Limits& limits(const LinkEntry& entry) const { return thresholds.of(entry.link->wire.fabric); }
 
   // Creates the device if it is new.
-  DeviceEntry& device(const std::string& id);
+  DeviceEntry& device(const Interned& id);
   void set_host(DeviceEntry& device, const std::string& host);
   void publish(DeviceEntry& device);
   // Publishes which of the devices of this name have a namesake.
   void mark_namesakes(const std::string& name);
-  // Points the sightings at the source's snapshot, which has been replaced by one with no other devices.
-  void follow(const SourceEntry& source);
+  // Publishes the source with this as its latest snapshot, which may have no device that the last one lacked.
+  void publish(SourceEntry& source, FoldedSnapshot snapshot);
   // The device must have no links left.
   void remove(DeviceEntry& device);
 
@@ -138,6 +154,10 @@ struct State {
   LinkEntry& add(Link link, LinkMemory memory) {
     return add(CopyOnWrite(std::move(link)), CopyOnWrite(std::move(memory)));
   }
+  // Throws Error if there is none.
+  LinkEntry& the_link(const std::string& id) const;
+  // Both give null if there is none.
+  LinkEntry* find_link(std::string_view id) const;
   LinkEntry* link_at(Fabric fabric, const PortRef& port);
   // Marks what differs from the view and the stored memory; `update_view` then takes all such links at once.
   void publish(LinkEntry& entry);

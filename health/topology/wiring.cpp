@@ -10,7 +10,7 @@
 namespace fabscope {
 namespace {
 
-void insert_sorted(std::vector<std::string>& items, const std::string& item) {
+void insert_sorted(std::vector<Interned>& items, const Interned& item) {
   const auto at = std::lower_bound(items.begin(), items.end(), item);
   if (at == items.end() || *at != item) items.insert(at, item);
 }
@@ -25,16 +25,16 @@ void describe(State& state, DeviceEntry& entry, const Description& device) {
   if (!device.model.empty()) info.model = device.model;
   if (!device.vendor.empty()) info.vendor = device.vendor;
   if (!device.host.empty() && device.host != info.host) state.set_host(entry, device.host);
-  for (const std::string& alias : device.aliases) insert_sorted(info.aliases, alias);
+  for (const Interned& alias : device.aliases) insert_sorted(info.aliases, alias);
 }
 
 // Sources may describe one device differently. The first in order decides, or it would change with every
 // report; but a host knows best what is in it.
 void describe_from_sightings(State& state, DeviceEntry& entry) {
-  std::map<std::string, std::string> details;
+  std::map<Interned, Interned> details;
   for (const bool has_ports : {false, true}) {  // one that only heard of it knows least
     for (auto seen = entry.sightings.rbegin(); seen != entry.sightings.rend(); ++seen) {
-      if (seen->source->info.has_ports(*seen->device) != has_ports) continue;
+      if ((seen->source->info.count_ports(*seen->device) > 0) != has_ports) continue;
       describe(state, entry, *seen->device);
       for (const Detail& detail : seen->device->details) details[detail.name] = detail.value;
     }
@@ -87,14 +87,14 @@ void move_links(State& state, DeviceEntry& from) {
 }
 
 void rewrite_ids(State& state, SourceEntry& source) {
-  auto snapshot = std::make_shared<Snapshot>(*source.info.whole());
+  const auto snapshot = std::make_shared<Snapshot>(*source.info.whole());
   state.identities.resolve(*snapshot);
-  replace_sightings(state, source, std::move(snapshot));
+  replace_sightings(state, source, snapshot);
   for (Baseline& baseline : source.baselines)
     baseline.port.device = state.identities.resolve(baseline.port.device);
   std::sort(source.baselines.begin(), source.baselines.end());
-  state.view.sources.put(source.info);
-  state.changes.baselines[source.info.id] = source.baselines;
+  state.resting.wake(source.info.host);
+  state.publish(source, FoldedSnapshot(*snapshot));
 }
 
 // Returns the devices that lost a link, and may now have none.
@@ -231,10 +231,11 @@ void pass_to_successor(State& state, DeviceEntry& device) {
 }
 
 // A host lists all of a device's ports. One that has gone just as another of its fabric came was renamed.
-void retire_renamed_ports(State& state, const SourceEntry& source, const Snapshot& previous) {
+void retire_renamed_ports(State& state, const SourceEntry& source, const Source& previous) {
   const Snapshot& snapshot = *source.info.latest;
   if (source.info.host.empty() || !snapshot.complete || !snapshot.lists_down_ports) return;
-  for (const Device& old : previous.devices) {
+  const std::shared_ptr<const Snapshot> before = previous.whole();
+  for (const Device& old : before->devices) {
     const Device* device = find_device(snapshot, old.id);
     for (const Port& port : old.ports) {
       if (!device || find_port(*device, port.fabric, port.port) || port.fabric == Fabric::pcie) continue;
@@ -254,20 +255,21 @@ void retire_renamed_ports(State& state, const SourceEntry& source, const Snapsho
 void match_names(State& state, Snapshot& snapshot) {
   std::map<std::string, std::string> known;
   for (Device& device : snapshot.devices) {
-    if (const std::string alias = std::string(kByName) + device.name;
-        device.id.starts_with("ib:") && state.devices.contains(alias))
-      device.aliases.push_back(alias);
+    if (device.id.starts_with("ib:")) {
+      Interned alias = std::string(kByName) + device.name;
+      if (state.devices.contains(alias)) device.aliases.push_back(std::move(alias));
+    }
     for (Port& port : device.ports) {
       if (!port.remote || !port.remote->device.starts_with(kByName)) continue;
       const LinkEntry* entry = state.link_at(port.fabric, {state.identities.resolve(device.id), port.port});
       for (const DeviceEntry* end : entry ? entry->devices : std::array<DeviceEntry*, 2>{}) {
-        if (end && end->info.name == port.remote->device.substr(kByName.size()))
+        if (end && end->info.name == port.remote->device.str().substr(kByName.size()))
           known[port.remote->device] = end->info.id;
       }
     }
   }
   if (known.empty()) return;
-  const auto rewrite = [&](std::string& id) {
+  const auto rewrite = [&](auto& id) {
     if (const auto found = known.find(id); found != known.end()) id = found->second;
   };
   for (Device& device : snapshot.devices) {
@@ -315,14 +317,13 @@ void unify_devices(State& state, Snapshot& snapshot) {
   if (!state.links.empty()) match_names(state, snapshot);
   std::vector<std::string> replaced;
   for (const Device& device : snapshot.devices) {
-    for (const std::string& alias : device.aliases) {
+    for (const Interned& alias : device.aliases) {
       // Known only as a far end so far, and now found to be this device.
       if (state.devices.contains(alias)) state.identities.learn(alias, {});
-      const std::string& owner = state.identities.resolve(alias);
+      const Interned owner = state.identities.resolve(alias);
       if (alias.starts_with("pci:") && owner != device.id) state.displaced.push_back(owner);
     }
-    for (std::string& id : state.identities.learn(device.id, device.aliases))
-      replaced.push_back(std::move(id));
+    for (const Interned& id : state.identities.learn(device.id, device.aliases)) replaced.push_back(id);
   }
   state.identities.resolve(snapshot);
 
@@ -350,7 +351,7 @@ void unify_devices(State& state, Snapshot& snapshot) {
 }
 
 void rewire(State& state, SourceEntry& source, std::shared_ptr<const Snapshot> snapshot,
-            const Snapshot* previous) {
+            const Source* previous) {
   const bool announce = !source.links.empty();
   std::vector<std::string> touched = replace_sightings(state, source, std::move(snapshot));
 
@@ -360,7 +361,7 @@ void rewire(State& state, SourceEntry& source, std::shared_ptr<const Snapshot> s
     describe_from_sightings(state, entry);
     // A further source's word for it is no rename.
     if (!old_name.empty() && old_name != entry.info.name &&
-        (entry.sightings.size() == 1 || (previous && find_device(*previous, device.id)))) {
+        (entry.sightings.size() == 1 || (previous && find_device(*previous->latest, device.id)))) {
       state.record(EventKind::renamed, fmt::format("{} is now called {}", old_name, entry.info.name),
                    entry.info);
     }

@@ -11,6 +11,6 @@ void unify_devices(State& state, Snapshot& snapshot);
 // Makes `snapshot` the source's latest: updates devices, adds new links, and retires each link of which a
 // port has a new partner.
 void rewire(State& state, SourceEntry& source, std::shared_ptr<const Snapshot> snapshot,
-            const Snapshot* previous);
+            const Source* previous);
 
 }  // namespace fabscope

@@ -83,7 +83,7 @@ Device connect(Port& port, const Neighbour& neighbour, HostKey key) {
     device.kind = Kind::adapter;
     device.id = neighbour.port_id_is_mac && (key == HostKey::mac || !has_name)
                     ? mac_id(neighbour.port_id)
-                    : interface_id(has_name ? host : device.id, far_port(neighbour));
+                    : interface_id(has_name ? host : device.id.str(), far_port(neighbour));
   } else if (!neighbour.description.empty()) {
     device.details.push_back({"description", neighbour.description});
   }

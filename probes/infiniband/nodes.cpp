@@ -70,12 +70,12 @@ void finish_nodes(std::vector<Device>& devices) {
   }
   for (Device& device : devices) {
     std::erase_if(device.aliases, [&](const std::string& alias) { return claims.at(alias) > 1; });
-    if (device.kind == Kind::adapter && device.name.find("Aggregation Node") != std::string::npos) {
+    if (device.kind == Kind::adapter && device.name.str().find("Aggregation Node") != std::string::npos) {
       device.kind = Kind::aggregation_node;
     }
     if (device.kind == Kind::adapter) device.host = host_of(device.name);
     // A GUID begins with its maker's number.
-    if (device.model.empty() && device.id.starts_with("ib:0x")) device.vendor = device.id.substr(3, 8);
+    if (device.model.empty() && device.id.starts_with("ib:0x")) device.vendor = device.id.str().substr(3, 8);
   }
 }
 

@@ -22,7 +22,7 @@ Port to_port(NodePort& found, std::size_t number, bool keep) {
   set_rates(port, found.info->active, found.info->enabled, found.info->supported);
   if (found.speed_unread) {
     port.rate.lane_gbps = port.enabled.lane_gbps = port.supported.lane_gbps = std::nullopt;
-    port.speed.clear();
+    port.speed = {};
   }
   port.counters = keep ? Counters(found.counters) : std::move(found.counters);
   port.counters_unread = found.counters_unread;

@@ -47,7 +47,7 @@ void report_missing_ports(const std::vector<Gpu>& gpus, Snapshot& snapshot) {
     const bool unlike_siblings = std::any_of(gpus.begin(), gpus.end(), [&](const Gpu& other) {
       return !gpu.device.model.empty() && other.device.model == gpu.device.model && !other.ports.empty();
     });
-    if (!unlike_siblings && gpu.device.model.find("GPU Max") == std::string::npos) continue;
+    if (!unlike_siblings && gpu.device.model.str().find("GPU Max") == std::string::npos) continue;
     snapshot.complete &= !unlike_siblings;
     snapshot.failures.push_back(
         {"no_fabric_ports",

@@ -3,7 +3,6 @@
 #include "api/admin.h"
 #include "base/error.h"
 #include "base/text.h"
-#include "query/answers.h"
 #include "query/editor.h"
 #include "query/lookup.h"
 #include "query/parameters.h"

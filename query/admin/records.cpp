@@ -5,8 +5,8 @@
 #include "api/agent.h"
 #include "base/error.h"
 #include "base/text.h"
-#include "query/answers.h"
 #include "query/editor.h"
+#include "query/parameters.h"
 
 namespace fabscope::query {
 namespace {

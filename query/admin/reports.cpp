@@ -2,8 +2,8 @@
 
 #include "api/report.h"
 #include "base/text.h"
-#include "query/answers.h"
 #include "query/fabric/past.h"
+#include "query/parameters.h"
 #include "query/results.h"
 
 namespace fabscope::query {

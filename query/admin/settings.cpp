@@ -1,7 +1,6 @@
 #include "storage/records/settings.h"
 
 #include "api/admin.h"
-#include "query/answers.h"
 #include "query/parameters.h"
 #include "query/results.h"
 

@@ -9,7 +9,6 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "graph/host_list.h"
-#include "query/answers.h"
 #include "query/editor.h"
 #include "query/fabric/past.h"
 #include "query/lookup.h"

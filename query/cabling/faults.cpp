@@ -8,7 +8,7 @@ namespace fabscope::query::cabling {
 
 Spot spot_of(const Node& node, const std::string& port) {
   const Plug* plug = node.at(port);
-  return {node.device->id, node.device->display_name(), port, plug ? plug->label() : std::string()};
+  return {node.device->id.str(), node.device->display_name(), port, plug ? plug->label() : std::string()};
 }
 
 Spot spot_of(const Plug& plug) { return spot_of(*plug.node, plug.port()); }

@@ -5,10 +5,10 @@
 
 #include "base/error.h"
 #include "base/text.h"
-#include "query/answers.h"
 #include "query/cabling/compare.h"
 #include "query/cabling/patterns.h"
 #include "query/lookup.h"
+#include "query/parameters.h"
 #include "query/results.h"
 
 namespace fabscope::query {
@@ -44,7 +44,7 @@ std::optional<plans::Plan> plan_of(const Parameters& asked) {
 std::string stranger_text(const Wiring& wiring, const plans::Plan& plan) {
   std::vector<std::string_view> names;
   for (const Node& node : wiring.nodes())
-    names.push_back(node.is_switch() ? switch_name(node.device->name).system : node.device->host);
+    names.push_back(node.is_switch() ? switch_name(node.device->name).system : node.device->host.str());
   const std::string& first = plan.rows.front().ends[0].device;
   return fmt::format("None of the plan's devices is in this fabric: is it another's? Its first is {}{}",
                      in_quotes(first), nearest_names(first, names));

@@ -161,8 +161,8 @@ std::string canonical_adapter(std::string_view name) {
 }
 
 std::string adapter_name(const KnownDevice& adapter) {
-  const std::size_t space = adapter.name.find(' ');
-  if (space != std::string::npos) return canonical_adapter(adapter.name.substr(space));
+  const std::size_t space = adapter.name.str().find(' ');
+  if (space != std::string::npos) return canonical_adapter(adapter.name.str().substr(space));
   return adapter.name == adapter.host ? "" : canonical_adapter(adapter.name);
 }
 

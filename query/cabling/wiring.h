@@ -28,7 +28,7 @@ struct Plug {
 
   const std::string& port() const {
     static const std::string kFirst = "1";
-    return is_planar_adapter ? kFirst : link->end(end)->port;
+    return is_planar_adapter ? kFirst : link->end(end)->port.str();
   }
   const std::string& label() const { return link->labels[end]; }
   bool is_live() const { return has_signal(link->state); }

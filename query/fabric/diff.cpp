@@ -8,9 +8,9 @@
 
 #include "base/error.h"
 #include "base/text.h"
-#include "query/answers.h"
 #include "query/link_history.h"
 #include "query/network.h"
+#include "query/parameters.h"
 #include "query/period.h"
 #include "query/results.h"
 

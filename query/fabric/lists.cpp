@@ -4,9 +4,9 @@
 #include <unordered_set>
 
 #include "base/text.h"
-#include "query/answers.h"
 #include "query/fabric/lists.h"
 #include "query/network.h"
+#include "query/parameters.h"
 #include "query/results.h"
 #include "storage/records/closed.h"
 

@@ -4,9 +4,9 @@
 
 #include "base/error.h"
 #include "base/text.h"
-#include "query/answers.h"
 #include "query/fabric/past.h"
 #include "query/lookup.h"
+#include "query/parameters.h"
 #include "query/results.h"
 
 namespace fabscope::query {

@@ -4,12 +4,12 @@
 
 #include "base/error.h"
 #include "base/text.h"
-#include "query/answers.h"
 #include "query/editor.h"
 #include "query/fabric/incidents.h"
 #include "query/fabric/past.h"
 #include "query/fabric/repairs.h"
 #include "query/lookup.h"
+#include "query/parameters.h"
 #include "query/results.h"
 #include "query/traffic/answers.h"
 
@@ -31,7 +31,7 @@ std::vector<api::Incident> incidents_of(const Parameters& asked, const std::vect
 
 api::LinkDetail link_detail(const Parameters& asked, const Link& link) {
   const View& view = asked.view();
-  api::LinkDetail detail{to_api(view, link), link.sources};
+  api::LinkDetail detail{to_api(view, link), {link.sources.begin(), link.sources.end()}};
   for (const End end : kEnds) {
     for (const std::string& id : link.sources) {
       const Source* source = view.sources.find(id);

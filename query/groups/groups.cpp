@@ -7,10 +7,10 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "graph/host_list.h"
-#include "query/answers.h"
 #include "query/editor.h"
 #include "query/fabric/past.h"
 #include "query/lookup.h"
+#include "query/parameters.h"
 #include "query/results.h"
 
 namespace fabscope::query {

@@ -5,11 +5,11 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "health/traffic/metering.h"
-#include "query/answers.h"
 #include "query/editor.h"
 #include "query/fabric/past.h"
 #include "query/groups/groups.h"
 #include "query/lookup.h"
+#include "query/parameters.h"
 #include "query/results.h"
 #include "storage/records/period.h"
 
@@ -72,7 +72,7 @@ api::Sample reading_of(const Snapshot& sample, const Device& device, const Port&
   }
   api::Sample reading{.time = sample.time,
                       .source = sample.source,
-                      .host = device.host,
+                      .host = device.host.str(),
                       .device = device.id,
                       .name = device.name.empty() ? device.id : device.name,
                       .fabric = port.fabric,

@@ -2,11 +2,11 @@
 
 #include "base/error.h"
 #include "base/text.h"
-#include "query/answers.h"
 #include "query/editor.h"
 #include "query/fabric/past.h"
 #include "query/groups/groups.h"
 #include "query/jobs/jobs.h"
+#include "query/parameters.h"
 #include "query/results.h"
 
 namespace fabscope::query {

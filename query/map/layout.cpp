@@ -32,8 +32,8 @@ void add_nodes(const View& view, Layout& layout) {
     const KnownDevice& first = *devices.front();
     const bool is_host = std::get<2>(key).empty();
     for (const KnownDevice* device : devices) layout.by_device[device->id] = layout.nodes.size();
-    layout.nodes.push_back({is_host ? first.host : first.id, is_host ? first.host : first.display_name(),
-                            is_host, is_relay(first)});
+    layout.nodes.push_back({is_host ? first.host : first.id,
+                            is_host ? first.host.str() : first.display_name(), is_host, is_relay(first)});
   }
 }
 

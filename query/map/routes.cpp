@@ -1,6 +1,6 @@
 
-#include "query/answers.h"
 #include "query/map/answers.h"
+#include "query/parameters.h"
 
 namespace fabscope::query {
 

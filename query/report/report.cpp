@@ -4,8 +4,8 @@
 
 #include "base/error.h"
 #include "health/thresholds.h"
-#include "query/answers.h"
 #include "query/link_history.h"
+#include "query/parameters.h"
 #include "query/period.h"
 #include "query/report/cables.h"
 #include "query/results.h"
@@ -21,9 +21,9 @@ struct Availability {
   using Stretch = std::tuple<Status, bool, Time, Time>;  // with whether it was inactive
 
   std::size_t links = 0;
-  std::map<std::vector<std::string>, std::map<Stretch, double>> stretches;  // how many, by their sources
+  std::map<std::vector<Interned>, std::map<Stretch, double>> stretches;  // how many, by their sources
   // By the time when they were first seen. If that ends a gap, they may have been there throughout it.
-  std::map<std::vector<std::string>, std::map<Time, double>> unborn;
+  std::map<std::vector<Interned>, std::map<Time, double>> unborn;
   std::map<Status, double> spent;
   double inactive = 0;  // of the degraded time: with signal, and carrying nothing
 

@@ -1,4 +1,4 @@
-#include "query/answers.h"
+#include "query/parameters.h"
 #include "query/slurm/exports.h"
 
 namespace fabscope::query {

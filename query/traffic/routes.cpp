@@ -1,7 +1,7 @@
 
 #include "base/error.h"
-#include "query/answers.h"
 #include "query/fabric/past.h"
+#include "query/parameters.h"
 #include "query/traffic/answers.h"
 
 namespace fabscope::query {

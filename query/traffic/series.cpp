@@ -4,9 +4,9 @@
 
 #include "base/error.h"
 #include "base/text.h"
-#include "query/answers.h"
 #include "query/fabric/past.h"
 #include "query/lookup.h"
+#include "query/parameters.h"
 #include "query/results.h"
 #include "query/traffic/answers.h"
 #include "query/traffic/loads.h"
@@ -152,7 +152,7 @@ Found find_series(const Parameters& asked, const Link& link, Period period, std:
   const std::size_t remote_count = found.series.size();
   if (remote_count > 0) found.store = api::SeriesStore::remote;
   storage::for_each_series(
-      asked.history(), std::set{ports.front().device, ports.back().device}, period,
+      asked.history(), std::set<std::string>{ports.front().device, ports.back().device}, period,
       mask | bit_of(Counter::tx_bytes), [&](storage::Series& series) {
         if (series.fabric != link.wire.fabric || std::count(ports.begin(), ports.end(), series.port) == 0)
           return;

@@ -85,7 +85,7 @@ bool is_seen_only_in_part(const View& view, const Network& network, const EdgeMa
     return source && source->host.empty() && !source->silent_after && !source->coverage.complete;
   };
   for (std::size_t edge = 0; edge < pulled.size(); ++edge) {
-    const std::vector<std::string>& sources = network.links[edge]->sources;
+    const std::vector<Interned>& sources = network.links[edge]->sources;
     if (pulled[edge] && std::all_of(sources.begin(), sources.end(), is_part)) return true;
   }
   return false;
@@ -123,7 +123,7 @@ std::optional<api::PortCommands> commands_for(const Network& network, const std:
       !device.id.starts_with("ib:"))
     return {};
   // Only numbers go into a command.
-  const auto guid = parse_hex(device.id.substr(3));
+  const auto guid = parse_hex(device.id.str().substr(3));
   const auto port = parse_number(link.end(end)->port);
   if (!guid || !port) return {};
   const std::string command = fmt::format("ibportstate -G 0x{:016x} {}", *guid, *port);

@@ -1,5 +1,5 @@
 
-#include "query/answers.h"
+#include "query/parameters.h"
 #include "query/triage/answers.h"
 
 namespace fabscope::query {

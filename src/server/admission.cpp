@@ -91,7 +91,7 @@ void stand_beside_a_monitor(Snapshot& dump, const View& view) {
   if (is_live(dump) || !monitor) return;
   if (!monitor->latest->interval) {
     if (is_filtered(dump) && (monitor->coverage.complete || !is_filtered(*monitor->latest) ||
-                              ports_of(dump) < ports_of(*monitor->latest)))
+                              ports_of(dump) < ports_of(*monitor->whole())))
       dump.source += "-partial";
   } else if (dump.complete) {
     dump.interval = monitor->latest->interval;

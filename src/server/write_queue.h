@@ -2,7 +2,9 @@
 
 #include <condition_variable>
 #include <functional>
+#include <future>
 #include <mutex>
+#include <span>
 #include <thread>
 #include <utility>
 #include <vector>
@@ -16,37 +18,50 @@ class WriteQueue {
   // It must not throw.
   using Work = std::function<void(const std::vector<Job*>&)>;
 
-  explicit WriteQueue(Work work) : thread_([this, work](const std::stop_token& stop) { run(work, stop); }) {}
-
-  // Returns once the job is done, so the queue is never longer than there are threads that call this.
-  void pass(Job& job) {
-    std::unique_lock lock(mutex_);
-    waiting_.push_back(&job);
-    const std::size_t group = begun_ + 1;
+  explicit WriteQueue(Work work) : thread_([this, work] { run(work); }) {}
+  WriteQueue(const WriteQueue&) = delete;
+  WriteQueue& operator=(const WriteQueue&) = delete;
+  ~WriteQueue() {
+    const std::lock_guard lock(mutex_);
+    is_closed_ = true;
     arrived_.notify_one();
-    finished_.wait(lock, [&] { return done_ >= group; });
+  }
+
+  // Returns once these jobs are done, so the threads that call this bound the queue's length.
+  void pass(std::span<Job> jobs) {
+    if (jobs.empty()) return;
+    std::unique_lock lock(mutex_);
+    for (Job& job : jobs) waiting_.jobs.push_back(&job);
+    const std::shared_future<void> done = waiting_.done;
+    lock.unlock();
+    arrived_.notify_one();
+    done.wait();
   }
 
  private:
-  void run(const Work& work, const std::stop_token& stop) {
-    std::unique_lock lock(mutex_);
-    while (arrived_.wait(lock, stop, [&] { return !waiting_.empty(); })) {
-      ++begun_;
-      const std::vector<Job*> jobs = std::exchange(waiting_, {});
+  // Each has a signal of its own, so that its end wakes no caller of the next.
+  struct Group {
+    std::vector<Job*> jobs;
+    std::promise<void> end;
+    std::shared_future<void> done = end.get_future();
+  };
+
+  void run(const Work& work) {
+    while (true) {
+      std::unique_lock lock(mutex_);
+      arrived_.wait(lock, [&] { return is_closed_ || !waiting_.jobs.empty(); });
+      if (waiting_.jobs.empty()) return;
+      Group group = std::exchange(waiting_, Group());
       lock.unlock();
-      work(jobs);
-      lock.lock();
-      ++done_;
-      finished_.notify_all();
+      work(group.jobs);
+      group.end.set_value();
     }
   }
 
   std::mutex mutex_;
-  std::condition_variable_any arrived_;
-  std::condition_variable finished_;
-  std::vector<Job*> waiting_;
-  std::size_t begun_ = 0;  // groups
-  std::size_t done_ = 0;
+  std::condition_variable arrived_;
+  Group waiting_;
+  bool is_closed_ = false;
   std::jthread thread_;  // last, so that it ends first
 };
 

@@ -13,6 +13,7 @@
 #include "src/server/admission.h"
 #include "storage/records/events.h"
 #include "storage/records/settings.h"
+#include "storage/retention.h"
 
 namespace fabscope {
 
@@ -30,7 +31,7 @@ Changes signed_by(const std::string& user, Changes changes) {
 Writer::Writer(const Config& config) : thresholds_(config.thresholds), engine_(std::in_place, thresholds_) {}
 
 Writer::Writer(const Config& config, const std::string& db, storage::WriterKind kind)
-    : store_(std::in_place, db, config.keep, kind) {
+    : store_(std::in_place, db, kind) {
   constexpr std::uint64_t kMostInMemory = std::uint64_t{256} << 20;
   take_settings(config);
   if (db.empty()) traffic_.max_bytes = std::min(traffic_.max_bytes, kMostInMemory);
@@ -46,7 +47,7 @@ void Writer::take_settings(const Config& config) {
   thresholds_ = whole.thresholds;
   traffic_ = whole.traffic;
   traffic_.keep = std::min(traffic_.keep, whole.keep);
-  store_->set_keep(whole.keep);
+  keep_ = whole.keep;
   if (whole.stated == kept) return;
   std::vector<std::string> changed;
   for (const auto& [key, value] : config.stated) {
@@ -167,6 +168,7 @@ struct Writer::Delivery {
   Applied applied;
   std::vector<std::pair<Held, Held>> snapshots;  // each with the one before it
   std::exception_ptr error;
+  bool is_refused = false;  // by itself, and not with its whole transaction
 };
 
 void Writer::take_in(Delivery& delivery, std::vector<Changes>& steps) {
@@ -196,6 +198,7 @@ void Writer::take_in(Delivery& delivery, std::vector<Changes>& steps) {
               .in(input.origin);
       if (delivery.inputs.size() > 1) throw said;
       delivery.error = std::make_exception_ptr(said);  // it has changed nothing
+      delivery.is_refused = true;
     }
   }
 }
@@ -225,7 +228,7 @@ void Writer::work(const std::vector<Delivery*>& deliveries) {
 }
 
 void Writer::submit(Delivery& delivery) {
-  queue_.pass(delivery);
+  queue_.pass({&delivery, 1});
   if (delivery.error) std::rethrow_exception(delivery.error);
 }
 
@@ -238,19 +241,41 @@ Writer::Applied Writer::apply(std::vector<Input> inputs, bool to_all_watches) {
   const Plans watches = plans();
   Delivery delivery{.inputs = std::move(inputs), .is_watched = !watches->empty()};
   submit(delivery);
+  feed_watches(*watches, delivery, to_all_watches);
+  return std::move(delivery.applied);
+}
+
+std::vector<std::optional<Writer::Applied>> Writer::apply_each(std::vector<Input> inputs) {
+  const Plans watches = plans();
+  std::vector<Delivery> deliveries(inputs.size());
+  for (std::size_t i = 0; i < inputs.size(); ++i) {
+    deliveries[i].inputs.push_back(std::move(inputs[i]));
+    deliveries[i].is_watched = !watches->empty();
+  }
+  queue_.pass(deliveries);
+  std::vector<std::optional<Applied>> results;
+  for (Delivery& delivery : deliveries) {
+    if (delivery.error && !delivery.is_refused) std::rethrow_exception(delivery.error);
+    feed_watches(*watches, delivery, false);
+    results.push_back(delivery.error ? std::nullopt : std::optional(std::move(delivery.applied)));
+  }
+  return results;
+}
+
+void Writer::feed_watches(const std::vector<query::WatchPlan>& watches, const Delivery& delivery,
+                          bool to_all_watches) {
   try {
     for (const auto& snapshot : delivery.snapshots) {
       std::unique_lock lock(awaited_mutex_);
       const bool to_all = awaited_.erase(snapshot.first->source) > 0 || to_all_watches;
       lock.unlock();
-      for (const query::WatchPlan& plan : *watches)
+      for (const query::WatchPlan& plan : watches)
         feed_watch(plan, *snapshot.first, to_all ? Duration{0} : plan.watch.every * 9 / 10);
     }
   } catch (const Error& error) {
     log_warning(
         fmt::format("a watch missed a sample: {}", error.what()));  // the snapshots are in all the same
   }
-  return std::move(delivery.applied);
 }
 
 void Writer::feed_watch(const query::WatchPlan& plan, const Snapshot& snapshot, Duration apart) const {
@@ -273,11 +298,11 @@ std::vector<api::WatchOrder> Writer::orders(const std::string& source) const {
   const View view = context({}).view;
   const Source* known = view.sources.find(source);
   std::vector<api::WatchOrder> orders;
+  if (!known || watches->empty()) return orders;
+  const std::shared_ptr<const Snapshot> snapshot = known->whole();
   for (const query::WatchPlan& plan : *watches) {
-    if (!known) break;
     api::WatchOrder order{plan.watch.name, seconds(plan.watch.every)};
-    for (const Device& device : plan.sample_of(*known->whole(), view).devices)
-      order.devices.push_back(device.id);
+    for (const Device& device : plan.sample_of(*snapshot, view).devices) order.devices.push_back(device.id);
     if (!order.devices.empty()) orders.push_back(std::move(order));
   }
   return orders;
@@ -306,6 +331,7 @@ void Writer::tidy() {
     storage::lapse_jobs(store(), wall_clock(), view.time);
     query::settle_jobs(store(), view, settled);
     storage::age_traffic(store(), traffic_, view.time);
+    storage::forget_old(store(), view.time, keep_);
   } catch (const std::exception& error) {
     // One failure may be a lock that is gone by now.
     if (std::exchange(tidy_failed_, true)) note_upkeep(error.what());

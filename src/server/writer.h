@@ -47,6 +47,8 @@ class Writer {
   // Applies all of the inputs or, throwing Error, none. Each gives a sample to the watches that are due one,
   // or to all.
   Applied apply(std::vector<Input> inputs, bool to_all_watches = false);
+  // Applies each, or gives nothing for one that is refused. Throws Error if the storage fails.
+  std::vector<std::optional<Applied>> apply_each(std::vector<Input> inputs);
   // Makes the next snapshot of each of these sources go to all watches.
   void await_samples(const std::vector<std::string>& sources);
   // Readies inputs that come at `now`, so that none which is dated ahead stands in the way of the present.
@@ -69,7 +71,8 @@ class Writer {
   std::vector<api::WatchOrder> orders(const std::string& source) const;
   // Returns whether there is such a watch.
   bool take_sample(const std::string& watch, Snapshot sample);
-  // Settles jobs' accounts and ages the traffic. It holds up no snapshot for long; one thread at a time.
+  // Settles jobs' accounts, ages the traffic and removes what is past the retention. It holds up no snapshot
+  // for long; one thread at a time.
   void tidy();
 
   // Valid for as long as the writer is.
@@ -90,6 +93,8 @@ class Writer {
   void load_plans();
   Plans plans() const;
   void feed_watch(const query::WatchPlan& plan, const Snapshot& snapshot, Duration apart) const;
+  void feed_watches(const std::vector<query::WatchPlan>& watches, const Delivery& delivery,
+                    bool to_all_watches);
   void file_under_its_subnet(Input& input);
   bool is_repeat(Snapshot& snapshot) const;
   void take_in(Delivery& delivery, std::vector<Changes>& steps);
@@ -103,6 +108,7 @@ class Writer {
   void note_upkeep(const std::string& trouble);
 
   Thresholds thresholds_;
+  Duration keep_{};
   storage::TrafficLimits traffic_;
   std::optional<storage::Store> store_;
 

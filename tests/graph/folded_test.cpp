@@ -23,18 +23,51 @@ Port any_port(std::mt19937_64& random) {
   return port;
 }
 
-TEST(FoldedPorts, GiveBackEachPortAndTheWholeSnapshot) {
+TEST(FoldedSnapshot, GiveBackEachPortAndTheWholeSnapshot) {
   std::mt19937_64 random(1);
   for (int round = 0; round < 200; ++round) {
     Snapshot snapshot{.devices = {{"a"}, {"b"}, {.id = "c", .ports = {{Fabric::xgmi, "1"}}}}};
     for (auto left = random() % 60; left > 0; --left)
       snapshot.devices[random() % 2].ports.push_back(any_port(random));
     normalize(snapshot);
-    const auto folded = FoldedPorts::of(snapshot);
-    ASSERT_TRUE(folded->unfold(FoldedPorts::rest_of(snapshot)) == snapshot) << round;
+    const FoldedSnapshot folded(snapshot);
+    ASSERT_TRUE(folded.unfold() == snapshot) << round;
     for (const Port& port : snapshot.devices[1].ports)
-      ASSERT_TRUE(folded->find(1, port.fabric, port.port) ==
-                  (joins_gpus(port.fabric) ? std::optional(port) : std::nullopt));
+      ASSERT_TRUE(folded.find(1, port.fabric, port.port) == port) << round;
+    ASSERT_FALSE(folded.find(2, Fabric::nvlink, "1"));
+  }
+}
+
+TEST(FoldedSnapshot, SharesItsOutlineOnlyIfNothingButNumbersChanged) {
+  Snapshot first{.devices = {{.id = "a", .ports = {{.port = "1", .gauges = {{"ber", 0}}, .clock_us = 1}}}}};
+  first.devices[0].ports[0].counters.set(Counter::tx_bytes, {0});
+  const FoldedSnapshot earlier(first);
+
+  Snapshot later = first;
+  later.time += std::chrono::seconds{30};
+  later.devices[0].ports[0].counters.set(Counter::tx_bytes, {UINT64_MAX});
+  later.devices[0].ports[0].gauges[0].value = 1e-9;
+  const FoldedSnapshot folded(later, &earlier);
+  EXPECT_TRUE(folded.shares_outline(earlier));
+  EXPECT_TRUE(earlier.with(folded.numbers()).value().unfold() == later);
+  EXPECT_FALSE(earlier.with({.of_ports = folded.numbers().of_ports + '\0'}));
+  EXPECT_FALSE(earlier.with({.of_ports = folded.numbers().of_ports.substr(0, 4)}));
+
+  const std::vector<void (*)(Snapshot&)> changes{
+      [](Snapshot& other) { other.boot_id = "new"; },
+      [](Snapshot& other) { other.devices[0].name = "new"; },
+      [](Snapshot& other) { other.devices[0].ports.clear(); },
+      [](Snapshot& other) { other.devices[0].ports[0].lid = 4; },
+      [](Snapshot& other) { other.devices[0].ports[0].state = PortState::down; },
+      [](Snapshot& other) {
+        other.devices[0].ports[0].counters.set(Counter::tx_bytes, {9, true});
+      },
+      [](Snapshot& other) { other.devices[0].ports[0].counters.set(Counter::rx_bytes, {0}); }};
+  for (const auto change : changes) {
+    Snapshot other = later;
+    change(other);
+    EXPECT_FALSE(FoldedSnapshot(other, &earlier).shares_outline(earlier));
+    EXPECT_TRUE(FoldedSnapshot(other, &earlier).unfold() == other);
   }
 }
 

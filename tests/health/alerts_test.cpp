@@ -72,7 +72,7 @@ class KeptLab : public testing::Test {
 
   Lab lab;
   Engine engine{{}};
-  storage::Store store{"", std::chrono::days{400}};
+  storage::Store store{""};
   Allowance allowance;
   AlertRules rules{.receivers = {"pager"}};
   std::vector<Silence> silences;
@@ -411,7 +411,7 @@ TEST_F(Forgetting, ASourceLeavesWhatOthersSee) {
   restart();
   EXPECT_EQ(aged(view(), lab.now).incidents.size(), 0U);
   EXPECT_EQ(view().links.size(), 12U);
-  EXPECT_EQ(link_at(view(), "leaf1/1").sources, Strings{"lab"});
+  EXPECT_EQ(link_at(view(), "leaf1/1").sources, std::vector<Interned>{"lab"});
   EXPECT_EQ(store.history().at(before).sources.size(), 2U);
   EXPECT_EQ(forget(Sort::source, "old"), "no source 'old'");
 }

@@ -98,7 +98,7 @@ TEST_F(CounterChanges, TheNumbersOfABitErrorRatesSentenceYieldThatRate) {
   wait(7min);
   count("leaf1/1", symbol_errors, 9000);
   sweep();
-  const std::string text = link_at(writer.context(now).view, "leaf1/1").reasons.at(0).text;
+  const std::string text = link_at(writer.context(now).view, "leaf1/1").reasons.items().at(0).text;
   std::smatch found;
   ASSERT_TRUE(std::regex_search(text, found,
                                 std::regex(R"(by (\d+) in the (\d+) (min|s) .*rate of (\S+) at (\d+) Gb/s)")))

@@ -36,8 +36,8 @@ TEST(Errors, TheReasonPointsAtTheEndThatCountsThemAndClearsWithTheLongWindow) {
   lab.count("leaf1/1", symbol_errors, 500);
   lab.sweep();
   const Link link = lab.link("leaf1/1");
-  EXPECT_EQ(*link.end(link.reasons.at(0).end.value()), port_ref("leaf1/1"));
-  EXPECT_EQ(link.reasons[0].text,
+  EXPECT_EQ(*link.end(link.reasons.items().at(0).end.value()), port_ref("leaf1/1"));
+  EXPECT_EQ(link.reasons.items().at(0).text,
             "symbol_errors at leaf1/1 rose by 500 in the 12 min to 2025-03-01T10:01:00Z: a bit error rate of "
             "3.5e-12 at 200 Gb/s, limit 1e-14");
   lab.wait(124min);

@@ -156,7 +156,7 @@ TEST_F(AgentOnHost, ErrorsAreAFaultOnALinkThatHasNoState) {
   port.counters.set(Counter::uncorrected_errors, {3});
   report("amdgpu", gpus);
   EXPECT_EQ(lab.verdict("g0/1"), "degraded errors");
-  EXPECT_NE(lab.link("g0/1").reasons[0].text.find("shared by all"), std::string::npos);
+  EXPECT_NE(lab.link("g0/1").reasons.items().at(0).text.find("shared by all"), std::string::npos);
 }
 
 // Field cases 11 and 17.

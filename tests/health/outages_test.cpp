@@ -40,7 +40,7 @@ class Outages : public testing::Test {
   void swap_cables(const std::string& a, const std::string& b) {
     const auto far_of = [&](const std::string& port) {
       const PortRef far = *lab.port(port).remote;
-      return fmt::format("{}/{}", far.device.substr(3), far.port);
+      return fmt::format("{}/{}", far.device.str().substr(3), far.port);
     };
     const std::string first = far_of(a);
     lab.cable(a, far_of(b));

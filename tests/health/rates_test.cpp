@@ -17,7 +17,7 @@ TEST(Rates, BelowWhatBothEndsHaveEnabledIsDegraded) {
   lab.set_rate("leaf1/2", kEdr);
   lab.sweep();
   EXPECT_EQ(lab.verdict("leaf1/1"), "degraded width");
-  EXPECT_EQ(lab.link("leaf1/1").reasons[0].text, "runs 1x; both ends have 4x enabled");
+  EXPECT_EQ(lab.link("leaf1/1").reasons.items().at(0).text, "runs 1x; both ends have 4x enabled");
   EXPECT_EQ(lab.link("leaf1/1").expected_gbps, 200);
   EXPECT_EQ(lab.verdict("leaf1/2"), "degraded speed");
   EXPECT_EQ(lab.links_with(Status::degraded), 2U);
@@ -39,7 +39,7 @@ TEST(Rates, AFallBelowTheLinksOwnPastHoldsUntilItIsAccepted) {
   set_bare_rate(lab, "leaf1/1", kEdr);
   lab.sweep(std::chrono::days{30});
   EXPECT_EQ(lab.verdict("leaf1/1"), "degraded speed");
-  EXPECT_EQ(lab.link("leaf1/1").reasons[0].text, "runs EDR; it ran HDR before");
+  EXPECT_EQ(lab.link("leaf1/1").reasons.items().at(0).text, "runs EDR; it ran HDR before");
 
   lab.engine.accept(lab.link("leaf1/1").id);
   lab.sweep();
@@ -66,7 +66,7 @@ TEST(Rates, APortThatEnablesLessThanItSupportsIsBelowItsPeersAndIsPointedAt) {
   lab.sweep();
   const Link& link = lab.link("leaf1/1");
   ASSERT_EQ(verdict_of(link), "degraded below_peers");
-  EXPECT_EQ(*link.end(link.reasons[0].end.value()), port_ref("leaf1/1"));
+  EXPECT_EQ(*link.end(link.reasons.items().at(0).end.value()), port_ref("leaf1/1"));
 }
 
 TEST(Rates, AWholeClassOfSlowerHostsIsNoFault) {

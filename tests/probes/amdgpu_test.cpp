@@ -111,7 +111,7 @@ TEST_F(Amdgpu, GivesWiringAloneAsNotMonitored) {
   EXPECT_EQ(scan("[.links[] | .fabric, .reasons[].code] | unique"), R"(0 ["not_monitored","xgmi"])");
   const Device gpu = read().devices.at(1);
   EXPECT_EQ(gpu.id, "gpu:GPU-f000000000000001");
-  EXPECT_EQ(gpu.aliases, std::vector<std::string>{"pci:n1/0000:20:00.0"});
+  EXPECT_EQ(gpu.aliases, std::vector<Interned>{"pci:n1/0000:20:00.0"});
 }
 
 TEST_F(Amdgpu, FindsNothingOnAnotherHost) {

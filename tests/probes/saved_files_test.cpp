@@ -44,7 +44,8 @@ TEST(Ibnetdiscover, GivesKindsHostsModelsAndPortGuids) {
   EXPECT_EQ(devices,
             (Strings{"switch ", "switch ", "adapter gpu1", "adapter store1", "adapter ", "router "}));
   EXPECT_EQ(snapshot.devices[3].model, "0x2c9:0x1017");
-  EXPECT_EQ(snapshot.devices[3].aliases, (Strings{"ib:0x0000000000000a21", "ib:0x0000000000000a22"}));
+  EXPECT_EQ(snapshot.devices[3].aliases,
+            (std::vector<Interned>{"ib:0x0000000000000a21", "ib:0x0000000000000a22"}));
   EXPECT_EQ(join_ports(snapshot).size(), 7U);
   EXPECT_TRUE(snapshot.complete);
 }

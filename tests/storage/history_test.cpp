@@ -6,6 +6,7 @@
 
 #include "storage/codec.h"
 #include "storage/records/alerts.h"
+#include "storage/retention.h"
 #include "storage/schema.h"
 #include "storage/store.h"
 #include "support/desk.h"
@@ -14,8 +15,6 @@
 
 namespace fabscope::test {
 namespace {
-
-constexpr Duration kYear = std::chrono::days{365};
 
 template <class T>
 std::vector<T> listed(const SharedMap<T>& map) {
@@ -42,7 +41,7 @@ TEST(History, AProcessForEachSweepAgreesWithOneThatNeverStopsAndThePastIsKept) {
     std::mt19937 random(seed);
     WatchedLab lab;
     if (seed % 2 == 0) lab.header.interval = 2min;
-    storage::Store store("", kYear);
+    storage::Store store("");
     std::vector<View> past;
     for (int step = 0; step < 60; ++step) {
       for (auto left = random() % 3; left > 0; --left) disturb(lab, random);
@@ -58,10 +57,51 @@ TEST(History, AProcessForEachSweepAgreesWithOneThatNeverStopsAndThePastIsKept) {
   }
 }
 
+std::set<std::string> traffic_in(const Changes& changes) {
+  std::set<std::string> all;
+  for (const auto& [fabric, port, flow] : changes.flows) {
+    all.insert(fmt::format("{}/{} {} {} {}", port.device, port.port, format_time(flow.from),
+                           flow.amounts.present(), flow.amounts.value_or_zero(Counter::tx_bytes)));
+  }
+  return all;
+}
+
+// An engine that has just started asks the rules about every report, and one that runs on does not.
+TEST(History, TakingHostsQuietReportsWithoutTheRulesChangesNothing) {
+  for (unsigned seed = 0; seed < 12; ++seed) {
+    std::mt19937 random(seed);
+    WatchedLab lab(3);
+    lab.header.interval = 1min;
+    storage::Store store("");
+    std::map<std::string, int> paused;  // for so many rounds
+    const std::array<std::string, 4> reporters{"", "gpu1", "gpu2", "gpu3"};
+    for (int round = 0; round < 90; ++round) {
+      if (random() % 12 == 0) disturb(lab, random);
+      if (random() % 15 == 0) paused[reporters[random() % 4]] = 7;
+      if (random() % 9 == 0) lab.count("gpu1a/1", static_cast<Counter>(random() % 14), 5000);
+      for (const std::string& host : reporters) {
+        lab.now += 14s;
+        if (paused[host]-- > 0) continue;
+        if (!host.empty()) lab.count(host + "a/1", Counter::tx_bytes, random() % 1000);
+        Snapshot snapshot = host.empty() ? lab.snapshot() : lab.report_of(host);
+        if (random() % 5 == 0) snapshot.time -= 30s;
+        auto [view, memory] = store.history().load();
+        const Changes asked = Engine({}, std::move(view), std::move(memory)).apply(snapshot).value();
+        const Changes taken = lab.engine.apply(snapshot).value();
+        store.write({&taken, 1});
+        ASSERT_TRUE(same_fabric(asked.view, taken.view)) << "seed " << seed << " round " << round;
+        ASSERT_EQ(traffic_in(asked), traffic_in(taken)) << "seed " << seed << " round " << round;
+        ASSERT_EQ(asked.events.size(), taken.events.size()) << "seed " << seed << " round " << round;
+        ASSERT_EQ(asked.rises, taken.rises) << "seed " << seed << " round " << round;
+      }
+    }
+  }
+}
+
 TEST(History, AQuietFabricAddsNoRowsForItsPorts) {
   const Shell shell;
   Lab lab;
-  storage::Store store(shell.path("h.db"), kYear);
+  storage::Store store(shell.path("h.db"));
   for (int sweep = 0; sweep < 20; ++sweep) {
     lab.now += 30s;
     lab.count("leaf1/1", Counter::tx_bytes, 1'000'000);
@@ -74,10 +114,11 @@ TEST(History, AQuietFabricAddsNoRowsForItsPorts) {
 
 TEST(History, RetentionCountsFromTheNewestSnapshotAndKeepsWhatStillHolds) {
   Lab lab;
-  storage::Store store("", 48h);
+  storage::Store store("");
   for (const Rate& rate : {kHdr, kEdr, kEdr, kEdr, kEdr}) {
     lab.set_rate("leaf1/1", rate);
     apply_afresh(store, lab.snapshot());
+    storage::forget_old(store, lab.now, 48h);
     lab.now += 24h;
   }
   EXPECT_EQ(link_at(store.history().at(kStart + 60h), "leaf1/1").since, kStart + 24h);
@@ -90,7 +131,7 @@ TEST(History, AnAgentsOldSnapshotsAreThinnedAndItsSilencesKept) {
   WatchedLab lab(1);
   lab.header = {.source = "rdma@gpu1", .interval = 10s};
   lab.header.host = "gpu1";
-  storage::Store store("", kYear);
+  storage::Store store("");
   for (int step = 0; step < 600; ++step) {
     lab.now += step == 100 ? 5min : 10s;
     const Changes changes = lab.engine.apply(lab.snapshot()).value();

@@ -18,7 +18,7 @@ Counters fresh_counters() {
   return counters;
 }
 
-std::string name_of_ref(const PortRef& ref) { return ref.device.substr(3) + "/" + ref.port; }
+std::string name_of_ref(const PortRef& ref) { return ref.device.str().substr(3) + "/" + ref.port; }
 
 }  // namespace
 
@@ -133,7 +133,7 @@ void disturb(Lab& lab, std::mt19937& random) {
     case 8: return lab.port(port).counters.set(Counter::symbol_errors, {65535, true});
     case 9: lab.port(port).counters = {}; return;
     case 10: lab.header.source = random() % 3 == 0 ? "other" : "lab"; return;
-    default: lab.device("gpu2a").name += "x";
+    default: lab.device("gpu2a").name = lab.device("gpu2a").name + "x";
   }
 }
 

@@ -114,7 +114,7 @@ class Week : Lab {
   Snapshot sweep() {
     Snapshot seen = snapshot();
     seen.source = "infiniband";
-    const auto rename = [&](std::string& id) {
+    const auto rename = [&](Interned& id) {
       id = fmt::format("ib:0x0002c9030010{:04x}", guids_.try_emplace(id, guids_.size()).first->second);
     };
     for (Device& device : seen.devices) {

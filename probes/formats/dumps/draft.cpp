@@ -96,7 +96,7 @@ void Draft::join_cards() {
   };
   std::map<std::string, std::string> cards;  // by their second ports
   for (Node& second : nodes_) {
-    const auto guid = is_lone_port(second, "2") ? parse_hex(second.device.id.substr(3)) : std::nullopt;
+    const auto guid = is_lone_port(second, "2") ? parse_hex(second.device.id.str().substr(3)) : std::nullopt;
     for (const std::uint64_t step : {1, 8}) {
       const auto first = guid ? by_id_.find(infiniband::guid_id(*guid - step)) : by_id_.end();
       if (first == by_id_.end() || !is_lone_port(*first->second, "1") ||

@@ -18,6 +18,8 @@ constexpr std::size_t kMostBytes = std::size_t{192} << 20;
 constexpr std::size_t kFreeNameBytes = std::size_t{4} << 20;
 constexpr std::size_t kNameBytesEach = 200;
 
+constexpr std::size_t kBytesOfAText = sizeof(std::string);  // beside its characters
+
 void hold_to(std::size_t count, std::size_t most, const char* what) {
   if (count > most)
     throw Error(fmt::format("has more than the limit of {} {}", most, what), Error::Cause::too_large);
@@ -26,7 +28,7 @@ void hold_to(std::size_t count, std::size_t most, const char* what) {
 template <class Details>
 std::size_t bytes_of(const Details& details) {
   std::size_t bytes = 0;
-  for (const Detail& detail : details) bytes += sizeof(detail) + detail.name.size() + detail.value.size();
+  for (const Detail& detail : details) bytes += 2 * kBytesOfAText + detail.name.size() + detail.value.size();
   return bytes;
 }
 
@@ -69,7 +71,8 @@ void Budget::add(const Device& device) {
     half_links_ += port.remote ? 1 : has_signal(port.state) || port.expected ? 2 : 0;
     name_bytes_ += name_bytes_of(port);
     other_bytes_ += bytes_of(port.details) + port.module.size() * sizeof(Module);
-    for (const Gauge& gauge : port.gauges) other_bytes_ += sizeof(gauge) + gauge.name.size();
+    for (const Gauge& gauge : port.gauges)
+      other_bytes_ += kBytesOfAText + sizeof(gauge.value) + gauge.name.size();
   }
   check();
 }

@@ -1,9 +1,9 @@
 #include <fmt/core.h>
 #include <utf8.h>
 
+#include <algorithm>
 #include <boost/json/value.hpp>
 #include <cmath>
-#include <map>
 
 #include "base/error.h"
 #include "base/text.h"
@@ -38,7 +38,7 @@ class Value {
   const json::value* operator->() const { return &value_; }
   const json::value& operator*() const { return value_; }
 
-  Value required(const char* key) const {
+  Value required(std::string_view key) const {
     if (const auto found = find(key)) return *found;
     reject(fmt::format("has no \"{}\"", key));
   }
@@ -50,10 +50,18 @@ class Value {
     return is_plain(text) ? std::string(text) : utf8::replace_invalid(text);
   }
 
+  // `like` is what it was on the port before, which it mostly is again.
+  Interned interned(const Interned& like = {}) const {
+    const json::string* given = value_.if_string();
+    if (given && like == std::string_view(*given)) return like;
+    return given && given->size() <= kMaxText && is_plain(*given) ? Interned(std::string_view(*given))
+                                                                  : Interned(text());
+  }
+
   // An id or a port: not blank, and a port may come as a number.
-  std::string name() const {
-    std::string name = is_count() ? std::to_string(count()) : text();
-    if (trim(name).empty()) reject("must not be empty");
+  Interned name(const Interned& like = {}) const {
+    Interned name = is_count() ? Interned(std::to_string(count())) : interned(like);
+    if (name.empty() || (!name.is_tidy() && trim(name).empty())) reject("must not be empty");
     return name;
   }
 
@@ -88,38 +96,40 @@ class Value {
 
   template <class E>
   E one_of() const {
-    const auto value = from_name<E>(lower(text()));
+    auto value = value_.is_string() ? from_name<E>(value_.get_string()) : std::nullopt;
+    if (!value) value = from_name<E>(lower(text()));
     if (!value) reject(fmt::format("is {}, not one of: {}", in_quotes(text()), all_names<E>()));
     return *value;
   }
 
-  std::string text_at(const char* key) const {
+  std::string text_at(std::string_view key) const {
     const auto found = find(key);
     return found ? found->text() : "";
   }
 
-  bool flag_at(const char* key, bool otherwise) const {
+  bool flag_at(std::string_view key, bool otherwise) const {
     const auto found = find(key);
     return found ? found->flag() : otherwise;
   }
 
   template <class Visit>
-  void each_in(const char* key, Visit visit) const {
-    const auto list = find(key);
-    if (!list) return;
-    if (!list->value_.is_array()) list->reject("must be an array");
+  void each_item(Visit visit) const {
+    if (!value_.is_array()) reject("must be an array");
     std::size_t index = 0;
-    for (const json::value& item : list->value_.get_array()) visit(Value(item, &*list, "", index++));
+    for (const json::value& item : value_.get_array()) visit(Value(item, this, "", index++));
   }
 
   template <class Visit>
-  void each_member_of(const char* key, Visit visit) const {
-    const auto object = find(key);
-    if (!object) return;
-    if (!object->value_.is_object()) object->reject("must be an object");
-    for (const json::key_value_pair& member : object->value_.get_object()) {
+  void each_in(std::string_view key, Visit visit) const {
+    if (const auto list = find(key)) list->each_item(visit);
+  }
+
+  template <class Visit>
+  void each_member(Visit visit) const {
+    if (!value_.is_object()) reject("must be an object");
+    for (const json::key_value_pair& member : value_.get_object()) {
       if (!member.value().is_null())
-        visit(std::string_view(member.key()), Value(member.value(), &*object, member.key()));
+        visit(std::string_view(member.key()), Value(member.value(), this, member.key()));
     }
   }
 
@@ -139,22 +149,18 @@ class Value {
 };
 
 // A zero is how some sources say "none", which is not a rate.
-Rate read_rate(const Value& port, const char* width, const char* lane_gbps) {
-  Rate rate;
-  if (const auto value = port.find(width); value && value->number(0, 1024) > 0)
-    rate.width = static_cast<int>(value->count());
-  if (const auto value = port.find(lane_gbps); value && value->number(0, 1e6) > 0)
-    rate.lane_gbps = value->number(0, 1e6);
-  return rate;
+void read_rate(std::string_view key, const Value& value, Rate& rate) {
+  if (key == "width" && value.number(0, 1024) > 0) rate.width = static_cast<int>(value.count());
+  if (key == "lane_gbps" && value.number(0, 1e6) > 0) rate.lane_gbps = value.number(0, 1e6);
 }
 
-PortRef read_port_ref(const Value& value) {
-  return {value.required("device").name(), value.required("port").name()};
+PortRef read_port_ref(const Value& value, const PortRef& like = {}) {
+  return {value.required("device").name(like.device), value.required("port").name(like.port)};
 }
 
-Counters read_counters(const Value& port, const char* key) {
+Counters read_counters(const Value& object) {
   Counters counters;
-  port.each_member_of(key, [&](std::string_view name, const Value& value) {
+  object.each_member([&](std::string_view name, const Value& value) {
     if (const auto counter = from_name<Counter>(name)) counters.set(*counter, {value.count()});
   });
   return counters;
@@ -162,18 +168,26 @@ Counters read_counters(const Value& port, const char* key) {
 
 // In the order of their names, however they were written.
 template <class Pair, class Read>
-std::vector<Pair> read_named(const Value& owner, const char* key, Read read) {
-  std::map<std::string, decltype(Pair::value)> by_name;
-  owner.each_member_of(key, [&](std::string_view name, const Value& value) {
-    by_name[std::string(name.substr(0, kMaxText))] = read(value);
-  });
+std::vector<Pair> read_named(const Value& object, Read read) {
   std::vector<Pair> pairs;
-  for (auto& [name, value] : by_name) pairs.push_back({name, std::move(value)});
+  object.each_member([&](std::string_view name, const Value& value) {
+    pairs.push_back({name.substr(0, kMaxText), read(value)});
+  });
+  std::sort(pairs.begin(), pairs.end(), [](const Pair& a, const Pair& b) { return a.name < b.name; });
   return pairs;
 }
 
-std::vector<Detail> read_details(const Value& owner) {
-  return read_named<Detail>(owner, "details", [](const Value& value) { return value.text(); });
+std::vector<Detail> read_details(const Value& object) {
+  return read_named<Detail>(object, [](const Value& value) { return value.interned(); });
+}
+
+bool holds(const Value& value, const std::vector<Detail>& details) {
+  const auto is_same = [](const json::key_value_pair& member, const Detail& detail) {
+    return detail.name == std::string_view(member.key()) && member.value().is_string() &&
+           detail.value == std::string_view(member.value().get_string());
+  };
+  const json::object* object = value->if_object();
+  return object && std::equal(object->begin(), object->end(), details.begin(), details.end(), is_same);
 }
 
 Module read_module(const Value& value) {
@@ -192,54 +206,69 @@ Module read_module(const Value& value) {
   return module;
 }
 
-Port read_port(const Value& value) {
-  Port port{.fabric = value.required("fabric").one_of<Fabric>(),
-            .port = value.required("port").name(),
-            .state = value.required("state").one_of<PortState>(),
-            .label = value.text_at("label"),
-            .rate = read_rate(value, "width", "lane_gbps"),
-            .tx_rate = read_rate(value, "tx_width", "tx_lane_gbps"),
-            .enabled = read_rate(value, "max_width", "max_lane_gbps"),
-            .supported = read_rate(value, "supported_width", "supported_lane_gbps"),
-            .speed = value.text_at("speed"),
-            .counters = read_counters(value, "counters"),
-            .recent_rises = read_counters(value, "recent_rises"),
-            .counters_unread = value.flag_at("counters_unread", false),
-            .expected = value.flag_at("expected", false),
-            .details = read_details(value)};
-  if (const auto remote = value.find("remote")) port.remote = read_port_ref(*remote);
-  if (const auto idle = value.find("idle")) port.idle = idle->flag();
-  if (const auto status = value.find("driver_status")) port.driver_status = status->one_of<DriverStatus>();
-  if (const auto time = value.find("sampled_at")) port.sampled_at = time->time();
-  if (const auto clock = value.find("clock_us")) port.clock_us = clock->count();
-  if (const auto lid = value.find("lid")) port.lid = unicast_lid(lid->count());
-  if (const auto module = value.find("module")) port.module = {read_module(*module)};
-  value.each_in("driver_flags", [&](const Value& flag) { port.driver_flags.push_back(flag.text()); });
-  value.each_in("saturated", [&](const Value& name) {
-    const auto counter = from_name<Counter>(name.text());
-    if (const auto count = counter ? port.counters.get(*counter) : std::nullopt)
-      port.counters.set(*counter, {count->value, true});
+// Its members are gone through once, as most that it may have are absent. `last` is the port before it.
+Port read_port(const Value& object, const Port& last) {
+  Port port{.fabric = object.required("fabric").one_of<Fabric>(),
+            .port = object.required("port").name(last.port),
+            .state = object.required("state").one_of<PortState>()};
+  std::vector<Counter> saturated;
+  object.each_member([&](std::string_view key, const Value& value) {
+    read_rate(key, value, port.rate);
+    if (key.starts_with("tx_")) read_rate(key.substr(3), value, port.tx_rate);
+    if (key.starts_with("max_")) read_rate(key.substr(4), value, port.enabled);
+    if (key.starts_with("supported_")) read_rate(key.substr(10), value, port.supported);
+    if (key == "remote")
+      port.remote = last.remote ? read_port_ref(value, *last.remote) : read_port_ref(value);
+    if (key == "label") port.label = value.interned();
+    if (key == "speed") port.speed = value.interned(last.speed);
+    if (key == "counters") port.counters = read_counters(value);
+    if (key == "recent_rises") port.recent_rises = read_counters(value);
+    if (key == "counters_unread") port.counters_unread = value.flag();
+    if (key == "expected") port.expected = value.flag();
+    if (key == "idle") port.idle = value.flag();
+    if (key == "driver_status") port.driver_status = value.one_of<DriverStatus>();
+    if (key == "sampled_at") port.sampled_at = value.time();
+    if (key == "clock_us") port.clock_us = value.count();
+    if (key == "lid") port.lid = unicast_lid(value.count());
+    if (key == "module") port.module = {read_module(value)};
+    if (key == "details")
+      port.details = holds(value, last.details) ? last.details : SharedList(read_details(value));
+    if (key == "gauges")
+      port.gauges = read_named<Gauge>(value, [](const Value& level) { return level.number(-1e300, 1e300); });
+    if (key == "driver_flags")
+      value.each_item([&](const Value& flag) { port.driver_flags.push_back(flag.text()); });
+    if (key != "saturated") return;
+    value.each_item([&](const Value& name) {
+      if (const auto counter = from_name<Counter>(name.text())) saturated.push_back(*counter);
+    });
   });
-  port.gauges =
-      read_named<Gauge>(value, "gauges", [](const Value& level) { return level.number(-1e300, 1e300); });
+  for (const Counter counter : saturated) {
+    if (const auto count = port.counters.get(counter)) port.counters.set(counter, {count->value, true});
+  }
   return port;
 }
 
-Device read_device(const Value& value) {
-  Device device{.id = value.required("id").name(),
-                .kind = value.required("kind").one_of<Kind>(),
-                .name = value.text_at("name"),
-                .host = value.text_at("host"),
-                .model = value.text_at("model"),
-                .vendor = value.text_at("vendor"),
-                .details = read_details(value)};
-  value.each_in("aliases", [&](const Value& alias) { device.aliases.push_back(alias.name()); });
-  value.each_in("ports", [&](const Value& port) {
-    if (device.ports.size() == kMaxPorts)
-      value.reject(fmt::format("has more than the limit of {} ports", kMaxPorts));
-    device.ports.push_back(read_port(port));
+// `last` is the device before it.
+Device read_device(const Value& object, const Device& last) {
+  static const Port kNoPort;
+  Device device{.id = object.required("id").name(), .kind = object.required("kind").one_of<Kind>()};
+  object.each_member([&](std::string_view key, const Value& value) {
+    if (key == "name") device.name = value.interned();
+    if (key == "host") device.host = value.interned(last.host);
+    if (key == "model") device.model = value.interned(last.model);
+    if (key == "vendor") device.vendor = value.interned(last.vendor);
+    if (key == "details") device.details = holds(value, last.details) ? last.details : read_details(value);
+    if (key == "aliases")
+      value.each_item([&](const Value& alias) { device.aliases.push_back(alias.name()); });
+    if (key != "ports") return;
+    const std::size_t count = value->is_array() ? value->get_array().size() : 0;
+    if (count > kMaxPorts) object.reject(fmt::format("has more than the limit of {} ports", kMaxPorts));
+    device.ports.reserve(count);
+    value.each_item([&](const Value& port) {
+      const std::vector<Port>& before = device.ports.empty() ? last.ports : device.ports;
+      device.ports.push_back(read_port(port, before.empty() ? kNoPort : before.back()));
+    });
   });
-  device.ports.shrink_to_fit();
   return device;
 }
 
@@ -255,9 +284,11 @@ struct DeviceCollector {
     const Value member(value, nullptr, key);
     if (key == "schema") check_schema(member);
     if (!is_item) return;
+    const Value item(value, &member, "", key == "devices" ? devices.size() : failures.size());
+    static const Device kNoDevice;
     if (key == "devices")
-      return budget.add(devices.emplace_back(read_device(Value(value, &member, "", devices.size()))));
-    const Value item(value, &member, "", failures.size());
+      return budget.add(
+          devices.emplace_back(read_device(item, devices.empty() ? kNoDevice : devices.back())));
     failures.push_back(value.is_string() ? Failure{"unread", item.text()}
                                          : Failure{item.text_at("code"), item.text_at("text"),
                                                    item.text_at("device"), item.text_at("port")});

@@ -42,6 +42,7 @@ std::vector<View> views_after_each(std::vector<Input> inputs, const Config& conf
     // As in any view of the past, the readings are left out.
     whole.sources.for_each([&](Source source) {
       source.latest.reset();
+      source.folded.reset();
       view.sources.put(std::move(source));
     });
   }

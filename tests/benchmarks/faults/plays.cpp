@@ -280,7 +280,7 @@ std::function<Begun(Stage&)> switch_outage(Duration least, Duration most) {
     const Time on = stage.now + stage.between(least, most);
     // With every spine gone, all that is behind them would be harmed too.
     const auto is_lost_spine = [&](const Node* other) {
-      return !other->on && other->info.name.find("spine") != std::string::npos;
+      return !other->on && other->info.name.str().find("spine") != std::string::npos;
     };
     const std::vector<Node*>& all = stage.cluster.switches;
     if (std::any_of(all.begin(), all.end(), is_lost_spine) || !may_go_down(stage, &node, node.cables, on))
@@ -517,13 +517,13 @@ Begun replace_adapter(Stage& stage) {
       !may_go_down(stage, &host, cables, on))
     return {};
   restart(stage, host, stage.now, on);
-  stage.at(on, [&host] { host.nodes[0]->info.id += "r"; });
+  stage.at(on, [&host] { host.nodes[0]->info.id = host.nodes[0]->info.id + "r"; });
   return outage(stage, cables, on);
 }
 
 Begun rename_switch(Stage& stage) {
-  std::string& name = any_switch(stage).info.name;
-  name = name.ends_with("-b") ? name.substr(0, name.size() - 2) : name + "-b";
+  Interned& name = any_switch(stage).info.name;
+  name = name.ends_with("-b") ? name.str().substr(0, name.size() - 2) : name + "-b";
   return harmless(stage);
 }
 

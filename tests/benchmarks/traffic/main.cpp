@@ -62,13 +62,13 @@ Day play(const std::string& path, bool busy) {
     store.write({&changes, 1});
   };
   {
-    storage::Store store(path, 400 * 24h);
+    storage::Store store(path);
     apply(store);
   }
   const std::uintmax_t before = std::filesystem::file_size(path);
   Day day;
   {
-    storage::Store store(path, 400 * 24h);
+    storage::Store store(path);
     for (int sample = 1; sample <= kSamples; ++sample) {
       snapshot.time = kStart + sample * 30s + Duration(random() % 4);
       for (Device& device : snapshot.devices) {

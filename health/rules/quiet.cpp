@@ -1,0 +1,105 @@
+#include "health/rules/quiet.h"
+
+#include <algorithm>
+
+#include "health/traffic/metering.h"
+
+namespace fabscope {
+namespace {
+
+// It names what never expires, so that a new member keeps the rules at work until it is listed here.
+bool is_timeless(const LinkMemory& memory) {
+  return memory == LinkMemory{.last_read = memory.last_read,
+                              .last_read_since = memory.last_read_since,
+                              .best = memory.best,
+                              .accepted = memory.accepted,
+                              .first_totals = memory.first_totals,
+                              .below_peers = memory.below_peers,
+                              .plane = memory.plane};
+}
+
+bool is_at_rest(const Sample& sample, const Source& source) {
+  const Link& link = *sample.entry->link;
+  const auto is_of_host = [&](const DeviceEntry* device) {
+    return device && device->info.host == source.host;
+  };
+  return (link.status == Status::healthy || link.has_reason(Reason::not_monitored)) &&
+         !link.has_note(Reason::rebooted) && is_timeless(*sample.entry->memory) &&
+         sample.evidence.time <= source.time &&
+         std::any_of(sample.entry->devices.begin(), sample.entry->devices.end(), is_of_host);
+}
+
+// A reading stops counting when its source falls silent, or when a dump is outlived.
+bool will_count_alike(const Resting::Companions& companions, const Source& own) {
+  return std::all_of(companions.begin(), companions.end(), [&](const SourceEntry* other) {
+    return other->info.silent_after ? !other->info.silent_at(own.time) : other->info.is_superseded_by(own);
+  });
+}
+
+bool has_just_booted(const State& state, const Snapshot& snapshot) {
+  return snapshot.uptime && std::any_of(kValues<Fabric>.begin(), kValues<Fabric>.end(), [&](Fabric fabric) {
+           return *snapshot.uptime < state.thresholds.of(fabric).reboot_grace;
+         });
+}
+
+bool is_only_traffic(const Metered& metered) {
+  return metered.change.kind == CounterChange::Kind::rise &&
+         (is_traffic(metered.counter) || metered.change.amount->value == 0);
+}
+
+}  // namespace
+
+bool take_quietly(State& state, const SourceEntry& source, const Snapshot& snapshot,
+                  const FoldedSnapshot& folded, const Source* previous) {
+  const Resting::Companions* companions = state.resting.find(source.info.host, source);
+  if (!companions || !folded.shares_outline(*previous->folded) || previous->silent_at(snapshot.time) ||
+      !state.displaced.empty() || !state.disturbed.empty() || !will_count_alike(*companions, source.info) ||
+      has_just_booted(state, snapshot))
+    return false;
+  const Meter meter{previous->time, snapshot.time};
+  std::vector<PortFlow> flows;
+  flows.reserve(source.info.coverage.ports_with_counters);
+  for (std::size_t place = 0; place < snapshot.devices.size(); ++place) {
+    const Device& device = snapshot.devices[place];
+    const std::vector<Port> old = previous->folded->ports_of(place);
+    for (std::size_t i = 0; i < old.size(); ++i) {
+      const Port& port = device.ports[i];
+      if (port.gauges != old[i].gauges) return false;
+      if (!has_signal(port.state) && port.state != PortState::unknown)
+        continue;  // unused, as no link is down
+      const Before before{previous->time, &old[i].counters, &old[i]};
+      const std::vector<Metered> changes = meter.compare(before, port);
+      if (!std::all_of(changes.begin(), changes.end(), is_only_traffic)) return false;
+      for (Flow& flow : meter.flows(before, port, changes))
+        flows.push_back({port.fabric, {device.id, port.port}, std::move(flow)});
+    }
+  }
+  state.changes.flows = std::move(flows);
+  return true;
+}
+
+void begin_watch_for_changes(State& state, const SourceEntry& source) {
+  if (!source.info.host.empty()) state.resting.add(source.info.host, source);
+}
+
+void rest_if_unchanged(State& state, const SourceEntry& source, const std::vector<Sample>& samples) {
+  const Source& own = source.info;
+  const Interned host = own.host;
+  Resting::Companions* companions = state.resting.find(host, source);
+  if (!companions) return;
+  for (const Sample& sample : samples) {
+    if (!is_at_rest(sample, own)) return state.resting.wake(host, source);
+    for (const DeviceEntry* device : sample.entry->devices) {
+      for (std::size_t i = 0; device && i < device->sightings.size(); ++i) {
+        const SourceEntry* other = device->sightings[i].source;
+        if (other != &source && std::count(companions->begin(), companions->end(), other) == 0)
+          companions->push_back(other);
+      }
+    }
+  }
+  if (!own.silent_after || !source.baselines.empty() || !own.coverage.unaccounted.empty() ||
+      !state.changes.coverage.empty() || !state.changes.past.empty() || !will_count_alike(*companions, own))
+    state.resting.wake(host, source);
+}
+
+}  // namespace fabscope
