@@ -57,12 +57,17 @@ std::optional<unsigned> owner_of_socket(const std::string& from, std::uint16_t f
   return std::nullopt;
 }
 
+// A directory service may be slow, and each of a local agent's reports asks.
 std::string user_name(unsigned uid) {
+  thread_local std::pair<unsigned, std::string> last;
+  if (last.first == uid && !last.second.empty()) return last.second;
   passwd entry{};
   passwd* found = nullptr;
   std::array<char, 4096> buffer{};
   getpwuid_r(uid, &entry, buffer.data(), buffer.size(), &found);
-  return found ? found->pw_name : fmt::format("uid {}", uid);
+  if (!found) return fmt::format("uid {}", uid);
+  last = {uid, found->pw_name};
+  return last.second;
 }
 
 }  // namespace fabscope::web

@@ -105,15 +105,23 @@ void put_follower(std::string& out, const Column& column, const Column& leader) 
 }
 
 template <class Value>
-Column column_of(const std::vector<Flow>& flows, Value value) {
+void put_column(std::string& out, const std::vector<Flow>& flows, Value value) {
+  if (flows.size() == 1) return put(out, value(flows.front()));  // as in each block that a report adds
   Column column;
   column.reserve(flows.size());
   for (const Flow& flow : flows) column.push_back(value(flow));
-  return column;
+  put(out, column);
 }
 
 // The counters that are not zero throughout, and a column for each.
 void put_counters(std::string& out, const std::vector<Flow>& flows, Counters Flow::*member) {
+  if (flows.size() == 1) {
+    const Counters& only = flows.front().*member;
+    put(out, only.moved());
+    return only.for_each([&](Counter, Count count) {
+      if (count.value != 0) put(out, count.value);
+    });
+  }
   std::array<Column, kCounters> columns;
   std::uint64_t moved = 0;
   for (std::size_t i = 0; i < flows.size(); ++i) {
@@ -137,21 +145,19 @@ void put_counters(std::string& out, const std::vector<Flow>& flows, Counters Flo
   }
 }
 
-std::string encode_flows(const std::vector<Flow>& flows, Time since) {
-  std::string out;
+void put_flows(std::string& out, const std::vector<Flow>& flows, Time since) {
   put(out, flows.size());
-  put(out, column_of(flows, [&](const Flow& flow) {
-        return encode_zigzag64((flow.from - std::exchange(since, flow.to)).count());
-      }));
-  put(out, column_of(flows, [](const Flow& flow) { return flow.length().count(); }));
-  put(out, column_of(flows, [](const Flow& flow) { return encode_zigzag64(flow.skew.count()); }));
-  put(out, column_of(flows, [](const Flow& flow) { return flow.mbps; }));
-  put(out, column_of(flows, [](const Flow& flow) { return flow.bridged; }));
-  put(out, column_of(flows, [](const Flow& flow) { return flow.amounts.present(); }));
-  put(out, column_of(flows, [](const Flow& flow) { return flow.amounts.saturated(); }));
+  put_column(out, flows, [&](const Flow& flow) {
+    return encode_zigzag64((flow.from - std::exchange(since, flow.to)).count());
+  });
+  put_column(out, flows, [](const Flow& flow) -> std::uint64_t { return flow.length().count(); });
+  put_column(out, flows, [](const Flow& flow) { return encode_zigzag64(flow.skew.count()); });
+  put_column(out, flows, [](const Flow& flow) { return flow.mbps; });
+  put_column(out, flows, [](const Flow& flow) -> std::uint64_t { return flow.bridged ? 1 : 0; });
+  put_column(out, flows, [](const Flow& flow) { return flow.amounts.present(); });
+  put_column(out, flows, [](const Flow& flow) { return flow.amounts.saturated(); });
   put_counters(out, flows, &Flow::amounts);
   put_counters(out, flows, &Flow::peaks);
-  return out;
 }
 
 class Reader {
@@ -247,10 +253,12 @@ void decode_flows(Reader in, Time since, std::uint64_t mask, std::vector<Flow>& 
 
 std::string encode_block(const Block& block, Time since) {
   std::string out;
+  std::string encoded;
   std::size_t next = 0;
   for (const auto& [place, flows] : block) {
     if (flows.empty()) continue;
-    const std::string encoded = encode_flows(flows, since);
+    encoded.clear();
+    put_flows(encoded, flows, since);
     put(out, place - std::exchange(next, place + 1));
     put(out, encoded.size());
     out += encoded;

@@ -3,8 +3,8 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <boost/unordered/unordered_flat_map.hpp>
 #include <deque>
-#include <unordered_map>
 
 #include "storage/connection.h"
 
@@ -30,7 +30,7 @@ class Directory {
     for (with(rows, source); rows.executeStep();) {
       last_ = {rows.getColumn(0).getInt64(), 0};
       for (const std::string_view line : split_at(texts_.emplace_back(text_at(rows, 1)), '\n'))
-        places_.emplace(line, Place{last_.shard, last_.index++});
+        lines_.emplace_back(line, Place{last_.shard, last_.index++});
     }
   }
 
@@ -44,6 +44,9 @@ class Directory {
         .append(item.port.device)
         .append("\t")
         .append(item.port.port);
+    // A source's ports mostly come in the order in which they first came.
+    if (next_ < lines_.size() && lines_[next_].first == key_) return lines_[next_++].second;
+    if (places_.empty()) places_.insert(lines_.begin(), lines_.end());
     if (const auto found = places_.find(key_); found != places_.end()) return found->second;
     if (last_.index == kPortsInShard) {
       Statement& row = db_.prepared("INSERT INTO shards VALUES (NULL, ?, '')");
@@ -67,7 +70,9 @@ class Directory {
   Handle& db_;
   const std::string& source_;
   std::deque<std::string> texts_;
-  std::unordered_map<std::string_view, Place> places_;
+  boost::unordered_flat_map<std::string_view, Place, std::hash<std::string_view>> places_;
+  std::vector<std::pair<std::string_view, Place>> lines_;
+  std::size_t next_ = 0;
   Place last_;
   std::string key_;
   std::map<std::int64_t, std::string> added_;
