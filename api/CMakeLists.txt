@@ -1,1 +1,1 @@
-add_layer(api USES health)
+add_layer(api COLD USES health)

@@ -1,9 +1,10 @@
-# add_layer(NAME [SOURCES...] USES layers... LINKS libraries...)
+# add_layer(NAME [COLD] [SOURCES...] USES layers... LINKS libraries...)
 #
 # Builds the folder NAME as a library. The repository's root is on no include path: a layer sees its
 # own headers and those of the layers that it USES, so an include against the flow does not compile.
+# A COLD layer has no loop that every snapshot goes through. It is optimised less, which takes a third less time.
 function(add_layer name)
-  cmake_parse_arguments(PARSE_ARGV 1 layer "" "" "USES;LINKS")
+  cmake_parse_arguments(PARSE_ARGV 1 layer COLD "" "USES;LINKS")
   file(GLOB sources CONFIGURE_DEPENDS *.cpp */*.cpp */*/*.cpp)
   list(FILTER sources EXCLUDE REGEX /main.cpp$)
   set(include_root ${PROJECT_BINARY_DIR}/include/${name})
@@ -14,6 +15,9 @@ function(add_layer name)
   list(TRANSFORM layer_USES PREPEND fabscope_)
   target_link_libraries(fabscope_${name} PUBLIC fmt::fmt ${layer_USES} PRIVATE ${layer_LINKS})
   target_precompile_headers(fabscope_${name} REUSE_FROM common_headers)
+  if(layer_COLD AND NOT CMAKE_BUILD_TYPE)
+    target_compile_options(fabscope_${name} PRIVATE -O1)
+  endif()
   # Each folder is compiled as one unit, so the templates that its files share are compiled once.
   set_target_properties(fabscope_${name} PROPERTIES UNITY_BUILD ${FABSCOPE_UNITY} UNITY_BUILD_MODE GROUP)
   foreach(source ${sources})

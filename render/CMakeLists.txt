@@ -1,3 +1,3 @@
-add_layer(render
+add_layer(render COLD
   USES api
   LINKS pugixml::pugixml ${CSV})

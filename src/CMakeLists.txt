@@ -1,4 +1,4 @@
-add_layer(src
+add_layer(src COLD
   USES probes web
   LINKS CLI11::CLI11 CURL::libcurl tomlplusplus::tomlplusplus ${SYSTEMD})
 target_compile_definitions(fabscope_src PRIVATE FABSCOPE_VERSION="${PROJECT_VERSION}")

@@ -12,10 +12,11 @@ add_custom_command(OUTPUT page_files.c
   WORKING_DIRECTORY ${page})
 
 set_source_files_properties(page_files.c PROPERTIES SKIP_PRECOMPILE_HEADERS ON)
-add_layer(web page_files.c
+add_layer(web COLD page_files.c
   USES query
   LINKS OpenSSL::SSL Boost::url Threads::Threads ZLIB::ZLIB ${PROMETHEUS})
 target_compile_definitions(fabscope_web PRIVATE FABSCOPE_VERSION="${PROJECT_VERSION}")
+set_source_files_properties(server.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON) # it takes longer than all the rest
 if(FABSCOPE_SANITIZE MATCHES undefined) # Clang 14 cannot compile a coroutine with this check
   set_source_files_properties(server.cpp PROPERTIES COMPILE_OPTIONS -fno-sanitize=function)
 endif()
