@@ -48,6 +48,7 @@ find_package(tomlplusplus REQUIRED)
 find_package(ZLIB REQUIRED)
 find_library(CCTZ cctz REQUIRED)
 find_library(CSV csv REQUIRED)
+find_library(DEFLATE deflate REQUIRED)
 find_library(IBUMAD ibumad REQUIRED)
 find_library(JEMALLOC jemalloc REQUIRED)
 find_library(PROMETHEUS prometheus-cpp-core REQUIRED) # its CMake package also wants an HTTP server

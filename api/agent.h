@@ -25,6 +25,14 @@ struct Posted {
 };
 DESCRIBE(Posted, (), (source, time, applied, remarks, watches))
 
+// Several snapshots in one request, each a gzip member of its own.
+inline constexpr std::size_t kMostInBatch = 16;
+inline constexpr std::size_t kLargestInBatch = 1 << 20;  // once unpacked
+struct PostedBatch {
+  std::vector<std::optional<Posted>> snapshots;  // null for one that was refused
+};
+DESCRIBE(PostedBatch, (), (snapshots))
+
 struct ActionTarget {
   Fabric fabric{};
   std::string device;

@@ -7,7 +7,7 @@ build_packages=(
   libarchive-dev libboost1.81-dev libboost-url1.81-dev libcctz-dev libcli11-dev libcsv-dev libcurl4-openssl-dev
   libfmt-dev libibumad-dev libjemalloc-dev libprotozero-dev libpugixml-dev libspdlog-dev libsqlite3-dev
   libsqlitecpp-dev libssl-dev libtomlplusplus-dev libutfcpp-dev libze-dev libzstd-dev nlohmann-json3-dev zlib1g-dev
-  libsnappy-dev libsystemd-dev prometheus-cpp-dev
+  libdeflate-dev libsnappy-dev libsystemd-dev prometheus-cpp-dev
 )
 # For the web page. Node.js from elsewhere serves as well, and conflicts with Debian's.
 command -v npm >/dev/null || build_packages+=(nodejs npm)

@@ -45,6 +45,12 @@ std::string methods_of(const Path& path) {
   return allowed;
 }
 
+Response post_batch(const Backend& backend, const api::Request& asked, const Request& request) {
+  if (asked.method != "POST") return wrong_method("POST");
+  if (!asked.parameters.empty()) throw Error("posting a batch takes no parameter");
+  return {.body = to_json(backend.post_batch(request.body, request.caller)) + '\n'};
+}
+
 Response post_snapshot(const Backend& backend, api::Request& asked, Request& request) {
   const std::string source = asked.parameters["source"];
   const std::string watch = asked.parameters["watch"];
@@ -125,6 +131,7 @@ Response route(const Backend& backend, Request& request) {
 
   if (path == Path{"openapi.json"}) return get ? Response{.body = openapi()} : wrong_method("GET, HEAD");
   if (path == Path{"snapshots"} && asked.method == "POST") return post_snapshot(backend, asked, request);
+  if (path == Path{"snapshots", "batch"}) return post_batch(backend, asked, request);
   if (!query::find_route(asked.method, path)) {
     if (const std::string allowed = methods_of(path); !allowed.empty()) return wrong_method(allowed);
   }

@@ -18,6 +18,7 @@ struct Backend {
   std::function<api::Posted(std::string body, const std::string& source, const std::string& watch,
                             const Caller&)>
       post_snapshot;
+  std::function<api::PostedBatch(std::string_view body, const Caller&)> post_batch;
 };
 
 // The route and the parameters of a request's target. Throws Error if it is no URL.

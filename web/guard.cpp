@@ -71,7 +71,8 @@ Purpose purpose_of(const Request& request) {
   path.erase(path.begin(), path.begin() + 2);
   if (reads) return path[0] == "fit" || path[0] == "jobs" ? Purpose::node_question : Purpose::question;
   if (request.method != "POST") return Purpose::change;
-  if (path.size() == 1 && path[0] == "snapshots") return Purpose::snapshot;
+  if (path[0] == "snapshots" && (path.size() == 1 || (path.size() == 2 && path[1] == "batch")))
+    return Purpose::snapshot;
   if (path[0] == "jobs" && (path.size() == 1 || (path.size() == 3 && path[2] == "stop")))
     return Purpose::job_record;
   // A plan to compare with comes as a body, and changes nothing.

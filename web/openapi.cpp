@@ -137,6 +137,12 @@ std::string openapi() {
                 .upload = "snapshot",
                 .descriptions = {{"watch", "It is a sample for this watch alone"},
                                  {"snapshot", "A snapshot or a dump, plain or gzipped"}}});
+  document.add("/api/v1/snapshots/batch",
+               {.method = "POST",
+                .summary = "Apply several snapshots, each or not by itself",
+                .handler = {.schema = schema_of<api::PostedBatch>},
+                .upload = "snapshots",
+                .descriptions = {{"snapshots", "Gzipped snapshots, one after another"}}});
   document.add("/api/v1/openapi.json", {.summary = "Give this description"});
   document.add("/metrics", metrics_route())["responses"].at("200").at("content") =
       content("text/plain", of_type("string"));

@@ -22,6 +22,8 @@ constexpr Duration kToleratedSkew = std::chrono::seconds{3};
 // The server will never take this snapshot, but may take the next.
 bool is_final(long status) { return status == 400 || status == 409 || status == 413; }
 
+bool is_passing(long status) { return status >= 500 || status == 429; }
+
 std::uint64_t digest_of_states(const Snapshot& snapshot) {
   Hash hash;
   hash.add(snapshot.boot_id);
@@ -34,9 +36,10 @@ std::uint64_t digest_of_states(const Snapshot& snapshot) {
   return hash.value();
 }
 
-api::Posted receipt_in(const Client::Answer& answer) {
+template <class Receipt = api::Posted>
+Receipt receipt_in(const Client::Answer& answer) {
   try {
-    return from_json<api::Posted>(answer.body);
+    return from_json<Receipt>(answer.body);
   } catch (const Error&) {
     return {};  // a refusal, or not a fabscope server, which the delivery reports
   }
@@ -123,8 +126,9 @@ void Uploader::add(Snapshot snapshot) {
   std::string source = snapshot.source;
   const std::uint64_t states = digest_of_states(snapshot);
   const bool is_news = std::exchange(states_.try_emplace(source, states).first->second, states) != states;
-  parcels_.push_back(
-      {std::move(source), is_empty, is_news, web::gzip(to_snapshot_json(std::move(snapshot)))});
+  std::string text = to_snapshot_json(std::move(snapshot));
+  const bool is_small = text.size() <= api::kLargestInBatch;
+  parcels_.push_back({std::move(source), is_empty, is_news, is_small, web::gzip(std::move(text))});
   parcels_.back().body.shrink_to_fit();
   bytes_ += parcels_.back().body.size();
   make_room();
@@ -142,18 +146,45 @@ void Uploader::send_sample(const std::string& watch, Snapshot sample, const std:
     orders_[source] = receipt_in(*answer).watches.value_or(std::vector<api::WatchOrder>());
 }
 
+void Uploader::pop_first() {
+  bytes_ -= parcels_.front().body.size();
+  parcels_.pop_front();
+}
+
+std::optional<std::size_t> Uploader::send_batch(const std::stop_token& stop) {
+  std::string body;
+  std::size_t count = 0;
+  for (; count < std::min(parcels_.size(), api::kMostInBatch); ++count) {
+    if (!parcels_[count].is_small || parcels_[count].is_empty) break;
+    body += parcels_[count].body;
+  }
+  if (count < 2 || !accepted_before_ || !takes_batches_) return 0;
+  const std::optional<Client::Answer> answer = request("/api/v1/snapshots/batch", &body, stop);
+  if (!answer) return std::nullopt;
+  // Whatever went wrong is said by the answer to a single snapshot.
+  if (is_passing(answer->status)) return 0;
+  const auto receipts = receipt_in<api::PostedBatch>(*answer).snapshots;
+  takes_batches_ = answer->status == 200 && receipts.size() == count;
+  std::size_t taken = 0;
+  for (; takes_batches_ && taken < count && receipts[taken] && !parcels_.empty(); pop_first())
+    orders_[parcels_.front().source] = receipts[taken++]->watches.value_or(std::vector<api::WatchOrder>());
+  return taken;
+}
+
 bool Uploader::deliver(const std::stop_token& stop, Duration patience) {
   if (!trouble_.empty()) greet(stop);  // the kept snapshots may be of a wrong clock
   bool all_taken = true;
   for (const auto began = std::chrono::steady_clock::now(); !parcels_.empty();) {
     // Thousands catch up at once after an outage, and each looks silent until its newest is in.
     if (std::chrono::steady_clock::now() - began >= patience) drop_all_but_news();
+    const std::optional<std::size_t> batched = send_batch(stop);
+    if (!batched) return false;
+    if (*batched > 0 || parcels_.empty()) continue;
     const Parcel parcel = parcels_.front();
     const std::optional<Client::Answer> answer = request("/api/v1/snapshots", &parcel.body, stop);
     if (!answer) return false;
     if (answer->status != 200 && !is_final(answer->status)) {
-      if (answer->status < 500 && answer->status != 429 && !accepted_before_)
-        throw Error(client_.explain(*answer));
+      if (!is_passing(answer->status) && !accepted_before_) throw Error(client_.explain(*answer));
       report_trouble(client_.explain(*answer));
       return false;
     }
@@ -166,10 +197,12 @@ bool Uploader::deliver(const std::stop_token& stop, Duration patience) {
       orders_[parcel.source] = receipt.watches.value_or(std::vector<api::WatchOrder>());
     if (parcel.is_empty && !receipt.applied) unwanted_.insert(parcel.source);
     if (parcels_.empty()) break;  // the clock was set
-    bytes_ -= parcel.body.size();
-    parcels_.pop_front();
+    pop_first();
   }
-  if (!std::exchange(trouble_, "").empty()) log_info("the server answers again");
+  if (!std::exchange(trouble_, "").empty()) {
+    log_info("the server answers again");
+    takes_batches_ = true;  // it may have been upgraded meanwhile
+  }
   if (dropped_ > 0)
     log_warning(fmt::format("{} could not be kept", counted(std::exchange(dropped_, 0), "snapshot")));
   return all_taken;

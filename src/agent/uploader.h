@@ -43,9 +43,15 @@ class Uploader {
   struct Parcel {
     std::string source;
     bool is_empty = false;
-    bool is_news = false;  // some link's state or rate is not as in its source's snapshot before
+    bool is_news = false;   // some link's state or rate is not as in its source's snapshot before
+    bool is_small = false;  // enough for a batch
     std::string body;
   };
+
+  // Sends the first parcels in one request, where that is possible. Returns how many the server took, or
+  // nothing if it is away.
+  std::optional<std::size_t> send_batch(const std::stop_token& stop);
+  void pop_first();
 
   // Nothing if the server is away.
   std::optional<Client::Answer> request(const std::string& target, const std::string* body,
@@ -70,7 +76,8 @@ class Uploader {
   bool is_clock_set_ = false;
   Time latest_;
   bool accepted_before_ = false;
-  std::string trouble_;  // logged once, not in every round
+  bool takes_batches_ = true;  // a server of the release before does not
+  std::string trouble_;        // logged once, not in every round
 };
 
 }  // namespace fabscope

@@ -10,11 +10,20 @@
 #include "base/text.h"
 #include "graph/builder.h"
 #include "probes/formats/files/archive.h"
+#include "probes/formats/files/content.h"
 #include "src/clock.h"
 #include "src/server/admission.h"
 #include "web/server.h"
 
 namespace fabscope {
+namespace {
+
+// An agent's snapshot is a tenth of this size. Whatever is still packed may be of any.
+bool is_small_json(std::string_view body) {
+  return body.size() <= api::kLargestInBatch && body.starts_with('{') && !is_archive(body);
+}
+
+}  // namespace
 
 // Every host has the agents' token, so it must not reach what the server itself reads.
 void Intake::refuse_beyond_an_agent(Input& input) const {
@@ -51,33 +60,75 @@ void Intake::refuse_beyond_an_agent(Input& input) const {
                 Error::Cause::forbidden);
 }
 
+void Intake::vet(Input& input, const web::Caller& caller) const {
+  if (caller.is_agent) refuse_beyond_an_agent(input);
+  apply_name_map(names_, input.snapshot);
+  input.user = caller.name;
+}
+
+api::Posted Intake::receipt(const std::string& source, Time time, bool is_applied) const {
+  api::Posted posted{source, time, is_applied};
+  if (auto orders = writer_.orders(source); !orders.empty()) posted.watches = std::move(orders);
+  return posted;
+}
+
 api::Posted Intake::take(std::string body, const std::string& source, const std::string& watch,
                          const web::Caller& caller) {
-  // An agent's report is a tenth of this, and gzip packs up to a thousandfold. An archive may pack far more.
-  constexpr std::size_t kSmall = 64 << 10;
+  std::string_view rest = body;
+  if (auto text = take_gzip_member(rest, api::kLargestInBatch); text && rest.empty()) body = std::move(*text);
   const std::unique_lock turn =
-      body.size() > kSmall || is_archive(body) ? std::unique_lock(large_) : std::unique_lock<std::mutex>();
+      is_small_json(body) ? std::unique_lock<std::mutex>() : std::unique_lock(large_);
   auto [inputs, remarks] = read_body(std::move(body), web::kMaxBodyBytes,
                                      {.now = wall_clock(), .source = std::string(trim(source))});
-  for (Input& input : inputs) {
-    if (caller.is_agent) refuse_beyond_an_agent(input);
-    apply_name_map(names_, input.snapshot);
-    input.user = caller.name;
-  }
+  for (Input& input : inputs) vet(input, caller);
   writer_.admit(inputs, wall_clock());
 
-  api::Posted posted{printable(inputs.back().snapshot.source), inputs.back().snapshot.time};
-  if (!remarks.empty()) posted.remarks = remarks;
+  const Time time = inputs.back().snapshot.time;
+  api::Posted posted;
   if (watch.empty()) {
     const Writer::Applied applied = writer_.apply(std::move(inputs));
     log_events(applied.events);
-    posted.source = applied.sources.back();
-    posted.applied = applied.snapshots > 0;
+    posted = receipt(applied.sources.back(), time, applied.snapshots > 0);
   } else {
-    posted.applied = writer_.take_sample(watch, std::move(inputs.back().snapshot));
+    const std::string sampled = printable(inputs.back().snapshot.source);
+    posted = receipt(sampled, time, writer_.take_sample(watch, std::move(inputs.back().snapshot)));
   }
-  if (auto orders = writer_.orders(posted.source); !orders.empty()) posted.watches = std::move(orders);
+  if (!remarks.empty()) posted.remarks = remarks;
   return posted;
+}
+
+api::PostedBatch Intake::take_batch(std::string_view body, const web::Caller& caller) {
+  api::PostedBatch answer;
+  std::vector<Input> inputs;
+  std::vector<std::size_t> places;  // of the inputs in the answer
+  do {
+    std::optional<std::string> text = take_gzip_member(body, api::kLargestInBatch);
+    if (!text || !is_small_json(*text) || answer.snapshots.size() == api::kMostInBatch) {
+      throw Error(
+          fmt::format("a batch is at most {} JSON snapshots of at most {} MiB, each gzipped by itself",
+                      api::kMostInBatch, api::kLargestInBatch >> 20));
+    }
+    answer.snapshots.emplace_back();
+    try {
+      Inputs read = read_body(std::move(*text), api::kLargestInBatch, {.now = wall_clock()});
+      vet(read.inputs.front(), caller);
+      inputs.push_back(std::move(read.inputs.front()));
+      places.push_back(answer.snapshots.size() - 1);
+    } catch (const Error&) {
+      // Its sender learns why by posting it alone.
+    }
+  } while (!body.empty());
+  writer_.admit(inputs, wall_clock());
+
+  std::vector<Time> times;
+  for (const Input& input : inputs) times.push_back(input.snapshot.time);
+  const std::vector<std::optional<Writer::Applied>> results = writer_.apply_each(std::move(inputs));
+  for (std::size_t i = 0; i < results.size(); ++i) {
+    if (!results[i]) continue;
+    log_events(results[i]->events);
+    answer.snapshots[places[i]] = receipt(results[i]->sources.back(), times[i], results[i]->snapshots > 0);
+  }
+  return answer;
 }
 
 void log_events(const std::vector<Event>& events) {

@@ -18,7 +18,12 @@ class Intake {
   api::Posted take(std::string body, const std::string& source, const std::string& watch,
                    const web::Caller& caller);
 
+  // Each of its snapshots is taken or refused by itself, and they share one wait for the disk.
+  api::PostedBatch take_batch(std::string_view body, const web::Caller& caller);
+
  private:
+  void vet(Input& input, const web::Caller& caller) const;
+  api::Posted receipt(const std::string& source, Time time, bool is_applied) const;
   void refuse_beyond_an_agent(Input& input) const;
 
   Writer& writer_;

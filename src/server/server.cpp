@@ -142,7 +142,8 @@ void Server::run(const std::function<void(const std::stop_token&)>& prepare) {
   attach(monitor, writer_);
 
   const web::Backend backend{[this] { return context(); }, [this] { return ready_.load(); },
-                             [this] { return metrics(); }, std::bind_front(&Intake::take, &intake_)};
+                             [this] { return metrics(); }, std::bind_front(&Intake::take, &intake_),
+                             std::bind_front(&Intake::take_batch, &intake_)};
   const auto respond = [&](web::Request request) {
     request.caller = web::caller_of(settings_.access, request);
     return web::respond(backend, std::move(request));

@@ -31,6 +31,27 @@ class Access : public testing::Test {
   Shell shell;
 };
 
+TEST_F(Access, EachSnapshotOfABatchIsTakenOrRefusedByItself) {
+  const Daemon server(shell, kGuarded);
+  const auto write = [&](const std::string& host, bool simulated) {
+    shell.write(host,
+                to_snapshot_json({.source = "nvml@" + host,
+                                  .time = kStart,
+                                  .simulated = simulated,
+                                  .devices = {{.id = "gpu:" + host, .kind = Kind::gpu, .host = host}}}));
+  };
+  write("one", false);
+  write("fake", true);
+  write("two", false);
+  shell.run("echo '{\"devices\": 3}' >broken; gzip -c one broken fake two one >batch; head -c -9 batch >cut");
+  const std::string post = "$URL/api/v1/snapshots/batch --data-binary @";
+  EXPECT_EQ(code("read", post + "batch"), "403");
+  EXPECT_EQ(code("agent", post + "cut"), "400");
+  EXPECT_EQ(code("agent", post + "one"), "400");
+  EXPECT_EQ(code("agent", post + "batch"), "200");
+  EXPECT_EQ(shell.out("jq -c '[.snapshots[].applied]' body"), "[true,null,null,true,false]");
+}
+
 TEST_F(Access, ACommandFindsItsServerInTheEnvironmentOrTheClientsFile) {
   const Daemon server(shell, kGuarded);
   const std::string count = "fabscope incidents --format json | jq '.items | length'";

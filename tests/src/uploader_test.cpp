@@ -31,10 +31,15 @@ class Uploaders : public testing::Test {
   std::atomic<Duration> ahead{};
   std::string last_body;
   std::atomic<int> posts = 0;
+  std::atomic<int> batches = 0;
   const web::Server server{"127.0.0.1:0",
                            {},
                            {[](const web::Request&) { return std::nullopt; },
                             [this](const web::Request& request) {
+                              if (request.target.ends_with("/batch")) {  // as the release before answers
+                                ++batches;
+                                return web::problem(404, "no route");
+                              }
                               if (request.method == "POST") {
                                 last_body = request.body;
                                 ++posts;
@@ -52,6 +57,7 @@ TEST_F(Uploaders, FollowADriftingServerAndLoseNothing) {
     EXPECT_EQ(round_after(move), 3) << move.count();
     EXPECT_GT(uploader.now(), before);
   }
+  EXPECT_EQ(batches, 1);
 }
 
 TEST_F(Uploaders, DropWhatIsOfAnUnknownClockOrInTheServersFuture) {

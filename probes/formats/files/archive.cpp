@@ -48,6 +48,8 @@ Error too_much_unpacked(std::size_t limit) {
 }
 
 bool is_archive(std::string_view bytes) {
+  // Asking costs a third of reading an agent's report, and the header of a tar has zeros.
+  if (bytes.starts_with('{') && bytes.substr(0, 512).find('\0') == std::string_view::npos) return false;
   const ArchiveReader reader = archive_reader();
   archive_entry* entry = nullptr;
   return archive_read_open_memory(reader.get(), bytes.data(), bytes.size()) == ARCHIVE_OK &&

@@ -1,6 +1,7 @@
 #include "probes/formats/files/content.h"
 
 #include <fmt/core.h>
+#include <libdeflate.h>
 #include <utf8.h>
 #include <zlib.h>
 
@@ -88,6 +89,21 @@ std::string read_bytes(const std::string& path, std::size_t limit) {
   }
   if (std::ferror(file.get()) != 0) throw system_failure();
   return bytes;
+}
+
+std::optional<std::string> take_gzip_member(std::string_view& bytes, std::size_t limit) {
+  if (!bytes.starts_with("\x1f\x8b")) return std::nullopt;
+  thread_local const std::unique_ptr<libdeflate_decompressor, void (*)(libdeflate_decompressor*)> inflater(
+      libdeflate_alloc_decompressor(), libdeflate_free_decompressor);
+  if (!inflater) throw std::bad_alloc();
+  const auto room = std::make_unique_for_overwrite<char[]>(limit);
+  std::size_t used = 0;
+  std::size_t size = 0;
+  if (libdeflate_gzip_decompress_ex(inflater.get(), bytes.data(), bytes.size(), room.get(), limit, &used,
+                                    &size) != LIBDEFLATE_SUCCESS)
+    return std::nullopt;
+  bytes.remove_prefix(used);
+  return std::string(room.get(), size);
 }
 
 std::string unpack_text(std::string bytes, std::size_t limit) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <optional>
 #include <string>
 
 #include "base/error.h"
@@ -26,5 +27,9 @@ auto parse_file(const std::string& path, Parse parse, std::size_t limit = kMaxFi
     throw error.in(file_label(path));
   }
 }
+
+// Unpacks the first gzip member in one pass, and moves past it. Nothing if there is no sound one of at most
+// `limit` bytes.
+std::optional<std::string> take_gzip_member(std::string_view& bytes, std::size_t limit);
 
 }  // namespace fabscope
