@@ -42,19 +42,19 @@ class Hosts:
         for text in self.templates:
             text = text.replace("HOST", f"gpu{host + 1:04}").replace("TIME", stamp(now))
             text = text.replace("BYTES", str(int((now - 1.7e9) * (1e9 + host))))
-            text = re.sub(r"0x0002c9030000000(\d)", lambda n: f"0x{0x0002c90400000000 + (host * 8 + int(n[1])) * 16:016x}", text)
+            for card in range(1, 9) if "0x0002c903" in text else ():
+                text = text.replace(f"0x0002c9030000000{card}", f"0x{0x0002c90400000000 + (host * 8 + card) * 16:016x}")
             if broken:
                 text = re.sub(r'("nvlink", "port": "3", "state": )"up"', r'\1"down"', text, count=1)
             bodies.append(gzip.compress(text.encode(), 1))
         return bodies
 
-    async def report(self, server: Server, count: int, clock: Callable[[], float], faults: bool = False) -> None:
+    async def report(self, server: Server, count: int, clock: Callable[[], float], faults: bool = False, batched: bool = True) -> None:
         """Every host once, as fast as the server takes them. With `faults`, one in 50 has a link down, in turn."""
         async def share(first: int) -> None:
             line = Line(server)
             for host in range(first, count, 4):
-                for body in self.snapshots(host, now := clock(), faults and (host + int(now // (6 * 3600))) % 50 == 0):
-                    await line.request("snapshots", body)
+                await line.post(self.snapshots(host, now := clock(), faults and (host + int(now // (6 * 3600))) % 50 == 0), batched)
 
         await asyncio.gather(*map(share, range(4)))
 
@@ -66,7 +66,14 @@ class Line:
         self.address = server.url.removeprefix("http://").split(":")
         self.streams: tuple[asyncio.StreamReader, asyncio.StreamWriter] | None = None
 
-    async def request(self, target: str, body: bytes = b"") -> None:
+    async def post(self, bodies: list[bytes], batched: bool = True) -> None:
+        """As an agent does it: in one request, or one by one to a server that takes no batches."""
+        if batched and b"null" in await self.request("snapshots/batch", b"".join(bodies)):
+            sys.exit("a snapshot was refused")
+        for body in () if batched else bodies:
+            await self.request("snapshots", body)
+
+    async def request(self, target: str, body: bytes = b"") -> bytes:
         head = f"{'POST' if body else 'GET'} /api/v1/{target} HTTP/1.1\r\nHost: localhost\r\nContent-Length: {len(body)}\r\n\r\n"
         for attempt in range(100):  # past its limit of connections, the server closes some
             reader, writer = self.streams = self.streams or await asyncio.open_connection(self.address[0], int(self.address[1]))
@@ -81,7 +88,7 @@ class Line:
             answer = await reader.readexactly(int(headers.split(b"Content-Length: ")[1].split()[0]))
             if b" 200 " not in headers[:16]:
                 sys.exit(f"{target}: {answer.decode()}")
-            return
+            return answer
         sys.exit(f"{target}: the server keeps closing the connection")
 
 
@@ -104,8 +111,7 @@ class Crowd:
                 due = start + (turn + host / self.count) * self.interval
                 await asyncio.sleep(due - time.time())
                 line = await lines.get()
-                for body in hosts.snapshots(host, time.time()):
-                    await line.request("snapshots", body)
+                await line.post(hosts.snapshots(host, time.time()))
                 lines.put_nowait(line)
                 self.delays.append(time.time() - due)
 

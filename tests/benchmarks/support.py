@@ -87,6 +87,10 @@ def megabytes(pid: int, file: str = "status", field: str = "VmHWM:") -> float:
     return int(Path(f"/proc/{pid}/{file}").read_text().split(field)[1].split()[0]) * 1024 / 1e6
 
 
+def processor_seconds(task: Path) -> float:
+    return sum(map(int, (task / "stat").read_text().split()[13:15])) / os.sysconf("SC_CLK_TCK")
+
+
 def wait_until(holds: Callable[[], object], what: str) -> None:
     deadline = time.monotonic() + 600
     while not holds():
@@ -127,8 +131,10 @@ class Server:
         wait_until(lambda: self.request("/readyz")[0] == 200, "the first sweep")
 
     def processor_seconds(self) -> float:
-        ticks = Path(f"/proc/{self.process.pid}/stat").read_text().split()[13:15]
-        return sum(map(int, ticks)) / os.sysconf("SC_CLK_TCK")
+        return processor_seconds(Path(f"/proc/{self.process.pid}"))
+
+    def thread_seconds(self) -> dict[str, float]:
+        return {task.name: processor_seconds(task) for task in Path(f"/proc/{self.process.pid}/task").iterdir()}
 
 
 @contextlib.contextmanager
