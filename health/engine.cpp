@@ -232,7 +232,7 @@ std::optional<Changes> Engine::apply(Snapshot snapshot) {
     explain_reboots(state, {}, previous->time);
     for (LinkEntry* entry : state.disturbed) rejudge(state, *entry);
   } else {
-    begin_watch_for_changes(state, source);
+    begin_watch_for_changes(state, source, snapshot, folded, previous.get());
     const std::vector<Sample> samples = apply_rules(state, source, std::move(snapshot), previous.get());
     state.publish(source, std::move(folded));
     rest_if_unchanged(state, source, samples);

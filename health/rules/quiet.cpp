@@ -1,6 +1,7 @@
 #include "health/rules/quiet.h"
 
 #include <algorithm>
+#include <tuple>
 
 #include "health/traffic/metering.h"
 
@@ -18,6 +19,33 @@ bool is_timeless(const LinkMemory& memory) {
                               .plane = memory.plane};
 }
 
+// Another source's reading of the same moment has won, and the next time it may not.
+bool was_overruled(const Sample& sample, const Source& source, End end) {
+  const EndReading& chosen = sample.evidence.ends[end];
+  if (!chosen.source || chosen.source == &source) return false;
+  const auto own = source.port(sample.entry->link->wire.fabric, *sample.entry->link->end(end));
+  const auto gist = [](const Port& port) {
+    return std::tuple(port.state, port.rate, port.tx_rate, port.driver_status > DriverStatus::healthy);
+  };
+  return own && own->state != PortState::unknown && (!chosen.port || gist(*own) != gist(*chosen.port));
+}
+
+// A link that another source finds there would wake another host.
+bool has_dark_port_elsewhere(const State& state, const Source& source) {
+  return std::any_of(source.latest->devices.begin(), source.latest->devices.end(), [&](const Device& device) {
+    if (state.devices.at(device.id).info.host == source.host) return false;
+    const std::vector<Port> ports = source.ports(device);
+    return std::any_of(ports.begin(), ports.end(), [](const Port& port) { return !has_signal(port.state); });
+  });
+}
+
+void wake_around(State& state, const Interned& id) {
+  const auto found = state.devices.find(id);
+  if (found == state.devices.end()) return;
+  state.resting.wake(found->second.info.host);
+  for (const LinkEntry* entry : found->second.links) state.wake_hosts(*entry);
+}
+
 bool is_at_rest(const Sample& sample, const Source& source) {
   const Link& link = *sample.entry->link;
   const auto is_of_host = [&](const DeviceEntry* device) {
@@ -25,7 +53,8 @@ bool is_at_rest(const Sample& sample, const Source& source) {
   };
   return (link.status == Status::healthy || link.has_reason(Reason::not_monitored)) &&
          !link.has_note(Reason::rebooted) && is_timeless(*sample.entry->memory) &&
-         sample.evidence.time <= source.time &&
+         sample.evidence.time <= source.time && !was_overruled(sample, source, 0) &&
+         !was_overruled(sample, source, 1) &&
          std::any_of(sample.entry->devices.begin(), sample.entry->devices.end(), is_of_host);
 }
 
@@ -36,9 +65,9 @@ bool will_count_alike(const Resting::Companions& companions, const Source& own) 
   });
 }
 
-bool has_just_booted(const State& state, const Snapshot& snapshot) {
+bool may_have_booted(const State& state, const Snapshot& snapshot) {
   return snapshot.uptime && std::any_of(kValues<Fabric>.begin(), kValues<Fabric>.end(), [&](Fabric fabric) {
-           return *snapshot.uptime < state.thresholds.of(fabric).reboot_grace;
+           return snapshot.boot_id.empty() || *snapshot.uptime < state.thresholds.of(fabric).reboot_grace;
          });
 }
 
@@ -54,7 +83,7 @@ bool take_quietly(State& state, const SourceEntry& source, const Snapshot& snaps
   const Resting::Companions* companions = state.resting.find(source.info.host, source);
   if (!companions || !folded.shares_outline(*previous->folded) || previous->silent_at(snapshot.time) ||
       !state.displaced.empty() || !state.disturbed.empty() || !will_count_alike(*companions, source.info) ||
-      has_just_booted(state, snapshot))
+      may_have_booted(state, snapshot))
     return false;
   const Meter meter{previous->time, snapshot.time};
   std::vector<PortFlow> flows;
@@ -78,7 +107,24 @@ bool take_quietly(State& state, const SourceEntry& source, const Snapshot& snaps
   return true;
 }
 
-void begin_watch_for_changes(State& state, const SourceEntry& source) {
+void begin_watch_for_changes(State& state, const SourceEntry& source, const Snapshot& snapshot,
+                             const FoldedSnapshot& folded, const Source* previous) {
+  const bool is_new = !previous || !folded.shares_outline(*previous->folded);
+  // It makes its source no witness of a link, and yet completes what the witnesses read.
+  const auto is_hearsay = [&](const Port& port) {
+    return port.state == PortState::unknown && port.counters.empty() && (is_new || !port.gauges.empty());
+  };
+  for (const Device& device : snapshot.devices) {
+    if ((is_new && (!previous || !find_device(*previous->latest, device.id))) ||
+        std::any_of(device.ports.begin(), device.ports.end(), is_hearsay))
+      wake_around(state, device.id);
+  }
+  for (std::size_t i = 0; is_new && previous && i < previous->latest->devices.size(); ++i) {
+    if (const Interned& id = previous->latest->devices[i].id; !find_device(snapshot, id))
+      wake_around(state, id);
+  }
+  for (std::size_t i = 0; is_new && i < snapshot.failures.size(); ++i)
+    wake_around(state, snapshot.failures[i].device);
   if (!source.info.host.empty()) state.resting.add(source.info.host, source);
 }
 
@@ -98,7 +144,8 @@ void rest_if_unchanged(State& state, const SourceEntry& source, const std::vecto
     }
   }
   if (!own.silent_after || !source.baselines.empty() || !own.coverage.unaccounted.empty() ||
-      !state.changes.coverage.empty() || !state.changes.past.empty() || !will_count_alike(*companions, own))
+      !state.changes.coverage.empty() || !state.changes.past.empty() || !will_count_alike(*companions, own) ||
+      has_dark_port_elsewhere(state, own))
     state.resting.wake(host, source);
 }
 

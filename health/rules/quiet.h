@@ -13,7 +13,9 @@ namespace fabscope {
 bool take_quietly(State& state, const SourceEntry& source, const Snapshot& snapshot,
                   const FoldedSnapshot& folded, const Source* previous);
 
-void begin_watch_for_changes(State& state, const SourceEntry& source);
+// Also wakes the hosts whose verdicts this snapshot bears on without giving one.
+void begin_watch_for_changes(State& state, const SourceEntry& source, const Snapshot& snapshot,
+                             const FoldedSnapshot& folded, const Source* previous);
 // Lets the source rest if the rules changed nothing on its host, and time alone cannot either.
 void rest_if_unchanged(State& state, const SourceEntry& source, const std::vector<Sample>& samples);
 

@@ -8,15 +8,6 @@
 #include "base/text.h"
 
 namespace fabscope {
-namespace {
-
-void wake_hosts(Resting& resting, const LinkEntry& entry) {
-  for (const DeviceEntry* device : entry.devices) {
-    if (device) resting.wake(device->info.host);
-  }
-}
-
-}  // namespace
 
 std::shared_ptr<const Port> Sighting::port(const LinkEntry& entry, End end) const {
   return source->info.port(*device, entry.link->wire.fabric, entry.link->end(end)->port);
@@ -180,12 +171,18 @@ LinkEntry* State::link_at(Fabric fabric, const PortRef& port) {
 void State::publish(LinkEntry& entry) {
   if (entry.memory.settle(last_memory)) {
     changes.link_memory.emplace_back(entry.link->id, last_memory = entry.memory.settled());
-    wake_hosts(resting, entry);
+    wake_hosts(entry);
   }
   if (entry.link->revised < now() && entry.link.has_changed()) entry.link.edit().revised = now();
   if (!entry.link.settle()) return;
   link_updates.emplace_back(entry.link->id, entry.link.settled());
-  wake_hosts(resting, entry);
+  wake_hosts(entry);
+}
+
+void State::wake_hosts(const LinkEntry& entry) {
+  for (const DeviceEntry* device : entry.devices) {
+    if (device) resting.wake(device->info.host);
+  }
 }
 
 void State::update_view() {
@@ -212,7 +209,7 @@ void State::remove(LinkEntry& entry) {
   }
   for (const std::string& source : entry.link->sources) sources.at(source).links.erase(&entry);
 
-  wake_hosts(resting, entry);
+  wake_hosts(entry);
   disturbed.erase(&entry);
   islands.reset();
   trouble_changed |= troubled.erase(&entry) + moved.erase(&entry) > 0;

@@ -161,6 +161,7 @@ struct State {
   LinkEntry* link_at(Fabric fabric, const PortRef& port);
   // Marks what differs from the view and the stored memory; `update_view` then takes all such links at once.
   void publish(LinkEntry& entry);
+  void wake_hosts(const LinkEntry& entry);
   void update_view();
   void remove(LinkEntry& entry);
 
