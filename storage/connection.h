@@ -8,6 +8,7 @@
 #include <set>
 #include <string>
 #include <string_view>
+#include <thread>
 #include <vector>
 
 #include "base/error.h"
@@ -61,6 +62,13 @@ class Connection {
     } catch (const Error& error) {
       throw error.cause() == Error::Cause::unavailable ? error.in(name()) : error;
     }
+  }
+
+  // Runs work(db) in one transaction after another, for as long as it returns true.
+  template <class Work>
+  void transact_in_slices(Work work) {
+    // A mutex is not fair, so a snapshot that waits gets its turn only if this pauses.
+    while (transact(work)) std::this_thread::sleep_for(Duration{1});
   }
 
  private:

@@ -44,12 +44,11 @@ void forget_old(const Store& store, Time now, Duration keep) {
     const std::string sql =
         fmt::format("DELETE FROM {0} WHERE rowid IN (SELECT rowid FROM {0} AS old WHERE {1} LIMIT {2})",
                     table, chosen, kAtOnce);
-    while (connection.transact([&](Handle& db) {
+    connection.transact_in_slices([&](Handle& db) {
       const int removed = run(db, sql.c_str(), cutoff);
       if (removed > 0 && then) run(db, then, cutoff);
       return removed == kAtOnce;
-    })) {
-    }
+    });
   };
   constexpr const char* kMoveHorizon = "UPDATE clock SET horizon = max(horizon, ?1)";
   for (const char* table : {"devices", "links", "incidents", "coverage"})

@@ -328,10 +328,10 @@ void Writer::tidy() {
       std::min(tidied_, view.time) - storage::kSettleAfter,
       storage::counted_back(store().history(), view.time, std::min(traffic_.every_sample, traffic_.keep)));
   try {
+    storage::forget_old(store(), view.time, keep_);  // first, as it reads no block that could be damaged
     storage::lapse_jobs(store(), wall_clock(), view.time);
     query::settle_jobs(store(), view, settled);
     storage::age_traffic(store(), traffic_, view.time);
-    storage::forget_old(store(), view.time, keep_);
   } catch (const std::exception& error) {
     // One failure may be a lock that is gone by now.
     if (std::exchange(tidy_failed_, true)) note_upkeep(error.what());

@@ -65,15 +65,13 @@ bool age_one(Handle& db, const TrafficLimits& limits, Time now) {
 
 }  // namespace
 
-// In short transactions, so that snapshots are written in between.
 void age_traffic(const Store& store, const TrafficLimits& limits, Time now) {
   constexpr int kAtOnce = 8;
-  while (store.connection().transact([&](Handle& db) {
+  store.connection().transact_in_slices([&](Handle& db) {
     int done = 0;
     while (done < kAtOnce && age_one(db, limits, now)) ++done;
     return done == kAtOnce;
-  })) {
-  }
+  });
 }
 
 }  // namespace fabscope::storage
