@@ -90,8 +90,7 @@ void Uploader::report_trouble(const std::string& cause) {
 }
 
 void Uploader::drop(const std::deque<Parcel>::iterator& parcel) {
-  bytes_ -= parcel->body.size();
-  parcels_.erase(parcel);
+  remove(parcel);
   ++dropped_;
 }
 
@@ -146,9 +145,9 @@ void Uploader::send_sample(const std::string& watch, Snapshot sample, const std:
     orders_[source] = receipt_in(*answer).watches.value_or(std::vector<api::WatchOrder>());
 }
 
-void Uploader::pop_first() {
-  bytes_ -= parcels_.front().body.size();
-  parcels_.pop_front();
+std::deque<Uploader::Parcel>::iterator Uploader::remove(const std::deque<Parcel>::iterator& parcel) {
+  bytes_ -= parcel->body.size();
+  return parcels_.erase(parcel);
 }
 
 std::optional<std::size_t> Uploader::send_batch(const std::stop_token& stop) {
@@ -165,10 +164,13 @@ std::optional<std::size_t> Uploader::send_batch(const std::stop_token& stop) {
   if (is_passing(answer->status)) return 0;
   const auto receipts = receipt_in<api::PostedBatch>(*answer).snapshots;
   takes_batches_ = answer->status == 200 && receipts.size() == count;
-  std::size_t taken = 0;
-  for (; takes_batches_ && taken < count && receipts[taken] && !parcels_.empty(); pop_first())
-    orders_[parcels_.front().source] = receipts[taken++]->watches.value_or(std::vector<api::WatchOrder>());
-  return taken;
+  if (!takes_batches_ || parcels_.empty()) return 0;  // or the clock was set
+  auto parcel = parcels_.begin();
+  for (const std::optional<api::Posted>& receipt : receipts) {
+    if (receipt) orders_[parcel->source] = receipt->watches.value_or(std::vector<api::WatchOrder>());
+    parcel = receipt ? remove(parcel) : parcel + 1;
+  }
+  return std::find(receipts.begin(), receipts.end(), std::nullopt) - receipts.begin();
 }
 
 bool Uploader::deliver(const std::stop_token& stop, Duration patience) {
@@ -197,7 +199,7 @@ bool Uploader::deliver(const std::stop_token& stop, Duration patience) {
       orders_[parcel.source] = receipt.watches.value_or(std::vector<api::WatchOrder>());
     if (parcel.is_empty && !receipt.applied) unwanted_.insert(parcel.source);
     if (parcels_.empty()) break;  // the clock was set
-    pop_first();
+    remove(parcels_.begin());
   }
   if (!std::exchange(trouble_, "").empty()) {
     log_info("the server answers again");

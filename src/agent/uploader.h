@@ -48,10 +48,10 @@ class Uploader {
     std::string body;
   };
 
-  // Sends the first parcels in one request, where that is possible. Returns how many the server took, or
-  // nothing if it is away.
+  // Sends the first parcels in one request, where that is possible. Returns how many the server took before
+  // the first that it refused, or nothing if it is away.
   std::optional<std::size_t> send_batch(const std::stop_token& stop);
-  void pop_first();
+  std::deque<Parcel>::iterator remove(const std::deque<Parcel>::iterator& parcel);
 
   // Nothing if the server is away.
   std::optional<Client::Answer> request(const std::string& target, const std::string* body,

@@ -62,7 +62,8 @@ TEST_F(Uploaders, FollowADriftingServerAndLoseNothing) {
 
 TEST_F(Uploaders, DropWhatIsOfAnUnknownClockOrInTheServersFuture) {
   EXPECT_EQ(round_after(1h), 1);
-  EXPECT_EQ(round_after(-1h), 1);
+  EXPECT_EQ(round_after(-1h), 0);  // the answer to a batch has told it the time
+  EXPECT_EQ(batches, 1);
   EXPECT_LT(uploader.now(), wall_clock() + 1min);
 }
 

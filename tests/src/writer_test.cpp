@@ -39,7 +39,7 @@ TEST(WriteQueue, DoesEachJobOnceAndThoseThatWaitedTogether) {
     for (int round = 0; round < 50; ++round) {
       if (round == 0) coming.count_down();
       int times_done = 0;
-      queue.pass(times_done);
+      queue.pass({&times_done, 1});
       EXPECT_EQ(times_done, 1);
     }
   });
