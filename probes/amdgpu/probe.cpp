@@ -37,7 +37,7 @@ Device describe(const Host& host, const std::vector<KfdGpu>& gpus, std::size_t i
   if (gpu.partitions > 1) device.details.push_back({"partitions", std::to_string(gpu.partitions)});
   for (const char* name : {"product_name", "current_compute_partition", "current_memory_partition"}) {
     if (std::string value = read_line(*host.root, pci_folder(gpu.address) + "/" + name); !value.empty())
-      device.details.push_back({name, std::move(value)});
+      device.details.push_back({name, value});
   }
   return device;
 }

@@ -52,12 +52,13 @@ DemoCluster::DemoCluster(int adapters, int gpu_hosts, std::uint64_t seed, Time s
   write_script(adapters, seed);
 }
 
-std::size_t DemoCluster::add_device(Kind kind, std::uint64_t guid, std::string name, std::string host) {
+std::size_t DemoCluster::add_device(Kind kind, std::uint64_t guid, const std::string& name,
+                                    const std::string& host) {
   const bool is_switch = kind == Kind::network_switch;
   devices_.push_back({.id = infiniband::guid_id(guid),
                       .kind = kind,
-                      .name = std::move(name),
-                      .host = std::move(host),
+                      .name = name,
+                      .host = host,
                       .model = infiniband::model_name(0x2c9, is_switch ? 0xd2f0 : 0x101b)});
   return devices_.size() - 1;
 }

@@ -39,7 +39,8 @@ class DemoCluster {
     Duration length;
   };
 
-  std::size_t add_device(Kind kind, std::uint64_t guid, std::string name, std::string host = {});
+  std::size_t add_device(Kind kind, std::uint64_t guid, const std::string& name,
+                         const std::string& host = {});
   void add_cable(std::size_t lower, std::size_t upper);
   void wire(int adapters);
   void add_gpu_hosts(int adapters, int hosts);

@@ -34,7 +34,7 @@ Device Adapters::describe_rdma(const std::optional<std::string>& address, const 
   // One chip is sold on boards of several speeds.
   if (std::string board = read_line(*host_.root, fmt::format("{}/{}/board_id", kRdmaDevices, name));
       !board.empty())
-    device.model = std::move(board);
+    device.model = board;
   return device;
 }
 

@@ -41,7 +41,7 @@ void add_port_guid(Device& device, std::uint64_t guid) {
   if (guid == 0) return;
   std::string alias = guid_id(guid);
   if (alias != device.id && std::count(device.aliases.begin(), device.aliases.end(), alias) == 0) {
-    device.aliases.push_back(std::move(alias));
+    device.aliases.push_back(alias);
   }
 }
 

@@ -56,7 +56,7 @@ std::vector<Gpu> find_gpus(const Sysman& sysman, const Host& host) {
       for (const auto& [name, field] : {std::pair("serial_number", properties.serialNumber),
                                         std::pair("driver_version", properties.driverVersion)}) {
         if (std::string text = text_of(field, ZES_STRING_PROPERTY_SIZE); !text.empty())
-          gpu.device.details.push_back({name, std::move(text)});
+          gpu.device.details.push_back({name, text});
       }
     }
     gpu.device.name = fmt::format("{} gpu{}", host.name, gpus.size());

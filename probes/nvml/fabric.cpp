@@ -74,7 +74,7 @@ void take_fabric(const FabricInfo& info, Gpu& gpu) {
     gpu.details.push_back({"clique", std::to_string(registration.clique)});
     std::string cluster = fmt::format("{:02x}", fmt::join(registration.cluster, ""));
     for (const std::size_t at : {20, 16, 12, 8}) cluster.insert(at, "-");
-    gpu.details.push_back({"cluster", std::move(cluster)});
+    gpu.details.push_back({"cluster", cluster});
   }
   if (gpu.links_off) return;
   for (const std::string& trouble : troubles(info))

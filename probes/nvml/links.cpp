@@ -95,7 +95,7 @@ class LinkReader {
   bool stalled() const { return stalled_; }
 
  private:
-  void note(const char* name, std::string value) { link_.port.details.push_back({name, std::move(value)}); }
+  void note(const char* name, const std::string& value) { link_.port.details.push_back({name, value}); }
 
   void read_version(std::optional<std::uint64_t> code) {
     constexpr std::array kVersions{"1.0", "2.0", "2.2", "3.0", "3.1", "4.0", "5.0", "6.0"};

@@ -84,7 +84,7 @@ class Reader {
     if (ports.empty() || !identify(device, entry)) return;
     for (const auto& [detail, file] : {std::pair("firmware", "/fw_ver"), std::pair("chip", "/hca_type")}) {
       if (std::string value = read_line(root_, entry.folder + file); !value.empty())
-        device.details.push_back({detail, std::move(value)});
+        device.details.push_back({detail, value});
     }
     for (auto& [folder, port] : ports) {
       complete(device, port, folder);

@@ -44,7 +44,7 @@ void apply_name_map(const NameMap& names, Snapshot& snapshot) {
     if (found == names.end()) continue;
     device.name = found->second;
     if (std::string host = infiniband::host_of(device.name); device.kind == Kind::adapter && !host.empty()) {
-      device.host = std::move(host);
+      device.host = host;
     }
   }
 }
