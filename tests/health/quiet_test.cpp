@@ -34,6 +34,17 @@ TEST_F(QuietHost, TakesInWhatASourceSaysOfAPortWhoseStateItDoesNotKnow) {
   EXPECT_EQ(lab.verdict("gpu1a/1"), "degraded errors");
 }
 
+TEST_F(QuietHost, NoLongerGoesByASourceThatHasFallenSilent) {
+  Snapshot vendor = other({.port = "1"});
+  vendor.devices[0].ports[0].counters.set(Counter::replays, {255, true});
+  vendor.interval = 1min;
+  lab.apply(vendor);
+  report(4);
+  ASSERT_EQ(lab.notes("gpu1a/1"), (Strings{"saturated", "far_end_unread"}));
+  report(20);
+  EXPECT_EQ(lab.notes("gpu1a/1"), Strings{"far_end_unread"});
+}
+
 TEST_F(QuietHost, IsHeardOnceItNoLongerTiesWithASweep) {
   lab.header.interval = 1h;
   const auto down = [&] {

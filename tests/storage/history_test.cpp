@@ -68,20 +68,21 @@ std::set<std::string> traffic_in(const Changes& changes) {
 
 // An engine that has just started asks the rules about every report, and one that runs on does not.
 TEST(History, TakingHostsQuietReportsWithoutTheRulesChangesNothing) {
-  for (unsigned seed = 0; seed < 12; ++seed) {
+  for (unsigned seed = 0; seed < 40; ++seed) {
     std::mt19937 random(seed);
     WatchedLab lab(3);
     lab.header.interval = 1min;
     storage::Store store("");
     std::map<std::string, int> paused;  // for so many rounds
     const std::array<std::string, 4> reporters{"", "gpu1", "gpu2", "gpu3"};
-    for (int round = 0; round < 90; ++round) {
-      if (random() % 12 == 0) disturb(lab, random);
+    for (int round = 0; round < 30; ++round) {
       if (random() % 15 == 0) paused[reporters[random() % 4]] = 7;
-      if (random() % 9 == 0) lab.count("gpu1a/1", static_cast<Counter>(random() % 14), 5000);
       for (const std::string& host : reporters) {
         lab.now += 14s;
+        if (random() % 40 == 0) disturb(lab, random);
         if (paused[host]-- > 0) continue;
+        if (!host.empty() && random() % 25 == 0)
+          lab.count(host + "a/1", static_cast<Counter>(random() % 14), 5000);
         if (!host.empty()) lab.count(host + "a/1", Counter::tx_bytes, random() % 1000);
         Snapshot snapshot = host.empty() ? lab.snapshot() : lab.report_of(host);
         if (random() % 5 == 0) snapshot.time -= 30s;
