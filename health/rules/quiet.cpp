@@ -46,6 +46,12 @@ void wake_around(State& state, const Interned& id) {
   for (const LinkEntry* entry : found->second.links) state.wake_hosts(*entry);
 }
 
+void wake_around_devices_missing_from(State& state, const Snapshot& listing, const Snapshot& other) {
+  for (const Device& device : listing.devices) {
+    if (!find_device(other, device.id)) wake_around(state, device.id);
+  }
+}
+
 bool is_at_rest(const Sample& sample, const Source& source) {
   const Link& link = *sample.entry->link;
   const auto is_of_host = [&](const DeviceEntry* device) {
@@ -115,16 +121,15 @@ void begin_watch_for_changes(State& state, const SourceEntry& source, const Snap
     return port.state == PortState::unknown && port.counters.empty() && (is_new || !port.gauges.empty());
   };
   for (const Device& device : snapshot.devices) {
-    if ((is_new && (!previous || !find_device(*previous->latest, device.id))) ||
-        std::any_of(device.ports.begin(), device.ports.end(), is_hearsay))
-      wake_around(state, device.id);
+    if (std::any_of(device.ports.begin(), device.ports.end(), is_hearsay)) wake_around(state, device.id);
   }
-  for (std::size_t i = 0; is_new && previous && i < previous->latest->devices.size(); ++i) {
-    if (const Interned& id = previous->latest->devices[i].id; !find_device(snapshot, id))
-      wake_around(state, id);
+  if (is_new) {
+    const Snapshot nothing;
+    const Snapshot& before = previous ? *previous->latest : nothing;
+    wake_around_devices_missing_from(state, snapshot, before);
+    wake_around_devices_missing_from(state, before, snapshot);
+    for (const Failure& failure : snapshot.failures) wake_around(state, failure.device);
   }
-  for (std::size_t i = 0; is_new && i < snapshot.failures.size(); ++i)
-    wake_around(state, snapshot.failures[i].device);
   if (!source.info.host.empty()) state.resting.add(source.info.host, source);
 }
 
@@ -136,10 +141,10 @@ void rest_if_unchanged(State& state, const SourceEntry& source, const std::vecto
   for (const Sample& sample : samples) {
     if (!is_at_rest(sample, own)) return state.resting.wake(host, source);
     for (const DeviceEntry* device : sample.entry->devices) {
-      for (std::size_t i = 0; device && i < device->sightings.size(); ++i) {
-        const SourceEntry* other = device->sightings[i].source;
-        if (other != &source && std::count(companions->begin(), companions->end(), other) == 0)
-          companions->push_back(other);
+      if (!device) continue;
+      for (const Sighting& seen : device->sightings) {
+        if (seen.source != &source && std::count(companions->begin(), companions->end(), seen.source) == 0)
+          companions->push_back(seen.source);
       }
     }
   }
