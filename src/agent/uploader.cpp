@@ -151,13 +151,14 @@ std::deque<Uploader::Parcel>::iterator Uploader::remove(const std::deque<Parcel>
 }
 
 std::optional<std::size_t> Uploader::send_batch(const std::stop_token& stop) {
+  if (!accepted_before_ || !takes_batches_) return 0;
   std::string body;
   std::size_t count = 0;
   for (; count < std::min(parcels_.size(), api::kMostInBatch); ++count) {
     if (!parcels_[count].is_small || parcels_[count].is_empty) break;
     body += parcels_[count].body;
   }
-  if (count < 2 || !accepted_before_ || !takes_batches_) return 0;
+  if (count < 2) return 0;
   const std::optional<Client::Answer> answer = request("/api/v1/snapshots/batch", &body, stop);
   if (!answer) return std::nullopt;
   // Whatever went wrong is said by the answer to a single snapshot.
