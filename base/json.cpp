@@ -122,8 +122,8 @@ std::size_t alternative_of(const json::object& from, const Schema& schema) {
     }
     return misses;
   };
-  return std::min_element(schema.items.begin(), schema.items.end(),
-                          [&](const Schema* a, const Schema* b) { return misfit(a) < misfit(b); }) -
+  return std::ranges::min_element(schema.items,
+                                  [&](const Schema* a, const Schema* b) { return misfit(a) < misfit(b); }) -
          schema.items.begin();
 }
 

@@ -46,7 +46,7 @@ class SharedMap {
     sorted.reserve(values.size());
     for (Value& value : values) sorted.push_back(leaf(std::move(value)));
     const auto by_id = [](const Node& a, const Node& b) { return a.value->id < b.value->id; };
-    if (!std::is_sorted(sorted.begin(), sorted.end(), by_id)) std::sort(sorted.begin(), sorted.end(), by_id);
+    if (!std::ranges::is_sorted(sorted, by_id)) std::ranges::sort(sorted, by_id);
     root_ = merge(root_, sorted);
   }
 
@@ -113,15 +113,15 @@ class SharedMap {
   // An id has one priority, so a new node that outranks the root is not in the tree.
   Tree merge(const Tree& tree, std::span<const Node> sorted) {
     if (sorted.empty()) return tree;
-    auto top = std::max_element(sorted.begin(), sorted.end(),
-                                [](const Node& a, const Node& b) { return a.priority < b.priority; });
+    auto top = std::ranges::max_element(sorted,
+                                        [](const Node& a, const Node& b) { return a.priority < b.priority; });
     if (!tree || top->priority > tree->priority) {
       ++size_;
       const auto [left, right] = split(tree, top->value->id);
       return with(*top, merge(left, {sorted.begin(), top}), merge(right, {top + 1, sorted.end()}));
     }
-    top = std::partition_point(sorted.begin(), sorted.end(),
-                               [&](const Node& node) { return node.value->id < tree->value->id; });
+    top = std::ranges::partition_point(sorted,
+                                       [&](const Node& node) { return node.value->id < tree->value->id; });
     const bool replaces = top != sorted.end() && top->value->id == tree->value->id;
     return with(replaces ? *top : *tree, merge(tree->left, {sorted.begin(), top}),
                 merge(tree->right, {replaces ? top + 1 : top, sorted.end()}));

@@ -27,7 +27,7 @@ bool has_hex_prefix(std::string_view text) { return text.starts_with("0x") || te
 }  // namespace
 
 bool is_plain(std::string_view text) {
-  return std::all_of(text.begin(), text.end(), [](char c) { return c >= 0x20 && c < 0x7f; });
+  return std::ranges::all_of(text, [](char c) { return c >= 0x20 && c < 0x7f; });
 }
 
 std::string printable(std::string_view text) {
@@ -44,7 +44,7 @@ std::string printable(std::string_view text) {
 std::string in_quotes(std::string_view text) {
   constexpr std::size_t kLongest = 100;
   std::string start(text.substr(0, kLongest));
-  std::replace(start.begin(), start.end(), '\t', ' ');
+  std::ranges::replace(start, '\t', ' ');
   return fmt::format("'{}{}'", printable(start), text.size() > kLongest ? "..." : "");
 }
 

@@ -42,8 +42,8 @@ void clean(std::vector<Detail>& details) {
 
 bool is_clean(const std::vector<Detail>& details) {
   return std::adjacent_find(details.begin(), details.end(), std::greater_equal()) == details.end() &&
-         std::all_of(details.begin(), details.end(),
-                     [](const Detail& detail) { return detail.name.is_tidy() && detail.value.is_tidy(); });
+         std::ranges::all_of(
+             details, [](const Detail& detail) { return detail.name.is_tidy() && detail.value.is_tidy(); });
 }
 
 void clean(Device& device) {
@@ -78,7 +78,7 @@ void sort_ports(std::vector<Port>& ports) {
     if (same(a, b)) return fullness(a) > fullness(b);
     return a.fabric != b.fabric ? a.fabric < b.fabric : port_less(a.port, b.port);
   };
-  if (!std::is_sorted(ports.begin(), ports.end(), before)) std::sort(ports.begin(), ports.end(), before);
+  if (!std::ranges::is_sorted(ports, before)) std::ranges::sort(ports, before);
   ports.erase(std::unique(ports.begin(), ports.end(), same), ports.end());
 }
 
@@ -149,7 +149,7 @@ void normalize(Snapshot& snapshot) {
   std::vector<Device*> by_id;  // a device is slow to move
   by_id.reserve(snapshot.devices.size());
   for (Device& device : snapshot.devices) by_id.push_back(&device);
-  std::sort(by_id.begin(), by_id.end(), [](const Device* a, const Device* b) { return a->id < b->id; });
+  std::ranges::sort(by_id, [](const Device* a, const Device* b) { return a->id < b->id; });
   std::vector<Device> merged;
   merged.reserve(by_id.size());
   for (Device* device : by_id) {

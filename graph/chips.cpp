@@ -52,7 +52,7 @@ std::optional<std::uint64_t> product_of(std::string_view model, const std::vecto
 std::optional<double> least_lane_gbps(std::string_view model, const std::vector<Detail>& details) {
   const auto product = product_of(model, details);
   const auto* chip =
-      std::find_if(kChips.begin(), kChips.end(), [&](const Chip& known) { return known.product == product; });
+      std::ranges::find_if(kChips, [&](const Chip& known) { return known.product == product; });
   return chip != kChips.end() ? infiniband_lane_gbps(chip->speed) : std::nullopt;
 }
 

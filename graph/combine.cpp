@@ -23,9 +23,8 @@ void complete_device(Device& device, const Device& other) {
   append(device.aliases, other.aliases);
   append(device.details, other.details);
   for (const Port& port : other.ports) {
-    const auto same = std::find_if(device.ports.begin(), device.ports.end(), [&](const Port& own) {
-      return own.fabric == port.fabric && own.port == port.port;
-    });
+    const auto same = std::ranges::find_if(
+        device.ports, [&](const Port& own) { return own.fabric == port.fabric && own.port == port.port; });
     if (same == device.ports.end()) {
       device.ports.push_back(port);
       continue;
@@ -68,10 +67,9 @@ Snapshot combine(const std::vector<const Snapshot*>& parts) {
 
   const auto is_subnet = [](const Snapshot* part) { return host_of(*part).empty(); };
   const auto differs = [&](const Snapshot* part) { return part->lists_down_ports != whole.lists_down_ports; };
-  if (std::count_if(parts.begin(), parts.end(), is_subnet) > 1 ||
-      std::any_of(parts.begin(), parts.end(), differs))
+  if (std::ranges::count_if(parts, is_subnet) > 1 || std::ranges::any_of(parts, differs))
     throw Error("a snapshot holds one source, and these are several: scan them one at a time");
-  const auto subnet = std::find_if(parts.begin(), parts.end(), is_subnet);
+  const auto subnet = std::ranges::find_if(parts, is_subnet);
   whole.host = subnet != parts.end() ? "" : host_of(whole);
   whole.source = subnet != parts.end() ? (*subnet)->source : "host@" + whole.host;
 

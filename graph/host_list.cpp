@@ -117,8 +117,8 @@ bool is_node_name(std::string_view name) {
     return std::isalnum(c) != 0 || c == '-' || c == '_' || c == '.';
   };
   return !name.empty() && name.size() <= kLongest &&
-         std::isalnum(static_cast<unsigned char>(name.front())) != 0 &&
-         std::all_of(name.begin(), name.end(), is_plain) && lower(name) != "all" && lower(name) != "default";
+         std::isalnum(static_cast<unsigned char>(name.front())) != 0 && std::ranges::all_of(name, is_plain) &&
+         lower(name) != "all" && lower(name) != "default";
 }
 
 std::string node_list(const std::vector<std::string>& names) {

@@ -66,8 +66,7 @@ std::set<std::string_view> switches_of(const Snapshot& snapshot) {
 
 bool share_a_switch(const Snapshot& a, const Snapshot& b) {
   const std::set<std::string_view> own = switches_of(a);
-  return std::any_of(b.devices.begin(), b.devices.end(),
-                     [&](const Device& device) { return own.contains(device.id); });
+  return std::ranges::any_of(b.devices, [&](const Device& device) { return own.contains(device.id); });
 }
 
 bool port_less(std::string_view a, std::string_view b) {
@@ -75,13 +74,13 @@ bool port_less(std::string_view a, std::string_view b) {
 }
 
 const Device* find_device(const Snapshot& snapshot, std::string_view id) {
-  const auto found = std::partition_point(snapshot.devices.begin(), snapshot.devices.end(),
-                                          [&](const Device& device) { return device.id < id; });
+  const auto found =
+      std::ranges::partition_point(snapshot.devices, [&](const Device& device) { return device.id < id; });
   return found != snapshot.devices.end() && found->id == id ? &*found : nullptr;
 }
 
 const Port* find_port(const Device& device, Fabric fabric, std::string_view port) {
-  const auto found = std::partition_point(device.ports.begin(), device.ports.end(), [&](const Port& other) {
+  const auto found = std::ranges::partition_point(device.ports, [&](const Port& other) {
     return other.fabric != fabric ? other.fabric < fabric : port_less(other.port, port);
   });
   return found != device.ports.end() && found->fabric == fabric && found->port == port ? &*found : nullptr;

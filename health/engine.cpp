@@ -52,8 +52,7 @@ void restore(State& state, Memory memory) {
   });
   std::vector<const Link*> links;  // in the order of the sources' lists, which then only grow at their ends
   state.view.links.for_each([&](const Link& link) { links.push_back(&link); });
-  std::sort(links.begin(), links.end(),
-            [](const Link* a, const Link* b) { return a->wire.a.device < b->wire.a.device; });
+  std::ranges::sort(links, [](const Link* a, const Link* b) { return a->wire.a.device < b->wire.a.device; });
   state.links.reserve(links.size());
   for (const Link* link : links) {
     const auto remembered = memory.links.find(link->id);
@@ -70,8 +69,8 @@ void restore(State& state, Memory memory) {
 
 std::optional<Time> silent_after(const State& state, const Snapshot& snapshot) {
   if (!snapshot.interval) return std::nullopt;
-  const auto device = std::find_if(snapshot.devices.begin(), snapshot.devices.end(),
-                                   [](const Device& other) { return !other.ports.empty(); });
+  const auto device =
+      std::ranges::find_if(snapshot.devices, [](const Device& other) { return !other.ports.empty(); });
   const Fabric fabric = device != snapshot.devices.end() ? device->ports.front().fabric : Fabric::infiniband;
   return snapshot.time + *snapshot.interval * state.thresholds.of(fabric).missed_reports;
 }

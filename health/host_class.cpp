@@ -14,8 +14,7 @@ bool HostClass::has(const std::string& host) const {
   const auto matches = [&](const std::string& pattern) {
     return fnmatch(pattern.c_str(), key.c_str(), 0) == 0;
   };
-  return (hosts.empty() && patterns.empty()) || hosts.contains(key) ||
-         std::any_of(patterns.begin(), patterns.end(), matches);
+  return (hosts.empty() && patterns.empty()) || hosts.contains(key) || std::ranges::any_of(patterns, matches);
 }
 
 }  // namespace fabscope

@@ -26,7 +26,7 @@ const Source* last_to_fall_silent(const View& view, const Link& link, Time now) 
     const Source* source = view.sources.find(id);
     return source && (source->silent_at(now) || source->is_superseded_by(*last));
   };
-  return last && std::all_of(link.sources.begin(), link.sources.end(), is_gone) ? last : nullptr;
+  return last && std::ranges::all_of(link.sources, is_gone) ? last : nullptr;
 }
 
 Link stale_link(Link link, const Source& source) {
@@ -77,7 +77,7 @@ bool explains_silence(const Incident& incident, const std::string& host, const S
   const auto is_it = [&](const Member& member) { return member.id == host; };
   if (((incident.kind == IncidentKind::host_down || incident.kind == IncidentKind::rebooting) &&
        incident.subject == host) ||
-      std::any_of(incident.members.begin(), incident.members.end(), is_it))
+      std::ranges::any_of(incident.members, is_it))
     return !incident.recovered || source.time < *incident.recovered;
   if (incident.state != IncidentState::open) return false;
   const Duration patience = *source.silent_after - source.time;
@@ -96,8 +96,8 @@ void add_sorted(std::vector<std::string>& ids, const std::vector<std::string>& m
 // no sweep sees those hosts, nothing tells which.
 std::vector<Incident> join_silences(std::vector<Incident> silences) {
   const Limits limits;
-  std::stable_sort(silences.begin(), silences.end(),
-                   [](const Incident& a, const Incident& b) { return a.opened < b.opened; });
+  std::ranges::stable_sort(silences,
+                           [](const Incident& a, const Incident& b) { return a.opened < b.opened; });
   std::vector<Incident> joined;
   for (auto first = silences.begin(); first != silences.end();) {
     const auto end = std::find_if(first, silences.end(), [&](const Incident& other) {
@@ -146,8 +146,7 @@ std::map<std::string_view, const Link*> links_of_silent_sources(const View& view
   });
   if (unlisted.empty()) return links;
   view.links.for_each([&](const Link& link) {
-    if (std::any_of(link.sources.begin(), link.sources.end(),
-                    [&](const Interned& id) { return unlisted.contains(id); }))
+    if (std::ranges::any_of(link.sources, [&](const Interned& id) { return unlisted.contains(id); }))
       links.emplace(link.id, &link);
   });
   return links;

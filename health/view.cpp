@@ -10,18 +10,16 @@
 namespace fabscope {
 
 bool Link::has_reason(Reason code) const {
-  return std::any_of(reasons.begin(), reasons.end(),
-                     [&](const Finding& reason) { return reason.code == code; });
+  return std::ranges::any_of(reasons, [&](const Finding& reason) { return reason.code == code; });
 }
 
 const Fitted* Link::module_at(End which) const {
-  const auto found =
-      std::find_if(modules.begin(), modules.end(), [&](const Fitted& fitted) { return fitted.end == which; });
+  const auto found = std::ranges::find_if(modules, [&](const Fitted& fitted) { return fitted.end == which; });
   return found != modules.end() ? &*found : nullptr;
 }
 
 bool Link::has_note(Reason code) const {
-  return std::any_of(notes.begin(), notes.end(), [&](const Finding& note) { return note.code == code; });
+  return std::ranges::any_of(notes, [&](const Finding& note) { return note.code == code; });
 }
 
 std::string incident_id(IncidentKind kind, std::string_view subject, Time opened) {
@@ -104,8 +102,7 @@ int gravity(Status status) {
 
 bool Link::is_fit_for_jobs() const {
   return status == Status::degraded && has_note(Reason::errors_mild) &&
-         std::all_of(reasons.begin(), reasons.end(),
-                     [](const Finding& reason) { return reason.code == Reason::errors; });
+         std::ranges::all_of(reasons, [](const Finding& reason) { return reason.code == Reason::errors; });
 }
 
 bool is_cable(const View& view, const Link& link) {

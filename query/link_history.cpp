@@ -70,8 +70,8 @@ api::TroubledLink to_api(const View& view, const LinkHistory& history, storage::
   if (history.retired)
     evidence.push_back({*history.retired, api::EvidenceKind::retired,
                         "recabled or retired at " + format_second(*history.retired)});
-  std::stable_sort(evidence.begin(), evidence.end(),
-                   [](const api::Evidence& a, const api::Evidence& b) { return a.time < b.time; });
+  std::ranges::stable_sort(evidence,
+                           [](const api::Evidence& a, const api::Evidence& b) { return a.time < b.time; });
   return {to_api(view, history.worst), history.downs, now ? std::optional(now->status) : std::nullopt,
           std::move(evidence)};
 }

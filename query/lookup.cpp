@@ -180,8 +180,8 @@ std::vector<const KnownDevice*> devices_called(const View& view, std::string_vie
   const std::string guid = as_guid_id(wanted);
   const auto is_id = [&](const std::string& id) { return id == guid || lower(id) == wanted; };
   found = devices_where(view, [&](const KnownDevice& device) {
-    return is_id(device.id) || std::any_of(device.aliases.begin(), device.aliases.end(), is_id) ||
-           lower(device.name) == wanted || lower(short_name(device.name)) == wanted;
+    return is_id(device.id) || std::ranges::any_of(device.aliases, is_id) || lower(device.name) == wanted ||
+           lower(short_name(device.name)) == wanted;
   });
   for (const PortRef& port : found.empty() ? ports_with_lid(view, name) : std::set<PortRef>{}) {
     const KnownDevice* device = view.devices.find(port.device);
@@ -221,9 +221,8 @@ std::vector<const KnownDevice*> devices_of_host(const View& view, std::string_vi
 }
 
 void require_one_host(std::string_view typed, const std::set<std::string>& hosts) {
-  const auto longest =
-      std::max_element(hosts.begin(), hosts.end(),
-                       [](const std::string& a, const std::string& b) { return a.size() < b.size(); });
+  const auto longest = std::ranges::max_element(
+      hosts, [](const std::string& a, const std::string& b) { return a.size() < b.size(); });
   for (const std::string& host : hosts) {
     if (!is_same_host(host, *longest))
       throw Error(fmt::format("{} is not one host: it names {} and {}", in_quotes(typed), host, *longest));

@@ -20,7 +20,7 @@ std::vector<const Link*> links_of(const View& view) {
 }  // namespace
 
 bool has_source_of_counters(const View& view, const Link& link) {
-  return std::any_of(link.sources.begin(), link.sources.end(), [&](const std::string& id) {
+  return std::ranges::any_of(link.sources, [&](const std::string& id) {
     const Source* source = view.sources.find(id);
     return source && source->coverage.ports_with_counters > 0;
   });

@@ -76,7 +76,7 @@ std::vector<Incident> incidents_during(const Parameters& asked, Period period) {
   std::erase_if(incidents, [&](const Incident& incident) {
     return incident.opened > period.until || incident.recovered.value_or(Time::max()) < period.since;
   });
-  std::sort(incidents.begin(), incidents.end(), more_harmful);
+  std::ranges::sort(incidents, more_harmful);
   return incidents;
 }
 
@@ -117,7 +117,7 @@ std::vector<api::Gap> Coverages::gaps() const {
   }
   std::vector<const Shared*> order;
   for (const auto& entry : by_minute) order.push_back(&entry.second);
-  std::stable_sort(order.begin(), order.end(), [](const Shared* a, const Shared* b) {
+  std::ranges::stable_sort(order, [](const Shared* a, const Shared* b) {
     return a->gap.to - a->gap.from > b->gap.to - b->gap.from;
   });
   order.resize(std::min(order.size(), kMostListed));
@@ -136,8 +136,7 @@ std::vector<api::Gap> Coverages::gaps() const {
 
 Duration time_in(const std::vector<Gap>& gaps, Time from, Time to) {
   Duration sum{0};
-  auto gap =
-      std::partition_point(gaps.begin(), gaps.end(), [&](const Gap& other) { return other.to <= from; });
+  auto gap = std::ranges::partition_point(gaps, [&](const Gap& other) { return other.to <= from; });
   for (; gap != gaps.end() && gap->from < to; ++gap) sum += std::min(gap->to, to) - std::max(gap->from, from);
   return sum;
 }

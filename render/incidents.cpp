@@ -49,8 +49,8 @@ void write_bad_links(std::vector<const api::Link*> links, Printer& out) {
   const auto order = [](const api::Link* link) {
     return std::pair(link->status == Status::unknown, place_of(*link));
   };
-  std::stable_sort(links.begin(), links.end(),
-                   [&](const api::Link* a, const api::Link* b) { return order(a) < order(b); });
+  std::ranges::stable_sort(links,
+                           [&](const api::Link* a, const api::Link* b) { return order(a) < order(b); });
   Table table({"STATUS", "NOT BACK", "WHY"});
   for (const api::Link* link : out.first(kMostLinks, links))
     table.add(link->status, link_text(*link), why_text(*link));

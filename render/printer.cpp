@@ -14,7 +14,7 @@ constexpr std::size_t kIndent = 4;
 
 // In characters: UTF-8's continuation bytes take no room.
 std::size_t width_of(std::string_view text) {
-  return std::count_if(text.begin(), text.end(), [](char c) { return (c & 0xc0) != 0x80; });
+  return std::ranges::count_if(text, [](char c) { return (c & 0xc0) != 0x80; });
 }
 
 // Broken at spaces only, so that a name or a time can still be copied.

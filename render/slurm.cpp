@@ -37,7 +37,7 @@ bool begin_file(const api::SlurmTopology& topology, Printer& out) {
   const auto is_misnamed = [](const api::HostLeftOut& host) {
     return host.why == api::WhyLeftOut::not_a_node_name;
   };
-  if (std::any_of(left_out.hosts.begin(), left_out.hosts.end(), is_misnamed))
+  if (std::ranges::any_of(left_out.hosts, is_misnamed))
     out.line("# Some hosts are left out, since Slurm does not allow their names.");
   return true;
 }
@@ -49,8 +49,8 @@ std::string plain_reason(std::string text) {
   const auto is_odd = [&](char c) {
     return std::isalnum(static_cast<unsigned char>(c)) == 0 && kMarks.find(c) == std::string_view::npos;
   };
-  std::replace(text.begin(), text.end(), ';', ',');
-  std::replace_if(text.begin(), text.end(), is_odd, '_');
+  std::ranges::replace(text, ';', ',');
+  std::ranges::replace_if(text, is_odd, '_');
   return text.substr(0, kLongest);
 }
 

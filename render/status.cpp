@@ -90,8 +90,7 @@ void write_links(std::span<const api::Link* const> links, Printer& out) {
   for (const api::Link* link : links)
     table.add(link->status, link->fabric, end_text(link->a), end_text(link->b),
               rate_text(link->fabric, *link), why_text(*link));
-  if (std::all_of(links.begin(), links.end(),
-                  [](const api::Link* link) { return link->fabric == Fabric::infiniband; })) {
+  if (std::ranges::all_of(links, [](const api::Link* link) { return link->fabric == Fabric::infiniband; })) {
     for (Row& row : table.rows) row.erase(row.begin() + 1);
   }
   out.table(table);
@@ -107,8 +106,8 @@ void write<Format::table>(const api::Topology& topology, Printer& out) {
   const auto order = [](const api::Link* link) {
     return std::pair(std::find(kWorstFirst.begin(), kWorstFirst.end(), link->status), place_of(*link));
   };
-  std::stable_sort(links.begin(), links.end(),
-                   [&](const api::Link* a, const api::Link* b) { return order(a) < order(b); });
+  std::ranges::stable_sort(links,
+                           [&](const api::Link* a, const api::Link* b) { return order(a) < order(b); });
   const auto shown = out.first(kMostStatusRows, links);
   if (!links.empty()) out.blank();
   write_links(shown, out);

@@ -170,8 +170,8 @@ struct Assign {
 
 void assign(const Settings& settings, std::string_view section, const toml::key& key,
             const toml::node& node) {
-  const auto found = std::find_if(settings.begin(), settings.end(),
-                                  [&](const Setting& setting) { return setting.key == key.str(); });
+  const auto found =
+      std::ranges::find_if(settings, [&](const Setting& setting) { return setting.key == key.str(); });
   if (found == settings.end()) {
     std::set<std::string_view> known;
     for (const Setting& setting : settings) known.insert(setting.key);

@@ -43,7 +43,7 @@ void refuse_two_hosts(const std::vector<File>& files) {
 }
 
 bool has_counters(const Snapshot& snapshot) {
-  return std::any_of(snapshot.devices.begin(), snapshot.devices.end(), [](const Device& device) {
+  return std::ranges::any_of(snapshot.devices, [](const Device& device) {
     return !device.ports.empty() && !device.ports.front().counters.empty();
   });
 }
@@ -57,7 +57,7 @@ Inputs inputs_of(Bundle bundle, const Filing& filing) {
   }
   refuse_two_hosts(files);
   // ibdiagnet dates all of a run's files alike; the one with counters should be the last word.
-  std::stable_sort(files.begin(), files.end(), [](const File& a, const File& b) {
+  std::ranges::stable_sort(files, [](const File& a, const File& b) {
     const auto order = [](const Reading& reading) {
       const Snapshot& snapshot = reading.snapshot;
       return std::tuple(snapshot.time, snapshot.source, reading.has_time && has_counters(snapshot));

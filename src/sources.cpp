@@ -41,7 +41,7 @@ void leave_ports_to_the_sweep(std::vector<Probe>& probes) {
       std::erase_if(snapshot.devices,
                     [](const Device& device) { return device.ports.empty() && device.aliases.empty(); });
       std::erase_if(snapshot.failures, [&](const Failure& failure) {
-        return std::none_of(snapshot.devices.begin(), snapshot.devices.end(), [&](const Device& device) {
+        return std::ranges::none_of(snapshot.devices, [&](const Device& device) {
           return device.id == failure.device && !device.ports.empty();
         });
       });
@@ -66,8 +66,7 @@ std::vector<Probe> choose_probes(const Options& options, const Config& config) {
   std::string known;
   for (const Probe& probe : probes) known += probe.name + ", ";
   for (const std::string& name : options.probes) {
-    if (name == "none" ||
-        std::any_of(probes.begin(), probes.end(), [&](const Probe& p) { return p.name == name; }))
+    if (name == "none" || std::ranges::any_of(probes, [&](const Probe& p) { return p.name == name; }))
       continue;
     throw Error(fmt::format("--probe: {} is not one of: {}none", in_quotes(name), known));
   }
@@ -142,7 +141,7 @@ std::vector<Input> Sources::sweep(const SweepControl& control, Duration after) c
 
 void require_hardware(const std::vector<Input>& inputs) {
   const auto is_absent = [](const Input& input) { return is_absent_hardware(input.snapshot); };
-  if (inputs.empty() || !std::all_of(inputs.begin(), inputs.end(), is_absent)) return;
+  if (inputs.empty() || !std::ranges::all_of(inputs, is_absent)) return;
   throw Error(
       "no fabric found: no probe finds an InfiniBand port, a GPU or an adapter. Read a dump with --from "
       "FILE, serve agents alone with --probe none, or try fabscope demo");

@@ -148,7 +148,7 @@ std::vector<Numbered<Report>> History::reports(const Window& window,
         if (!sources || sources->contains(report.value.source)) reports.push_back(std::move(report));
       }
     }
-    std::sort(reports.begin(), reports.end(), [](const auto& a, const auto& b) { return a.seq > b.seq; });
+    std::ranges::sort(reports, [](const auto& a, const auto& b) { return a.seq > b.seq; });
     reports.resize(std::min(reports.size(), window.limit));
     return reports;
   });

@@ -39,8 +39,8 @@ bool bears(std::string_view authorization, const std::string& token) {
 }
 
 bool is_other_host(const Access& access, const std::string& authority) {
-  return std::any_of(access.other_hosts.begin(), access.other_hosts.end(),
-                     [&](const std::string& name) { return lower(name) == without_port(authority); });
+  return std::ranges::any_of(access.other_hosts,
+                             [&](const std::string& name) { return lower(name) == without_port(authority); });
 }
 
 bool is_from_another_site(const Access& access, const Request& request) {

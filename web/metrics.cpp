@@ -236,8 +236,8 @@ void add_metrics(const ServerMetrics& metrics, Page& page) {
 
 void add_problems(const std::vector<api::ServerProblem>& problems, Page& page) {
   for (const std::string_view code : kNames<api::ProblemCode>) {
-    const bool holds = std::any_of(problems.begin(), problems.end(),
-                                   [&](const auto& problem) { return name_of(problem.code) == code; });
+    const bool holds =
+        std::ranges::any_of(problems, [&](const auto& problem) { return name_of(problem.code) == code; });
     page.gauge("server_problem", "1 while the server has trouble of its own.")
         .add({{"code", text(code)}}, holds ? 1 : 0);
   }

@@ -108,8 +108,8 @@ class Round {
     }
     // Those of a storm that are left are told one by one, once they all can be.
     storm_is_over_ = waiting < allowance_.left;
-    std::stable_sort(all.begin(), all.end(),
-                     [](const Alert* a, const Alert* b) { return more_harmful(a->incident, b->incident); });
+    std::ranges::stable_sort(
+        all, [](const Alert* a, const Alert* b) { return more_harmful(a->incident, b->incident); });
     std::vector<Alert*> summed;
     for (Alert* alert : all) {
       if (!goes_on(*alert)) {
@@ -186,8 +186,7 @@ class Round {
     Alert& alert = alert_for(incident);
     if (alert.incident == incident) return alert;
     const auto switches = [](const Incident& outage) {
-      return std::count_if(outage.members.begin(), outage.members.end(),
-                           [](const Member& member) { return member.is_switch; });
+      return std::ranges::count_if(outage.members, [](const Member& member) { return member.is_switch; });
     };
     const bool is_worse =
         alert.incident.kind != incident.kind || switches(incident) > switches(alert.incident);

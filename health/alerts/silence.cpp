@@ -43,11 +43,11 @@ bool is_silenced(const View& view, const Incident& incident, std::span<const Sil
     const Link* link = view.links.find(id);
     if (!link) continue;
     has_links = true;
-    if (std::none_of(silences.begin(), silences.end(),
-                     [&](const Silence& silence) { return has_link(view, silence, incident, *link); }))
+    if (std::ranges::none_of(
+            silences, [&](const Silence& silence) { return has_link(view, silence, incident, *link); }))
       return false;
   }
-  return has_links || std::any_of(silences.begin(), silences.end(), [&](const Silence& silence) {
+  return has_links || std::ranges::any_of(silences, [&](const Silence& silence) {
            return admits(silence.kinds, name_of(incident.kind)) &&
                   admits(silence.fabrics, name_of(incident.fabric)) && has_subject(view, silence, incident);
          });

@@ -22,15 +22,14 @@ const KnownDevice* gpu_of_fabric_fault(const LinkEntry& entry) {
     if (!entry.devices[end] || !entry.link->has_reason(Reason::driver)) continue;
     for (const Sighting& seen : entry.devices[end]->sightings) {
       const auto port = seen.port(entry, end);
-      if (port && std::any_of(port->driver_flags.begin(), port->driver_flags.end(), is_of_fabric))
-        return &entry.devices[end]->info;
+      if (port && std::ranges::any_of(port->driver_flags, is_of_fabric)) return &entry.devices[end]->info;
     }
   }
   return nullptr;
 }
 
 bool is_off_the_bus(const DeviceEntry* device) {
-  return device && std::any_of(device->links.begin(), device->links.end(), [](const LinkEntry* entry) {
+  return device && std::ranges::any_of(device->links, [](const LinkEntry* entry) {
            return entry->link->wire.fabric == Fabric::pcie && entry->link->status == Status::failed;
          });
 }
@@ -38,8 +37,8 @@ bool is_off_the_bus(const DeviceEntry* device) {
 // A host's probe that has lost its only card sees nothing, and is right.
 bool has_lost_its_cards(const SourceEntry& source) {
   return !source.info.host.empty() && !source.links.empty() &&
-         std::all_of(source.links.begin(), source.links.end(), [](const LinkEntry* entry) {
-           return std::any_of(entry->devices.begin(), entry->devices.end(), is_off_the_bus);
+         std::ranges::all_of(source.links, [](const LinkEntry* entry) {
+           return std::ranges::any_of(entry->devices, is_off_the_bus);
          });
 }
 
@@ -51,18 +50,17 @@ Found blind_cause(const State& state, const LinkEntry& entry) {
       const PortRef port{failure.device, failure.port};
       return failure.code == kOwnPortDown && (entry.link->wire.a == port || entry.link->wire.b == port);
     };
-    if (coverage.blind && std::any_of(coverage.failures.begin(), coverage.failures.end(), is_own_port))
+    if (coverage.blind && std::ranges::any_of(coverage.failures, is_own_port))
       return CauseKey{IncidentKind::monitor_blind, id};
     if (entry.link->state != PortState::unknown ||
         (coverage.blind && has_lost_its_cards(state.sources.at(id))))
       continue;
-    const bool own_port_down =
-        std::any_of(coverage.failures.begin(), coverage.failures.end(), [&](const Failure& f) {
-          const auto device = state.devices.find(f.device);
-          return f.code == kOwnPortDown && device != state.devices.end() &&
-                 std::any_of(device->second.links.begin(), device->second.links.end(),
-                             [](const LinkEntry* own) { return own->link->state == PortState::unknown; });
-        });
+    const bool own_port_down = std::ranges::any_of(coverage.failures, [&](const Failure& f) {
+      const auto device = state.devices.find(f.device);
+      return f.code == kOwnPortDown && device != state.devices.end() &&
+             std::ranges::any_of(device->second.links,
+                                 [](const LinkEntry* own) { return own->link->state == PortState::unknown; });
+    });
     if (coverage.blind || own_port_down) return CauseKey{IncidentKind::monitor_blind, id};
     // A sweep that still runs may know why the agent is silent.
     const Source* sweep = state.sweep_of(entry);
@@ -123,7 +121,7 @@ Found service_cause(const State& state, const LinkEntry& entry) {
   if (link.status == Status::unknown) return std::nullopt;
   if (const KnownDevice* gpu = joins_gpus(link.wire.fabric) ? gpu_of_fabric_fault(entry) : nullptr) {
     // A rack's hosts share one fabric. A host with a fabric of its own gives its id as all zeros.
-    const auto rack = std::find_if(gpu->details.begin(), gpu->details.end(), [](const Detail& detail) {
+    const auto rack = std::ranges::find_if(gpu->details, [](const Detail& detail) {
       return detail.name == "cluster" && detail.value.str().find_first_not_of("0-") != std::string::npos;
     });
     return CauseKey{IncidentKind::gpu_fabric, rack != gpu->details.end() ? rack->value : gpu->host};
@@ -241,7 +239,7 @@ class CauseFinder {
     const LinkEntry* found = state_.find_link(link);
     if (!found || !is_lost(found)) return false;
     const LinkEntry& entry = *found;
-    return std::any_of(entry.memory->outages.begin(), entry.memory->outages.end(), [&](const Outage& down) {
+    return std::ranges::any_of(entry.memory->outages, [&](const Outage& down) {
       return down.ended && entry.memory->last_read_since - *down.ended <= state_.limits(entry).reboot_grace;
     });
   }
@@ -270,7 +268,7 @@ class CauseFinder {
     const auto unit = state_.units.find(unit_of_subject(state_, incident.subject));
     if (unit != state_.units.end() && in_grace(state_, unit->second, read_until(state_, incident)))
       return true;
-    return std::any_of(incident.links.begin(), incident.links.end(), [&](const std::string& id) {
+    return std::ranges::any_of(incident.links, [&](const std::string& id) {
       const LinkEntry* found = state_.find_link(id);
       return found && !found->is_troubled() && has_signal(found->link->state) &&
              state_.read_until(*found) < found->link->since + state_.limits(*found).reboot_grace;
@@ -281,7 +279,7 @@ class CauseFinder {
   bool is_relapse(const Incident& incident, const LinkEntry& entry) const {
     const Reason symptom = entry.link->reasons.front().code;
     return incident.state != IncidentState::open || symptom == Reason::flaps ||
-           std::any_of(incident.still_bad.begin(), incident.still_bad.end(), [&](const std::string& id) {
+           std::ranges::any_of(incident.still_bad, [&](const std::string& id) {
              const LinkEntry* other = state_.find_link(id);
              return other && (other->link->has_reason(symptom) || other->link->has_reason(Reason::flaps));
            });
@@ -317,8 +315,8 @@ class CauseFinder {
       // No GPU is to blame for what all of them have.
       const auto& all = card->info.host.empty() ? cards : state_.hosts.at(card->info.host);
       const auto is_gpu = [](const DeviceEntry* device) { return device->info.kind == Kind::gpu; };
-      const bool is_of_board = is_gpu(card) && std::count_if(all.begin(), all.end(), is_gpu) > 2 &&
-                               std::all_of(all.begin(), all.end(), [&](const DeviceEntry* other) {
+      const bool is_of_board = is_gpu(card) && std::ranges::count_if(all, is_gpu) > 2 &&
+                               std::ranges::all_of(all, [&](const DeviceEntry* other) {
                                  return !is_gpu(other) || (has_failed_whole(*other) &&
                                                            is_off_the_bus(other) == is_off_the_bus(card));
                                });
@@ -366,10 +364,9 @@ class CauseFinder {
       const SourceEntry& source = state_.sources.at(id);
       const std::vector<Failure>& failures = source.info.coverage.failures;
       if (!source.info.host.empty() ||
-          std::none_of(failures.begin(), failures.end(),
-                       [](const Failure& f) { return f.code == "no_subnet_manager"; }) ||
-          std::any_of(source.links.begin(), source.links.end(),
-                      [](const LinkEntry* entry) { return entry->link->state == PortState::up; }))
+          std::ranges::none_of(failures, [](const Failure& f) { return f.code == "no_subnet_manager"; }) ||
+          std::ranges::any_of(source.links,
+                              [](const LinkEntry* entry) { return entry->link->state == PortState::up; }))
         continue;
       for (LinkEntry* entry : source.links) {
         if (entry->link->state == PortState::init) causes_[{IncidentKind::subnet_manager, id}].insert(entry);

@@ -12,7 +12,7 @@ namespace {
 bool may_work(const State& state, const LinkEntry& entry) {
   if (entry.link->state != PortState::unknown)
     return has_signal(entry.link->state) && !entry.link->has_reason(Reason::inactive);
-  return std::none_of(entry.devices.begin(), entry.devices.end(), [&](const DeviceEntry* device) {
+  return std::ranges::none_of(entry.devices, [&](const DeviceEntry* device) {
     const auto unit = device ? state.units.find(device->info.id) : state.units.end();
     return unit != state.units.end() && unit->second.away_since;
   });

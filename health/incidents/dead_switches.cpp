@@ -30,7 +30,7 @@ DarkSwitch examine(const State& state, const DeviceEntry* device, const std::set
   const bool away = unit != state.units.end() && unit->second.away_since;
   if (away) gone.since = *unit->second.away_since;
   // A cable that was down already says nothing of this loss.
-  gone.downs = std::count_if(device->links.begin(), device->links.end(), [&](const LinkEntry* entry) {
+  gone.downs = std::ranges::count_if(device->links, [&](const LinkEntry* entry) {
     return is_down(entry) && entry->memory->last_read_since >= gone.since - state.limits(*entry).recovering;
   });
   gone.proven = gone.downs > 0 || gone.named || away;
@@ -65,8 +65,8 @@ bool is_gone(const State& state, const DeviceEntry* device, const LinkEntry* ent
   if (!device || !device->is_switch() || device->links.size() < 2) return false;
   const auto unit = state.units.find(device->info.id);
   if (unit != state.units.end() && unit->second.away_since) return true;
-  return !state.sees(*device) && (entry->link->state == PortState::unknown ||
-                                  std::all_of(device->links.begin(), device->links.end(), is_lost));
+  return !state.sees(*device) &&
+         (entry->link->state == PortState::unknown || std::ranges::all_of(device->links, is_lost));
 }
 
 void group_by_dead_switch(const State& state, LinkSet& links, Causes& causes) {

@@ -17,7 +17,7 @@ bool is_dark(const State& state, const std::string& subject) {
   if (const auto unit = state.units.find(key); unit != state.units.end() && unit->second.away_since)
     return true;
   const LinkSet links = links_of_unit(state, key);
-  return !links.empty() && std::all_of(links.begin(), links.end(), [&](const LinkEntry* entry) {
+  return !links.empty() && std::ranges::all_of(links, [&](const LinkEntry* entry) {
     // Its agent's last report still shows what is inside it.
     return is_lost(entry) || entry->link->state == PortState::disabled || !state.sweep_of(*entry);
   });
@@ -25,7 +25,7 @@ bool is_dark(const State& state, const std::string& subject) {
 
 // The report that told of the loss counts for as long as its agent is not overdue.
 bool reports_since(const State& state, const DeviceEntry& device, Time time) {
-  return std::any_of(device.sightings.begin(), device.sightings.end(), [&](const Sighting& seen) {
+  return std::ranges::any_of(device.sightings, [&](const Sighting& seen) {
     const Source& source = seen.source->info;
     return !source.host.empty() &&
            (source.time > time || (source.time == time && source.silent_after >= state.now()));
@@ -70,8 +70,8 @@ class OutageFinder {
 
   void run() {
     std::vector<Loss> losses = find_losses();
-    std::stable_sort(losses.begin(), losses.end(),
-                     [](const Loss& a, const Loss& b) { return a.onset.time < b.onset.time; });
+    std::ranges::stable_sort(losses,
+                             [](const Loss& a, const Loss& b) { return a.onset.time < b.onset.time; });
     state_.view.incidents.for_each([&](const Incident& incident) {
       if (incident.kind != IncidentKind::outage || incident.state != IncidentState::open) return;
       std::erase_if(losses, [&](const Loss& loss) {
@@ -114,8 +114,8 @@ class OutageFinder {
   }
 
   bool belongs_to(const Incident& outage, const Loss& loss) const {
-    const auto member = std::find_if(outage.members.begin(), outage.members.end(),
-                                     [&](const Member& known) { return known.id == loss.subject; });
+    const auto member =
+        std::ranges::find_if(outage.members, [&](const Member& known) { return known.id == loss.subject; });
     if (member != outage.members.end())
       return !member->back || loss.onset.time - *member->back <= limits_.recovering;
     const auto was_its_own = [&](const LinkEntry* entry) {
@@ -126,8 +126,7 @@ class OutageFinder {
       return is_down(entry) && onset_of(*entry).time - outage.opened > limits_.together_within &&
              !std::binary_search(outage.links.begin(), outage.links.end(), entry->link->id);
     };
-    if (std::any_of(loss.links.begin(), loss.links.end(), was_its_own) &&
-        std::none_of(loss.links.begin(), loss.links.end(), fell_later))
+    if (std::ranges::any_of(loss.links, was_its_own) && std::ranges::none_of(loss.links, fell_later))
       return true;
     if (!is_together(outage.opened, loss.onset, limits_)) return false;
     const auto is_related = [&](const Member& other) {
@@ -135,7 +134,7 @@ class OutageFinder {
       return loss.is_host ? switches_of(loss.subject).contains(other.id)
                           : switches_of(other.id).contains(loss.subject);
     };
-    return std::any_of(outage.members.begin(), outage.members.end(), is_related);
+    return std::ranges::any_of(outage.members, is_related);
   }
 
   // Hosts reboot every day, so a few that coincide are an outage only with something else in common. And
@@ -150,10 +149,10 @@ class OutageFinder {
     }
     const auto hangs_on_one = [&](const Loss* host) {
       const std::set<std::string> own = dead.empty() ? dead : switches_of(host->subject);
-      return std::any_of(own.begin(), own.end(), [&](const std::string& id) { return dead.contains(id); });
+      return std::ranges::any_of(own, [&](const std::string& id) { return dead.contains(id); });
     };
     const bool are_many = std::ssize(hosts) >= limits_.outage_hosts;
-    const bool go_along = are_many && std::any_of(hosts.begin(), hosts.end(), hangs_on_one);
+    const bool go_along = are_many && std::ranges::any_of(hosts, hangs_on_one);
     std::erase_if(hosts, [&](const Loss* host) {
       if (go_along || hangs_on_one(host)) switches.push_back(host);
       return !switches.empty() && switches.back() == host;
@@ -204,8 +203,7 @@ std::map<std::string, Member> gone_at(const State& state, const LinkSet& links) 
       return unit != state.units.end() && unit->second.back_at &&
              state.now() - *unit->second.back_at < state.limits(*entry).together_within;
     };
-    if (std::any_of(entry->devices.begin(), entry->devices.end(), has_just_returned))
-      continue;  // its links are training
+    if (std::ranges::any_of(entry->devices, has_just_returned)) continue;  // its links are training
     if (const std::string* host = switch_is_there && is_down(entry) ? dark_host(state, *entry) : nullptr)
       gone.try_emplace(*host, Member{*host, unit_name(state, unit_of_subject(state, *host))});
   }
@@ -276,8 +274,8 @@ std::string follow_members(const State& state, const LinkSet& links, Incident& i
   const auto in_order = [](const Member& a, const Member& b) {
     return std::tie(b.is_switch, a.name, a.id) < std::tie(a.is_switch, b.name, b.id);
   };
-  std::sort(incident.members.begin(), incident.members.end(), in_order);
-  std::sort(lost.begin(), lost.end(), in_order);
+  std::ranges::sort(incident.members, in_order);
+  std::ranges::sort(lost, in_order);
 
   std::vector<std::string> news;
   if (!returned.empty()) news.push_back("back: " + name_members(returned));

@@ -176,8 +176,7 @@ class Describer {
                         device->info.model.str().find("GB300") != std::string::npos);
     };
     const std::vector<std::string>& hosts = incident_.hosts;
-    const bool is_rack =
-        hosts.size() > 1 || std::any_of(first().devices.begin(), first().devices.end(), is_in_a_rack);
+    const bool is_rack = hosts.size() > 1 || std::ranges::any_of(first().devices, is_in_a_rack);
     const std::string where =
         hosts.size() > 1 ? fmt::format("{} and {}", hosts.front(), counted(hosts.size() - 1, "other host"))
         : hosts.empty()  ? name_
@@ -219,8 +218,8 @@ class Describer {
 
   void shared_outage() {
     std::vector<Member> away;
-    std::copy_if(incident_.members.begin(), incident_.members.end(), std::back_inserter(away),
-                 [](const Member& member) { return !member.back; });
+    std::ranges::copy_if(incident_.members, std::back_inserter(away),
+                         [](const Member& member) { return !member.back; });
     const std::string all = name_members(incident_.members);
     if (away.empty()) {
       return say(fmt::format("{} have returned; {} not back: {}", all, count_,
@@ -258,7 +257,7 @@ class Describer {
                              name_links(state_, incident_.still_bad)),
                  training_advice());
     }
-    const auto down = static_cast<std::size_t>(std::count_if(links_.begin(), links_.end(), is_down));
+    const auto down = static_cast<std::size_t>(std::ranges::count_if(links_, is_down));
     say(is_switch ? fmt::format("switch {}{} is down or cut off: {} down, {} unseen, {}", name_,
                                 other_switches(), counted(down, "link"), links_.size() - down, harm())
                   : fmt::format("host {} is down or rebooting: {} lost", name_, count_),
@@ -278,7 +277,7 @@ class Describer {
     std::vector<Member> behind;
     behind.reserve(shares.size());
     for (const auto& share : shares) behind.push_back({.name = share.first->info.title(), .is_switch = true});
-    std::sort(behind.begin(), behind.end(), [](const Member& a, const Member& b) { return a.name < b.name; });
+    std::ranges::sort(behind, [](const Member& a, const Member& b) { return a.name < b.name; });
     return behind.empty() ? "" : fmt::format(", with {} out of reach behind it,", name_members(behind));
   }
 
@@ -295,9 +294,9 @@ class Describer {
   }
 
   bool is_off_the_bus() const {
-    return incident_.kind != IncidentKind::switch_ &&
-           std::any_of(links_.begin(), links_.end(),
-                       [](const LinkEntry* entry) { return entry->link->wire.fabric == Fabric::pcie; });
+    return incident_.kind != IncidentKind::switch_ && std::ranges::any_of(links_, [](const LinkEntry* entry) {
+             return entry->link->wire.fabric == Fabric::pcie;
+           });
   }
 
   std::string shared_part_summary() const {
@@ -306,7 +305,7 @@ class Describer {
       return fmt::format("all GPUs of {} have left the PCIe bus: {}", name_, symptoms());
     if (is_off_the_bus()) return fmt::format("{} has lost its PCIe link: {}", name_, symptoms());
     const std::size_t all = incident_.links.size();
-    const bool together = std::all_of(links_.begin(), links_.end(), [&](const LinkEntry* entry) {
+    const bool together = std::ranges::all_of(links_, [&](const LinkEntry* entry) {
       const Onset onset = onset_of(*entry);
       return onset.well_at &&
              std::chrono::abs(onset.time - incident_.opened) <= state_.limits(*entry).recovering;
@@ -350,10 +349,10 @@ class Describer {
 
   void subnet_manager() {
     const auto source = state_.sources.find(incident_.subject);
-    const bool whole =
-        source != state_.sources.end() &&
-        std::none_of(source->second.links.begin(), source->second.links.end(),
-                     [](const LinkEntry* entry) { return entry->link->state == PortState::up; });
+    const bool whole = source != state_.sources.end() &&
+                       std::ranges::none_of(source->second.links, [](const LinkEntry* entry) {
+                         return entry->link->state == PortState::up;
+                       });
     if (whole) {
       return say(fmt::format("no subnet manager has activated {}: {} with signal and no traffic, {}", name_,
                              count_, harm()),

@@ -66,7 +66,7 @@ class Part {
     const auto consider = [&](Links group) {
       if (group.size() > best.size() && is_enough(group)) best = std::move(group);
     };
-    std::stable_sort(watched.begin(), watched.end(), [](const LinkEntry* a, const LinkEntry* b) {
+    std::ranges::stable_sort(watched, [](const LinkEntry* a, const LinkEntry* b) {
       return onset_of(*a).time < onset_of(*b).time;
     });
     for (auto first = watched.begin(); first != watched.end(); ++first) {
@@ -84,16 +84,15 @@ class Part {
   // How many links of that one's fabric the part has.
   std::size_t count_like(const LinkEntry& entry) const {
     const LinkSet all = links_of_unit(state_, unit_of_subject(state_, key_.second));
-    return static_cast<std::size_t>(std::count_if(all.begin(), all.end(), [&](const LinkEntry* other) {
-      return other->link->wire.fabric == entry.link->wire.fabric;
-    }));
+    return static_cast<std::size_t>(std::ranges::count_if(
+        all, [&](const LinkEntry* other) { return other->link->wire.fabric == entry.link->wire.fabric; }));
   }
 
   bool is_enough(const Links& group) const {
     const std::size_t cables = count_cables(group);
     if (cables >= static_cast<std::size_t>(state_.limits(*group.front()).together_links)) return true;
     return (key_.first == IncidentKind::host || key_.first == IncidentKind::adapter) && cables > 1 &&
-           std::all_of(group.begin(), group.end(), is_down) && group.size() >= count_like(*group.front());
+           std::ranges::all_of(group, is_down) && group.size() >= count_like(*group.front());
   }
 
   // Ports side by side share a cage, a connector or a retimer.
@@ -124,7 +123,7 @@ class Part {
 bool extends(const State& state, const LinkSet& members, const LinkEntry* entry) {
   const Onset onset = onset_of(*entry);
   const Limits& limits = state.limits(*entry);
-  return onset.well_at && std::any_of(members.begin(), members.end(), [&](const LinkEntry* member) {
+  return onset.well_at && std::ranges::any_of(members, [&](const LinkEntry* member) {
            const Time first = onset_of(*member).time;
            return is_together(first, onset, limits) ||
                   (symptom_of(member) == symptom_of(entry) && onset.time > first &&
@@ -163,7 +162,7 @@ void group_together(const State& state, LinkSet& links, Causes& causes) {
         std::find(kSmallestFirst.begin(), kSmallestFirst.end(), key.first) - kSmallestFirst.begin();
     if (!group.empty()) order.emplace_back(-std::ssize(group), size, &key);
   }
-  std::sort(order.begin(), order.end(), [](const auto& a, const auto& b) {
+  std::ranges::sort(order, [](const auto& a, const auto& b) {
     return std::tie(get<0>(a), get<1>(a), *get<2>(a)) < std::tie(get<0>(b), get<1>(b), *get<2>(b));
   });
   for (const auto& ranked : order) {
@@ -207,10 +206,9 @@ std::vector<LinkEntry*> awaiting_company(const State& state, const LinkSet& link
           part.first == IncidentKind::host ? state.units.find(host_unit(part.second)) : state.units.end();
       const auto is_gone = [](const DeviceEntry* device) { return device && device->sightings.empty(); };
       return unit != state.units.end() && !unit->second.reboots.empty() && is_down(entry) &&
-             std::any_of(entry->devices.begin(), entry->devices.end(), is_gone);
+             std::ranges::any_of(entry->devices, is_gone);
     };
-    if (std::any_of(parts.begin(), parts.end(), has_a_first) ||
-        std::any_of(parts.begin(), parts.end(), is_shutting_down)) {
+    if (std::ranges::any_of(parts, has_a_first) || std::ranges::any_of(parts, is_shutting_down)) {
       waiting.push_back(entry);
     } else {
       for (const CauseKey& part : parts) firsts.try_emplace({part, symptom_of(entry)}, entry);
@@ -228,8 +226,7 @@ std::vector<LinkEntry*> awaiting_the_sweep(const State& state, const LinkSet& li
         state.now() - onset.time < state.limits(*entry).together_within)
       unswept.push_back(entry);
   }
-  std::stable_sort(unswept.begin(), unswept.end(),
-                   [](auto a, auto b) { return onset_of(*a).time < onset_of(*b).time; });
+  std::ranges::stable_sort(unswept, [](auto a, auto b) { return onset_of(*a).time < onset_of(*b).time; });
   std::map<const DeviceEntry*, const DeviceEntry*> firsts;  // adapters, by switch
   std::erase_if(unswept, [&](const LinkEntry* entry) {
     const End at_switch = entry->devices[0]->is_switch() ? 0 : 1;

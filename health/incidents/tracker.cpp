@@ -27,8 +27,8 @@ class Reconciler {
   void run() {
     std::vector<const Incident*> live;
     before_.for_each([&](const Incident& old) { live.push_back(&old); });
-    std::stable_sort(live.begin(), live.end(),
-                     [](const Incident* a, const Incident* b) { return a->opened < b->opened; });
+    std::ranges::stable_sort(live,
+                             [](const Incident* a, const Incident* b) { return a->opened < b->opened; });
     std::vector<const Incident*> strays;
     for (const Incident* old : live) {
       const CauseKey key{old->kind, old->subject};
@@ -92,7 +92,7 @@ class Reconciler {
       return absorb(old, again);
     if (old.kind == IncidentKind::moved || old.kind == IncidentKind::unaccounted) return recover(old);
     const auto exists = [&](const std::string& id) { return state_.find_link(id) != nullptr; };
-    if (!old.links.empty() && std::none_of(old.links.begin(), old.links.end(), exists)) {
+    if (!old.links.empty() && std::ranges::none_of(old.links, exists)) {
       if (const CauseKey* move = move_that_ended(old)) return absorb(old, *move);
       return close(old, "closed: its links have been moved, replaced or forgotten");
     }
@@ -104,8 +104,8 @@ class Reconciler {
       }
     }
     if (!heirs.empty()) {
-      const auto main = std::max_element(heirs.begin(), heirs.end(),
-                                         [](const auto& a, const auto& b) { return a.second < b.second; });
+      const auto main =
+          std::ranges::max_element(heirs, [](const auto& a, const auto& b) { return a.second < b.second; });
       const Cause& cause = *causes_.find(main->first);
       const bool wider = traits(cause.first.first).scope > traits(old.kind).scope;
       if (wider ? was_first_sign(old, cause) : was_misread(old, cause)) return absorb(old, cause.first);
@@ -127,7 +127,7 @@ class Reconciler {
         continue;
       for (const LinkEntry* entry : links) {
         if (entry->memory->move.front().time >= old.opened &&
-            std::any_of(entry->devices.begin(), entry->devices.end(), is_its_host))
+            std::ranges::any_of(entry->devices, is_its_host))
           return &key;
       }
     }
@@ -150,9 +150,8 @@ class Reconciler {
   }
 
   bool began_with(const Incident& old, const LinkSet& links) const {
-    const LinkEntry& last = **std::max_element(
-        links.begin(), links.end(),
-        [](const LinkEntry* a, const LinkEntry* b) { return onset_of(*a).time < onset_of(*b).time; });
+    const LinkEntry& last = **std::ranges::max_element(
+        links, [](const LinkEntry* a, const LinkEntry* b) { return onset_of(*a).time < onset_of(*b).time; });
     return is_together(old.opened, onset_of(last), state_.limits(last));
   }
 
@@ -178,12 +177,10 @@ class Reconciler {
     const auto was_its_own = [&](const LinkEntry* entry) {
       return std::binary_search(old.links.begin(), old.links.end(), entry->link->id);
     };
-    if (!taken && old.kind == cause.first.first &&
-        std::all_of(cause.second.begin(), cause.second.end(), was_its_own))
+    if (!taken && old.kind == cause.first.first && std::ranges::all_of(cause.second, was_its_own))
       return true;
     return ((!taken && old.kind != IncidentKind::monitor_blind) || began_with(old, cause.second)) &&
-           std::all_of(old.links.begin(), old.links.end(),
-                       [&](const std::string& id) { return cause_of(id) != nullptr; });
+           std::ranges::all_of(old.links, [&](const std::string& id) { return cause_of(id) != nullptr; });
   }
 
   // It stays open, to go on when its links can be judged again.

@@ -104,8 +104,8 @@ const Intervention* own_clear(const LinkMemory& memory, const Limits& limits, En
 
 const Counters* take_wiped(LinkMemory& memory, const Intervention* clear, const std::string& source,
                            Time from, const Counters& before, const Counters& now) {
-  const auto action = std::find_if(memory.interventions.begin(), memory.interventions.end(),
-                                   [&](const Intervention& other) { return &other == clear; });
+  const auto action =
+      std::ranges::find_if(memory.interventions, [&](const Intervention& other) { return &other == clear; });
   // A sweep that began before the clear may have read this port after it; then times alone cannot tell.
   if (!clear || from > clear->time || std::count(clear->seen_by.begin(), clear->seen_by.end(), source) != 0 ||
       !any_below(now, clear->wiped) || any_below(clear->wiped, before))

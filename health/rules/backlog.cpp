@@ -73,16 +73,16 @@ void track_late_state(const State& state, LinkEntry& entry, const Evidence& pres
   if (present.time <= time || !may_differ(state, entry, present)) return;
   const PortState then = gather_evidence(state, entry, time).state;
   std::vector<Outage>& outages = entry.memory.edit().outages;
-  const auto known = std::find_if(outages.begin(), outages.end(), [&](const Outage& outage) {
+  const auto known = std::ranges::find_if(outages, [&](const Outage& outage) {
     return outage.time - kSameRound <= time && time < outage.ended.value_or(Time::max());
   });
   if (has_signal(then) && known != outages.end() && known->end_is_guessed && known->time < time) {
     known->ended = time;
     known->end_is_guessed = false;
   } else if (then == PortState::down && known == outages.end() && has_signal(present.state)) {
-    outages.insert(std::partition_point(outages.begin(), outages.end(),
-                                        [&](const Outage& other) { return other.time < time; }),
-                   {.time = time, .ended = present.time, .end_is_guessed = true});
+    outages.insert(
+        std::ranges::partition_point(outages, [&](const Outage& other) { return other.time < time; }),
+        {.time = time, .ended = present.time, .end_is_guessed = true});
     // Those who did not see it may have counted it.
     std::vector<Rise>& rises = entry.memory.edit().rises;
     for (Rise& rise : rises) {

@@ -41,7 +41,7 @@ class ErrorRules {
  private:
   bool shares_counters() const {
     const DeviceEntry* device = link_.entry.devices[end_];
-    return std::any_of(device->sightings.begin(), device->sightings.end(), [&](const Sighting& seen) {
+    return std::ranges::any_of(device->sightings, [&](const Sighting& seen) {
       const auto port = seen.port(link_.entry, end_);
       return port && std::count(port->details.begin(), port->details.end(), kSharedCounters) > 0;
     });
@@ -209,7 +209,7 @@ class ErrorRules {
 
 bool is_still_read(const LinkEntry& entry, const Rise& rise) {
   const std::vector<Sighting>& sightings = entry.devices[rise.end]->sightings;
-  return std::any_of(sightings.begin(), sightings.end(), [&](const Sighting& seen) {
+  return std::ranges::any_of(sightings, [&](const Sighting& seen) {
     const auto port = seen.source->info.id == rise.source ? seen.port(entry, rise.end) : nullptr;
     return port && port->counters.get(rise.counter);
   });
@@ -273,7 +273,7 @@ std::optional<Finding> mild_errors_note(const Case& link) {
     return sum.second < limits.min_errors ||
            (sum.second <= limits.small_burst && samples.at(sum.first).size() == 1);
   };
-  if (is_inside_host(link.entry.link->wire.fabric) || !std::all_of(lately.begin(), lately.end(), is_small))
+  if (is_inside_host(link.entry.link->wire.fabric) || !std::ranges::all_of(lately, is_small))
     return std::nullopt;
   return Finding{Reason::errors_mild, "its errors are few or one small burst, so jobs may use it"};
 }

@@ -20,21 +20,20 @@ constexpr double kDarkDbm = -25;
 constexpr double kHottestC = 70;
 constexpr std::uint64_t kFewestToCompare = 100;
 
-double best_of(const std::vector<double>& levels) { return *std::max_element(levels.begin(), levels.end()); }
+double best_of(const std::vector<double>& levels) { return *std::ranges::max_element(levels); }
 std::size_t worst_lane(const std::vector<double>& levels) {
-  return std::min_element(levels.begin(), levels.end()) - levels.begin();
+  return std::ranges::min_element(levels) - levels.begin();
 }
 
 // The lane on which FEC corrects far more than on any other, if the counts can tell.
 std::optional<std::size_t> noisy_lane(const Module& module) {
   const std::vector<std::uint64_t>& counts = module.corrected_symbols;
-  const auto most = std::max_element(counts.begin(), counts.end());
+  const auto most = std::ranges::max_element(counts);
   if (most == counts.end() || *most < kFewestToCompare || *most >= UINT32_MAX) return std::nullopt;
   const auto is_near = [&](std::uint64_t count) {
     return static_cast<double>(*most) < kErrorRatio * static_cast<double>(count);
   };
-  return std::count_if(counts.begin(), counts.end(), is_near) == 1 ? std::optional(most - counts.begin())
-                                                                   : std::nullopt;
+  return std::ranges::count_if(counts, is_near) == 1 ? std::optional(most - counts.begin()) : std::nullopt;
 }
 
 // Readings drift, and each change of a link is a row of its history.
@@ -198,8 +197,7 @@ void track_modules(State& state, LinkEntry& entry, const Evidence& evidence) {
   std::vector<Fitted> modules = entry.link->modules;
   for (const End end : kEnds) {
     const Port* port = evidence.ends[end].port.get();
-    auto known =
-        std::find_if(modules.begin(), modules.end(), [&](const Fitted& fitted) { return fitted.end == end; });
+    auto known = std::ranges::find_if(modules, [&](const Fitted& fitted) { return fitted.end == end; });
     if (!port || port->module.empty()) {
       // The levels are of before the link went down or came back. Its serial is needed to see a swap.
       if (known != modules.end() && evidence.state != PortState::unknown &&
@@ -236,8 +234,7 @@ std::vector<ModuleFinding> examine_modules(const LinkEntry& entry) {
   const auto rank = [](const ModuleFinding& finding) {
     return !finding.remedy ? 2 : finding.remedy == Remedy::replace ? 0 : 1;
   };
-  std::stable_sort(findings.begin(), findings.end(),
-                   [&](const auto& a, const auto& b) { return rank(a) < rank(b); });
+  std::ranges::stable_sort(findings, [&](const auto& a, const auto& b) { return rank(a) < rank(b); });
   return findings;
 }
 

@@ -189,8 +189,8 @@ bool is_comparable(const Sample& sample) {
 // An Ethernet card's second port is often on another network, so only the same port of like cards compares.
 bool is_like(const LinkEntry& own, const LinkEntry& other) {
   const auto function = [](const KnownDevice& device) {
-    const auto slot = std::find_if(device.aliases.begin(), device.aliases.end(),
-                                   [](const std::string& alias) { return alias.starts_with("pci:"); });
+    const auto slot = std::ranges::find_if(
+        device.aliases, [](const std::string& alias) { return alias.starts_with("pci:"); });
     return (slot != device.aliases.end() ? *slot : device.id).str().back();
   };
   const KnownDevice& a = own.devices[0]->info;

@@ -32,10 +32,10 @@ bool was_overruled(const Sample& sample, const Source& source, End end) {
 
 // A link that another source finds there would wake another host.
 bool has_dark_port_elsewhere(const State& state, const Source& source) {
-  return std::any_of(source.latest->devices.begin(), source.latest->devices.end(), [&](const Device& device) {
+  return std::ranges::any_of(source.latest->devices, [&](const Device& device) {
     if (state.devices.at(device.id).info.host == source.host) return false;
     const std::vector<Port> ports = source.ports(device);
-    return std::any_of(ports.begin(), ports.end(), [](const Port& port) { return !has_signal(port.state); });
+    return std::ranges::any_of(ports, [](const Port& port) { return !has_signal(port.state); });
   });
 }
 
@@ -60,13 +60,12 @@ bool is_at_rest(const Sample& sample, const Source& source) {
   return (link.status == Status::healthy || link.has_reason(Reason::not_monitored)) &&
          !link.has_note(Reason::rebooted) && is_timeless(*sample.entry->memory) &&
          sample.evidence.time <= source.time && !was_overruled(sample, source, 0) &&
-         !was_overruled(sample, source, 1) &&
-         std::any_of(sample.entry->devices.begin(), sample.entry->devices.end(), is_of_host);
+         !was_overruled(sample, source, 1) && std::ranges::any_of(sample.entry->devices, is_of_host);
 }
 
 // A reading stops counting when its source falls silent, or when a dump is outlived.
 bool will_count_alike(const Resting::Companions& companions, const Source& own) {
-  return std::all_of(companions.begin(), companions.end(), [&](const SourceEntry* other) {
+  return std::ranges::all_of(companions, [&](const SourceEntry* other) {
     return other->info.silent_after ? !other->info.silent_at(own.time) : other->info.is_superseded_by(own);
   });
 }
@@ -104,7 +103,7 @@ bool take_quietly(State& state, const SourceEntry& source, const Snapshot& snaps
         continue;  // unused, as no link is down
       const Before before{previous->time, &old[i].counters, &old[i]};
       const std::vector<Metered> changes = meter.compare(before, port);
-      if (!std::all_of(changes.begin(), changes.end(), is_only_traffic)) return false;
+      if (!std::ranges::all_of(changes, is_only_traffic)) return false;
       for (Flow& flow : meter.flows(before, port, changes))
         flows.push_back({port.fabric, {device.id, port.port}, std::move(flow)});
     }
@@ -121,7 +120,7 @@ void begin_watch_for_changes(State& state, const SourceEntry& source, const Snap
     return port.state == PortState::unknown && port.counters.empty() && (is_new || !port.gauges.empty());
   };
   for (const Device& device : snapshot.devices) {
-    if (std::any_of(device.ports.begin(), device.ports.end(), is_hearsay)) wake_around(state, device.id);
+    if (std::ranges::any_of(device.ports, is_hearsay)) wake_around(state, device.id);
   }
   if (is_new) {
     const Snapshot nothing;

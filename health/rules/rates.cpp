@@ -26,7 +26,7 @@ bool may_be_idle(const Case& link) {
   }
   const auto is_gpu = [](const DeviceEntry* device) { return device && device->info.kind == Kind::gpu; };
   return !busy && link.entry.link->wire.fabric == Fabric::pcie &&
-         std::any_of(link.entry.devices.begin(), link.entry.devices.end(), is_gpu);
+         std::ranges::any_of(link.entry.devices, is_gpu);
 }
 
 bool is_accepted(const Case& link) {

@@ -27,9 +27,8 @@ void excuse_since(LinkMemory& memory, Time from) {
 }
 
 bool went_down_since(const LinkMemory& memory, Time since) {
-  return std::any_of(memory.outages.begin(), memory.outages.end(),
-                     [&](const Outage& outage) { return outage.time >= since; }) ||
-         std::any_of(memory.rises.begin(), memory.rises.end(), [&](const Rise& rise) {
+  return std::ranges::any_of(memory.outages, [&](const Outage& outage) { return outage.time >= since; }) ||
+         std::ranges::any_of(memory.rises, [&](const Rise& rise) {
            return rise.counter == Counter::link_downs && rise.time >= since;
          });
 }
@@ -77,9 +76,8 @@ class RebootFinder {
 
  private:
   const Sample* sample_of(const LinkEntry* entry) const {
-    const auto found = std::partition_point(samples_.begin(), samples_.end(), [&](const Sample& sample) {
-      return InOrder{}(sample.entry, entry);
-    });
+    const auto found = std::ranges::partition_point(
+        samples_, [&](const Sample& sample) { return InOrder{}(sample.entry, entry); });
     return found != samples_.end() && found->entry == entry ? &*found : nullptr;
   }
 
@@ -165,7 +163,7 @@ class RebootFinder {
   bool never_got_up(const std::string& key) const {
     const Unit& unit = state_.units.at(key);
     const LinkSet links = links_of_unit(state_, key);
-    return !unit.reboots.empty() && std::any_of(links.begin(), links.end(), [&](const LinkEntry* entry) {
+    return !unit.reboots.empty() && std::ranges::any_of(links, [&](const LinkEntry* entry) {
       const LinkMemory& memory = *entry->memory;
       return memory.last_read == PortState::down && memory.last_read_since <= unit.back_at &&
              memory.last_read_since >= unit.reboots.back() - state_.limits(*entry).reboot_spread;

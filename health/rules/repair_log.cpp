@@ -22,7 +22,7 @@ Condition condition_of(const Link& link) {
 }
 
 const Fitted* new_module(const Link& before, const Link& now) {
-  const auto found = std::find_if(now.modules.begin(), now.modules.end(), [&](const Fitted& fitted) {
+  const auto found = std::ranges::find_if(now.modules, [&](const Fitted& fitted) {
     const Fitted* old = before.module_at(fitted.end);
     return old && fitted.replaced != old->replaced;
   });
@@ -32,8 +32,8 @@ const Fitted* new_module(const Link& before, const Link& now) {
 }  // namespace
 
 bool is_slow(const Link& link) {
-  return std::any_of(link.reasons.begin(), link.reasons.end(),
-                     [](const Finding& reason) { return traits(reason.code).is_of_rate; });
+  return std::ranges::any_of(link.reasons,
+                             [](const Finding& reason) { return traits(reason.code).is_of_rate; });
 }
 
 std::vector<Repair> RepairLog::outcome() const {
@@ -106,8 +106,8 @@ void RepairFinder::see(const Rise& rise) {
     return;
   }
   if (!is_physical(rise.counter) || log_.repairs.empty() || rise.from < log_.repairs.back().time) return;
-  auto own = std::find_if(log_.errors.begin(), log_.errors.end(),
-                          [&](const SourceErrors& errors) { return errors.source == rise.source; });
+  auto own = std::ranges::find_if(log_.errors,
+                                  [&](const SourceErrors& errors) { return errors.source == rise.source; });
   if (own == log_.errors.end()) own = log_.errors.insert(own, {rise.source});
   own->count = capped_sum(own->count, rise.amount);
   log_.repairs.back().errors = std::max(log_.repairs.back().errors, own->count);
@@ -118,8 +118,7 @@ void RepairFinder::see(const Rise& rise) {
 
 // Our own bounce touches no cable, so it is a repair only where it brings the rate back.
 bool RepairFinder::was_bounced(Time from, Time to) const {
-  return std::any_of(bounces_.begin(), bounces_.end(),
-                     [&](Time bounce) { return may_span(bounce, limits_, from, to); });
+  return std::ranges::any_of(bounces_, [&](Time bounce) { return may_span(bounce, limits_, from, to); });
 }
 
 // A link that was bad and bounces has been worked on. One that was sound has if it was away for long, or if

@@ -74,8 +74,7 @@ const DeviceEntry* dark_end(const State& state, const LinkEntry& entry) {
   for (const DeviceEntry* device : entry.devices) {
     if (!device || !device->sightings.empty()) continue;
     const LinkSet links = links_of_unit(state, unit_of(*device));
-    if (std::none_of(links.begin(), links.end(),
-                     [](const LinkEntry* own) { return has_signal(own->link->state); }))
+    if (std::ranges::none_of(links, [](const LinkEntry* own) { return has_signal(own->link->state); }))
       return device;
   }
   return nullptr;

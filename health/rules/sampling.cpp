@@ -16,9 +16,9 @@ namespace {
 // `port` is as the previous snapshot had it, or null.
 Before find_before(const SourceEntry& source, const Source* previous, const Port* port, Fabric fabric,
                    const PortRef& ref) {
-  const auto kept = std::partition_point(
-      source.baselines.begin(), source.baselines.end(),
-      [&](const Baseline& b) { return std::tie(b.port, b.fabric) < std::tie(ref, fabric); });
+  const auto kept = std::ranges::partition_point(source.baselines, [&](const Baseline& b) {
+    return std::tie(b.port, b.fabric) < std::tie(ref, fabric);
+  });
   const bool is_kept = kept != source.baselines.end() && kept->port == ref && kept->fabric == fabric;
   const Trusted* trusted = is_kept && !kept->trusted.counters.empty() ? &kept->trusted : nullptr;
   if (is_kept && !kept->counters.empty())
@@ -140,9 +140,9 @@ class CounterReader {
 
   // Each of our own actions may account for one.
   std::uint64_t own_downs() const {
-    return !switched_ ? 0
-                      : std::count_if(memory_.interventions.begin(), memory_.interventions.end(),
-                                      [](const Intervention& action) { return action.verb != Verb::clear; });
+    return !switched_ ? 0 : std::ranges::count_if(memory_.interventions, [](const Intervention& action) {
+      return action.verb != Verb::clear;
+    });
   }
 
   // Symptoms of trouble elsewhere.

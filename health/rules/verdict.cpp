@@ -35,11 +35,10 @@ std::optional<Time> last_down(const LinkMemory& memory, Time before = Time::max(
 // Those sampled, and those that only the larger end's counter saw.
 double downs_before(const LinkMemory& memory, Time last, const Limits& limits) {
   const Time since = last - limits.flap_window;
-  const auto sampled = std::count_if(memory.outages.begin(), memory.outages.end(), [&](const Outage& outage) {
-    return !outage.excused && outage.time >= since;
-  });
+  const auto sampled = std::ranges::count_if(
+      memory.outages, [&](const Outage& outage) { return !outage.excused && outage.time >= since; });
   const Growth counted = growth(memory, Counter::link_downs, since - Duration{1});
-  const bool one_long_gap = std::any_of(memory.rises.begin(), memory.rises.end(), [&](const Rise& rise) {
+  const bool one_long_gap = std::ranges::any_of(memory.rises, [&](const Rise& rise) {
     return rise.counter == Counter::link_downs && rise.time >= since &&
            rise.time - rise.from > limits.flap_window;
   });
@@ -106,9 +105,8 @@ Finding flap_reason(const Case& link) {
 Finding down_reason(const Case& link) {
   const Evidence& evidence = link.evidence;
   const std::string since = format_second(link.entry.memory->last_read_since);
-  const bool read_down = std::any_of(evidence.ends.begin(), evidence.ends.end(), [](const EndReading& end) {
-    return end.port && end.state == PortState::down;
-  });
+  const bool read_down = std::ranges::any_of(
+      evidence.ends, [](const EndReading& end) { return end.port && end.state == PortState::down; });
   const Reason code = read_down ? Reason::down : Reason::missing;
   const auto near = evidence.only_end(PortState::down);
   if (!near) {
@@ -146,9 +144,8 @@ Finding unknown_reason(const Case& link) {
     return {Reason::stale,
             fmt::format("no report from {} since {}", silent->id, format_second(silent->time))};
   }
-  const bool listed =
-      std::any_of(link.entry.devices.begin(), link.entry.devices.end(),
-                  [](const DeviceEntry* device) { return device && !device->sightings.empty(); });
+  const bool listed = std::ranges::any_of(
+      link.entry.devices, [](const DeviceEntry* device) { return device && !device->sightings.empty(); });
   if (memory.last_read != PortState::unknown) {
     return {Reason::unseen,
             fmt::format("neither end could be read; it was {} when last seen", name_of(memory.last_read))};
@@ -348,8 +345,7 @@ void judge(State& state, LinkEntry& entry, const Evidence& evidence, std::span<c
                  entry);
   }
   const auto is_at_relay = [](const DeviceEntry* device) { return device && is_relay(device->info); };
-  if ((changed || evidence.state != link.state) &&
-      std::any_of(entry.devices.begin(), entry.devices.end(), is_at_relay))
+  if ((changed || evidence.state != link.state) && std::ranges::any_of(entry.devices, is_at_relay))
     state.islands.reset();
   track_trouble(state, facts, in_init ? Status::healthy : verdict.status, memory);
   track_modules(state, entry, evidence);

@@ -11,21 +11,19 @@ constexpr std::size_t kMostListed = 500;
 
 bool is_lone_host(const Snapshot& snapshot) {
   const Device& first = snapshot.devices.front();
-  return std::all_of(snapshot.devices.begin(), snapshot.devices.end(), [&](const Device& device) {
+  return std::ranges::all_of(snapshot.devices, [&](const Device& device) {
     const bool same_host = &device == &first || (!device.host.empty() && device.host == first.host);
     return device.kind == Kind::adapter && same_host &&
-           std::none_of(device.ports.begin(), device.ports.end(),
-                        [](const Port& port) { return has_signal(port.state); });
+           std::ranges::none_of(device.ports, [](const Port& port) { return has_signal(port.state); });
   });
 }
 
 // Whether the previous snapshot had a link of which this one has neither device.
 bool saw_further(const Snapshot& previous, const Snapshot& snapshot) {
-  return std::any_of(previous.devices.begin(), previous.devices.end(), [&](const Device& device) {
-    return !find_device(snapshot, device.id) &&
-           std::any_of(device.ports.begin(), device.ports.end(), [&](const Port& port) {
-             return port.remote && !find_device(snapshot, port.remote->device);
-           });
+  return std::ranges::any_of(previous.devices, [&](const Device& device) {
+    return !find_device(snapshot, device.id) && std::ranges::any_of(device.ports, [&](const Port& port) {
+      return port.remote && !find_device(snapshot, port.remote->device);
+    });
   });
 }
 

@@ -48,10 +48,9 @@ void complete_from_others(const State& state, const LinkEntry& entry, End end, T
 
 bool is_superseded(const State& state, const LinkEntry& entry, const Source& source, Time until) {
   const std::vector<Interned>& others = entry.link->sources;
-  return !source.silent_after && others.size() > 1 &&
-         std::any_of(others.begin(), others.end(), [&](const std::string& id) {
-           return state.source(id).time <= until && source.is_superseded_by(state.source(id));
-         });
+  return !source.silent_after && others.size() > 1 && std::ranges::any_of(others, [&](const std::string& id) {
+    return state.source(id).time <= until && source.is_superseded_by(state.source(id));
+  });
 }
 
 EndReading read_end(const State& state, const LinkEntry& entry, End end, Time until, bool superseded_too,

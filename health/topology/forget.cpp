@@ -70,8 +70,8 @@ Doomed what_goes(State& state, const Gone& thing) {
 // Whether what the source last said of this device still stands.
 bool still_speaks(const State& state, const Source& source, const DeviceEntry& device, Time now) {
   if (source.silent_at(now)) return false;
-  return std::none_of(device.links.begin(), device.links.end(), [&](const LinkEntry* entry) {
-    return std::any_of(entry->link->sources.begin(), entry->link->sources.end(), [&](const std::string& id) {
+  return std::ranges::none_of(device.links, [&](const LinkEntry* entry) {
+    return std::ranges::any_of(entry->link->sources, [&](const std::string& id) {
       return source.is_superseded_by(state.sources.at(id).info);
     });
   });
@@ -183,8 +183,8 @@ class Retirement {
     const auto is_gone = [&](const std::string& id) { return gone_.contains(id); };
     const auto is_left = [&](const std::string& id) { return state_.find_link(id) != nullptr; };
     SharedMap(state_.view.incidents).for_each([&](const Incident& old) {
-      const bool lost_all = std::any_of(old.links.begin(), old.links.end(), is_gone) &&
-                            std::none_of(old.links.begin(), old.links.end(), is_left);
+      const bool lost_all =
+          std::ranges::any_of(old.links, is_gone) && std::ranges::none_of(old.links, is_left);
       if (!lost_all && !is_gone(old.subject)) return;
       Incident incident = old;
       incident.state = IncidentState::closed;

@@ -27,9 +27,8 @@ bool is_called(const DeviceEntry& device, const std::string& name) {
            std::string_view(" /:").find(text[text.size() - word.size() - 1]) != std::string_view::npos;
   };
   const KnownDevice& info = device.info;
-  return ends_in_it(info.name) || ends_in_it(info.id) ||
-         std::any_of(info.aliases.begin(), info.aliases.end(), ends_in_it) ||
-         std::any_of(device.links.begin(), device.links.end(), [&](const LinkEntry* entry) {
+  return ends_in_it(info.name) || ends_in_it(info.id) || std::ranges::any_of(info.aliases, ends_in_it) ||
+         std::ranges::any_of(device.links, [&](const LinkEntry* entry) {
            const Wire& wire = entry->link->wire;
            return wire.fabric == Fabric::ethernet &&
                   entry->link->end(entry->devices[0] == &device ? 0 : 1)->port == name;
@@ -37,13 +36,12 @@ bool is_called(const DeviceEntry& device, const std::string& name) {
 }
 
 bool is_among(const DeviceEntry& device, const std::vector<std::string>& names) {
-  return std::any_of(names.begin(), names.end(),
-                     [&](const std::string& name) { return is_called(device, name); });
+  return std::ranges::any_of(names, [&](const std::string& name) { return is_called(device, name); });
 }
 
 bool has_own_links(const DeviceEntry& device) {
-  return std::any_of(device.links.begin(), device.links.end(),
-                     [](const LinkEntry* entry) { return entry->link->wire.fabric != Fabric::pcie; });
+  return std::ranges::any_of(device.links,
+                             [](const LinkEntry* entry) { return entry->link->wire.fabric != Fabric::pcie; });
 }
 
 // The planes of a cable count as one port.
@@ -137,7 +135,7 @@ class Inventory {
         const auto is_of_fabric = [&](const Port& port) { return port.fabric == fabric; };
         const Device* listed = find_device(*snapshot_, failure.device);
         const std::optional<int> count = ports_stated(stated, fabric).count;
-        if (count && listed && std::any_of(listed->ports.begin(), listed->ports.end(), is_of_fabric) &&
+        if (count && listed && std::ranges::any_of(listed->ports, is_of_fabric) &&
             (stated.cards.empty() || is_among(device, stated.cards)) &&
             std::ssize(cables_of(state_, device.info.host, stated, fabric)) >= *count)
           return &stated;
@@ -170,8 +168,7 @@ class Inventory {
 
   void look_for_a_live_link() {
     const auto is_linked = [&](const Device& device) { return !state_.devices.at(device.id).links.empty(); };
-    if (!snapshot_->devices.empty() &&
-        std::none_of(snapshot_->devices.begin(), snapshot_->devices.end(), is_linked)) {
+    if (!snapshot_->devices.empty() && std::ranges::none_of(snapshot_->devices, is_linked)) {
       add("no_live_link", fmt::format("source {} lists {} and no live link", source_.info.id,
                                       counted(snapshot_->devices.size(), "device")));
     }
@@ -212,7 +209,7 @@ class Inventory {
   const DeviceEntry& any_of(const std::string& host, Kind kind) const {
     const DeviceSet& all = state_.hosts.at(host);
     const auto like =
-        std::find_if(all.begin(), all.end(), [&](const DeviceEntry* one) { return one->info.kind == kind; });
+        std::ranges::find_if(all, [&](const DeviceEntry* one) { return one->info.kind == kind; });
     return like != all.end() ? **like : **all.begin();
   }
 
@@ -230,8 +227,7 @@ class Inventory {
     const HostClass::Ports& ports = ports_stated(stated, fabric);
     const auto lists_one = [&](const Sighting& seen) {
       const std::vector<Port> listed = seen.source->info.ports(*seen.device);
-      return std::any_of(listed.begin(), listed.end(),
-                         [&](const Port& port) { return port.fabric == fabric; });
+      return std::ranges::any_of(listed, [&](const Port& port) { return port.fabric == fabric; });
     };
     if ((!ports.count && !ports.gbps) || !speaks_for(host, lists_one)) return;
     const Tally found = tally(state_, host, stated, fabric);
@@ -257,7 +253,7 @@ class Inventory {
   // Under MIG its links are switched off.
   bool is_partitioned(const DeviceEntry& gpu) const {
     const Device* listed = find_device(*snapshot_, gpu.info.id);
-    return listed && std::any_of(listed->ports.begin(), listed->ports.end(), [](const Port& port) {
+    return listed && std::ranges::any_of(listed->ports, [](const Port& port) {
              return joins_gpus(port.fabric) && port.state == PortState::disabled;
            });
   }
@@ -268,10 +264,9 @@ class Inventory {
     for (const DeviceEntry* device : state_.hosts.at(host)) {
       if (device->info.kind != Kind::gpu) continue;
       ++gpus;
-      const auto links =
-          std::count_if(device->links.begin(), device->links.end(), [](const LinkEntry* entry) {
-            return joins_gpus(entry->link->wire.fabric) && !leads_to_a_cpu(*entry);
-          });
+      const auto links = std::ranges::count_if(device->links, [](const LinkEntry* entry) {
+        return joins_gpus(entry->link->wire.fabric) && !leads_to_a_cpu(*entry);
+      });
       if (links >= stated.gpu_links.value_or(0) || is_among(*device, stated.unused) ||
           is_partitioned(*device))
         continue;

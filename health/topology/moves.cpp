@@ -28,8 +28,7 @@ bool kept_running(const State& state, const LinkEntry& old, const DeviceEntry& a
     return false;
   const LinkSet links = links_of_unit(state, key);
   return state.now() - old.memory->last_read_since <= state.limits(old).recovering ||
-         std::any_of(links.begin(), links.end(),
-                     [](const LinkEntry* entry) { return has_signal(entry->link->state); });
+         std::ranges::any_of(links, [](const LinkEntry* entry) { return has_signal(entry->link->state); });
 }
 
 }  // namespace
@@ -61,7 +60,7 @@ void track_move(State& state, LinkEntry& entry) {
   const auto is_same_switch = [&](const DeviceEntry* device) {
     return device && device->info.id == move.front().from.device;
   };
-  if (!move.empty() && std::any_of(entry.devices.begin(), entry.devices.end(), is_same_switch) &&
+  if (!move.empty() && std::ranges::any_of(entry.devices, is_same_switch) &&
       state.now() - move.front().time >= state.limits(entry).error_window)
     move.clear();
   if (move.empty()) state.trouble_changed |= state.moved.erase(&entry) > 0;
@@ -76,7 +75,7 @@ void add_moves(const State& state, Causes& causes) {
   });
   std::vector<LinkEntry*> links(state.moved.begin(), state.moved.end());
   const auto time_of = [](const LinkEntry* entry) { return entry->memory->move.front().time; };
-  std::stable_sort(links.begin(), links.end(), [&](auto a, auto b) { return time_of(a) < time_of(b); });
+  std::ranges::stable_sort(links, [&](auto a, auto b) { return time_of(a) < time_of(b); });
   std::string subject;
   Time first;
   for (LinkEntry* entry : links) {

@@ -55,9 +55,7 @@ void join_planes(const Source& source, const std::vector<Sample>& samples) {
     if (const auto plug = may_be_a_plane(sample) ? plug_of(*sample.entry) : std::nullopt)
       cables[*plug].push_back(&sample);
   }
-  std::erase_if(cables, [](const auto& cable) {
-    return std::none_of(cable.second.begin(), cable.second.end(), is_xdr);
-  });
+  std::erase_if(cables, [](const auto& cable) { return std::ranges::none_of(cable.second, is_xdr); });
   std::map<std::set<std::string_view>, int> halves;  // by their chips
   for (const auto& [plug, planes] : cables) {
     if (planes.size() == 2) ++halves[chips_of(plug.first, planes)];

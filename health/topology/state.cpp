@@ -14,8 +14,8 @@ std::shared_ptr<const Port> Sighting::port(const LinkEntry& entry, End end) cons
 }
 
 bool LinkEntry::is_cable() const {
-  return std::none_of(devices.begin(), devices.end(),
-                      [](const DeviceEntry* device) { return device && is_inside_switch(device->info); });
+  return std::ranges::none_of(
+      devices, [](const DeviceEntry* device) { return device && is_inside_switch(device->info); });
 }
 
 bool LinkEntry::is_troubled() const {
@@ -43,7 +43,7 @@ const Source* State::sweep_of(const LinkEntry& entry) const {
 }
 
 bool State::sees(const DeviceEntry& device) const {
-  return std::any_of(device.sightings.begin(), device.sightings.end(), [&](const Sighting& seen) {
+  return std::ranges::any_of(device.sightings, [&](const Sighting& seen) {
     const Source& part = seen.source->info;
     const auto whole =
         part.coverage.complete ? sources.end() : sources.find(part.id.substr(0, part.id.rfind('-')));
@@ -187,7 +187,7 @@ void State::wake_hosts(const LinkEntry& entry) {
 
 void State::update_view() {
   const auto by_id = [](const auto& a, const auto& b) { return a.first < b.first; };
-  std::stable_sort(link_updates.begin(), link_updates.end(), by_id);
+  std::ranges::stable_sort(link_updates, by_id);
   std::vector<std::shared_ptr<const Link>> changed;
   for (auto update = link_updates.begin(); update != link_updates.end(); ++update) {
     if (update + 1 != link_updates.end() && update[1].first == update->first) continue;

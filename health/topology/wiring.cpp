@@ -64,8 +64,8 @@ std::vector<std::string> replace_sightings(State& state, SourceEntry& source,
   source.info.folded.reset();
   for (const Device& device : source.info.latest->devices) {
     auto& sightings = state.device(device.id).sightings;
-    const auto at = std::find_if(sightings.begin(), sightings.end(),
-                                 [&](const Sighting& seen) { return seen.source->info.id > source.info.id; });
+    const auto at = std::ranges::find_if(
+        sightings, [&](const Sighting& seen) { return seen.source->info.id > source.info.id; });
     sightings.insert(at, {&source, &device});
     touched.push_back(device.id);
   }
@@ -206,7 +206,7 @@ void witness_dead_ports(State& state, SourceEntry& source) {
 void pass_to_successor(State& state, DeviceEntry& device) {
   if (!device.sightings.empty()) return;
   const auto& aliases = device.info.aliases;
-  const auto slot = std::find_if(aliases.begin(), aliases.end(), [&](const std::string& alias) {
+  const auto slot = std::ranges::find_if(aliases, [&](const std::string& alias) {
     return alias.starts_with("pci:") && state.identities.resolve(alias) != device.info.id &&
            state.devices.contains(state.identities.resolve(alias));
   });
@@ -243,7 +243,7 @@ void retire_renamed_ports(State& state, const SourceEntry& source, const Source&
         return other.fabric == port.fabric && !find_port(old, other.fabric, other.port);
       };
       LinkEntry* entry = state.link_at(port.fabric, {old.id, port.port});
-      if (!entry || std::none_of(device->ports.begin(), device->ports.end(), is_new)) continue;
+      if (!entry || std::ranges::none_of(device->ports, is_new)) continue;
       state.record(EventKind::renamed, "its port has a new name, and this link is retired", *entry);
       state.remove(*entry);
     }
@@ -302,7 +302,7 @@ void drop_if_gone(State& state, DeviceEntry& device) {
     return !entry->is_cable() && entry->devices[1] && entry->devices[0]->sightings.empty() &&
            entry->devices[1]->sightings.empty();
   };
-  if (!std::all_of(device.links.begin(), device.links.end(), is_inside)) return;
+  if (!std::ranges::all_of(device.links, is_inside)) return;
   while (!device.links.empty()) {
     LinkEntry& entry = *device.links.back();
     DeviceEntry& inner = *entry.devices[entry.devices[0] == &device ? 1 : 0];

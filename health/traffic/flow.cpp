@@ -92,8 +92,8 @@ std::vector<Flow> piece_together(std::vector<Testimony>& all, Counter as, Time s
     }
     return sum;
   };
-  std::stable_sort(all.begin(), all.end(),
-                   [&](const Testimony& a, const Testimony& b) { return weight(a) > weight(b); });
+  std::ranges::stable_sort(all,
+                           [&](const Testimony& a, const Testimony& b) { return weight(a) > weight(b); });
   std::vector<Flow> flows;
   for (const Testimony& one : all) fill_holes(flows, one, as);
   return flows;
@@ -101,8 +101,7 @@ std::vector<Flow> piece_together(std::vector<Testimony>& all, Counter as, Time s
 
 void put_in_order(std::vector<Flow>& flows) {
   const auto by_end = [](const Flow& a, const Flow& b) { return a.to < b.to; };
-  if (!std::is_sorted(flows.begin(), flows.end(), by_end))
-    std::stable_sort(flows.begin(), flows.end(), by_end);
+  if (!std::ranges::is_sorted(flows, by_end)) std::ranges::stable_sort(flows, by_end);
   for (auto flow = flows.rbegin(); flow != flows.rend(); ++flow) {
     for (auto earlier = flow + 1; earlier != flows.rend() && earlier->to > flow->from; ++earlier) {
       if (earlier->from >= flow->from && (earlier->amounts.present() & flow->amounts.present()) != 0)

@@ -117,8 +117,7 @@ std::vector<Flow> Meter::flows(const Before& before, const Port& port,
   std::vector<Flow> flows;
   for (const Metered& metered : changes) {
     if (!metered.change.amount || metered.from >= time) continue;
-    auto flow = std::find_if(flows.begin(), flows.end(),
-                             [&](const Flow& other) { return other.from == metered.from; });
+    auto flow = std::ranges::find_if(flows, [&](const Flow& other) { return other.from == metered.from; });
     if (flow == flows.end()) flow = flows.insert(flow, {.from = metered.from, .to = time, .mbps = mbps});
     flow->amounts.set(metered.counter, *metered.change.amount);
   }

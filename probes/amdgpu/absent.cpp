@@ -64,8 +64,7 @@ void report_short_hives(const Host& host, const std::vector<KfdGpu>& gpus,
     downs[gpus[i].hive].push_back(metrics[i].count(PortState::down));
   for (const auto& [hive, each] : downs) {
     const int gone = kBoard - static_cast<int>(each.size());
-    if (hive == 0 || gone <= 0 || gone >= kBoard / 2 || *std::min_element(each.begin(), each.end()) < gone)
-      continue;
+    if (hive == 0 || gone <= 0 || gone >= kBoard / 2 || *std::ranges::min_element(each) < gone) continue;
     snapshot.complete = false;
     snapshot.failures.push_back(
         {"hive_short",

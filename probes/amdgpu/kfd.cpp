@@ -62,7 +62,7 @@ class Topology {
       later_partition = (location & 7) != 0 && !root_.resolve(pci_folder(address_of(domain, location)));
       gpu.address = address_of(domain, later_partition ? location & ~std::uint64_t{7} : location);
     }
-    const auto whole = std::find_if(gpus_.begin(), gpus_.end(), [&](const KfdGpu& other) {
+    const auto whole = std::ranges::find_if(gpus_, [&](const KfdGpu& other) {
       const bool same_id = gpu.unique_id != 0 && other.unique_id == gpu.unique_id;
       if (other.address == gpu.address) return same_id || later_partition;
       const std::size_t slot = gpu.address.rfind('.');
@@ -108,7 +108,7 @@ class Topology {
     const std::vector<Route> routes = read_routes(index);
     // Some drivers give every peer one hop. Then those that are reached through another have no bandwidth.
     const bool gives_bandwidth =
-        std::any_of(routes.begin(), routes.end(), [](const Route& route) { return route.bandwidth > 0; });
+        std::ranges::any_of(routes, [](const Route& route) { return route.bandwidth > 0; });
     for (const Route& route : routes) {
       const bool one_hop = route.weight <= kOneHop && (route.bandwidth > 0 || !gives_bandwidth);
       if (!one_hop && route.weight != kBetweenPackages) continue;

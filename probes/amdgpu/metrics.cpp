@@ -103,7 +103,7 @@ Metrics decode(std::string_view bytes, const Layout& layout) {
 
 int Metrics::count(PortState state) const {
   return static_cast<int>(
-      std::count_if(slots.begin(), slots.end(), [&](const Slot& slot) { return slot.state == state; }));
+      std::ranges::count_if(slots, [&](const Slot& slot) { return slot.state == state; }));
 }
 
 Metrics decode_metrics(std::string_view bytes) {
@@ -123,7 +123,7 @@ Metrics decode_metrics(std::string_view bytes) {
   const auto fits = [&](const auto& field) {
     return field.second.offset + field.second.size * field.second.count <= bytes.size();
   };
-  if (!layout || !std::all_of(layout->begin(), layout->end(), fits)) return undecoded("is cut short");
+  if (!layout || !std::ranges::all_of(*layout, fits)) return undecoded("is cut short");
   return decode(bytes, *layout);
 }
 

@@ -23,7 +23,7 @@ Device describe(const Host& host, const std::vector<KfdGpu>& gpus, std::size_t i
   const KfdGpu& gpu = gpus[index];
   const auto is_unique = [&](auto field) {
     const auto same = [&](const KfdGpu& other) { return other.*field == gpu.*field; };
-    return gpu.*field != KfdGpu{}.*field && std::count_if(gpus.begin(), gpus.end(), same) == 1;
+    return gpu.*field != KfdGpu{}.*field && std::ranges::count_if(gpus, same) == 1;
   };
   Device device{.id = fmt::format("{}/gpu{}", host.name, index),
                 .kind = Kind::gpu,
@@ -59,7 +59,7 @@ bool is_virtual(const Sysroot& root, const KfdGpu& gpu) {
 // and it is given away by having no rate, or by the same word in all eight slots, spare ones included.
 void drop_false_downs(const Sysroot& root, const std::vector<KfdGpu>& gpus, std::vector<Metrics>& all) {
   const bool none_up =
-      std::all_of(all.begin(), all.end(), [](const Metrics& one) { return one.count(PortState::up) == 0; });
+      std::ranges::all_of(all, [](const Metrics& one) { return one.count(PortState::up) == 0; });
   for (std::size_t i = 0; i < gpus.size(); ++i) {
     Metrics& metrics = all[i];
     const int down = metrics.count(PortState::down);
@@ -118,10 +118,10 @@ Snapshot read(const Host& host) {
   std::size_t without_counts = 0;
   for (std::size_t i = 0; i < gpus.size(); ++i) {
     Device& device = snapshot.devices[i];
-    const bool has_links = std::any_of(device.ports.begin(), device.ports.end(), is_link);
+    const bool has_links = std::ranges::any_of(device.ports, is_link);
     if (has_links && !add_errors(root, gpus[i], device)) ++without_counts;
     const auto is_unread = [](const Port& port) { return port.remote && port.state == PortState::unknown; };
-    if (metrics[i].strange > 0 && std::any_of(device.ports.begin(), device.ports.end(), is_unread))
+    if (metrics[i].strange > 0 && std::ranges::any_of(device.ports, is_unread))
       metrics[i] = {.is_undecoded = true, .problem = "gives a link status that is not known"};
     if (metrics[i].problem.empty() || (!has_links && gpus[i].hive == 0)) continue;
     snapshot.failures.push_back({metrics[i].is_undecoded ? kUnknownFormat : "metrics_unread",

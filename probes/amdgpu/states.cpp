@@ -19,8 +19,8 @@ struct Gpu {
 
   int wired() const { return static_cast<int>(device->ports.size()); }
   int count(PortState state) const {
-    return static_cast<int>(std::count_if(device->ports.begin(), device->ports.end(),
-                                          [&](const Port& port) { return port.state == state; }));
+    return static_cast<int>(
+        std::ranges::count_if(device->ports, [&](const Port& port) { return port.state == state; }));
   }
 };
 
@@ -37,7 +37,7 @@ std::vector<const Gpu*> siblings_of(const Gpu& gpu, const std::vector<Gpu>& gpus
 int count_lost(const Gpu& gpu, const std::vector<Gpu>& gpus) {
   std::vector<int> ups;
   for (const Gpu* sibling : siblings_of(gpu, gpus)) ups.push_back(sibling->up);
-  std::sort(ups.begin(), ups.end(), std::greater<>());
+  std::ranges::sort(ups, std::greater<>());
   const int expected = std::max(gpu.wired(), ups.empty() ? 0 : ups[ups.size() / 2]);
   // A disabled link reads as no link. So does every link under a driver that fills in none.
   const bool is_filled = gpu.metrics->has_status && gpu.metrics->strange == 0 &&
@@ -97,15 +97,14 @@ bool deduce(const Gpu& gpu, const std::vector<Gpu>& gpus) {
 std::vector<std::size_t> unexplained_slots(const Gpu& gpu, const std::vector<Gpu>& gpus) {
   const std::vector<const Gpu*> siblings = siblings_of(gpu, gpus);
   const auto in_use = [&](std::size_t slot) {
-    return std::count_if(siblings.begin(), siblings.end(), [&](const Gpu* other) {
-      return other->metrics->slots.at(slot).state == PortState::up;
-    });
+    return std::ranges::count_if(
+        siblings, [&](const Gpu* other) { return other->metrics->slots.at(slot).state == PortState::up; });
   };
   std::vector<std::size_t> down;
   for (std::size_t slot = 0; slot < gpu.metrics->slots.size(); ++slot) {
     if (gpu.metrics->slots.at(slot).state != PortState::up) down.push_back(slot);
   }
-  std::stable_sort(down.begin(), down.end(), [&](auto a, auto b) {
+  std::ranges::stable_sort(down, [&](auto a, auto b) {
     return std::pair(in_use(a), gpu.metrics->slots.at(a).state) >
            std::pair(in_use(b), gpu.metrics->slots.at(b).state);
   });
@@ -146,7 +145,7 @@ void apply_metrics(std::vector<Device>& devices, const std::vector<Metrics>& met
   for (const Gpu& gpu : gpus) {
     if (gpu.lost == 0) deduce(gpu, gpus);
   }
-  while (std::any_of(gpus.begin(), gpus.end(), [&](const Gpu& gpu) { return deduce(gpu, gpus); })) {
+  while (std::ranges::any_of(gpus, [&](const Gpu& gpu) { return deduce(gpu, gpus); })) {
   }
 
   std::vector<Device> stand_ins;

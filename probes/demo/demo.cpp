@@ -232,9 +232,8 @@ Snapshot DemoCluster::snapshot(Time time) const {
   const Duration elapsed = time - origin_;
   const auto port_at = [&](const PortAt& at) -> Port& { return snapshot.devices[at.device].ports[at.port]; };
   for (std::size_t i = 0; i < cables_.size(); ++i) {
-    const bool narrows = std::any_of(script_.begin(), script_.end(), [&](const Fault& fault) {
-      return fault.cable == i && fault.trouble == Trouble::narrow;
-    });
+    const bool narrows = std::ranges::any_of(
+        script_, [&](const Fault& fault) { return fault.cable == i && fault.trouble == Trouble::narrow; });
     const std::uint64_t bytes = bytes_after(elapsed, Hash().add(i).value(), narrows ? 0.15 : 0.6);
     for (Port* port : {&port_at(cables_[i].lower), &port_at(cables_[i].upper)}) {
       for (const Counter counter : i < first_inside_ ? kCableCounters : kInsideCounters)

@@ -54,8 +54,8 @@ std::optional<std::uint64_t> count_downs(const Sysroot& root, const std::string&
 
 void set_counters(const Sysroot& root, const Statistics& statistics, Port& port) {
   for (const Origin& origin : origins()) {
-    const auto name = std::find_if(origin.statistics.begin(), origin.statistics.end(),
-                                   [&](std::string_view one) { return statistics.contains(one); });
+    const auto name = std::ranges::find_if(origin.statistics,
+                                           [&](std::string_view one) { return statistics.contains(one); });
     std::optional<std::uint64_t> value;
     if (name != origin.statistics.end()) {
       value = statistics.find(*name)->second;

@@ -42,7 +42,7 @@ const Json& member(const Json& node, const char* key) {
 std::string clean(std::string_view text) {
   std::string line(text.substr(0, kMaxText));
   const auto is_gap = [](char c) { return c == '\0' || c == '\t' || c == '\r' || c == '\n'; };
-  std::replace_if(line.begin(), line.end(), is_gap, ' ');
+  std::ranges::replace_if(line, is_gap, ' ');
   return printable(trim(line));
 }
 
@@ -58,7 +58,7 @@ std::string id_of(const Json& id) { return is_mac(id) ? lower(text_of(id)) : tex
 
 bool has_enabled(const Json& chassis, std::string_view type) {
   const auto capabilities = elements(member(chassis, "capability"));
-  return std::any_of(capabilities.begin(), capabilities.end(), [&](const Json* capability) {
+  return std::ranges::any_of(capabilities, [&](const Json* capability) {
     const Json& enabled = member(*capability, "enabled");
     return text_of(member(*capability, "type")) == type && (enabled == true || enabled == "on");
   });

@@ -23,8 +23,7 @@ bool is_inner_loop(const std::map<std::string, Neighbour>& heard, const std::str
 bool is_stacked(const std::string& interface) {
   const auto stems = {"bond", "team", "br", "vlan", "macvlan", "vmbr", "ovs"};
   return interface.find_first_of(".@") != std::string::npos ||
-         std::any_of(stems.begin(), stems.end(),
-                     [&](const char* stem) { return interface.starts_with(stem); });
+         std::ranges::any_of(stems, [&](const char* stem) { return interface.starts_with(stem); });
 }
 
 // A bond, a VLAN or a virtual function hears what the interface under it does, over the same cable.
@@ -32,8 +31,8 @@ void drop_echoes(std::vector<Neighbour>& neighbours) {
   const auto height = [](const Neighbour& one) {
     return std::tuple(is_stacked(one.interface), one.interface.size(), std::string_view(one.interface));
   };
-  std::stable_sort(neighbours.begin(), neighbours.end(),
-                   [&](const Neighbour& a, const Neighbour& b) { return height(a) < height(b); });
+  std::ranges::stable_sort(neighbours,
+                           [&](const Neighbour& a, const Neighbour& b) { return height(a) < height(b); });
   std::map<std::tuple<std::string, std::string, std::string>, std::string> lowest;  // by far port
   std::set<std::string> echoes;
   for (const Neighbour& one : neighbours) {

@@ -25,8 +25,9 @@ bool Adapters::like_has_rdma(const std::string& address) const {
     return pci_model(*host_.root, fmt::format("{}/{}", kPciDevices, slot));
   };
   const std::string model = model_at(address);
-  return !model.empty() && std::any_of(rdma_devices_.begin(), rdma_devices_.end(),
-                                       [&](const auto& other) { return model_at(other.first) == model; });
+  return !model.empty() && std::ranges::any_of(rdma_devices_, [&](const auto& other) {
+    return model_at(other.first) == model;
+  });
 }
 
 Device Adapters::describe_rdma(const std::optional<std::string>& address, const std::string& name) const {

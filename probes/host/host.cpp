@@ -39,7 +39,7 @@ void expect_like_siblings(std::vector<Device>& devices, Fabric fabric) {
       int lead = 0;
       for (const Device& sibling : devices) {
         if (&sibling == &gpu || sibling.kind != Kind::gpu || sibling.model != gpu.model) continue;
-        lead += std::any_of(sibling.ports.begin(), sibling.ports.end(), is_same_and_up) ? 1 : -1;
+        lead += std::ranges::any_of(sibling.ports, is_same_and_up) ? 1 : -1;
       }
       port.expected |= lead > 0;
     }

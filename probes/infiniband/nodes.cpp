@@ -20,8 +20,7 @@ bool is_factory_word(std::string_view word) {
   constexpr std::array<std::string_view, 9> kPrefixes{
       "connectx", "connect-ib", "infinihost", "bluefield", "mlx4_", "mlx5_", "hfi1_", "hca-", "localhost."};
   return std::count(kWords.begin(), kWords.end(), word) != 0 ||
-         std::any_of(kPrefixes.begin(), kPrefixes.end(),
-                     [&](std::string_view p) { return word.starts_with(p); });
+         std::ranges::any_of(kPrefixes, [&](std::string_view p) { return word.starts_with(p); });
 }
 
 }  // namespace

@@ -55,7 +55,7 @@ struct Session {
 
 bool has_port(LocalPorts& local) {
   const std::vector<LocalPort> ports = local.list();
-  return std::any_of(ports.begin(), ports.end(), [](const LocalPort& port) { return port.is_infiniband; });
+  return std::ranges::any_of(ports, [](const LocalPort& port) { return port.is_infiniband; });
 }
 
 Probe make_probe(std::shared_ptr<LocalPorts> local, Options options) {

@@ -133,7 +133,7 @@ std::optional<Snapshot> Sweep::repeat(const SweepControl& control) {
     const std::vector<Subnet> known = subnets_;
     for (const LocalPort& port : choose_ports()) {
       const auto subnet =
-          std::find_if(known.begin(), known.end(), [&](const Subnet& other) { return other.local == port; });
+          std::ranges::find_if(known, [&](const Subnet& other) { return other.local == port; });
       if (subnet == known.end()) {
         sweep_from(port, control);  // it may have come up
       } else if (const PortRef own{guid_id(subnet->origin->info.guid), std::to_string(subnet->origin_port)};
@@ -196,7 +196,7 @@ Way Sweep::open(const LocalPort& port) const {
 // A multi-plane adapter shows one port as two devices with one GUID: SMPs go through one, and all
 // else through the other, which has the SM-disabled bit.
 const LocalPort* Sweep::twin_of(const LocalPort& port) const {
-  const auto twin = std::find_if(all_ports_.begin(), all_ports_.end(), [&](const LocalPort& other) {
+  const auto twin = std::ranges::find_if(all_ports_, [&](const LocalPort& other) {
     return other.is_infiniband && other.guid == port.guid && other.sm_disabled != port.sm_disabled;
   });
   return port.guid != 0 && twin != all_ports_.end() ? &*twin : nullptr;
@@ -207,8 +207,7 @@ std::vector<LocalPort> Sweep::choose_ports() const {
     return name == port.adapter || name == port.name();
   };
   for (const std::string& name : options_.ports) {
-    if (std::none_of(all_ports_.begin(), all_ports_.end(),
-                     [&](const LocalPort& p) { return is_named(p, name); })) {
+    if (std::ranges::none_of(all_ports_, [&](const LocalPort& p) { return is_named(p, name); })) {
       throw Error(fmt::format("this machine has no InfiniBand port {}", name), Error::Cause::unavailable);
     }
   }
@@ -216,8 +215,8 @@ std::vector<LocalPort> Sweep::choose_ports() const {
   std::string ethernet;
   for (const LocalPort& port : all_ports_) {
     const bool wanted =
-        options_.ports.empty() || std::any_of(options_.ports.begin(), options_.ports.end(),
-                                              [&](const std::string& n) { return is_named(port, n); });
+        options_.ports.empty() ||
+        std::ranges::any_of(options_.ports, [&](const std::string& n) { return is_named(port, n); });
     if (wanted && !port.is_infiniband) ethernet = port.name();
     if (wanted && port.is_infiniband)
       chosen.push_back(port.sm_disabled && twin_of(port) ? *twin_of(port) : port);

@@ -130,8 +130,7 @@ class UmadPorts final : public LocalPorts {
       }
       umad_release_ca(&adapter);
     }
-    std::sort(ports.begin(), ports.end(),
-              [](const LocalPort& a, const LocalPort& b) { return a.name() < b.name(); });
+    std::ranges::sort(ports, [](const LocalPort& a, const LocalPort& b) { return a.name() < b.name(); });
     return ports;
   }
 

@@ -33,8 +33,7 @@ void choose_ids(std::vector<Gpu>& gpus, const Host& host) {
       gpu.device.id = pci_id(host.name, gpu.address);
       gpu.device.aliases = {gpu.device.id};
     }
-    if (!gpu.uuid.empty() && std::count_if(gpus.begin(), gpus.end(), same_uuid) == 1)
-      gpu.device.id = "gpu:" + gpu.uuid;
+    if (!gpu.uuid.empty() && std::ranges::count_if(gpus, same_uuid) == 1) gpu.device.id = "gpu:" + gpu.uuid;
   }
 }
 

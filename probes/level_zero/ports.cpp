@@ -226,7 +226,7 @@ std::vector<FabricPort> read_ports(const Sysman& sysman, zes_device_handle_t han
 void read_error_files(const Sysroot& root, const std::string& address, std::vector<FabricPort>& ports) {
   const std::string device = fmt::format("{}/{}", kPciDevices, address);
   const std::vector<std::string> names = root.list(device);
-  const auto fabric = std::find_if(names.begin(), names.end(), [](const std::string& name) {
+  const auto fabric = std::ranges::find_if(names, [](const std::string& name) {
     return name.starts_with("iaf.") || name.find(".iaf.") != std::string::npos;
   });
   if (fabric == names.end()) return;

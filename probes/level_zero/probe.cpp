@@ -42,9 +42,8 @@ void join(std::vector<Gpu>& gpus, bool all_read) {
 void report_missing_ports(const std::vector<Gpu>& gpus, Snapshot& snapshot) {
   for (const Gpu& gpu : gpus) {
     const auto is_about_it = [&](const Failure& failure) { return failure.device == gpu.device.id; };
-    if (!gpu.ports.empty() || std::any_of(snapshot.failures.begin(), snapshot.failures.end(), is_about_it))
-      continue;
-    const bool unlike_siblings = std::any_of(gpus.begin(), gpus.end(), [&](const Gpu& other) {
+    if (!gpu.ports.empty() || std::ranges::any_of(snapshot.failures, is_about_it)) continue;
+    const bool unlike_siblings = std::ranges::any_of(gpus, [&](const Gpu& other) {
       return !gpu.device.model.empty() && other.device.model == gpu.device.model && !other.ports.empty();
     });
     if (!unlike_siblings && gpu.device.model.str().find("GPU Max") == std::string::npos) continue;

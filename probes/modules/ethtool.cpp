@@ -68,8 +68,7 @@ std::optional<Module> parse_ethtool(std::string_view text) {
   if (module.medium == Medium::transceiver) module.length_m.reset();
   if (module.medium == Medium::copper) module.rx_dbm = module.tx_dbm = {};
   // It prints zeros for a module that does not measure what it sends.
-  if (std::all_of(module.tx_dbm.begin(), module.tx_dbm.end(),
-                  [](double level) { return level <= kNoLightDbm; }))
+  if (std::ranges::all_of(module.tx_dbm, [](double level) { return level <= kNoLightDbm; }))
     module.tx_dbm.clear();
   return module;
 }
@@ -85,7 +84,7 @@ void HostModules::add_to(Snapshot& snapshot, const SweepControl& control, Durati
       if (device.host != host_.name || control.stop.stop_requested()) continue;
       const PortRef ref{device.id, port.port};
       const auto is_among = [&](const std::set<PortRef>& ports) {
-        return ports.contains(ref) || std::any_of(ports.begin(), ports.end(), [&](const PortRef& other) {
+        return ports.contains(ref) || std::ranges::any_of(ports, [&](const PortRef& other) {
                  return other.port == port.port;  // its adapter may go under another probe's id
                });
       };

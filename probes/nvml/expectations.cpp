@@ -25,7 +25,7 @@ Siblings linked_siblings(const Gpu& gpu, const std::vector<Gpu>& gpus) {
 }
 
 bool is_up_on_most(unsigned number, const Siblings& siblings) {
-  const std::size_t up = std::count_if(siblings.begin(), siblings.end(), [&](const Gpu* sibling) {
+  const std::size_t up = std::ranges::count_if(siblings, [&](const Gpu* sibling) {
     const auto found = sibling->links.find(number);
     return found != sibling->links.end() && found->second.up();
   });
@@ -39,7 +39,7 @@ void add_down(Gpu& gpu, unsigned number) {
 
 // Without switches, a GPU that turns its links off takes down their far ends too.
 bool may_face_links_that_are_off(const Gpu& gpu, const std::vector<Gpu>& gpus) {
-  const auto any = [&](auto holds) { return std::any_of(gpus.begin(), gpus.end(), holds); };
+  const auto any = [&](auto holds) { return std::ranges::any_of(gpus, holds); };
   const bool direct = any([](const Gpu& other) { return other.reaches(Peer::gpu); }) ||
                       (gpus.size() <= kMostWithoutSwitches &&
                        !any([](const Gpu& other) { return other.reaches(Peer::nvswitch); }));
@@ -51,14 +51,13 @@ bool may_face_links_that_are_off(const Gpu& gpu, const std::vector<Gpu>& gpus) {
 // Bridges join cards in twos or fours, so where that many are linked, none of them misses this one.
 bool is_unbridged(const Gpu& gpu, const Board& board, const Siblings& siblings) {
   const auto is_bridged = [&](const Gpu* sibling) { return board.card || sibling->reaches(Peer::gpu); };
-  return gpu.links_up() == 0 && siblings.size() % 2 == 0 &&
-         std::all_of(siblings.begin(), siblings.end(), is_bridged);
+  return gpu.links_up() == 0 && siblings.size() % 2 == 0 && std::ranges::all_of(siblings, is_bridged);
 }
 
 // Cards need not have their bridges on the same links.
 bool has_its_bridges(const Gpu& gpu, const Siblings& siblings) {
   const auto has_more = [&](const Gpu* sibling) { return sibling->links_up() > gpu.links_up(); };
-  return gpu.links_up() % kLinksOfABridge == 0 && std::none_of(siblings.begin(), siblings.end(), has_more);
+  return gpu.links_up() % kLinksOfABridge == 0 && std::ranges::none_of(siblings, has_more);
 }
 
 void expect_like(Gpu& gpu, const Siblings& siblings) {
@@ -73,8 +72,7 @@ void expect_like(Gpu& gpu, const Siblings& siblings) {
 bool is_in_use(const Nvlink& link) { return link.up() || link.port.expected; }
 
 unsigned links_in_use(const Gpu& gpu) {
-  return std::count_if(gpu.links.begin(), gpu.links.end(),
-                       [](const auto& entry) { return is_in_use(entry.second); });
+  return std::ranges::count_if(gpu.links, [](const auto& entry) { return is_in_use(entry.second); });
 }
 
 // A bridge brings all its links or none. Returns whether it is clear which links should be up.
@@ -114,13 +112,13 @@ unsigned expect_at_least(Gpu& gpu, unsigned count) {
 
 // A card that seems to have no partner may have one that could not be read.
 bool may_have_unread_partner(const Gpu& gpu, const std::vector<Gpu>& gpus) {
-  return std::any_of(gpus.begin(), gpus.end(), [&](const Gpu& other) {
+  return std::ranges::any_of(gpus, [&](const Gpu& other) {
     return &other != &gpu && other.model == gpu.model && !other.refusal.empty();
   });
 }
 
 bool has_unlinked_partner(const Gpu& gpu, const std::vector<Gpu>& gpus) {
-  return std::any_of(gpus.begin(), gpus.end(), [&](const Gpu& other) {
+  return std::ranges::any_of(gpus, [&](const Gpu& other) {
     return &other != &gpu && other.model == gpu.model && other.links_up() == 0 && !other.links_off;
   });
 }
@@ -175,7 +173,7 @@ void expect_links_of(Gpu& gpu, const std::vector<Gpu>& gpus, const std::string& 
     }
   }
   const auto is_wanted = [&](unsigned number) { return gpu.links.contains(number); };
-  if (const auto unread = std::count_if(gpu.unanswered.begin(), gpu.unanswered.end(), is_wanted))
+  if (const auto unread = std::ranges::count_if(gpu.unanswered, is_wanted))
     fail("links_unread", fmt::format("the driver gives no state for {}", counted(unread, "NVLink")));
 }
 

@@ -87,12 +87,11 @@ std::string Gpu::name(const std::string& host) const {
 }
 
 unsigned Gpu::links_up() const {
-  return std::count_if(links.begin(), links.end(), [](const auto& entry) { return entry.second.up(); });
+  return std::ranges::count_if(links, [](const auto& entry) { return entry.second.up(); });
 }
 
 bool Gpu::reaches(Peer peer) const {
-  return std::any_of(links.begin(), links.end(),
-                     [&](const auto& entry) { return entry.second.peer == peer; });
+  return std::ranges::any_of(links, [&](const auto& entry) { return entry.second.peer == peer; });
 }
 
 std::string real_address(std::string_view text) {

@@ -34,7 +34,7 @@ bool is_loose(const Nvlink& link) { return link.peer_address.empty() && !link.po
 // Whether each of these links names a link of its own at the peer, which does not say otherwise.
 bool far_numbers_hold(const Gpu& gpu, const Numbers& numbers, const Gpu& peer) {
   std::set<unsigned> named;
-  return std::all_of(numbers.begin(), numbers.end(), [&](unsigned number) {
+  return std::ranges::all_of(numbers, [&](unsigned number) {
     const auto far_number = gpu.links.at(number).peer_link;
     if (!far_number || !named.insert(*far_number).second) return false;
     const auto far = peer.links.find(*far_number);
@@ -92,7 +92,7 @@ void join_dead_ends(std::vector<Gpu>& gpus, const std::string& host) {
   const Numbers& at_a = dead[0].second;
   const Numbers& at_b = dead[1].second;
   const Numbers live = links_to(a, b);
-  const bool straight = std::all_of(live.begin(), live.end(), [&](unsigned number) {
+  const bool straight = std::ranges::all_of(live, [&](unsigned number) {
     return a.links[number].port.remote == PortRef{b.id(host), std::to_string(number)};
   });
   // Of several, a wrong guess would retire the true links as moved.

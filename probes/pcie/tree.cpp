@@ -73,8 +73,7 @@ bool is_empty(const Sysroot& root, const std::string& folder) {
     return read_number(root, folder + "/current_link_width") == 0U;
   // Reading its link would wake it.
   const std::vector<std::string> names = root.list(folder);
-  return std::none_of(names.begin(), names.end(),
-                      [](const std::string& name) { return pci_address(name) == name; });
+  return std::ranges::none_of(names, [](const std::string& name) { return pci_address(name) == name; });
 }
 
 std::vector<EmptyPort> find_empty_ports(const Sysroot& root, std::set<std::string> bridges,

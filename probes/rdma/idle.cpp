@@ -21,8 +21,8 @@ struct Card {
   std::size_t ports = 0;
 
   std::string model() const {
-    const auto chip = std::find_if(first->details.begin(), first->details.end(),
-                                   [](const Detail& detail) { return detail.name == "chip"; });
+    const auto chip =
+        std::ranges::find_if(first->details, [](const Detail& detail) { return detail.name == "chip"; });
     return first->model.empty() && chip != first->details.end() ? chip->value : first->model;
   }
 };

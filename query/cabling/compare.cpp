@@ -39,9 +39,7 @@ std::vector<int> heights_of(const Wiring& wiring) {
   std::vector<int> heights;
   for (const Node& node : wiring.nodes()) {
     const auto to_host = [](const Plug& plug) { return plug.far && plug.far->node->is_adapter(); };
-    heights.push_back(!node.is_switch()                                            ? 0
-                      : std::any_of(node.plugs.begin(), node.plugs.end(), to_host) ? 1
-                                                                                   : 2);
+    heights.push_back(!node.is_switch() ? 0 : std::ranges::any_of(node.plugs, to_host) ? 1 : 2);
   }
   return heights;
 }
@@ -229,9 +227,8 @@ Comparison compare(const Wiring& wiring, const plans::Plan& plan) {
   std::vector<Cable> cables;
   cables.reserve(plan.rows.size());
   Listed listed;
-  const bool sees_ethernet = std::any_of(wiring.nodes().begin(), wiring.nodes().end(), [](const Node& node) {
-    return !std::all_of(node.plugs.begin(), node.plugs.end(),
-                        [](const Plug& plug) { return plug.is_infiniband(); });
+  const bool sees_ethernet = std::ranges::any_of(wiring.nodes(), [](const Node& node) {
+    return !std::ranges::all_of(node.plugs, [](const Plug& plug) { return plug.is_infiniband(); });
   });
   for (const plans::Row& row : plan.rows) {
     Cable cable = locate(row, directory, heights);

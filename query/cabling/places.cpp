@@ -77,7 +77,7 @@ std::string without_domain(const std::string& name) { return name.substr(0, name
 const Plug* plug_spelled(const Node& node, std::string_view text) {
   if (text.starts_with("port")) text = trim(text.substr(std::string_view("port").size()));
   if (parse_number(text)) return nullptr;
-  const auto found = std::find_if(node.plugs.begin(), node.plugs.end(), [&](const Plug& plug) {
+  const auto found = std::ranges::find_if(node.plugs, [&](const Plug& plug) {
     const std::string label = lower(plug.label());
     return lower(plug.port()) == text ||
            (!label.empty() && (label == text || label == "1/" + std::string(text)));
@@ -96,7 +96,7 @@ const Plug* Place::plug() const {
   if (!understood || !node()) return nullptr;
   if (!port.empty()) return node()->at(port);
   const std::vector<Plug>& plugs = node()->plugs;
-  const auto live = std::find_if(plugs.begin(), plugs.end(), [](const Plug& plug) { return plug.is_live(); });
+  const auto live = std::ranges::find_if(plugs, [](const Plug& plug) { return plug.is_live(); });
   return live != plugs.end() ? &*live : &plugs.front();
 }
 

@@ -73,11 +73,11 @@ std::vector<Cohort> cohorts_of(const std::map<std::string_view, Host>& hosts) {
   }
   std::vector<Cohort> kinds;
   for (auto& [rails, members] : alike) kinds.push_back({{rails.begin(), rails.end()}, std::move(members)});
-  std::stable_sort(kinds.begin(), kinds.end(),
-                   [](const Cohort& a, const Cohort& b) { return a.hosts.size() > b.hosts.size(); });
+  std::ranges::stable_sort(kinds,
+                           [](const Cohort& a, const Cohort& b) { return a.hosts.size() > b.hosts.size(); });
   std::vector<Cohort> cohorts;
   for (Cohort& kind : kinds) {
-    const auto whole = std::find_if(cohorts.begin(), cohorts.end(), [&](const Cohort& cohort) {
+    const auto whole = std::ranges::find_if(cohorts, [&](const Cohort& cohort) {
       return kind.rails.size() * 2 > cohort.rails.size() &&
              std::includes(cohort.rails.begin(), cohort.rails.end(), kind.rails.begin(), kind.rails.end(),
                            ByNumber());
@@ -129,8 +129,8 @@ const Node* home_of(const Host& host, const std::string& rail, const Leaves& lea
         ++votes[leaf_of(found->second)];
     }
   }
-  const auto best = std::max_element(votes.begin(), votes.end(),
-                                     [](const auto& a, const auto& b) { return a.second < b.second; });
+  const auto best =
+      std::ranges::max_element(votes, [](const auto& a, const auto& b) { return a.second < b.second; });
   return best != votes.end() ? best->first : nullptr;
 }
 
@@ -163,7 +163,7 @@ void find_strays(const Host& host, const Leaves& leaves, std::vector<Stray>& str
     const Node* home = home_of(host, rail, leaves);
     // On a leaf that takes whole hosts, a name is rare only because the others' cables are down.
     const auto is_here = [&](const auto& entry) { return leaf_of(entry.second) == node; };
-    const std::size_t here = std::count_if(host.begin(), host.end(), is_here);
+    const std::size_t here = std::ranges::count_if(host, is_here);
     const bool takes_whole_hosts = here * 2 > host.size() && leaf.plugs.size() > 2;
     if (!takes_whole_hosts && (home || here == 1)) strays.push_back({plug, home, &host});
   }
@@ -211,10 +211,11 @@ Rails check_rails(const Wiring& wiring) {
     for (const Host* host : cohort.hosts) {
       const auto is_on_rail = [&](const auto& entry) {
         const Leaf& leaf = leaves.at(leaf_of(entry.second));
-        return leaf.has_rails() && !std::all_of(cohort.rails.begin(), cohort.rails.end(),
-                                                [&](const std::string& rail) { return leaf.carries(rail); });
+        return leaf.has_rails() && !std::ranges::all_of(cohort.rails, [&](const std::string& rail) {
+                 return leaf.carries(rail);
+               });
       };
-      if (std::none_of(host->begin(), host->end(), is_on_rail)) continue;
+      if (std::ranges::none_of(*host, is_on_rail)) continue;
       ++result.hosts_on_rails;
       if (!is_renumbered(*host, cohort, leaves)) find_strays(*host, leaves, strays);
     }

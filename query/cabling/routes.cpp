@@ -93,8 +93,8 @@ Result by_pattern(const Wiring& wiring) {
 
   Result result{std::move(rails.faults), {}, unread == 0 && uplinks.unread == 0};
   std::move(uplinks.faults.begin(), uplinks.faults.end(), std::back_inserter(result.faults));
-  std::sort(result.faults.begin(), result.faults.end(),
-            [](const Fault& a, const Fault& b) { return natural_less(a.text, b.text); });
+  std::ranges::sort(result.faults,
+                    [](const Fault& a, const Fault& b) { return natural_less(a.text, b.text); });
   result.pattern = {rails.hosts,    rails.hosts_on_rails, rails.nameless_adapters,
                     uplinks.leaves, uplinks.compared,     unread};
   if (rails.hosts_on_rails == 0 && unread == 0)
@@ -115,8 +115,7 @@ api::Verification verify(const Parameters& asked) {
   const Wiring wiring(view);
   if (wiring.nodes().empty()) throw Error("no verdict: no InfiniBand or Ethernet link is known");
   Result result = plan ? against_plan(wiring, *plan) : by_pattern(wiring);
-  std::stable_sort(result.faults.begin(), result.faults.end(),
-                   [](const Fault& a, const Fault& b) { return a.kind < b.kind; });
+  std::ranges::stable_sort(result.faults, [](const Fault& a, const Fault& b) { return a.kind < b.kind; });
 
   api::Verification answer{
       .time = view.time,

@@ -28,7 +28,7 @@ bool leads_to_switch(const Plug& plug) {
 std::vector<std::size_t> hosts_of_leaves(const Wiring& wiring) {
   std::vector<std::size_t> hosts;
   for (const Node& node : wiring.nodes()) {
-    hosts.push_back(std::count_if(node.plugs.begin(), node.plugs.end(), [&](const Plug& plug) {
+    hosts.push_back(std::ranges::count_if(node.plugs, [&](const Plug& plug) {
       return node.is_switch() && plug.is_infiniband() && plug.far && plug.far->node->is_adapter();
     }));
   }
@@ -42,9 +42,8 @@ std::vector<std::size_t> hosts_of_leaves(const Wiring& wiring) {
     }
   }
   for (std::size_t i = 0; i < hosts.size(); ++i) {
-    const std::size_t below =
-        std::count_if(neighbours[i].begin(), neighbours[i].end(),
-                      [&](std::size_t other) { return neighbours[other].size() < neighbours[i].size(); });
+    const std::size_t below = std::ranges::count_if(
+        neighbours[i], [&](std::size_t other) { return neighbours[other].size() < neighbours[i].size(); });
     if (trunks[i] > hosts[i] && below * 2 > neighbours[i].size()) hosts[i] = 0;
   }
   return hosts;
@@ -107,7 +106,7 @@ Usual usual_of(const std::vector<LeafUplinks>& peers, const std::map<std::size_t
   for (const auto& [port, leaves] : ports) {
     if (leaves * 2 > usual.leaves) usual.ports.push_back(port);
   }
-  std::sort(usual.ports.begin(), usual.ports.end(), port_less);
+  std::ranges::sort(usual.ports, port_less);
   for (const auto& [spine, leaves] : spines) {
     if (leaves * 2 > usual.leaves) usual.spines.insert(spine);
   }
@@ -147,7 +146,7 @@ Fault few_uplinks(const LeafUplinks& leaf, const Usual& usual) {
   for (const auto& [spine, links] : usual.spines) {
     if (own[spine] < links) spines.push_back(to_text(spot_of(*spine, "")));
   }
-  std::sort(spines.begin(), spines.end(), natural_less);
+  std::ranges::sort(spines, natural_less);
   if (spines.size() > lacking) spines.clear();
 
   Fault fault{FaultKind::few_uplinks};

@@ -11,8 +11,8 @@
 namespace fabscope::query::cabling {
 
 const Plug* Node::at(std::string_view port) const {
-  const auto found = std::partition_point(plugs.begin(), plugs.end(),
-                                          [&](const Plug& plug) { return port_less(plug.port(), port); });
+  const auto found =
+      std::ranges::partition_point(plugs, [&](const Plug& plug) { return port_less(plug.port(), port); });
   return found != plugs.end() && found->port() == port ? &*found : nullptr;
 }
 
@@ -72,8 +72,8 @@ Wiring::Wiring(const View& view) {
     }
   }
   for (const auto& [port, planes] : cables) {
-    const auto live = std::find_if(planes.begin(), planes.end(),
-                                   [](const Link* plane) { return has_signal(plane->state); });
+    const auto live =
+        std::ranges::find_if(planes, [](const Link* plane) { return has_signal(plane->state); });
     Plug plug{live != planes.end() ? *live : planes.front()};
     for (const Link* plane : planes) {
       for (const Finding& reason : plane->reasons)
@@ -91,8 +91,7 @@ Wiring::Wiring(const View& view) {
     const auto own = plugs.find(device.id);
     if (own == plugs.end()) return;
     Node& node = nodes_.emplace_back(Node{&device, nodes_.size(), std::move(own->second)});
-    std::sort(node.plugs.begin(), node.plugs.end(),
-              [](const Plug& a, const Plug& b) { return port_less(a.port(), b.port()); });
+    std::ranges::sort(node.plugs, [](const Plug& a, const Plug& b) { return port_less(a.port(), b.port()); });
     by_id_.emplace(device.id, &node);
   });
   for (const auto& [chip, first] : chips) {
@@ -112,8 +111,7 @@ Wiring::Wiring(const View& view) {
 
   view.sources.for_each([&](const Source& source) { note_gaps(source); });
   // Hosts' own reports say nothing of the hosts that have not reported.
-  if (std::none_of(nodes_.begin(), nodes_.end(), [](const Node& node) { return node.is_switch(); }))
-    whole_ = false;
+  if (std::ranges::none_of(nodes_, [](const Node& node) { return node.is_switch(); })) whole_ = false;
 }
 
 void Wiring::note_gaps(const Source& source) {

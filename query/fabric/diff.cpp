@@ -32,8 +32,8 @@ Presence presence_of(const View& view, const Link* link, bool of_files) {
     const Source* source = view.sources.find(id);
     return source && source->coverage.complete;
   };
-  const bool gone = of_files && link->has_reason(Reason::unseen) &&
-                    std::all_of(link->sources.begin(), link->sources.end(), saw_all);
+  const bool gone =
+      of_files && link->has_reason(Reason::unseen) && std::ranges::all_of(link->sources, saw_all);
   return gone ? Presence::absent : Presence::unread;
 }
 

@@ -38,11 +38,10 @@ class Selection {
     if (!filter_.hosts.empty() &&
         (filter_.statuses.empty() || filter_.statuses.contains(incident.severity)) &&
         (filter_.fabrics.empty() || filter_.fabrics.contains(incident.fabric)) &&
-        (std::any_of(incident.hosts.begin(), incident.hosts.end(), is_asked_for) ||
-         std::any_of(incident.cut_off.begin(), incident.cut_off.end(), is_asked_for)))
+        (std::ranges::any_of(incident.hosts, is_asked_for) ||
+         std::ranges::any_of(incident.cut_off, is_asked_for)))
       return true;
-    return filter_.empty() ||
-           std::any_of(incident.links.begin(), incident.links.end(), [&](const std::string& id) {
+    return filter_.empty() || std::ranges::any_of(incident.links, [&](const std::string& id) {
              const Link* link = view_.links.find(id);
              return link && filter_.admits(*link);
            });
@@ -110,8 +109,8 @@ api::Headline headline_of(const Parameters& asked, const Selection& selection) {
   view.sources.for_each([&](const Source& source) { headline.simulated |= source.coverage.simulated; });
 
   // In these two cases the readings of the present are not in the view.
-  bool is_behind = std::any_of(context.problems.begin(), context.problems.end(),
-                               [](const auto& problem) { return problem.code == api::ProblemCode::storage; });
+  bool is_behind = std::ranges::any_of(
+      context.problems, [](const auto& problem) { return problem.code == api::ProblemCode::storage; });
   if (context.now != Time{} && context.view.time > context.now + kFurthestAhead) {
     headline.problems.push_back(
         {api::ProblemCode::clock,
@@ -124,9 +123,7 @@ api::Headline headline_of(const Parameters& asked, const Selection& selection) {
   return headline;
 }
 
-void sort_incidents(std::vector<Incident>& incidents) {
-  std::sort(incidents.begin(), incidents.end(), more_harmful);
-}
+void sort_incidents(std::vector<Incident>& incidents) { std::ranges::sort(incidents, more_harmful); }
 
 // A cursor is the last key of the page before, in hexadecimal, so that it is safe in a URL.
 std::string to_cursor(std::string_view key) {

@@ -40,7 +40,7 @@ std::vector<LinkRecord> records_at_ports(const storage::History& history, const 
     for (LinkRecord& record : history.link_records(id, {.until = until, .limit = kMostRecords}))
       records.push_back(std::move(record));
   }
-  std::stable_sort(records.begin(), records.end(), [](const LinkRecord& a, const LinkRecord& b) {
+  std::ranges::stable_sort(records, [](const LinkRecord& a, const LinkRecord& b) {
     return std::tie(a.time, a.seq) < std::tie(b.time, b.seq);
   });
   // Its two ports may have had two different links at once. The one that came last is followed.

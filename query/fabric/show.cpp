@@ -24,7 +24,7 @@ std::vector<api::Incident> incidents_of(const Parameters& asked, const std::vect
     const auto is_member = [&](const Link* link) {
       return std::binary_search(incident.links.begin(), incident.links.end(), link->id);
     };
-    if (std::any_of(links.begin(), links.end(), is_member)) incidents.push_back(to_api(asked, incident));
+    if (std::ranges::any_of(links, is_member)) incidents.push_back(to_api(asked, incident));
   });
   return incidents;
 }
@@ -66,7 +66,7 @@ api::Surroundings surroundings_of(const Parameters& asked, const std::vector<con
   view.links.for_each([&](const Link& link) {
     if (own_end(&link)) links.push_back(&link);
   });
-  std::sort(links.begin(), links.end(), [&](const Link* x, const Link* y) {
+  std::ranges::sort(links, [&](const Link* x, const Link* y) {
     const PortRef& a = *own_end(x);
     const PortRef& b = *own_end(y);
     return a.device != b.device ? a.device < b.device : port_less(a.port, b.port);

@@ -76,8 +76,7 @@ api::Group keep(const Parameters& asked, const Group& group) {
 api::Group create(const Parameters& asked) {
   const Group group{new_name(asked, "group"), members_asked(asked)};
   const std::vector<Group> all = storage::all_groups(asked.history());
-  const auto known =
-      std::find_if(all.begin(), all.end(), [&](const Group& other) { return other.name == group.name; });
+  const auto known = std::ranges::find_if(all, [&](const Group& other) { return other.name == group.name; });
   if (known != all.end() && known->members != group.members) {
     throw Error(fmt::format("group {} has other members already; use group add or group remove",
                             in_quotes(group.name)),

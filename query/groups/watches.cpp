@@ -128,8 +128,7 @@ api::Watch create_watch(const Parameters& asked) {
   if (watch.max_age == 0s && watch.max_samples == 0)
     throw Error("max_age and max_samples cannot both be 0: the watch would fill the disk");
   const std::vector<Watch> all = storage::all_watches(asked.history());
-  const auto known =
-      std::find_if(all.begin(), all.end(), [&](const Watch& other) { return other.name == watch.name; });
+  const auto known = std::ranges::find_if(all, [&](const Watch& other) { return other.name == watch.name; });
   if (known != all.end() && *known != watch)
     throw Error(fmt::format("watch {} has other settings already; remove it first", in_quotes(watch.name)),
                 Error::Cause::conflict);

@@ -100,7 +100,7 @@ std::vector<const KnownDevice*> Accountant::devices_of(const storage::Job& job,
   std::vector<const KnownDevice*> devices =
       found != by_host_.end() ? found->second : std::vector<const KnownDevice*>{};
   const auto is_named = [&](const KnownDevice* device) { return job.members.gpus.contains(device->id); };
-  if (std::any_of(devices.begin(), devices.end(), is_named))
+  if (std::ranges::any_of(devices, is_named))
     std::erase_if(devices,
                   [&](const KnownDevice* device) { return device->kind == Kind::gpu && !is_named(device); });
   return devices;

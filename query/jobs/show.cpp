@@ -26,9 +26,9 @@ api::Volumes volumes_of(const Tally& tally) {
 }
 
 Tally tally_of(const Account& account, Scope scope, const std::string& name) {
-  const auto found = std::partition_point(
-      account.tallies.begin(), account.tallies.end(),
-      [&](const Tally& tally) { return std::tie(tally.scope, tally.name) < std::tie(scope, name); });
+  const auto found = std::ranges::partition_point(account.tallies, [&](const Tally& tally) {
+    return std::tie(tally.scope, tally.name) < std::tie(scope, name);
+  });
   return found != account.tallies.end() && found->scope == scope && found->name == name ? *found : Tally{};
 }
 
@@ -118,8 +118,7 @@ api::JobAccount one_job(const Parameters& asked) {
                              device->display_name(), device->host});
     }
   }
-  std::stable_sort(result.gpus.begin(), result.gpus.end(),
-                   [](const auto& a, const auto& b) { return a.name < b.name; });
+  std::ranges::stable_sort(result.gpus, [](const auto& a, const auto& b) { return a.name < b.name; });
   add_errors(result, asked, job, own_gpus, period);
 
   for (const Incident& incident : incidents_during(asked, {job.starts, std::min(job.ends, asked.moment())})) {

@@ -52,7 +52,7 @@ void assign_tiers(Nodes& nodes, const std::vector<Cable>& cables) {
   std::vector<std::size_t> queue;
   for (std::size_t i = 0; i < nodes.size(); ++i) {
     const auto dwarfs = [&](std::size_t peer) { return hosts[peer] > 4 * hosts[i]; };
-    if (hosts[i] == 0 || std::any_of(peers[i].begin(), peers[i].end(), dwarfs)) continue;
+    if (hosts[i] == 0 || std::ranges::any_of(peers[i], dwarfs)) continue;
     nodes[i].tier = 1;
     queue.push_back(i);
   }
@@ -65,10 +65,8 @@ void assign_tiers(Nodes& nodes, const std::vector<Cable>& cables) {
   }
   // A few switches beyond the cores are the spines and leaves of a pod that has no hosts yet.
   constexpr int kCores = 3;
-  const auto cores =
-      std::count_if(nodes.begin(), nodes.end(), [](const MapNode& node) { return node.tier == kCores; });
-  const auto beyond =
-      std::count_if(nodes.begin(), nodes.end(), [](const MapNode& node) { return node.tier > kCores; });
+  const auto cores = std::ranges::count_if(nodes, [](const MapNode& node) { return node.tier == kCores; });
+  const auto beyond = std::ranges::count_if(nodes, [](const MapNode& node) { return node.tier > kCores; });
   for (MapNode& node : nodes) {
     if (node.tier > kCores && 4 * beyond < cores) node.tier = 2 * kCores - node.tier;
     node.tier = node.is_switch ? std::max(node.tier, 1) : 0;
@@ -102,7 +100,7 @@ void place_tier(Nodes& nodes, const std::vector<Cable>& cables, int tier) {
       leftmost[groups[i]] = std::min(leftmost[groups[i]], nodes[i].place.x);
     if (nodes[i].tier == tier) row.push_back(i);
   }
-  std::stable_sort(row.begin(), row.end(), [&](std::size_t a, std::size_t b) {
+  std::ranges::stable_sort(row, [&](std::size_t a, std::size_t b) {
     return std::pair(leftmost[groups[a]], groups[a]) < std::pair(leftmost[groups[b]], groups[b]);
   });
   double steps = 0;

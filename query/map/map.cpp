@@ -27,8 +27,8 @@ void add_amiss(api::FabricMap& result, const View& view, const Layout& layout) {
   view.links.for_each([&](const Link& link) {
     if (is_amiss(link)) amiss.push_back(&link);
   });
-  std::stable_sort(amiss.begin(), amiss.end(),
-                   [](const Link* a, const Link* b) { return gravity(a->status) > gravity(b->status); });
+  std::ranges::stable_sort(
+      amiss, [](const Link* a, const Link* b) { return gravity(a->status) > gravity(b->status); });
   result.amiss_count = amiss.size();
   amiss.resize(std::min(amiss.size(), kMostAmiss));
   for (const Link* link : amiss) result.amiss.push_back({to_api(view, *link), nodes_of(layout, *link)});

@@ -31,8 +31,7 @@ api::Overview overview(const Parameters& asked) {
 
   std::vector<const Incident*> live;
   view.incidents.for_each([&](const Incident& incident) { live.push_back(&incident); });
-  std::sort(live.begin(), live.end(),
-            [](const Incident* a, const Incident* b) { return more_harmful(*a, *b); });
+  std::ranges::sort(live, [](const Incident* a, const Incident* b) { return more_harmful(*a, *b); });
   live.resize(std::min(live.size(), kMostListed));
   for (const Incident* incident : live) result.incidents.push_back(to_api(asked, *incident));
 

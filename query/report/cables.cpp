@@ -29,7 +29,7 @@ std::vector<api::CableWork> cables_to_work_on(const Parameters& asked, const Vie
   std::vector<Incident> incidents = asked.history().closed_incidents(first_disabled, view.time);
   view.incidents.for_each([&](const Incident& incident) { incidents.push_back(incident); });
   std::erase_if(incidents, [](const Incident& incident) { return !is_handiwork(incident); });
-  std::sort(incidents.begin(), incidents.end(), more_harmful);
+  std::ranges::sort(incidents, more_harmful);
 
   std::vector<api::CableWork> cables;
   std::set<std::string_view> listed;

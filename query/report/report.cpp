@@ -93,15 +93,14 @@ Offender offence_of(LinkHistory history, Period period, const std::vector<const 
       return incident->opened - kSameRound <= spell.from &&
              spell.from <= incident->recovered.value_or(Time::max());
     };
-    if (!is_bad(spell.status) || std::any_of(shared_causes.begin(), shared_causes.end(), explains)) continue;
+    if (!is_bad(spell.status) || std::ranges::any_of(shared_causes, explains)) continue;
     // A reboot hides a standing fault, and excuses it for a while after.
     const auto interrupted = [&](const Incident* incident) {
       return incident->recovered && incident->opened - kSameRound <= last_end &&
              last_end <= *incident->recovered &&
              spell.from <= *incident->recovered + limits.reboot_grace + limits.recovering;
     };
-    if (spell.from != last_end && std::none_of(shared_causes.begin(), shared_causes.end(), interrupted))
-      ++offender.episodes;
+    if (spell.from != last_end && std::ranges::none_of(shared_causes, interrupted)) ++offender.episodes;
     last_end = spell.to;
     offender.bad += std::min(spell.to, period.until) - std::max(spell.from, period.since);
   }
@@ -111,7 +110,7 @@ Offender offence_of(LinkHistory history, Period period, const std::vector<const 
 
 std::vector<api::Offender> worst_offenders(const View& known, const View& at_end, Period period,
                                            std::vector<Offender> offenders) {
-  std::stable_sort(offenders.begin(), offenders.end(), [](const Offender& a, const Offender& b) {
+  std::ranges::stable_sort(offenders, [](const Offender& a, const Offender& b) {
     return std::tie(a.episodes, a.history.downs, a.bad) > std::tie(b.episodes, b.history.downs, b.bad);
   });
   std::vector<api::Offender> items;
@@ -170,12 +169,10 @@ api::Report report(const Parameters& asked) {
     if (incident.state == IncidentState::open) open.push_back(incident);
     if (incident.recovered >= period.since) recovered.push_back(incident);
   });
-  std::copy_if(incidents.begin(), incidents.end(), std::back_inserter(recovered),
-               [&](const Incident& incident) {
-                 return incident.recovered && *incident.recovered <= period.until &&
-                        !at_end.incidents.find(incident.id);
-               });
-  for (auto* list : {&open, &recovered}) std::sort(list->begin(), list->end(), more_harmful);
+  std::ranges::copy_if(incidents, std::back_inserter(recovered), [&](const Incident& incident) {
+    return incident.recovered && *incident.recovered <= period.until && !at_end.incidents.find(incident.id);
+  });
+  for (auto* list : {&open, &recovered}) std::ranges::sort(*list, more_harmful);
 
   Coverages coverages(history, period);
   bool simulated = false;
@@ -199,8 +196,8 @@ api::Report report(const Parameters& asked) {
         offence_of(history_of(versions, found != rises.end() ? &found->second : nullptr, period), period,
                    shared_causes, limits);
     const auto& spells = offender.history.spells;
-    const bool flapped = std::any_of(spells.begin(), spells.end(),
-                                     [](const Spell& spell) { return spell.status == Status::flapping; });
+    const bool flapped =
+        std::ranges::any_of(spells, [](const Spell& spell) { return spell.status == Status::flapping; });
     if (offender.episodes > (flapped ? 0 : 1)) offenders.push_back(std::move(offender));
   });
 
@@ -208,8 +205,7 @@ api::Report report(const Parameters& asked) {
 
   const auto is_new = [&](const Incident& incident) { return incident.opened >= period.since; };
   api::Report result{{period.since, period.until}, simulated};
-  const api::Count opened = std::count_if(open.begin(), open.end(), is_new) +
-                            std::count_if(recovered.begin(), recovered.end(), is_new);
+  const api::Count opened = std::ranges::count_if(open, is_new) + std::ranges::count_if(recovered, is_new);
   result.summary = {opened, recovered.size(), open.size(), offenders.size()};
   result.time_to_repair = repair_times(recovered);
   for (auto& [fabric, time] : availability) result.availability.push_back(figures_of(fabric, time));

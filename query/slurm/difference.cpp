@@ -75,8 +75,7 @@ std::vector<Move> difference(const Placement& before, const Placement& after) {
   }
   std::vector<Move> all;
   for (auto& [way, hosts] : ways) all.push_back({way.first, way.second, std::move(hosts)});
-  std::stable_sort(all.begin(), all.end(),
-                   [](const Move& a, const Move& b) { return a.hosts.size() > b.hosts.size(); });
+  std::ranges::stable_sort(all, [](const Move& a, const Move& b) { return a.hosts.size() > b.hosts.size(); });
 
   // An old switch and a new one are the same if most hosts went that way.
   std::vector<Move> moves;

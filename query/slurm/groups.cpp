@@ -44,7 +44,7 @@ std::vector<Group> merge_alike(const std::vector<Group>& leaves) {
     }
   }
   const std::vector<std::size_t> component = components(leaves.size(), edges);
-  std::vector<Group> groups(*std::max_element(component.begin(), component.end()) + 1);
+  std::vector<Group> groups(*std::ranges::max_element(component) + 1);
   for (std::size_t i = 0; i < leaves.size(); ++i) {
     groups[component[i]].leaves.push_back(leaves[i].leaves.front());
     groups[component[i]].hosts.insert(leaves[i].hosts.begin(), leaves[i].hosts.end());
@@ -94,8 +94,8 @@ std::vector<Group> groups_of(const std::vector<const Subnet*>& planes) {
       return std::tuple(!spans[vote.first], vote.second, vote.second == group.leaves.size(),
                         group.hosts.size());
     };
-    const auto best = std::max_element(votes.begin(), votes.end(),
-                                       [&](const auto& a, const auto& b) { return merit(a) < merit(b); });
+    const auto best =
+        std::ranges::max_element(votes, [&](const auto& a, const auto& b) { return merit(a) < merit(b); });
     placed[best->first].insert(host);
   }
   for (std::size_t i = 0; i < groups.size(); ++i) groups[i].hosts = std::move(placed[i]);

@@ -46,10 +46,10 @@ void fill(Subnet& subnet) {
 
 bool is_called_storage(const Subnet& subnet) {
   const auto says_so = [](std::string_view name) { return lower(name).find("stor") != std::string::npos; };
-  const std::size_t switches = std::count_if(subnet.switches.begin(), subnet.switches.end(),
-                                             [&](const Node* node) { return says_so(node->device->name); });
+  const std::size_t switches =
+      std::ranges::count_if(subnet.switches, [&](const Node* node) { return says_so(node->device->name); });
   return switches * 2 > subnet.switches.size() ||
-         std::any_of(subnet.sources.begin(), subnet.sources.end(), [&](std::string_view source) {
+         std::ranges::any_of(subnet.sources, [&](std::string_view source) {
            return source.find('@') == std::string_view::npos && says_so(source);
          });
 }
@@ -62,9 +62,7 @@ std::set<const Subnet*> subnets_called(const View& view, const std::vector<Subne
     bool is_known = false;
     for (const Subnet& subnet : subnets) {
       const auto is_it = [&](const Node* node) { return node->device == device; };
-      if (!subnet.sources.contains(name) &&
-          std::none_of(subnet.switches.begin(), subnet.switches.end(), is_it))
-        continue;
+      if (!subnet.sources.contains(name) && std::ranges::none_of(subnet.switches, is_it)) continue;
       found.insert(&subnet);
       is_known = true;
     }
@@ -105,7 +103,7 @@ bool is_plane_of(const Subnet& subnet, const Subnet& first) {
 
 std::size_t overlap(const Hosts& a, const Hosts& b) {
   if (a.size() > b.size()) return overlap(b, a);
-  return std::count_if(a.begin(), a.end(), [&](std::string_view host) { return b.contains(host); });
+  return std::ranges::count_if(a, [&](std::string_view host) { return b.contains(host); });
 }
 
 std::vector<Subnet> subnets_of(const cabling::Wiring& wiring) {

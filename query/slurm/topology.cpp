@@ -16,7 +16,7 @@ using cabling::natural_less;
 using Names = std::vector<std::string>;
 
 Names sorted(Names names) {
-  std::sort(names.begin(), names.end(), natural_less);
+  std::ranges::sort(names, natural_less);
   return names;
 }
 
@@ -49,11 +49,10 @@ std::vector<Tree> trees_of(const Roles& roles, Hosts wanted) {
       }
       if (!hosts.empty()) tree.push_back({sorted(std::move(hosts)), names_of(group.leaves)});
     }
-    std::sort(tree.begin(), tree.end(), by_first_host);
+    std::ranges::sort(tree, by_first_host);
     if (!tree.empty()) trees.push_back(std::move(tree));
   }
-  std::sort(trees.begin(), trees.end(),
-            [&](const Tree& a, const Tree& b) { return by_first_host(a.front(), b.front()); });
+  std::ranges::sort(trees, [&](const Tree& a, const Tree& b) { return by_first_host(a.front(), b.front()); });
   std::size_t number = 0;
   for (Tree& tree : trees) {
     for (Line& line : tree) line.name = fmt::format("group{}", ++number);

@@ -155,7 +155,7 @@ Loads::Loads(const Parameters& asked, Period period, const Filter* filter) {
     const KnownDevice* device = view.devices.find(series.port.device);
     if (!device) return;
     std::vector<Attached>& own = by_device[device->id];
-    auto at = std::find_if(own.begin(), own.end(), [&](const Attached& other) {
+    auto at = std::ranges::find_if(own, [&](const Attached& other) {
       return other.link->wire.fabric == series.fabric && other.link->end(other.end)->port == series.port.port;
     });
     if (at == own.end())
@@ -185,9 +185,9 @@ Loads::Loads(const Parameters& asked, Period period, const Filter* filter) {
         !(load.ways[0].bytes.rate() || load.ways[1].bytes.rate()))
       continue;
     --unread;
-    waits_unread += !is_inside_host(fabric) &&
-                    std::any_of(load.ways.begin(), load.ways.end(),
-                                [](const Direction& way) { return !way.waits.rate() && !way.pauses.rate(); });
+    waits_unread += !is_inside_host(fabric) && std::ranges::any_of(load.ways, [](const Direction& way) {
+      return !way.waits.rate() && !way.pauses.rate();
+    });
   }
 }
 

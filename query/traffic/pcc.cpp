@@ -121,8 +121,7 @@ api::PccSummary sum_up_pcc(const std::string& path, const std::string& device, s
 
   std::vector<std::pair<std::array<double, 3>, pcc::FlowId>> order;
   for (const auto& [id, figures] : summary.flows) order.emplace_back(figures.badness(), id);
-  std::stable_sort(order.begin(), order.end(),
-                   [](const auto& a, const auto& b) { return a.first > b.first; });
+  std::ranges::stable_sort(order, [](const auto& a, const auto& b) { return a.first > b.first; });
   order.resize(std::min(order.size(), flows));
   for (const auto& [badness, id] : order)
     result.flows.push_back({figures_of(summary.flows.at(id), seconds), id.queue_pair, id.tag});

@@ -74,14 +74,14 @@ class QueueFinder {
     }
     std::vector<Queue> queues;
     for (auto& [start, queue] : by_start) {
-      std::stable_sort(queue.waiting.begin(), queue.waiting.end(),
-                       [](const Lane& a, const Lane& b) { return a.way().pressure() > b.way().pressure(); });
+      std::ranges::stable_sort(queue.waiting, [](const Lane& a, const Lane& b) {
+        return a.way().pressure() > b.way().pressure();
+      });
       if (wanted(*start.load->link) ||
-          std::any_of(queue.waiting.begin(), queue.waiting.end(),
-                      [&](const Lane& lane) { return wanted(*lane.load->link); }))
+          std::ranges::any_of(queue.waiting, [&](const Lane& lane) { return wanted(*lane.load->link); }))
         queues.push_back(std::move(queue));
     }
-    std::sort(queues.begin(), queues.end(), [](const Queue& a, const Queue& b) {
+    std::ranges::sort(queues, [](const Queue& a, const Queue& b) {
       return a.pressure != b.pressure ? a.pressure > b.pressure
                                       : std::tie(a.start.load->link->id, a.start.from) <
                                             std::tie(b.start.load->link->id, b.start.from);

@@ -60,14 +60,13 @@ std::vector<api::SlowestHop> slowest_hops(const View& view, const Network& netwo
   for (const std::string& host : hosts) {
     const Edges& all = by_host[host];
     const Edges hops = hops_of_host(network, all);
-    const auto slowest = std::min_element(hops.begin(), hops.end(), [&](std::size_t a, std::size_t b) {
+    const auto slowest = std::ranges::min_element(hops, [&](std::size_t a, std::size_t b) {
       return slowness(*network.links[a]) < slowness(*network.links[b]);
     });
     const Link* link = slowest != hops.end() ? network.links[*slowest] : nullptr;
     const auto gbps = link ? capacity(*link) : std::nullopt;
-    const bool inside_seen = std::any_of(all.begin(), all.end(), [&](std::size_t edge) {
-      return is_inside_host(network.links[edge]->wire.fabric);
-    });
+    const bool inside_seen = std::ranges::any_of(
+        all, [&](std::size_t edge) { return is_inside_host(network.links[edge]->wire.fabric); });
     order.emplace(slowness(link ? *link : Link{}),
                   api::SlowestHop{host, gbps ? api::Number(std::round(*gbps * 10) / 10) : std::nullopt,
                                   inside_seen, link ? std::optional(to_api(view, *link)) : std::nullopt});

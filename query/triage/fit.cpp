@@ -35,8 +35,8 @@ class Inspection {
       if (own.contains(link.wire.a.device) || (link.wire.b && own.contains(link.wire.b->device)))
         links_.push_back(&link);
     });
-    std::stable_sort(links_.begin(), links_.end(),
-                     [](const Link* a, const Link* b) { return gravity(a->status) > gravity(b->status); });
+    std::ranges::stable_sort(
+        links_, [](const Link* a, const Link* b) { return gravity(a->status) > gravity(b->status); });
     view.sources.for_each([&](const Source& source) {
       for (const Failure& item : source.coverage.unaccounted) {
         if (own.contains(item.device)) unaccounted_.push_back(&item);
@@ -45,8 +45,7 @@ class Inspection {
     const auto is_own = [&](const std::string& name) { return is_same_host(name, host_); };
     view.incidents.for_each([&](const Incident& incident) {
       if (incident.state == IncidentState::open &&
-          (is_own(view.reporter_of(incident.subject)) ||
-           std::any_of(incident.hosts.begin(), incident.hosts.end(), is_own)))
+          (is_own(view.reporter_of(incident.subject)) || std::ranges::any_of(incident.hosts, is_own)))
         incidents_.push_back(&incident);
     });
     // This walks the whole fabric, which the prolog of a host that no incident touches need not wait for.
@@ -128,8 +127,7 @@ class Inspection {
 
  private:
   bool has_pcie() const {
-    return std::any_of(links_.begin(), links_.end(),
-                       [](const Link* link) { return link->wire.fabric == Fabric::pcie; });
+    return std::ranges::any_of(links_, [](const Link* link) { return link->wire.fabric == Fabric::pcie; });
   }
 
   const View& view_;

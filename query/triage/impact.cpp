@@ -86,7 +86,7 @@ bool is_seen_only_in_part(const View& view, const Network& network, const EdgeMa
   };
   for (std::size_t edge = 0; edge < pulled.size(); ++edge) {
     const std::vector<Interned>& sources = network.links[edge]->sources;
-    if (pulled[edge] && std::all_of(sources.begin(), sources.end(), is_part)) return true;
+    if (pulled[edge] && std::ranges::all_of(sources, is_part)) return true;
   }
   return false;
 }
@@ -99,7 +99,7 @@ std::vector<api::UplinksLeft> uplinks_left(const Network& network, const Outages
   for (std::size_t vertex = 0; vertex < uplinks.size(); ++vertex) {
     const std::vector<std::size_t>& edges = uplinks[vertex].edges;
     if (network.devices[vertex] == turned_off ||
-        std::none_of(edges.begin(), edges.end(), [&](std::size_t edge) { return pulled[edge]; }))
+        std::ranges::none_of(edges, [&](std::size_t edge) { return pulled[edge]; }))
       continue;
     api::UplinksLeft item = count_uplinks(network, outages, vertex, uplinks[vertex], pulled);
     const double share = static_cast<double>(item.left.links) / static_cast<double>(edges.size());

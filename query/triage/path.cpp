@@ -143,7 +143,7 @@ api::Path path(const Parameters& asked) {
   const Network network(view);
   const Endpoint a = endpoint_of(view, network, asked.required("a"));
   const Endpoint b = endpoint_of(view, network, asked.required("b"));
-  if (std::any_of(a.vertices.begin(), a.vertices.end(), [&](std::size_t vertex) { return has(b, vertex); }))
+  if (std::ranges::any_of(a.vertices, [&](std::size_t vertex) { return has(b, vertex); }))
     throw Error(
         fmt::format("{} and {} are the same, or one is in the other", in_quotes(a.name), in_quotes(b.name)));
 
@@ -164,8 +164,8 @@ api::Path path(const Parameters& asked) {
     const double unread = connected ? std::numeric_limits<double>::infinity() : 0;
     return std::pair(capacity(link).value_or(unread), -gravity(link.status));
   };
-  const auto weakest = std::min_element(
-      steps.begin(), steps.end(), [&](const Step& x, const Step& y) { return strength(x) < strength(y); });
+  const auto weakest = std::ranges::min_element(
+      steps, [&](const Step& x, const Step& y) { return strength(x) < strength(y); });
   constexpr double kMostCounted = 9e15;
   api::Path result{.a = a.name,
                    .b = b.name,

@@ -71,8 +71,7 @@ class Inquiry {
       for (const std::string& source : histories_[edge].worst.sources) coverages_.of(source);
       if (const auto suspicion = suspicion_of(edge)) suspects_.emplace_back(*suspicion, edge);
     }
-    std::stable_sort(suspects_.begin(), suspects_.end(),
-                     [](const auto& a, const auto& b) { return a.first > b.first; });
+    std::ranges::stable_sort(suspects_, [](const auto& a, const auto& b) { return a.first > b.first; });
   }
 
   api::Triage answer() {
@@ -110,10 +109,9 @@ class Inquiry {
       return std::binary_search(hosts_.begin(), hosts_.end(), host);
     };
     const auto incidents = incidents_of(edge);
-    return std::any_of(incidents.begin(), incidents.end(), [&](const Incident* incident) {
+    return std::ranges::any_of(incidents, [&](const Incident* incident) {
       // Behind a dead switch, its own link is the suspect.
-      return !is_outage(incident->kind) &&
-             std::any_of(incident->cut_off.begin(), incident->cut_off.end(), is_asked);
+      return !is_outage(incident->kind) && std::ranges::any_of(incident->cut_off, is_asked);
     });
   }
 
@@ -122,7 +120,7 @@ class Inquiry {
     if (spell.status == Status::disabled) return spell.from >= period_.since;
     if (spell.code != Reason::unseen) return is_bad(spell.status);
     const auto incidents = incidents_of(edge);
-    return std::any_of(incidents.begin(), incidents.end(), [&](const Incident* incident) {
+    return std::ranges::any_of(incidents, [&](const Incident* incident) {
       return !is_blind_spot(incident->kind) && incident->kind != IncidentKind::link;
     });
   }
@@ -200,15 +198,14 @@ class Inquiry {
          asked_.history().events({.since = time, .until = time, .limit = kMostSuspects}, went_bad))
       links.insert(event.value.link);
     for (const auto& [link, rises] : storage::rises_during(asked_.history(), {time, time})) {
-      if (std::any_of(rises.begin(), rises.end(),
-                      [](const Rise& rise) { return rise.counter == Counter::link_downs; }))
+      if (std::ranges::any_of(rises, [](const Rise& rise) { return rise.counter == Counter::link_downs; }))
         links.insert(link);
     }
     return links;
   }
 
   bool has_counters(const Link& link) const {
-    return std::any_of(link.sources.begin(), link.sources.end(), [&](const std::string& id) {
+    return std::ranges::any_of(link.sources, [&](const std::string& id) {
       const Source* source = asked_.view().sources.find(id);
       return source && (source->coverage.ports_with_counters > 0 || source->coverage.blind);
     });
@@ -226,7 +223,7 @@ class Inquiry {
         if (is_inside_host(history.worst.wire.fabric)) unseen_inside.erase(host);
         if (network_.attachment(edge)) unplaced.erase(host);
       }
-      unknown += std::any_of(history.spells.begin(), history.spells.end(), [&](const Spell& spell) {
+      unknown += std::ranges::any_of(history.spells, [&](const Spell& spell) {
         return spell.status == Status::unknown && !is_fault(edge, spell);
       });
       uncounted += history.counters_missed || !has_counters(history.worst);

@@ -118,9 +118,7 @@ void Uploader::add(Snapshot snapshot) {
   const auto is_same = [&](const Parcel& parcel) {
     return parcel.is_empty && parcel.source == snapshot.source;
   };
-  if (is_empty &&
-      (unwanted_.contains(snapshot.source) || std::any_of(parcels_.begin(), parcels_.end(), is_same)))
-    return;
+  if (is_empty && (unwanted_.contains(snapshot.source) || std::ranges::any_of(parcels_, is_same))) return;
   unwanted_.erase(snapshot.source);
   std::string source = snapshot.source;
   const std::uint64_t states = digest_of_states(snapshot);

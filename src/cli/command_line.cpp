@@ -194,7 +194,7 @@ class CommandLine {
       const std::string name(parameter);
       const bool by_place = std::count(route.operands.begin(), route.operands.end(), name) != 0;
       std::string flag = "--" + name;
-      std::replace(flag.begin(), flag.end(), '_', '-');
+      std::ranges::replace(flag, '_', '-');
       option(by_place ? name : flag, options_.parameters[name], by_place ? "" : "TEXT",
              std::string(route.describe(name)))
           ->required(by_place);

@@ -21,8 +21,7 @@ bool is_seen_from(const Snapshot& snapshot, const Source& source) {
 // As opposed to a dump that tried to read everything, and so says what could not be read.
 bool is_filtered(const Snapshot& dump) {
   const auto has = [&](std::string_view code) {
-    return std::any_of(dump.failures.begin(), dump.failures.end(),
-                       [&](const Failure& failure) { return failure.code == code; });
+    return std::ranges::any_of(dump.failures, [&](const Failure& failure) { return failure.code == code; });
   };
   return !dump.complete && (has("undescribed") || has("filtered")) && !has("timeout");
 }
@@ -79,11 +78,8 @@ std::string subnet_source(const Snapshot& snapshot, const View& view, bool is_na
   const auto is_known = [&](const Device& device) { return view.devices.find(device.id) != nullptr; };
   if (snapshot.devices.empty() || !snapshot.seen_from.empty()) return name;
   const auto by_id = [](const Device& a, const Device& b) { return a.id < b.id; };
-  const std::string own = fmt::format(
-      "{}-{}", name, std::min_element(snapshot.devices.begin(), snapshot.devices.end(), by_id)->id);
-  return view.sources.find(own) || std::none_of(snapshot.devices.begin(), snapshot.devices.end(), is_known)
-             ? own
-             : name;
+  const std::string own = fmt::format("{}-{}", name, std::ranges::min_element(snapshot.devices, by_id)->id);
+  return view.sources.find(own) || std::ranges::none_of(snapshot.devices, is_known) ? own : name;
 }
 
 void stand_beside_a_monitor(Snapshot& dump, const View& view) {

@@ -40,7 +40,7 @@ void Intake::refuse_beyond_an_agent(Input& input) const {
   if (is_own && !host_of(snapshot).empty())
     throw Error(fmt::format("the server itself reports as {}", in_quotes(source)), Error::Cause::conflict);
   const auto is_swept = [&](const std::string& id) {
-    return std::any_of(own.begin(), own.end(), [&](const std::string& name) {
+    return std::ranges::any_of(own, [&](const std::string& name) {
       const Source* sweep = view.sources.find(name);
       const Device* device = sweep && sweep->host.empty() ? find_device(*sweep->latest, id) : nullptr;
       return device && device->kind == Kind::network_switch;
@@ -52,10 +52,10 @@ void Intake::refuse_beyond_an_agent(Input& input) const {
              (port.state != PortState::unknown || !port.counters.empty());
     };
 
-    return std::any_of(device.aliases.begin(), device.aliases.end(), is_swept) ||
-           (std::any_of(device.ports.begin(), device.ports.end(), is_read) && is_swept(device.id));
+    return std::ranges::any_of(device.aliases, is_swept) ||
+           (std::ranges::any_of(device.ports, is_read) && is_swept(device.id));
   };
-  if (is_own || std::any_of(snapshot.devices.begin(), snapshot.devices.end(), reads_a_swept_switch))
+  if (is_own || std::ranges::any_of(snapshot.devices, reads_a_swept_switch))
     throw Error("an agent's token cannot report on the subnet that the server itself reads",
                 Error::Cause::forbidden);
 }

@@ -286,8 +286,8 @@ void Writer::feed_watch(const query::WatchPlan& plan, const Snapshot& snapshot, 
 bool Writer::take_sample(const std::string& watch, Snapshot sample) {
   normalize(sample);
   const Plans watches = plans();
-  const auto plan = std::find_if(watches->begin(), watches->end(),
-                                 [&](const query::WatchPlan& other) { return other.watch.name == watch; });
+  const auto plan = std::ranges::find_if(
+      *watches, [&](const query::WatchPlan& other) { return other.watch.name == watch; });
   // A sweep may have just given it one.
   if (plan != watches->end()) feed_watch(*plan, sample, plan->watch.every / 2);
   return plan != watches->end();
@@ -348,7 +348,7 @@ void Writer::note_upkeep(const std::string& trouble) {
 }
 
 void Writer::admit(std::vector<Input>& inputs, Time now) {
-  const auto present = std::find_if(inputs.begin(), inputs.end(), [&](const Input& input) {
+  const auto present = std::ranges::find_if(inputs, [&](const Input& input) {
     return input.snapshot.time <= now + kToleratedLead && input.snapshot.time >= now - std::chrono::hours{1};
   });
   if (present != inputs.end() && context(now).view.time > now + kToleratedLead)

@@ -32,7 +32,7 @@ std::optional<std::int64_t> fullest_tier(Handle& db, std::uint64_t max_bytes) {
     fullness.at(tier) = rows.getColumn(1).getDouble() / kShares.at(tier);
   }
   if (total <= max_bytes) return std::nullopt;
-  return std::max_element(fullness.begin(), fullness.end()) - fullness.begin();
+  return std::ranges::max_element(fullness) - fullness.begin();
 }
 
 // Moves one shard's oldest blocks to the next tier, or from the last out of the history.

@@ -40,7 +40,7 @@ std::uint64_t predict(std::uint64_t leader, std::uint64_t ratio) {
 
 // A column is its least value, the unit of the others above that, and how many units the largest is.
 struct Shape {
-  explicit Shape(const Column& column) : least(*std::min_element(column.begin(), column.end())) {
+  explicit Shape(const Column& column) : least(*std::ranges::min_element(column)) {
     for (const std::uint64_t value : column) {
       if (unit != 1) unit = std::gcd(unit, value - least);
       span = std::max(span, value - least);

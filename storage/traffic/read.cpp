@@ -42,8 +42,7 @@ Stored load_shard(Database& db, std::int64_t shard, Period period) {
       "level IN (0, 1, 2) AND until > ? AND since < ?");
   for (with(rows, shard, period.since, period.until); rows.executeStep();)
     stored.blocks.emplace_back(time_at(rows, 0), bytes_at(rows, 1));
-  std::stable_sort(stored.blocks.begin(), stored.blocks.end(),
-                   [](const auto& a, const auto& b) { return a.first < b.first; });
+  std::ranges::stable_sort(stored.blocks, [](const auto& a, const auto& b) { return a.first < b.first; });
   return stored;
 }
 

@@ -69,8 +69,7 @@ void Draft::locate_timeout(const std::string& route) {
   while (at && hops.take(",")) {
     const std::uint64_t number = hops.number().value_or(0);
     const std::string name = std::to_string(number);
-    const auto port =
-        std::find_if(at->ports.begin(), at->ports.end(), [&](const Port& p) { return p.port == name; });
+    const auto port = std::ranges::find_if(at->ports, [&](const Port& p) { return p.port == name; });
     if (hops.rest().empty()) {
       if (port == at->ports.end()) add_port(*at, number, PortState::unknown);
       snapshot_.failures.push_back(
@@ -131,11 +130,9 @@ Reading Draft::finish(bool lists_down_ports) {
   }
   // A tool cannot reach a switch without one live link.
   const auto is_live = [](const Device& device) {
-    return std::any_of(device.ports.begin(), device.ports.end(),
-                       [](const Port& port) { return has_signal(port.state); });
+    return std::ranges::any_of(device.ports, [](const Port& port) { return has_signal(port.state); });
   };
-  if (!switches_of(snapshot_).empty() &&
-      std::none_of(snapshot_.devices.begin(), snapshot_.devices.end(), is_live))
+  if (!switches_of(snapshot_).empty() && std::ranges::none_of(snapshot_.devices, is_live))
     set_incomplete({"filtered", "the dump lists no live link, as with iblinkinfo -d"});
   infiniband::finish_nodes(snapshot_.devices);
   snapshot_.source = "infiniband";

@@ -58,7 +58,7 @@ void read_line(const Lines& lines, Draft& draft) {
 
   Device& device = draft.describe(infiniband::guid_id(own->guid), own->kind, names.substr(0, middle));
   const auto is_same = [&](const Port& other) { return other.port == std::to_string(own->port); };
-  if (own->kind == Kind::network_switch && std::any_of(device.ports.begin(), device.ports.end(), is_same))
+  if (own->kind == Kind::network_switch && std::ranges::any_of(device.ports, is_same))
     throw lines.second_dump(names.substr(0, middle));
   Port& port = draft.add_port(device, own->port, cabled ? PortState::up : PortState::down);
   port.lid = unicast_lid(own->lid);

@@ -112,7 +112,7 @@ class Picker {
   void keep(SavedFile file) {
     constexpr const char* kPoorer = "a richer or newer file has the same fabric";
     const auto beats_it = [&](const SavedFile& other) { return makes_needless(other.reading, file.reading); };
-    if (std::any_of(kept_.begin(), kept_.end(), beats_it)) return skip(file.label, kPoorer);
+    if (std::ranges::any_of(kept_, beats_it)) return skip(file.label, kPoorer);
     std::erase_if(kept_, [&](const SavedFile& other) {
       if (!makes_needless(file.reading, other.reading)) return false;
       skip(other.label, kPoorer);

@@ -103,8 +103,7 @@ void add_other_commands(Gpus& gpus, const std::vector<Section>& sections) {
       const auto same_place = [&](const auto& entry) {
         return !gpu.address.empty() && entry.second.address == gpu.address;
       };
-      if (!gpu.lost.empty() && std::none_of(gpus.begin(), gpus.end(), same_place))
-        gpus.try_emplace(gpu.index, gpu);
+      if (!gpu.lost.empty() && std::ranges::none_of(gpus, same_place)) gpus.try_emplace(gpu.index, gpu);
       const auto known = gpus.find(gpu.index);
       if (known == gpus.end()) continue;
       known->second.links_off |= gpu.links_off;
@@ -119,7 +118,7 @@ std::vector<Gpu> without_masks(const Gpus& gpus) {
   for (const auto& entry : gpus) {
     Gpu& gpu = result.emplace_back(entry.second);
     const auto same = [&](const auto& other) { return other.second.uuid == gpu.uuid; };
-    if (!gpu.uuid.starts_with("GPU-") || std::count_if(gpus.begin(), gpus.end(), same) > 1) gpu.uuid.clear();
+    if (!gpu.uuid.starts_with("GPU-") || std::ranges::count_if(gpus, same) > 1) gpu.uuid.clear();
   }
   return result;
 }

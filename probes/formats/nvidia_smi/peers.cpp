@@ -27,8 +27,7 @@ bool fits(const std::vector<Addresses>& named, const std::vector<std::string>& o
 bool has_no_gaps(const Gpu& gpu) {
   const nvml::Board board = nvml::board_of(gpu.model);
   const auto is_beyond = [&](const auto& entry) { return entry.second.peer_link >= gpu.links.size(); };
-  return board.card ? std::none_of(gpu.links.begin(), gpu.links.end(), is_beyond)
-                    : gpu.links.size() >= board.links;
+  return board.card ? std::ranges::none_of(gpu.links, is_beyond) : gpu.links.size() >= board.links;
 }
 
 }  // namespace

@@ -84,9 +84,8 @@ std::vector<std::string> add_query_output(std::string_view text, std::vector<Gpu
   const std::vector<Block> blocks = read_blocks(text, strange);
   for (std::size_t i = 0; i < gpus.size() && !blocks.empty(); ++i) {
     Gpu& gpu = gpus[i];
-    auto block = std::find_if(blocks.begin(), blocks.end(), [&](const Block& one) {
-      return !gpu.uuid.empty() && one.uuid == lower(gpu.uuid);
-    });
+    auto block = std::ranges::find_if(
+        blocks, [&](const Block& one) { return !gpu.uuid.empty() && one.uuid == lower(gpu.uuid); });
     // Without UUIDs they are in the order of the GPUs, and a single one is of the host's one fabric manager.
     if (block == blocks.end() && (gpu.uuid.empty() || blocks.front().uuid.empty()))
       block =

@@ -86,8 +86,7 @@ bool is_prompt(std::string_view line) {
 }
 
 bool is_failed_run(std::string_view line) {
-  return std::any_of(kFailedRuns.begin(), kFailedRuns.end(),
-                     [&](std::string_view start) { return line.starts_with(start); });
+  return std::ranges::any_of(kFailedRuns, [&](std::string_view start) { return line.starts_with(start); });
 }
 
 bool is_no_value(const std::string& value) {
@@ -151,9 +150,8 @@ class Parser {
 
   static bool starts_a_line(std::string_view line) {
     constexpr std::array<std::string_view, 3> kStarts{"GPU ", "Link", "NVML:"};
-    return std::any_of(kStarts.begin(), kStarts.end(), [&](std::string_view start) {
-      return start.starts_with(line.substr(0, start.size()));
-    });
+    return std::ranges::any_of(
+        kStarts, [&](std::string_view start) { return start.starts_with(line.substr(0, start.size())); });
   }
 
   void add(Gpu next) {
@@ -227,7 +225,7 @@ class Parser {
 
   Nvlink& link(unsigned number, bool Section::*kind) {
     const auto has_links = [](const Gpu& other) { return !other.links.empty(); };
-    if (std::none_of(section().gpus.begin(), section().gpus.end(), has_links)) section().status = false;
+    if (std::ranges::none_of(section().gpus, has_links)) section().status = false;
     section().*kind = true;
     // What was strange came before it, and hid nothing.
     gpu().unanswered.erase(number);
@@ -272,8 +270,8 @@ class Parser {
   }
 
   void take_counter(unsigned number, const std::string& name, const std::string& value) {
-    const auto known = std::find_if(kCounters.begin(), kCounters.end(),
-                                    [&](const auto& entry) { return entry.first == name; });
+    const auto known =
+        std::ranges::find_if(kCounters, [&](const auto& entry) { return entry.first == name; });
     const bool is_rate = name == "effective ber" || name == "symbol ber";
     if (known == kCounters.end() && !is_rate) return;
     Port& port = link(number, &Section::errors).port;
@@ -319,7 +317,7 @@ bool starts_output(std::string_view line) {
 
 bool may_have_output(std::string_view text) {
   const auto has = [&](std::string_view part) { return contains(text, part); };
-  return has(kUuid) || has(kNoHandle) || std::any_of(kFailedRuns.begin(), kFailedRuns.end(), has);
+  return has(kUuid) || has(kNoHandle) || std::ranges::any_of(kFailedRuns, has);
 }
 
 bool has_section(std::string_view text) {

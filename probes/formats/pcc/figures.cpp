@@ -10,8 +10,8 @@ void Histogram::add(std::uint32_t value) {
   constexpr int kBitsKept = 7;
   const int dropped = std::max(static_cast<int>(std::bit_width(value)) - kBitsKept, 0);
   const std::uint32_t floor = value >> dropped << dropped;
-  auto bucket = std::partition_point(buckets_.begin(), buckets_.end(),
-                                     [&](const Bucket& other) { return other.floor < floor; });
+  auto bucket =
+      std::ranges::partition_point(buckets_, [&](const Bucket& other) { return other.floor < floor; });
   if (bucket == buckets_.end() || bucket->floor != floor) bucket = buckets_.insert(bucket, {floor, 0, 0});
   ++bucket->count;
   bucket->sum += value;

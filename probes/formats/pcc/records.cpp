@@ -95,7 +95,7 @@ class Plausibility {
     const auto is_text = [](std::uint8_t byte) {
       return (byte >= ' ' && byte < 0x7f) || byte == '\n' || byte == '\r' || byte == '\t';
     };
-    if (std::all_of(bytes.begin(), bytes.end(), is_text))
+    if (std::ranges::all_of(bytes, is_text))
       throw Error(
           fmt::format("has text at offset {}, not a PCC event record of {} bytes", offset(), kRecordBytes));
     const bool is_event = pcc::is_event(type);

@@ -44,7 +44,7 @@ std::size_t for_each_row(std::string_view text, char separator, Take take) {
   // A line at a time, so that rows have numbers and no exception passes through libcsv.
   std::size_t first = 1;
   for (std::size_t line = 1, size = 0; !text.empty(); ++line) {
-    const auto end = std::find_if(text.begin(), text.end(), [](char c) { return c == '\r' || c == '\n'; });
+    const auto end = std::ranges::find_if(text, [](char c) { return c == '\r' || c == '\n'; });
     const std::string_view content(text.begin(), end);
     text.remove_prefix(content.size());
     text.remove_prefix(text.starts_with("\r\n") ? 2 : std::min<std::size_t>(text.size(), 1));
@@ -108,8 +108,8 @@ Layout find_layout(std::string_view text) {
 std::string cell_at(const Cells& cells, std::size_t column) {
   if (column >= cells.size()) return "";
   std::string spaced = boost::replace_all_copy(cells[column], "\u00a0", " ");
-  std::replace_if(
-      spaced.begin(), spaced.end(), [](char c) { return c == '\t' || c == '\0'; }, ' ');
+  std::ranges::replace_if(
+      spaced, [](char c) { return c == '\t' || c == '\0'; }, ' ');
   std::string_view text = trim(spaced);
   // The apostrophe that keeps a spreadsheet from taking text for a formula or a number.
   if (text.starts_with('\'')) text.remove_prefix(1);

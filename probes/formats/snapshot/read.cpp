@@ -173,7 +173,7 @@ std::vector<Pair> read_named(const Value& object, Read read) {
   object.each_member([&](std::string_view name, const Value& value) {
     pairs.push_back({name.substr(0, kMaxText), read(value)});
   });
-  std::sort(pairs.begin(), pairs.end(), [](const Pair& a, const Pair& b) { return a.name < b.name; });
+  std::ranges::sort(pairs, [](const Pair& a, const Pair& b) { return a.name < b.name; });
   return pairs;
 }
 

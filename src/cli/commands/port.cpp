@@ -209,8 +209,7 @@ int port(const Options& options, std::optional<Verb> verb) {
                                  ? api::PortOutcome{name_port(ports[i]), results[i].ok, results[i].text}
                                  : api::PortOutcome{name_port(ports[i])});
   print(api::Answer::of(std::move(answer)), rendering);
-  const auto failed =
-      std::count_if(results.begin(), results.end(), [](const PortResult& result) { return !result.ok; });
+  const auto failed = std::ranges::count_if(results, [](const PortResult& result) { return !result.ok; });
   if (failed > 0)
     throw Error(
         fmt::format("port {} failed on {} of {}", name_of(*verb), failed, counted(ports.size(), "port")));

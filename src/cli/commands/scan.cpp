@@ -47,7 +47,7 @@ std::vector<Input> gather(const Options& options, const Sources& sources, const 
 // An empty snapshot is news only where a fabric was known before.
 void require_a_fabric(const std::vector<Input>& inputs, const View& known) {
   const auto has_devices = [](const Input& input) { return !input.snapshot.devices.empty(); };
-  if (known.devices.size() > 0 || std::any_of(inputs.begin(), inputs.end(), has_devices)) return;
+  if (known.devices.size() > 0 || std::ranges::any_of(inputs, has_devices)) return;
   for (const Input& input : inputs) {
     const std::vector<Failure>& failures = input.snapshot.failures;
     if (is_absent_hardware(input.snapshot)) continue;

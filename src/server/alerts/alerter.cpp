@@ -75,8 +75,7 @@ void Alerter::look(const Writer& writer, Time before, Time now) {
     book_ = std::move(book);
   }
   allowance_ = allowance;
-  if (std::any_of(notices.begin(), notices.end(),
-                  [](const Notice& notice) { return notice.phase != Phase::updated; })) {
+  if (std::ranges::any_of(notices, [](const Notice& notice) { return notice.phase != Phase::updated; })) {
     for (Receiver& receiver : receivers_) receiver.wake();
   }
   using std::chrono::hours;

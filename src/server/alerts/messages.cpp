@@ -35,7 +35,7 @@ std::string host_list(const std::vector<std::string>& hosts) {
 bool is_label_name(std::string_view name) {
   const auto is_word = [](unsigned char c) { return c < 128 && (std::isalnum(c) != 0 || c == '_'); };
   return !name.empty() && std::isdigit(static_cast<unsigned char>(name.front())) == 0 &&
-         !name.starts_with("__") && std::all_of(name.begin(), name.end(), is_word);
+         !name.starts_with("__") && std::ranges::all_of(name, is_word);
 }
 
 bool is_free_label(std::string_view name) {
