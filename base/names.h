@@ -1,9 +1,8 @@
 #pragma once
 
-#include <fmt/core.h>
-
 #include <array>
 #include <cstddef>
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -11,7 +10,34 @@
 // An enum gets public names from a function beside it: `names(E)` lists them in order, or `traits(E)` has a
 // row with a `name` for each value. Where databases store the numbers, an enum only ever grows at the end.
 
+// An enum whose values are named as they are written.
+#define WORDS(Enum, ...)                          \
+  enum class Enum : std::uint8_t { __VA_ARGS__ }; \
+  constexpr auto names(Enum) { return words_in<commas_in(#__VA_ARGS__) + 1>(#__VA_ARGS__); }
+
 namespace fabscope {
+
+constexpr std::string_view unescaped(std::string_view name) {
+  return name.substr(0, name.find_last_not_of('_') + 1);
+}
+
+constexpr std::size_t commas_in(std::string_view list) {
+  std::size_t count = 0;
+  for (const char c : list) count += c == ',' ? 1 : 0;
+  return count;
+}
+
+template <std::size_t kCount>
+constexpr std::array<std::string_view, kCount> words_in(std::string_view list) {
+  std::array<std::string_view, kCount> words;
+  for (std::string_view& word : words) {
+    list.remove_prefix(list.find_first_not_of(", "));
+    word = list.substr(0, list.find(','));
+    list.remove_prefix(word.size());
+    word = unescaped(word);
+  }
+  return words;
+}
 
 template <class E>
 requires requires(E value) { traits(value).name; }

@@ -16,6 +16,11 @@ bool contains(const Range& items, const T& value, Key key = {}) {
   return std::ranges::any_of(items, [&](const auto& item) { return std::invoke(key, item) == value; });
 }
 
+template <class Range, class T>
+bool has_sorted(const Range& sorted, const T& value) {
+  return std::binary_search(std::begin(sorted), std::end(sorted), value);
+}
+
 // These three give null if there is no such item.
 template <class Range, class Test>
 auto* first_where(Range& items, Test test) {

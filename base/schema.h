@@ -5,7 +5,6 @@
 #include <boost/describe/members.hpp>
 #include <cstdint>
 #include <functional>
-#include <map>
 #include <optional>
 #include <string>
 #include <utility>
@@ -24,34 +23,7 @@
   constexpr std::string_view schema_name(std::type_identity<Struct>) { return #Struct; } \
   BOOST_DESCRIBE_STRUCT(Struct, bases, members)
 
-// An enum whose values are named as they are written.
-#define WORDS(Enum, ...)                          \
-  enum class Enum : std::uint8_t { __VA_ARGS__ }; \
-  constexpr auto names(Enum) { return words_in<commas_in(#__VA_ARGS__) + 1>(#__VA_ARGS__); }
-
 namespace fabscope {
-
-constexpr std::string_view unescaped(std::string_view name) {
-  return name.substr(0, name.find_last_not_of('_') + 1);
-}
-
-constexpr std::size_t commas_in(std::string_view list) {
-  std::size_t count = 0;
-  for (const char c : list) count += c == ',' ? 1 : 0;
-  return count;
-}
-
-template <std::size_t kCount>
-constexpr std::array<std::string_view, kCount> words_in(std::string_view list) {
-  std::array<std::string_view, kCount> words;
-  for (std::string_view& word : words) {
-    list.remove_prefix(list.find_first_not_of(", "));
-    word = list.substr(0, list.find(','));
-    list.remove_prefix(word.size());
-    word = unescaped(word);
-  }
-  return words;
-}
 
 // An empty std::optional is null in JSON. An empty one of these has no key at all.
 template <class T>

@@ -5,16 +5,13 @@
 #include <string>
 #include <vector>
 
+#include "base/names.h"
 #include "graph/snapshot.h"
 
 namespace fabscope {
 
 // What `fabscope port` can do. The last four are for NVLink's older utilisation counters.
-enum class Verb : std::uint8_t { disable, enable, bounce, beacon, clear, control, freeze, unfreeze, reset };
-constexpr auto names(Verb) {
-  return std::to_array<std::string_view>(
-      {"disable", "enable", "bounce", "beacon", "clear", "control", "freeze", "unfreeze", "reset"});
-}
+WORDS(Verb, disable, enable, bounce, beacon, clear, control, freeze, unfreeze, reset)
 
 struct Target {
   Fabric fabric = Fabric::infiniband;

@@ -9,16 +9,11 @@
 #include <unordered_map>
 
 #include "base/hash.h"
+#include "base/ranges.h"
 #include "base/text.h"
 
 namespace fabscope {
 namespace {
-
-template <class T>
-void sort_unique(std::vector<T>& items) {
-  std::sort(items.begin(), items.end());
-  items.erase(std::unique(items.begin(), items.end()), items.end());
-}
 
 void clean(std::string& text) {
   if (!is_plain(text) || trim(text).size() != text.size()) text = printable(trim(text));

@@ -4,16 +4,12 @@
 #include <map>
 
 #include "base/error.h"
+#include "base/ranges.h"
 #include "graph/builder.h"
 #include "graph/identity.h"
 
 namespace fabscope {
 namespace {
-
-template <class T>
-void append(std::vector<T>& to, const std::vector<T>& more) {
-  to.insert(to.end(), more.begin(), more.end());
-}
 
 void complete_device(Device& device, const Device& other) {
   for (const auto field : {&Device::name, &Device::host, &Device::model, &Device::vendor}) {
@@ -23,9 +19,9 @@ void complete_device(Device& device, const Device& other) {
   append(device.aliases, other.aliases);
   append(device.details, other.details);
   for (const Port& port : other.ports) {
-    const auto same = std::ranges::find_if(
+    Port* same = first_where(
         device.ports, [&](const Port& own) { return own.fabric == port.fabric && own.port == port.port; });
-    if (same == device.ports.end()) {
+    if (!same) {
       device.ports.push_back(port);
       continue;
     }

@@ -1,5 +1,7 @@
 #include "graph/counters.h"
 
+#include "base/ranges.h"
+
 namespace fabscope {
 
 bool is_physical(Counter counter) {
@@ -21,6 +23,10 @@ std::vector<Counter> counters_in(std::uint64_t mask) {
   std::vector<Counter> counters;
   for (; mask != 0; mask &= mask - 1) counters.push_back(static_cast<Counter>(std::countr_zero(mask)));
   return counters;
+}
+
+std::string counter_names(std::uint64_t mask) {
+  return joined(mapped(counters_in(mask), [](Counter counter) { return name_of(counter); }));
 }
 
 void Counters::set(Counter counter, Count count) {

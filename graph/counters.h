@@ -10,87 +10,14 @@
 
 namespace fabscope {
 
-enum class Counter : std::uint8_t {
-  symbol_errors,
-  link_recoveries,
-  link_downs,
-  rcv_errors,
-  rcv_remote_errors,
-  rcv_relay_errors,
-  xmit_discards,
-  xmit_constraint_errors,
-  rcv_constraint_errors,
-  link_integrity_errors,
-  buffer_overruns,
-  vl15_dropped,
-  xmit_wait,
-  qp1_dropped,
-  tx_bytes,
-  rx_bytes,
-  tx_packets,
-  rx_packets,
-  tx_unicast_packets,
-  rx_unicast_packets,
-  tx_multicast_packets,
-  rx_multicast_packets,
-  replays,
-  crc_errors,
-  cnp_packets,
-  corrected_errors,
-  uncorrected_errors,
-  link_degrades,
-  transport_errors,
-  rx_pauses,
-  tx_pauses,
-  fec_corrected_blocks,
-  fec_uncorrected_blocks,
-  fec_corrected_symbols,
-  effective_errors,
-  flit_crc_errors,  // these two are the parts of crc_errors
-  data_crc_errors,
-  rx_discards,
-};
-
-constexpr auto names(Counter) {
-  return std::to_array<std::string_view>({"symbol_errors",
-                                          "link_recoveries",
-                                          "link_downs",
-                                          "rcv_errors",
-                                          "rcv_remote_errors",
-                                          "rcv_relay_errors",
-                                          "xmit_discards",
-                                          "xmit_constraint_errors",
-                                          "rcv_constraint_errors",
-                                          "link_integrity_errors",
-                                          "buffer_overruns",
-                                          "vl15_dropped",
-                                          "xmit_wait",
-                                          "qp1_dropped",
-                                          "tx_bytes",
-                                          "rx_bytes",
-                                          "tx_packets",
-                                          "rx_packets",
-                                          "tx_unicast_packets",
-                                          "rx_unicast_packets",
-                                          "tx_multicast_packets",
-                                          "rx_multicast_packets",
-                                          "replays",
-                                          "crc_errors",
-                                          "cnp_packets",
-                                          "corrected_errors",
-                                          "uncorrected_errors",
-                                          "link_degrades",
-                                          "transport_errors",
-                                          "rx_pauses",
-                                          "tx_pauses",
-                                          "fec_corrected_blocks",
-                                          "fec_uncorrected_blocks",
-                                          "fec_corrected_symbols",
-                                          "effective_errors",
-                                          "flit_crc_errors",
-                                          "data_crc_errors",
-                                          "rx_discards"});
-}
+// Databases store the numbers. flit_crc_errors and data_crc_errors are the parts of crc_errors.
+WORDS(Counter, symbol_errors, link_recoveries, link_downs, rcv_errors, rcv_remote_errors, rcv_relay_errors,
+      xmit_discards, xmit_constraint_errors, rcv_constraint_errors, link_integrity_errors, buffer_overruns,
+      vl15_dropped, xmit_wait, qp1_dropped, tx_bytes, rx_bytes, tx_packets, rx_packets, tx_unicast_packets,
+      rx_unicast_packets, tx_multicast_packets, rx_multicast_packets, replays, crc_errors, cnp_packets,
+      corrected_errors, uncorrected_errors, link_degrades, transport_errors, rx_pauses, tx_pauses,
+      fec_corrected_blocks, fec_uncorrected_blocks, fec_corrected_symbols, effective_errors, flit_crc_errors,
+      data_crc_errors, rx_discards)
 
 // Damage on this link, as opposed to traffic, congestion, configuration or an earlier hop's echo.
 bool is_physical(Counter counter);
@@ -105,6 +32,8 @@ inline bool is_traffic(Counter counter) {
 constexpr std::uint64_t bit_of(Counter counter) { return std::uint64_t{1} << static_cast<unsigned>(counter); }
 inline constexpr std::uint64_t kAllCounters = (std::uint64_t{1} << names(Counter{}).size()) - 1;
 std::vector<Counter> counters_in(std::uint64_t mask);
+// "symbol_errors, link_downs"
+std::string counter_names(std::uint64_t mask);
 
 struct Count {
   std::uint64_t value = 0;

@@ -10,8 +10,7 @@ namespace fabscope {
 enum class Fabric : std::uint8_t { infiniband, nvlink, xelink, xgmi, pcie, ethernet };
 
 // What a fabric does for a host.
-enum class Role : std::uint8_t { network, gpu_links, pcie };
-constexpr auto names(Role) { return std::to_array<std::string_view>({"network", "gpu_links", "pcie"}); }
+WORDS(Role, network, gpu_links, pcie)
 
 struct FabricTraits {
   std::string_view name;

@@ -8,6 +8,7 @@
 #include <set>
 
 #include "base/error.h"
+#include "base/ranges.h"
 #include "base/text.h"
 
 namespace fabscope {
@@ -89,7 +90,7 @@ std::string compress_host_list(const std::vector<std::string>& hosts) {
   }
   for (const auto& [stem, numbers] : by_stem)
     parts.insert(stem.first + compress_ranges(numbers) + stem.second);
-  return fmt::format("{}", fmt::join(parts, ","));
+  return joined(parts, ",");
 }
 
 std::vector<std::string> expand_host_list(std::string_view list) {
@@ -105,7 +106,7 @@ std::vector<std::string> expand_host_list(std::string_view list) {
       list.remove_prefix(std::min(list.size(), is_range ? end + 1 : end));
     }
     if (!list.empty()) list.remove_prefix(1);
-    if (!names.front().empty()) hosts.insert(hosts.end(), names.begin(), names.end());
+    if (!names.front().empty()) append(hosts, names);
     if (hosts.size() > kMaxHosts) throw too_many();
   }
   return hosts;
@@ -127,7 +128,7 @@ std::string node_list(const std::vector<std::string>& names) {
   for (const std::string& name : names)
     (std::isdigit(static_cast<unsigned char>(name.back())) != 0 ? numbered : parts).push_back(name);
   if (!numbered.empty()) parts.insert(parts.begin(), compress_host_list(numbered));
-  return fmt::format("{}", fmt::join(parts, ","));
+  return joined(parts, ",");
 }
 
 }  // namespace fabscope

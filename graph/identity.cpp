@@ -52,15 +52,21 @@ Interned Identities::resolve(const Interned& name) const {
 }
 
 void Identities::resolve(Snapshot& snapshot) const {
+  for (Device& device : snapshot.devices) {
+    if (resolve(device.id) != device.id) device.aliases.push_back(device.id);
+  }
+  rename_devices(snapshot, [&](const Interned& id) { return resolve(id); });
+}
+
+void rename_devices(Snapshot& snapshot, const std::function<Interned(const Interned&)>& renamed) {
   bool changed = false;
   const auto rewrite = [&](auto& id) {
-    const Interned resolved = resolve(id);
+    const Interned resolved = renamed(id);
     if (resolved == id) return;
     id = resolved;
     changed = true;
   };
   for (Device& device : snapshot.devices) {
-    if (resolve(device.id) != device.id) device.aliases.push_back(device.id);
     rewrite(device.id);
     for (Port& port : device.ports) {
       if (port.remote) rewrite(port.remote->device);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <string>
 #include <unordered_map>
 #include <vector>
@@ -7,6 +8,9 @@
 #include "graph/snapshot.h"
 
 namespace fabscope {
+
+// Gives each device the id that `renamed` has for it, wherever it is named. Leaves the snapshot normalized.
+void rename_devices(Snapshot& snapshot, const std::function<Interned(const Interned&)>& renamed);
 
 // Knows which ids and aliases are one device, and under which id it goes: its GUID or UUID if it has one.
 class Identities {

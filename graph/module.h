@@ -10,16 +10,8 @@
 
 namespace fabscope {
 
-enum class Medium : std::uint8_t {
-  unknown,
-  none,  // the cage is empty
-  copper,
-  active_optical,  // the fibre is fixed in the module, so there is nothing to clean
-  transceiver,
-};
-constexpr auto names(Medium) {
-  return std::to_array<std::string_view>({"unknown", "none", "copper", "active_optical", "transceiver"});
-}
+// With `none` the cage is empty. The fibre of `active_optical` is fixed, so there is nothing to clean.
+WORDS(Medium, unknown, none, copper, active_optical, transceiver)
 
 // What modules report when they see no light at all: their unit is 0.1 µW.
 inline constexpr double kNoLightDbm = -40;

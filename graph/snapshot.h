@@ -38,16 +38,10 @@ constexpr auto names(Kind) {
       {"switch", "adapter", "router", "gpu", "gpu_switch", "bridge", "cpu", "aggregation_node", "unknown"});
 }
 
-enum class PortState : std::uint8_t { unknown, up, init, down, disabled };
-constexpr auto names(PortState) {
-  return std::to_array<std::string_view>({"unknown", "up", "init", "down", "disabled"});
-}
+WORDS(PortState, unknown, up, init, down, disabled)
 inline bool has_signal(PortState state) { return state == PortState::up || state == PortState::init; }
 
-enum class DriverStatus : std::uint8_t { unknown, healthy, degraded, failed, flapping };
-constexpr auto names(DriverStatus) {
-  return std::to_array<std::string_view>({"unknown", "healthy", "degraded", "failed", "flapping"});
-}
+WORDS(DriverStatus, unknown, healthy, degraded, failed, flapping)
 
 struct PortRef {
   Interned device;

@@ -6,6 +6,7 @@
 #include <array>
 #include <unordered_map>
 
+#include "base/ranges.h"
 #include "base/text.h"
 
 namespace fabscope::infiniband {
@@ -19,7 +20,7 @@ bool is_factory_word(std::string_view word) {
                                                     "sun",      "oracle",    "bull"};
   constexpr std::array<std::string_view, 9> kPrefixes{
       "connectx", "connect-ib", "infinihost", "bluefield", "mlx4_", "mlx5_", "hfi1_", "hca-", "localhost."};
-  return std::count(kWords.begin(), kWords.end(), word) != 0 ||
+  return contains(kWords, word) ||
          std::ranges::any_of(kPrefixes, [&](std::string_view p) { return word.starts_with(p); });
 }
 
@@ -39,7 +40,7 @@ Kind kind_of(std::uint64_t node_type) {
 void add_port_guid(Device& device, std::uint64_t guid) {
   if (guid == 0) return;
   std::string alias = guid_id(guid);
-  if (alias != device.id && std::count(device.aliases.begin(), device.aliases.end(), alias) == 0) {
+  if (alias != device.id && !contains(device.aliases, alias)) {
     device.aliases.push_back(alias);
   }
 }

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "base/ranges.h"
 #include "base/text.h"
 #include "probes/infiniband/discovery.h"
 #include "probes/infiniband/recheck.h"
@@ -137,7 +138,7 @@ std::optional<Snapshot> Sweep::repeat(const SweepControl& control) {
       if (subnet == known.end()) {
         sweep_from(port, control);  // it may have come up
       } else if (const PortRef own{guid_id(subnet->origin->info.guid), std::to_string(subnet->origin_port)};
-                 std::count(snapshot_.seen_from.begin(), snapshot_.seen_from.end(), own) == 0) {
+                 !contains(snapshot_.seen_from, own)) {
         Way way = open(port);
         if (!recheck(way, survey_, static_cast<int>(subnet - known.begin()), round_, control))
           return std::nullopt;
