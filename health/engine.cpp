@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "base/error.h"
+#include "base/ranges.h"
 #include "base/text.h"
 #include "health/incidents/tracker.h"
 #include "health/rules/actions.h"
@@ -15,12 +16,12 @@
 #include "health/rules/reboots.h"
 #include "health/rules/sampling.h"
 #include "health/rules/verdict.h"
+#include "health/state.h"
 #include "health/topology/coverage.h"
 #include "health/topology/forget.h"
 #include "health/topology/inventory.h"
 #include "health/topology/moves.h"
 #include "health/topology/planes.h"
-#include "health/topology/state.h"
 #include "health/topology/wiring.h"
 
 namespace fabscope {
@@ -61,17 +62,13 @@ void restore(State& state, Memory memory) {
         remembered != memory.links.end() ? CopyOnWrite(remembered->second) : CopyOnWrite(LinkMemory{}));
     if (entry.is_troubled()) state.troubled.insert(&entry);
   }
-  state.units = std::move(memory.units);
-  for (const auto& [key, unit] : state.units) {
-    if (!unit.is_settled()) state.unsettled_units.insert(key);
-  }
+  state.units = Units(std::move(memory.units));
 }
 
 std::optional<Time> silent_after(const State& state, const Snapshot& snapshot) {
   if (!snapshot.interval) return std::nullopt;
-  const auto device =
-      std::ranges::find_if(snapshot.devices, [](const Device& other) { return !other.ports.empty(); });
-  const Fabric fabric = device != snapshot.devices.end() ? device->ports.front().fabric : Fabric::infiniband;
+  const Device* device = first_where(snapshot.devices, [](const Device& one) { return !one.ports.empty(); });
+  const Fabric fabric = device ? device->ports.front().fabric : Fabric::infiniband;
   return snapshot.time + *snapshot.interval * state.thresholds.of(fabric).missed_reports;
 }
 
@@ -96,22 +93,21 @@ void receive(State& state, SourceEntry& source, Snapshot& snapshot, const Source
   } else {
     state.blind_sources.erase(snapshot.source);
   }
-  Coverage coverage = measure_coverage(snapshot);
-  coverage.blind = blind;
   info.id = snapshot.source;
   info.time = snapshot.time;
   info.silent_after = silent_after(state, snapshot);
   info.stale_links.reset();
   info.digest = fingerprint;
-  info.coverage = std::move(coverage);
-  state.changes.report = Report{info.id,
-                                info.time,
-                                info.silent_after,
-                                fingerprint,
-                                snapshot.devices.size(),
-                                snapshot.failures.size(),
-                                snapshot.complete,
-                                info.host};
+  info.coverage = measure_coverage(snapshot);
+  info.coverage.blind = blind;
+  state.step.changes.report = Report{info.id,
+                                     info.time,
+                                     info.silent_after,
+                                     fingerprint,
+                                     snapshot.devices.size(),
+                                     snapshot.failures.size(),
+                                     snapshot.complete,
+                                     info.host};
 }
 
 void rejudge(State& state, LinkEntry& entry) {
@@ -137,7 +133,7 @@ std::vector<Sample> apply_rules(State& state, SourceEntry& source, Snapshot snap
   explain_reboots(state, samples, previous ? previous->time : source.info.time);
   compare_with_peers(state, samples);
 
-  for (LinkEntry* entry : state.disturbed) {
+  for (LinkEntry* entry : state.step.disturbed) {
     if (!source.links.contains(entry)) rejudge(state, *entry);
   }
   for (const Sample& sample : samples) {
@@ -152,8 +148,7 @@ std::vector<Sample> apply_rules(State& state, SourceEntry& source, Snapshot snap
 void list_stale_links(State& state) {
   for (auto& [id, source] : state.sources) {
     if (!source.info.silent_at(state.view.time)) continue;
-    std::vector<std::string> ids;
-    for (const LinkEntry* entry : source.links) ids.push_back(entry->link->id);
+    auto ids = mapped(source.links, [](const LinkEntry* entry) { return entry->link->id; });
     if (source.info.stale_links && *source.info.stale_links == ids) continue;
     source.info.stale_links = std::make_shared<const std::vector<std::string>>(std::move(ids));
     state.view.sources.put(source.info);
@@ -171,18 +166,15 @@ bool may_close_one(const State& state, Time time) {
 
 Changes finish(State& state) {
   state.update_view();
-  const Changes& changes = state.changes;
-  if (state.is_tick || state.trouble_changed || state.has_undecided || !changes.devices.empty() ||
+  const Changes& changes = state.step.changes;
+  if (state.step.is_tick || state.step.trouble_changed || state.has_undecided || !changes.devices.empty() ||
       !changes.units.empty() || !changes.coverage.empty())
     update_incidents(state);
-  if (state.is_tick) list_stale_links(state);
-  if (!state.reporting) state.resting.wake_all();  // a command may have forgotten any source
-  state.reporting = nullptr;
-  state.disturbed.clear();
-  state.is_tick = state.trouble_changed = false;
-  state.changes.view = state.view;
-  state.changes.time = std::exchange(state.clock, state.view.time);
-  return std::exchange(state.changes, {});
+  if (state.step.is_tick) list_stale_links(state);
+  if (!state.step.reporting) state.resting.wake_all();  // a command may have forgotten any source
+  state.step.changes.view = state.view;
+  state.step.changes.time = state.now();
+  return std::exchange(state.step, {.clock = state.view.time}).changes;
 }
 
 }  // namespace
@@ -190,7 +182,7 @@ Changes finish(State& state) {
 Engine::Engine(const Thresholds& thresholds, View view, Memory memory) : state_(std::make_unique<State>()) {
   state_->thresholds = thresholds;
   state_->view = std::move(view);
-  state_->clock = state_->view.time;
+  state_->step.clock = state_->view.time;
   restore(*state_, std::move(memory));
 }
 
@@ -214,14 +206,15 @@ std::optional<Changes> Engine::apply(Snapshot snapshot) {
         Error::Cause::conflict);
   }
 
-  state.is_tick = snapshot.time.time_since_epoch() / kTick > state.view.time.time_since_epoch() / kTick ||
-                  (snapshot.time < state.view.time - kTick && may_close_one(state, snapshot.time));
-  state.clock = snapshot.time;
+  state.step.is_tick =
+      snapshot.time.time_since_epoch() / kTick > state.view.time.time_since_epoch() / kTick ||
+      (snapshot.time < state.view.time - kTick && may_close_one(state, snapshot.time));
+  state.step.clock = snapshot.time;
   state.view.time = std::max(state.view.time, snapshot.time);
   unify_devices(state, snapshot);
   unexpect_what_is_meant(state, snapshot);
   SourceEntry& source = state.sources[snapshot.source];
-  state.reporting = &source;
+  state.step.reporting = &source;
   const std::shared_ptr<const Source> previous = state.view.sources.share(snapshot.source);
   receive(state, source, snapshot, previous.get(), fingerprint);
   FoldedSnapshot folded(snapshot, previous ? previous->folded.get() : nullptr);
@@ -229,7 +222,7 @@ std::optional<Changes> Engine::apply(Snapshot snapshot) {
     source.info.coverage = previous->coverage;
     state.publish(source, std::move(folded));
     explain_reboots(state, {}, previous->time);
-    for (LinkEntry* entry : state.disturbed) rejudge(state, *entry);
+    for (LinkEntry* entry : state.step.disturbed) rejudge(state, *entry);
   } else {
     begin_watch_for_changes(state, source, snapshot, folded, previous.get());
     const std::vector<Sample> samples = apply_rules(state, source, std::move(snapshot), previous.get());
@@ -247,11 +240,11 @@ Changes Engine::accept(const std::string& link_id) {
         fmt::format("{} has no rate to accept: it {}", entry.name(), predicate_of(entry.link->status)),
         Error::Cause::conflict);
   }
-  state.clock = state.view.time += Duration{1};  // after the verdict that it replaces
+  state.step.clock = state.view.time += Duration{1};  // after the verdict that it replaces
   if (entry.memory->move.empty()) {
     entry.memory.edit().accepted = entry.memory.edit().best = entry.link->rate;
-    state.record(EventKind::accepted,
-                 describe_rate(entry.link->wire.fabric, entry.link->rate) + " accepted as normal", entry);
+    state.record(EventKind::accepted, describe_rate(entry.fabric(), entry.link->rate) + " accepted as normal",
+                 entry);
   } else {
     entry.memory.edit().move.clear();
     track_move(state, entry);
@@ -273,7 +266,7 @@ Changes Engine::record(const Action& action) {
 Changes Engine::annotate(const std::vector<Annotation>& annotations, Time now) {
   State& state = *state_;
   for (const Annotation& annotation : annotations) state.the_link(annotation.link);
-  state.clock = state.view.time += Duration{1};  // after the notes that it adds to
+  state.step.clock = state.view.time += Duration{1};  // after the notes that it adds to
   const Time until = std::max(now, state.now()) + std::chrono::hours{1};
   for (const Annotation& annotation : annotations) {
     LinkEntry& entry = state.the_link(annotation.link);
@@ -285,8 +278,7 @@ Changes Engine::annotate(const std::vector<Annotation>& annotations, Time now) {
     entry.link.edit().notes.edit([&](std::vector<Finding>& notes) { std::erase_if(notes, is_replaced); });
     entry.link.edit().notes.push_back(note);
 
-    state.record(EventKind::annotated, note.text, entry);
-    state.changes.events.back().time = std::max(now, state.now());
+    state.record(EventKind::annotated, note.text, entry).time = std::max(now, state.now());
     state.publish(entry);
   }
   return finish(state);
@@ -295,7 +287,7 @@ Changes Engine::annotate(const std::vector<Annotation>& annotations, Time now) {
 Changes Engine::forget(const Gone& thing, Time now) {
   State& state = *state_;
   retire_for_good(state, thing, std::max(now, state.now()));
-  for (LinkEntry* entry : state.disturbed) {
+  for (LinkEntry* entry : state.step.disturbed) {
     rejudge(state, *entry);
     state.publish(*entry);  // its sources have changed, even if those left are silent
   }

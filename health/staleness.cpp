@@ -8,6 +8,7 @@
 #include <unordered_map>
 #include <unordered_set>
 
+#include "base/ranges.h"
 #include "base/text.h"
 #include "health/incidents/outages.h"
 
@@ -48,8 +49,7 @@ Incident silence_incident(const View& view, const Source& source, std::vector<st
   std::set<std::string> hosts;
   for (const std::string& id : links) {
     for (const End end : kEnds) {
-      const PortRef* port = view.links.find(id)->end(end);
-      const KnownDevice* device = port ? view.devices.find(port->device) : nullptr;
+      const KnownDevice* device = view.device_at(*view.links.find(id), end);
       if (device && !device->host.empty()) hosts.insert(device->host);
     }
   }
@@ -74,30 +74,26 @@ Incident silence_incident(const View& view, const Source& source, std::vector<st
 // A dead host's agent is silent too, and so is one that reported through the links that its host has lost.
 bool explains_silence(const Incident& incident, const std::string& host, const Source& source) {
   // An agent starts some time after its host's links are back.
-  const auto is_it = [&](const Member& member) { return member.id == host; };
   if (((incident.kind == IncidentKind::host_down || incident.kind == IncidentKind::rebooting) &&
        incident.subject == host) ||
-      std::ranges::any_of(incident.members, is_it))
+      contains(incident.members, host, &Member::id))
     return !incident.recovered || source.time < *incident.recovered;
   if (incident.state != IncidentState::open) return false;
   const Duration patience = *source.silent_after - source.time;
-  return (is_outage(incident.kind) ||
-          std::binary_search(incident.cut_off.begin(), incident.cut_off.end(), host)) &&
+  return (is_outage(incident.kind) || has_sorted(incident.cut_off, host)) &&
          std::chrono::abs(source.time - incident.opened) <= patience;
 }
 
 void add_sorted(std::vector<std::string>& ids, const std::vector<std::string>& more) {
-  ids.insert(ids.end(), more.begin(), more.end());
-  std::sort(ids.begin(), ids.end());
-  ids.erase(std::unique(ids.begin(), ids.end()), ids.end());
+  append(ids, more);
+  sort_unique(ids);
 }
 
 // Agents that fall silent together are one loss: of their hosts' power, or of their way to the server. Where
 // no sweep sees those hosts, nothing tells which.
 std::vector<Incident> join_silences(std::vector<Incident> silences) {
   const Limits limits;
-  std::ranges::stable_sort(silences,
-                           [](const Incident& a, const Incident& b) { return a.opened < b.opened; });
+  sort_by(silences, &Incident::opened);
   std::vector<Incident> joined;
   for (auto first = silences.begin(); first != silences.end();) {
     const auto end = std::find_if(first, silences.end(), [&](const Incident& other) {
@@ -118,10 +114,10 @@ std::vector<Incident> join_silences(std::vector<Incident> silences) {
     std::set<std::string> hosts;
     for (; first != end; ++first) {
       hosts.insert(first->subject);
-      outage.links.insert(outage.links.end(), first->links.begin(), first->links.end());
+      append(outage.links, first->links);
       outage.gpus += first->gpus;
     }
-    add_sorted(outage.links, {});
+    sort_unique(outage.links);
     outage.still_bad = outage.links;
     outage.hosts.assign(hosts.begin(), hosts.end());
     for (const std::string& host : hosts) outage.members.push_back({host, host});
@@ -186,7 +182,7 @@ View aged(View view, Time now) {
       const auto silence = by_reporter.find(host);
       if (silence == by_reporter.end() || !explains_silence(incident, host, *silence->second.source))
         continue;
-      links.insert(links.end(), silence->second.links.begin(), silence->second.links.end());
+      append(links, silence->second.links);
       explained.insert(host);
     }
     // One link's incident stays that.

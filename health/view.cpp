@@ -9,19 +9,6 @@
 
 namespace fabscope {
 
-bool Link::has_reason(Reason code) const {
-  return std::ranges::any_of(reasons, [&](const Finding& reason) { return reason.code == code; });
-}
-
-const Fitted* Link::module_at(End which) const {
-  const auto found = std::ranges::find_if(modules, [&](const Fitted& fitted) { return fitted.end == which; });
-  return found != modules.end() ? &*found : nullptr;
-}
-
-bool Link::has_note(Reason code) const {
-  return std::ranges::any_of(notes, [&](const Finding& note) { return note.code == code; });
-}
-
 std::string incident_id(IncidentKind kind, std::string_view subject, Time opened) {
   const Hash hash = Hash().add(name_of(kind)).add(subject).add(opened.time_since_epoch().count());
   return fmt::format("i{:012x}", hash.value() >> 16);
@@ -107,7 +94,7 @@ bool Link::is_fit_for_jobs() const {
 
 bool is_cable(const View& view, const Link& link) {
   const auto is_inside = [&](End end) {
-    const KnownDevice* device = link.end(end) ? view.devices.find(link.end(end)->device) : nullptr;
+    const KnownDevice* device = view.device_at(link, end);
     return device && is_inside_switch(*device);
   };
   return !is_inside_host(link.wire.fabric) && !is_inside(0) && !is_inside(1);

@@ -7,6 +7,8 @@
 #include <string>
 #include <vector>
 
+#include "base/names.h"
+#include "base/ranges.h"
 #include "base/shared_map.h"
 #include "graph/action.h"
 #include "graph/builder.h"
@@ -19,11 +21,7 @@
 
 namespace fabscope {
 
-enum class Status : std::uint8_t { healthy, degraded, flapping, failed, disabled, unknown };
-constexpr auto names(Status) {
-  return std::to_array<std::string_view>(
-      {"healthy", "degraded", "flapping", "failed", "disabled", "unknown"});
-}
+WORDS(Status, healthy, degraded, flapping, failed, disabled, unknown)
 
 // Higher for a worse status, from healthy to failed.
 int gravity(Status status);
@@ -104,21 +102,18 @@ struct Link {
 
   // Null for an anonymous far end.
   const PortRef* end(End which) const { return which == 0 ? &wire.a : wire.b ? &*wire.b : nullptr; }
-  bool has_reason(Reason code) const;
-  bool has_note(Reason code) const;
+  bool has_reason(Reason code) const { return contains(reasons, code, &Finding::code); }
+  bool has_note(Reason code) const { return contains(notes, code, &Finding::code); }
   // Unknown, but on its way up and no cause for an incident.
   bool is_starting() const { return has_reason(Reason::booting) || has_reason(Reason::initializing); }
   // Degraded only by errors that are over, or were one small burst. That is no reason to keep jobs away.
   bool is_fit_for_jobs() const;
   // Null if it has not been read.
-  const Fitted* module_at(End which) const;
+  const Fitted* module_at(End which) const { return first_with(modules, which, &Fitted::end); }
   bool operator==(const Link&) const = default;
 };
 
-enum class IncidentState : std::uint8_t { open, recovering, closed };
-constexpr auto names(IncidentState) {
-  return std::to_array<std::string_view>({"open", "recovering", "closed"});
-}
+WORDS(IncidentState, open, recovering, closed)
 
 // A line of an incident's timeline.
 struct Milestone {
@@ -231,6 +226,8 @@ struct Source {
   std::vector<Port> ports(const Device& device) const;
   std::size_t count_ports(const Device& device) const;
 
+  // Its role: it looks at a subnet, or else it is a host that reports on itself.
+  bool is_sweep() const { return host.empty(); }
   // What falls silent as a whole: the host, for each of an agent's sources, and else the source.
   const std::string& reporter() const { return host.empty() ? id : host; }
   bool silent_at(Time now) const { return silent_after && now > *silent_after; }
@@ -250,6 +247,10 @@ struct View {
   SharedMap<Incident> incidents;  // open and recovering
   SharedMap<Source> sources;
 
+  // Null for an anonymous far end.
+  const KnownDevice* device_at(const Link& link, End end) const {
+    return link.end(end) ? devices.find(link.end(end)->device) : nullptr;
+  }
   // Any other name than a source's is its own reporter.
   std::string reporter_of(const std::string& name) const {
     const Source* source = sources.find(name);

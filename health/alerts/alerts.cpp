@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/ranges.h"
 #include "health/alerts/storm.h"
 #include "health/staleness.h"
 
@@ -27,21 +28,20 @@ std::size_t links_of(const View& view, const Source& source) {
 bool has_lost_sight(const View& view, const Incident& incident) {
   if (incident.kind != IncidentKind::monitor_blind && incident.subject != kSilentAgents) return false;
   const Source* source = view.sources.find(incident.subject);
-  if (source && source->host.empty())
+  if (source && source->is_sweep())
     return source->coverage.blind || incident.links.size() * 2 > links_of(view, *source);
   return incident.subject == kSilentAgents && 2 * incident.links.size() > view.links.size();
 }
 
 Urgency urgency_of(const View& view, const Incident& incident) {
   if (has_lost_sight(view, incident)) return Urgency::critical;
-  const auto is_switch = [&](const PortRef* end) {
-    const KnownDevice* device = end ? view.devices.find(end->device) : nullptr;
+  const Link* link = incident.kind == IncidentKind::link ? view.links.find(incident.subject) : nullptr;
+  const auto is_switch = [&](End end) {
+    const KnownDevice* device = view.device_at(*link, end);
     return device && is_relay(*device);
   };
-  const Link* link = incident.kind == IncidentKind::link ? view.links.find(incident.subject) : nullptr;
   // The subnet manager routes around it, which it cannot do for one that keeps coming back.
-  if (link && is_switch(link->end(0)) && is_switch(link->end(1)) && incident.hosts.empty() &&
-      incident.severity == Status::failed)
+  if (link && is_switch(0) && is_switch(1) && incident.hosts.empty() && incident.severity == Status::failed)
     return Urgency::warning;
   const bool lost = incident.severity == Status::failed || incident.severity == Status::flapping;
   return lost || !incident.cut_off.empty() ? Urgency::critical : Urgency::warning;
@@ -134,9 +134,9 @@ class Round {
     const auto orphan = orphans_.find({IncidentKind::outage, std::string(kSilentAgents)});
     if (incident.kind != IncidentKind::monitor_blind || orphan == orphans_.end()) return false;
     const Incident& outage = orphan->second->incident;
-    const bool is_rest = std::binary_search(outage.hosts.begin(), outage.hosts.end(), incident.subject) &&
-                         std::chrono::abs(incident.opened - outage.opened) <=
-                             rules_.thresholds.of(outage.fabric).together_within;
+    const bool is_rest =
+        has_sorted(outage.hosts, incident.subject) && std::chrono::abs(incident.opened - outage.opened) <=
+                                                          rules_.thresholds.of(outage.fabric).together_within;
     agents_are_still_silent_ |= is_rest;
     return is_rest;
   }
@@ -147,7 +147,7 @@ class Round {
   void sum_up(const std::vector<Alert*>& summed, Alert* storm) {
     // In a round of agents, more may follow.
     const Source* sampler = view_.sources.find(allowance_.source);
-    const bool is_whole_sample = !sampler || sampler->host.empty();
+    const bool is_whole_sample = !sampler || sampler->is_sweep();
     if (!storm && summed.size() == 1 && is_whole_sample && allowance_.left > 0) return fire(*summed.front());
     if (summed.empty()) {
       if (!storm || allowance_.left < 1) return;
@@ -185,11 +185,9 @@ class Round {
     for (const std::string& id : incident.merged) merged_into_[id] = incident.id;
     Alert& alert = alert_for(incident);
     if (alert.incident == incident) return alert;
-    const auto switches = [](const Incident& outage) {
-      return std::ranges::count_if(outage.members, [](const Member& member) { return member.is_switch; });
-    };
-    const bool is_worse =
-        alert.incident.kind != incident.kind || switches(incident) > switches(alert.incident);
+    const bool is_worse = alert.incident.kind != incident.kind ||
+                          std::ranges::count_if(incident.members, &Member::is_switch) >
+                              std::ranges::count_if(alert.incident.members, &Member::is_switch);
     updates_.insert(alert.id);
     if (is_worse && !alert.told.empty()) allowance_.changed.insert(alert.id);
     alert.incident = incident;
@@ -268,9 +266,7 @@ class Round {
     if (reporter == reporters().end() || !reporter->second) return "";
     std::string larger;
     view_.incidents.for_each([&](const Incident& other) {
-      if (other.state == IncidentState::open &&
-          std::binary_search(other.hosts.begin(), other.hosts.end(), incident.subject))
-        larger = other.id;
+      if (other.state == IncidentState::open && has_sorted(other.hosts, incident.subject)) larger = other.id;
     });
     return larger;
   }

@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "base/names.h"
 #include "health/alerts/silence.h"
 #include "health/thresholds.h"
 #include "health/view.h"
@@ -15,8 +16,7 @@
 
 namespace fabscope {
 
-enum class Urgency : std::uint8_t { warning, critical };
-constexpr auto names(Urgency) { return std::to_array<std::string_view>({"warning", "critical"}); }
+WORDS(Urgency, warning, critical)
 
 // One trouble as its receivers know it. It can outlast its first incident, and follow a later one.
 struct Alert {
@@ -36,11 +36,7 @@ struct Alert {
 using Alerts = std::map<std::string, Alert>;  // by id
 
 // `changed` is an update to another kind. All after it end the alert; after `escalated` it fires again.
-enum class Phase : std::uint8_t { firing, updated, changed, resolved, absorbed, silenced, escalated };
-constexpr auto names(Phase) {
-  return std::to_array<std::string_view>(
-      {"firing", "updated", "changed", "resolved", "absorbed", "silenced", "escalated"});
-}
+WORDS(Phase, firing, updated, changed, resolved, absorbed, silenced, escalated)
 inline bool is_ending(Phase phase) { return phase >= Phase::resolved; }
 
 struct Notice {

@@ -3,8 +3,8 @@
 #include <fmt/format.h>
 
 #include <map>
-#include <set>
 
+#include "base/ranges.h"
 #include "base/text.h"
 
 namespace fabscope {
@@ -19,25 +19,20 @@ Incident storm_of(std::span<const Incident* const> incidents, Time began) {
                  .action = "So many faults at once have a common cause. List them with: fabscope incidents",
                  .remedy = Remedy::list_incidents};
   std::map<std::string_view, int> kinds;
-  std::set<std::string> links;
-  std::set<std::string> hosts;
-  std::set<std::string> cut_off;
   for (const Incident* incident : incidents) {
     ++kinds[name_of(incident->kind)];
-    links.insert(incident->links.begin(), incident->links.end());
-    hosts.insert(incident->hosts.begin(), incident->hosts.end());
-    cut_off.insert(incident->cut_off.begin(), incident->cut_off.end());
+    append(storm.links, incident->links);
+    append(storm.hosts, incident->hosts);
+    append(storm.cut_off, incident->cut_off);
     if (gravity(incident->severity) > gravity(storm.severity)) storm.severity = incident->severity;
   }
-  storm.links.assign(links.begin(), links.end());
-  storm.hosts.assign(hosts.begin(), hosts.end());
-  storm.cut_off.assign(cut_off.begin(), cut_off.end());
+  for (auto* names : {&storm.links, &storm.hosts, &storm.cut_off}) sort_unique(*names);
   std::vector<std::string> counts;
-  counts.reserve(kinds.size());
   for (const auto& [kind, count] : kinds) counts.push_back(fmt::format("{} {}", count, kind));
   storm.summary = fmt::format("{} more than can be told one by one ({}): {}, {} touched, {} cut off",
                               counted(incidents.size(), "incident"), fmt::join(counts, ", "),
-                              counted(links.size(), "link"), counted(hosts.size(), "host"), cut_off.size());
+                              counted(storm.links.size(), "link"), counted(storm.hosts.size(), "host"),
+                              storm.cut_off.size());
   return storm;
 }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <unordered_map>
 
+#include "base/ranges.h"
 #include "health/incidents/dead_switches.h"
 #include "health/incidents/outages.h"
 #include "health/incidents/together.h"
@@ -18,8 +19,8 @@ using Found = std::optional<CauseKey>;
 // The GPU at this link whose fabric as a whole is at fault, if any.
 const KnownDevice* gpu_of_fabric_fault(const LinkEntry& entry) {
   const auto is_of_fabric = [](const std::string& flag) { return flag.starts_with(kFabricFlag); };
-  for (const End end : kEnds) {
-    if (!entry.devices[end] || !entry.link->has_reason(Reason::driver)) continue;
+  if (!entry.link->has_reason(Reason::driver)) return nullptr;
+  for (const End end : entry.ends()) {
     for (const Sighting& seen : entry.devices[end]->sightings) {
       const auto port = seen.port(entry, end);
       if (port && std::ranges::any_of(port->driver_flags, is_of_fabric)) return &entry.devices[end]->info;
@@ -30,38 +31,35 @@ const KnownDevice* gpu_of_fabric_fault(const LinkEntry& entry) {
 
 bool is_off_the_bus(const DeviceEntry* device) {
   return device && std::ranges::any_of(device->links, [](const LinkEntry* entry) {
-           return entry->link->wire.fabric == Fabric::pcie && entry->link->status == Status::failed;
+           return entry->fabric() == Fabric::pcie && entry->link->status == Status::failed;
          });
 }
 
 // A host's probe that has lost its only card sees nothing, and is right.
 bool has_lost_its_cards(const SourceEntry& source) {
-  return !source.info.host.empty() && !source.links.empty() &&
+  return !source.info.is_sweep() && !source.links.empty() &&
          std::ranges::all_of(source.links, [](const LinkEntry* entry) {
            return std::ranges::any_of(entry->devices, is_off_the_bus);
          });
 }
 
 Found blind_cause(const State& state, const LinkEntry& entry) {
+  const auto is_unread = [](const LinkEntry* own) { return own->link->state == PortState::unknown; };
   for (const std::string& id : entry.link->sources) {
-    const Coverage& coverage = state.sources.at(id).info.coverage;
-    // An agent on the monitoring host sees the very link whose loss blinds the sweep.
-    const auto is_own_port = [&](const Failure& failure) {
+    const Coverage& coverage = state.source(id).coverage;
+    bool is_own_cable = false;
+    bool has_lost_a_way = false;
+    for (const Failure& failure : coverage.failures) {
+      if (failure.code != kOwnPortDown) continue;
       const PortRef port{failure.device, failure.port};
-      return failure.code == kOwnPortDown && (entry.link->wire.a == port || entry.link->wire.b == port);
-    };
-    if (coverage.blind && std::ranges::any_of(coverage.failures, is_own_port))
-      return CauseKey{IncidentKind::monitor_blind, id};
-    if (entry.link->state != PortState::unknown ||
-        (coverage.blind && has_lost_its_cards(state.sources.at(id))))
-      continue;
-    const bool own_port_down = std::ranges::any_of(coverage.failures, [&](const Failure& f) {
-      const auto device = state.devices.find(f.device);
-      return f.code == kOwnPortDown && device != state.devices.end() &&
-             std::ranges::any_of(device->second.links,
-                                 [](const LinkEntry* own) { return own->link->state == PortState::unknown; });
-    });
-    if (coverage.blind || own_port_down) return CauseKey{IncidentKind::monitor_blind, id};
+      const DeviceEntry* device = value_at(state.devices, port.device);
+      is_own_cable |= entry.link->wire.a == port || entry.link->wire.b == port;
+      has_lost_a_way |= device && std::ranges::any_of(device->links, is_unread);
+    }
+    // An agent on the monitoring host sees the very link whose loss blinds the sweep.
+    if (coverage.blind && is_own_cable) return CauseKey{IncidentKind::monitor_blind, id};
+    if (!is_unread(&entry) || (coverage.blind && has_lost_its_cards(state.sources.at(id)))) continue;
+    if (coverage.blind || has_lost_a_way) return CauseKey{IncidentKind::monitor_blind, id};
     // A sweep that still runs may know why the agent is silent.
     const Source* sweep = state.sweep_of(entry);
     if (entry.link->has_reason(Reason::stale) &&
@@ -72,15 +70,13 @@ Found blind_cause(const State& state, const LinkEntry& entry) {
 }
 
 Found dead_host_cause(const State& state, const LinkEntry& entry) {
-  for (const DeviceEntry* device : entry.devices) {
-    if (!device || !is_lost(&entry)) continue;
+  if (!is_lost(&entry)) return std::nullopt;
+  for (const DeviceEntry* device : entry.joins()) {
     for (const std::string& subject : {device->info.host, device->info.id}) {
-      const auto unit = state.units.find(unit_of_subject(state, subject));
-      if (unit == state.units.end() || !unit->second.away_since) continue;
-      const bool failed_before =
-          is_inside_host(entry.link->wire.fabric) && is_down(&entry) &&
-          entry.memory->last_read_since < *unit->second.away_since - state.limits(entry).reboot_spread;
-      if (!failed_before) return CauseKey{IncidentKind::host_down, subject};
+      const std::optional<Time> away = state.units.away_since(unit_of_subject(state, subject));
+      const bool failed_before = away && is_inside_host(entry.fabric()) && is_down(&entry) &&
+                                 entry.memory->last_read_since < *away - state.limits(entry).reboot_spread;
+      if (away && !failed_before) return CauseKey{IncidentKind::host_down, subject};
     }
   }
   return std::nullopt;
@@ -104,12 +100,11 @@ Found last_cable_cause(const State& state, const LinkEntry& entry) {
 
 // A reboot that fell between two sweeps, and of which this link may still be on its way back.
 Found late_return_cause(const State& state, const LinkEntry& entry) {
-  for (const DeviceEntry* device : entry.devices) {
-    if (!device || !is_lost(&entry)) continue;
+  for (const DeviceEntry* device : entry.joins()) {
     const std::string& subject = device->is_switch() ? device->info.id : device->info.host;
-    const auto unit = state.units.find(unit_of_subject(state, subject));
-    if (unit != state.units.end() && in_grace(state, unit->second, state.read_until(entry)) &&
-        entry.link->since <= unit->second.back_at)
+    const std::string key = unit_of_subject(state, subject);
+    if (is_lost(&entry) && state.in_grace(key, state.read_until(entry)) &&
+        entry.link->since <= state.units.find(key)->back_at)
       return CauseKey{device->is_switch() ? IncidentKind::switch_down : IncidentKind::host_down, subject};
   }
   return std::nullopt;
@@ -121,10 +116,10 @@ Found service_cause(const State& state, const LinkEntry& entry) {
   if (link.status == Status::unknown) return std::nullopt;
   if (const KnownDevice* gpu = joins_gpus(link.wire.fabric) ? gpu_of_fabric_fault(entry) : nullptr) {
     // A rack's hosts share one fabric. A host with a fabric of its own gives its id as all zeros.
-    const auto rack = std::ranges::find_if(gpu->details, [](const Detail& detail) {
+    const Detail* rack = first_where(gpu->details, [](const Detail& detail) {
       return detail.name == "cluster" && detail.value.str().find_first_not_of("0-") != std::string::npos;
     });
-    return CauseKey{IncidentKind::gpu_fabric, rack != gpu->details.end() ? rack->value : gpu->host};
+    return CauseKey{IncidentKind::gpu_fabric, rack ? rack->value : gpu->host};
   }
   if (link.reasons.front().code != Reason::inactive) return std::nullopt;
   const Source* sweep = state.sweep_of(entry);
@@ -148,7 +143,7 @@ bool has_failed_whole(const DeviceEntry& device) {
   bool any_read = false;
 
   for (const LinkEntry* entry : device.links) {
-    if (entry->link->wire.fabric == Fabric::pcie || leads_to_a_cpu(*entry)) continue;
+    if (entry->fabric() == Fabric::pcie || leads_to_a_cpu(*entry)) continue;
     if (entry->is_troubled()) {
       ++own;
       any_read |= entry->link->status != Status::unknown;
@@ -162,10 +157,8 @@ bool has_failed_whole(const DeviceEntry& device) {
 // With no link left, only the others' reports can tell the time.
 Time read_until(const State& state, const Incident& incident) {
   std::optional<Time> time;
-  for (const std::string& id : incident.links) {
-    if (const LinkEntry* found = state.find_link(id))
-      time = std::max(time.value_or(Time{}), state.read_until(*found));
-  }
+  for (const LinkEntry* entry : state.find_links(incident.links))
+    time = std::max(time.value_or(Time{}), state.read_until(*entry));
   return time.value_or(state.view.time);
 }
 
@@ -179,21 +172,21 @@ class CauseFinder {
   Causes run() {
     add_name_clashes();
     add_blind_sources();
-    claim([&](const LinkEntry& entry) { return blind_cause(state_, entry); });
+    claim(blind_cause);
     group_by_dead_switch(state_, links_, causes_);
-    claim([&](const LinkEntry& entry) { return dead_host_cause(state_, entry); });
-    claim([&](const LinkEntry& entry) { return service_cause(state_, entry); });
+    claim(dead_host_cause);
+    claim(service_cause);
     group_by_card();
-    claim([&](const LinkEntry& entry) { return former_cause(entry); });
-    claim([&](const LinkEntry& entry) { return late_return_cause(state_, entry); });
-    claim([&](const LinkEntry& entry) { return last_cable_cause(state_, entry); });
-    claim([&](const LinkEntry& entry) { return unseen_cause(state_, entry); });
+    claim([&](const State&, const LinkEntry& entry) { return former_cause(entry); });
+    claim(late_return_cause);
+    claim(last_cable_cause);
+    claim(unseen_cause);
     add_rebooting();
     group_outages(state_, links_, causes_);
     put_off(awaiting_the_sweep(state_, links_));
     group_together(state_, links_, causes_);
     put_off(awaiting_company(state_, links_, open_));
-    claim([](const LinkEntry& entry) { return Found{{IncidentKind::link, entry.cable()}}; });
+    claim([](const State&, const LinkEntry& entry) { return Found{{IncidentKind::link, entry.cable()}}; });
     add_lost_subnet_managers();
     add_moves(state_, causes_);
     add_unaccounted();
@@ -204,7 +197,7 @@ class CauseFinder {
   template <class Rule>
   void claim(Rule rule) {
     std::erase_if(links_, [&](LinkEntry* entry) {
-      const Found key = rule(*entry);
+      const Found key = rule(state_, *entry);
       if (key) causes_[*key].insert(entry);
       return key.has_value();
     });
@@ -235,13 +228,12 @@ class CauseFinder {
 
   // An outage can last for days, and does not explain what has failed anew in that time.
   bool is_on_its_way_back(const Incident& outage, const std::string& link) const {
-    if (std::binary_search(outage.still_bad.begin(), outage.still_bad.end(), link)) return true;
-    const LinkEntry* found = state_.find_link(link);
-    if (!found || !is_lost(found)) return false;
-    const LinkEntry& entry = *found;
-    return std::ranges::any_of(entry.memory->outages, [&](const Outage& down) {
-      return down.ended && entry.memory->last_read_since - *down.ended <= state_.limits(entry).reboot_grace;
-    });
+    if (has_sorted(outage.still_bad, link)) return true;
+    const LinkEntry* entry = state_.find_link(link);
+    return entry && is_lost(entry) && std::ranges::any_of(entry->memory->outages, [&](const Outage& down) {
+             return down.ended &&
+                    entry->memory->last_read_since - *down.ended <= state_.limits(*entry).reboot_grace;
+           });
   }
 
   // Hosts take longer to start than their switch. If several stay dark, they went down with it.
@@ -249,12 +241,10 @@ class CauseFinder {
     if (incident.kind == IncidentKind::host_down || incident.state != IncidentState::open) return;
     std::set<std::string_view> hosts;
     std::vector<const LinkEntry*> links;
-    for (const std::string& id : incident.still_bad) {
-      const LinkEntry* found = state_.find_link(id);
-      if (!found || !is_lost(found)) continue;
-      if (const std::string* host = dark_host(state_, *found)) {
+    for (const LinkEntry* entry : state_.find_links(incident.still_bad)) {
+      if (const std::string* host = is_lost(entry) ? dark_host(state_, *entry) : nullptr) {
         hosts.insert(*host);
-        links.push_back(found);
+        links.push_back(entry);
       }
     }
     if (hosts.size() < 2 && incident.kind != IncidentKind::outage) return;
@@ -265,13 +255,10 @@ class CauseFinder {
   // their own.
   bool awaits_links(const Incident& incident) const {
     if (!is_outage(incident.kind)) return false;
-    const auto unit = state_.units.find(unit_of_subject(state_, incident.subject));
-    if (unit != state_.units.end() && in_grace(state_, unit->second, read_until(state_, incident)))
-      return true;
-    return std::ranges::any_of(incident.links, [&](const std::string& id) {
-      const LinkEntry* found = state_.find_link(id);
-      return found && !found->is_troubled() && has_signal(found->link->state) &&
-             state_.read_until(*found) < found->link->since + state_.limits(*found).reboot_grace;
+    if (state_.in_grace(unit_of_subject(state_, incident.subject), read_until(state_, incident))) return true;
+    return std::ranges::any_of(state_.find_links(incident.links), [&](const LinkEntry* entry) {
+      return !entry->is_troubled() && is_lit(entry) &&
+             state_.read_until(*entry) < entry->link->since + state_.limits(*entry).reboot_grace;
     });
   }
 
@@ -279,9 +266,8 @@ class CauseFinder {
   bool is_relapse(const Incident& incident, const LinkEntry& entry) const {
     const Reason symptom = entry.link->reasons.front().code;
     return incident.state != IncidentState::open || symptom == Reason::flaps ||
-           std::ranges::any_of(incident.still_bad, [&](const std::string& id) {
-             const LinkEntry* other = state_.find_link(id);
-             return other && (other->link->has_reason(symptom) || other->link->has_reason(Reason::flaps));
+           std::ranges::any_of(state_.find_links(incident.still_bad), [&](const LinkEntry* other) {
+             return other->link->has_reason(symptom) || other->link->has_reason(Reason::flaps);
            });
   }
 
@@ -305,27 +291,26 @@ class CauseFinder {
   void group_by_card() {
     DeviceSet cards;
     for (const LinkEntry* entry : links_) {
-      for (DeviceEntry* device : entry->devices) {
-        if (device && (device->info.kind == Kind::gpu || device->info.kind == Kind::adapter))
-          cards.insert(device);
+      for (DeviceEntry* device : entry->joins()) {
+        if (device->is_gpu() || device->info.kind == Kind::adapter) cards.insert(device);
       }
     }
     for (const DeviceEntry* card : cards) {
       if (!has_failed_whole(*card)) continue;
       // No GPU is to blame for what all of them have.
       const auto& all = card->info.host.empty() ? cards : state_.hosts.at(card->info.host);
-      const auto is_gpu = [](const DeviceEntry* device) { return device->info.kind == Kind::gpu; };
-      const bool is_of_board = is_gpu(card) && std::ranges::count_if(all, is_gpu) > 2 &&
-                               std::ranges::all_of(all, [&](const DeviceEntry* other) {
-                                 return !is_gpu(other) || (has_failed_whole(*other) &&
-                                                           is_off_the_bus(other) == is_off_the_bus(card));
-                               });
+      const auto fares_alike = [&](const DeviceEntry* other) {
+        return !other->is_gpu() ||
+               (has_failed_whole(*other) && is_off_the_bus(other) == is_off_the_bus(card));
+      };
+      const bool is_of_board = card->is_gpu() && std::ranges::count_if(all, &DeviceEntry::is_gpu) > 2 &&
+                               std::ranges::all_of(all, fares_alike);
       const CauseKey key =
           is_of_board ? CauseKey{IncidentKind::gpu_board, card->info.host}
                       : CauseKey{card->info.kind == Kind::gpu ? IncidentKind::gpu : IncidentKind::adapter,
                                  card->info.id};
       for (LinkEntry* entry : card->links) {
-        const bool apart = entry->link->wire.fabric == Fabric::pcie && entry->link->status != Status::failed;
+        const bool apart = entry->fabric() == Fabric::pcie && entry->link->status != Status::failed;
         if (!apart && links_.erase(entry) > 0) causes_[key].insert(entry);
       }
     }
@@ -333,8 +318,8 @@ class CauseFinder {
 
   // Each of the hosts' reports takes the other's devices out of sight.
   void add_name_clashes() {
-    for (const std::string& key : state_.unsettled_units) {
-      if (!state_.units.at(key).clashes_until) continue;
+    for (const std::string& key : state_.units.unsettled()) {
+      if (!state_.units.find(key)->clashes_until) continue;
       LinkSet& taken = causes_[{IncidentKind::name_clash, host_of_unit(key)}];
       for (LinkEntry* entry : links_of_unit(state_, key)) {
         if (entry->link->status == Status::unknown && links_.erase(entry) > 0) taken.insert(entry);
@@ -343,31 +328,26 @@ class CauseFinder {
   }
 
   void add_blind_sources() {
-    for (const std::string& source : state_.blind_sources) {
-      if (has_lost_its_cards(state_.sources.at(source))) continue;
+    for (const std::string& id : state_.blind_sources) {
       // Its driver may load after the agent starts.
-      const auto host = state_.units.find(host_unit(state_.source(source).host));
-      if (host == state_.units.end() || !in_grace(state_, host->second, state_.source(source).time))
-        causes_[{IncidentKind::monitor_blind, source}];
+      const bool is_booting = state_.in_grace(host_unit(state_.source(id).host), state_.source(id).time);
+      if (!is_booting && !has_lost_its_cards(state_.sources.at(id)))
+        causes_[{IncidentKind::monitor_blind, id}];
     }
   }
 
   // A sweep that finds no subnet manager and not one active link need not wait a minute to say so.
   void add_lost_subnet_managers() {
     std::set<std::string> ids;
-    if (state_.reporting) ids.insert(state_.reporting->info.id);
+    if (state_.step.reporting) ids.insert(state_.step.reporting->info.id);
     for (const CauseKey& key : open_) {
       if (key.first == IncidentKind::subnet_manager && state_.sources.contains(key.second))
         ids.insert(key.second);
     }
     for (const std::string& id : ids) {
       const SourceEntry& source = state_.sources.at(id);
-      const std::vector<Failure>& failures = source.info.coverage.failures;
-      if (!source.info.host.empty() ||
-          std::ranges::none_of(failures, [](const Failure& f) { return f.code == "no_subnet_manager"; }) ||
-          std::ranges::any_of(source.links,
-                              [](const LinkEntry* entry) { return entry->link->state == PortState::up; }))
-        continue;
+      const bool has_none = contains(source.info.coverage.failures, "no_subnet_manager", &Failure::code);
+      if (!source.info.is_sweep() || !has_none || std::ranges::any_of(source.links, is_active)) continue;
       for (LinkEntry* entry : source.links) {
         if (entry->link->state == PortState::init) causes_[{IncidentKind::subnet_manager, id}].insert(entry);
       }
@@ -378,19 +358,17 @@ class CauseFinder {
   void add_unaccounted() {
     for (const auto& [subject, listings] : state_.unaccounted.by_subject()) {
       const CauseKey key{IncidentKind::unaccounted, subject};
-      const auto host = state_.units.find(host_unit(subject));
       for (const auto& [source, listing] : listings) {
-        const bool is_booting =
-            host != state_.units.end() && in_grace(state_, host->second, state_.source(source).time);
+        const bool is_booting = state_.in_grace(host_unit(subject), state_.source(source).time);
         if (open_.contains(key) || (listing.has_lasted && !is_booting)) causes_[key];
       }
     }
   }
 
-  // It takes in each of its further outages. So that it does not come and go, it ends one reboot lower.
+  // It takes in each of its further outages. Hysteresis: it closes one reboot below where it opens.
   void add_rebooting() {
-    for (const std::string& key : state_.unsettled_units) {
-      const Unit& unit = state_.units.at(key);
+    for (const std::string& key : state_.units.unsettled()) {
+      const Unit& unit = *state_.units.find(key);
       const CauseKey cause{IncidentKind::rebooting, state_.devices.contains(key) ? key : host_of_unit(key)};
       const int limit = state_.thresholds.of(unit.fabric).reboots - (open_.contains(cause) ? 1 : 0);
       if (std::ssize(unit.reboots) < std::max(limit, 1)) continue;
@@ -413,10 +391,6 @@ class CauseFinder {
 }  // namespace
 
 Causes find_causes(const State& state) { return CauseFinder(state).run(); }
-
-std::string unit_of_subject(const State& state, const std::string& subject) {
-  return state.devices.contains(subject) ? subject : host_unit(subject);
-}
 
 bool has_expired(const State& state, const Incident& incident) {
   constexpr Duration kLongestAwaited = std::chrono::days{1};  // its sources may never report again

@@ -5,7 +5,7 @@
 #include <string_view>
 #include <utility>
 
-#include "health/topology/state.h"
+#include "health/state.h"
 
 namespace fabscope {
 
@@ -19,14 +19,7 @@ inline const CauseKey kUndecided{IncidentKind::link, ""};
 // `rebooting` and `subnet_manager` also list links that have a fault of their own.
 Causes find_causes(const State& state);
 
-// The key in State::units of the switch, host or adapter that an incident is about.
-std::string unit_of_subject(const State& state, const std::string& subject);
 // Whether its links have been read to be well for long enough that it closes.
 bool has_expired(const State& state, const Incident& incident);
-
-inline bool is_down(const LinkEntry* entry) { return entry->link->state == PortState::down; }
-inline bool is_lost(const LinkEntry* entry) {
-  return is_down(entry) || entry->link->state == PortState::unknown;
-}
 
 }  // namespace fabscope

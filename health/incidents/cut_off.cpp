@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <vector>
 
+#include "base/ranges.h"
 #include "graph/reach.h"
 
 namespace fabscope {
@@ -11,18 +12,13 @@ namespace {
 // A link with no reading is given the benefit of the doubt, unless a dead switch or host explains it.
 bool may_work(const State& state, const LinkEntry& entry) {
   if (entry.link->state != PortState::unknown)
-    return has_signal(entry.link->state) && !entry.link->has_reason(Reason::inactive);
-  return std::ranges::none_of(entry.devices, [&](const DeviceEntry* device) {
-    const auto unit = device ? state.units.find(device->info.id) : state.units.end();
-    return unit != state.units.end() && unit->second.away_since;
+    return is_lit(&entry) && !entry.link->has_reason(Reason::inactive);
+  return std::ranges::none_of(entry.joins(), [&](const DeviceEntry* device) {
+    return state.units.away_since(device->info.id).has_value();
   });
 }
 
 bool relays(const DeviceEntry* device) { return device && is_relay(device->info); }
-
-const DeviceEntry* far_device(const LinkEntry& entry, const DeviceEntry* near) {
-  return entry.devices[entry.devices[0] == near ? 1 : 0];
-}
 
 Islands find_islands(const State& state) {
   std::vector<const DeviceEntry*> devices;
@@ -35,7 +31,7 @@ Islands find_islands(const State& state) {
   for (const DeviceEntry* device : devices) {
     Relay& relay = all.emplace_back(Relay{device->info.id});
     for (const LinkEntry* entry : device->links) {
-      if (const DeviceEntry* far = far_device(*entry, device); !relays(far)) {
+      if (const DeviceEntry* far = entry->far_from(device); !relays(far)) {
         relay.working_cables += entry->is_cable() && may_work(state, *entry) ? 1 : 0;
       } else if (entry->devices[0] == device) {
         trunks.push_back({{all.size() - 1, number.at(far)}, may_work(state, *entry)});
@@ -70,10 +66,10 @@ std::set<std::string> hosts_stranded_by(const State& state, const LinkSet& links
   std::set<std::string> hosts;
   if (parted.empty()) return hosts;
   for (const auto& [id, island] : *state.islands) {
-    const auto relay = state.devices.find(id);
-    if (!parted.contains(island) || relay == state.devices.end()) continue;
-    for (const LinkEntry* entry : relay->second.links) {
-      const DeviceEntry* far = far_device(*entry, &relay->second);
+    const DeviceEntry* relay = value_at(state.devices, id);
+    if (!parted.contains(island) || !relay) continue;
+    for (const LinkEntry* entry : relay->links) {
+      const DeviceEntry* far = entry->far_from(relay);
       if (far && !far->info.host.empty()) hosts.insert(far->info.host);
     }
   }
@@ -86,11 +82,11 @@ bool is_cut_off(const State& state, const std::string& host, const LinkSet& link
   Lifelines without_them;
   for (const DeviceEntry* device : state.hosts.at(host)) {
     for (LinkEntry* entry : device->links) {
-      const Fabric fabric = entry->link->wire.fabric;
+      const Fabric fabric = entry->fabric();
       if (is_inside_host(fabric)) continue;
       const bool is_own = links.contains(entry);
       const bool reaches = may_work(state, *entry) && !(are_dead && is_own) &&
-                           island_of(state, far_device(*entry, device)) == kMainPart;
+                           island_of(state, entry->far_from(device)) == kMainPart;
       now.add(host, fabric, reaches);
       without_them.add(host, fabric, is_own || stranded);
     }

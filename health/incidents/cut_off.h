@@ -3,7 +3,7 @@
 #include <set>
 #include <string>
 
-#include "health/topology/state.h"
+#include "health/state.h"
 
 // Whom an incident's links leave without a way to the others, by the rules of graph/reach.h.
 namespace fabscope {

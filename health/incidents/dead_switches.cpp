@@ -26,9 +26,8 @@ DarkSwitch examine(const State& state, const DeviceEntry* device, const std::set
   for (const LinkEntry* entry : device->links) {
     if (is_lost(entry)) gone.since = std::max(gone.since, onset_of(*entry).time);
   }
-  const auto unit = state.units.find(device->info.id);
-  const bool away = unit != state.units.end() && unit->second.away_since;
-  if (away) gone.since = *unit->second.away_since;
+  const std::optional<Time> away = state.units.away_since(device->info.id);
+  if (away) gone.since = *away;
   // A cable that was down already says nothing of this loss.
   gone.downs = std::ranges::count_if(device->links, [&](const LinkEntry* entry) {
     return is_down(entry) && entry->memory->last_read_since >= gone.since - state.limits(*entry).recovering;
@@ -62,9 +61,8 @@ std::vector<std::size_t> losses(const State& state, const std::vector<DarkSwitch
 }  // namespace
 
 bool is_gone(const State& state, const DeviceEntry* device, const LinkEntry* entry) {
-  if (!device || !device->is_switch() || device->links.size() < 2) return false;
-  const auto unit = state.units.find(device->info.id);
-  if (unit != state.units.end() && unit->second.away_since) return true;
+  if (!device->is_switch() || device->links.size() < 2) return false;
+  if (state.units.away_since(device->info.id)) return true;
   return !state.sees(*device) &&
          (entry->link->state == PortState::unknown || std::ranges::all_of(device->links, is_lost));
 }
@@ -80,7 +78,7 @@ void group_by_dead_switch(const State& state, LinkSet& links, Causes& causes) {
   std::vector<std::pair<LinkEntry*, std::size_t>> members;
   for (LinkEntry* entry : links) {
     std::vector<std::size_t> ends;
-    for (const DeviceEntry* device : entry->devices) {
+    for (const DeviceEntry* device : entry->joins()) {
       if (!is_lost(entry) || !is_gone(state, device, entry)) continue;
       const auto [found, added] = number.try_emplace(device, switches.size());
       if (added) switches.push_back(examine(state, device, named));

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <iterator>
 
+#include "base/ranges.h"
 #include "base/text.h"
 #include "health/incidents/cut_off.h"
 #include "health/incidents/outages.h"
@@ -59,12 +60,7 @@ void measure_links(const LinkSet& links, Incident& incident) {
 }
 
 void measure_hosts(const State& state, const LinkSet& links, Incident& incident) {
-  std::set<std::string> hosts;
-  for (const LinkEntry* entry : links) {
-    for (const DeviceEntry* device : entry->devices) {
-      if (device && !device->info.host.empty()) hosts.insert(device->info.host);
-    }
-  }
+  std::set<std::string> hosts = hosts_at(links);
   if (incident.kind == IncidentKind::name_clash ||
       (incident.kind == IncidentKind::unaccounted && !state.sources.contains(incident.subject)))
     hosts.insert(incident.subject);
@@ -81,23 +77,21 @@ void measure_hosts(const State& state, const LinkSet& links, Incident& incident)
   }
   incident.gpus = 0;
   for (const std::string& host : incident.hosts) {
-    const auto found = state.hosts.find(host);
-    if (found == state.hosts.end()) continue;
-    for (const DeviceEntry* device : found->second) incident.gpus += device->info.kind == Kind::gpu ? 1 : 0;
+    if (const DeviceSet* devices = value_at(state.hosts, host))
+      incident.gpus += std::ranges::count_if(*devices, &DeviceEntry::is_gpu);
   }
 }
 
 // Links that drop together may only have been cut off. A restart shows in the boot id or the counters.
 void note_reboot(const State& state, Incident& incident) {
   if (incident.rebooted || !(is_outage(incident.kind) || incident.kind == IncidentKind::rebooting)) return;
-  const auto found = state.units.find(unit_of_subject(state, incident.subject));
-  if (found == state.units.end()) return;
-  const Unit& unit = found->second;
-  if (unit.away_since || !unit.back_at || (unit.signs & (Unit::new_boot | Unit::counters_reset)) == 0) return;
-  incident.rebooted = unit.back_at;
+  const Unit* unit = state.units.find(unit_of_subject(state, incident.subject));
+  if (!unit || unit->away_since || !unit->back_at) return;
+  if ((unit->signs & (Unit::new_boot | Unit::counters_reset)) == 0) return;
+  incident.rebooted = unit->back_at;
   add_milestone(incident, state.now(),
-                (unit.signs & Unit::new_boot) != 0 ? "it rebooted: it has a new boot id"
-                                                   : "it rebooted: its data counters started again");
+                (unit->signs & Unit::new_boot) != 0 ? "it rebooted: it has a new boot id"
+                                                    : "it rebooted: its data counters started again");
 }
 
 void raise_peak(const LinkSet& links, Incident& incident) {

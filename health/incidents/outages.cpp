@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "base/ranges.h"
 #include "base/text.h"
 #include "health/incidents/dead_switches.h"
 #include "health/incidents/together.h"
@@ -14,8 +15,7 @@ namespace {
 
 bool is_dark(const State& state, const std::string& subject) {
   const std::string key = unit_of_subject(state, subject);
-  if (const auto unit = state.units.find(key); unit != state.units.end() && unit->second.away_since)
-    return true;
+  if (state.units.away_since(key)) return true;
   const LinkSet links = links_of_unit(state, key);
   return !links.empty() && std::ranges::all_of(links, [&](const LinkEntry* entry) {
     // Its agent's last report still shows what is inside it.
@@ -27,7 +27,7 @@ bool is_dark(const State& state, const std::string& subject) {
 bool reports_since(const State& state, const DeviceEntry& device, Time time) {
   return std::ranges::any_of(device.sightings, [&](const Sighting& seen) {
     const Source& source = seen.source->info;
-    return !source.host.empty() &&
+    return !source.is_sweep() &&
            (source.time > time || (source.time == time && source.silent_after >= state.now()));
   });
 }
@@ -51,15 +51,14 @@ Loss describe_loss(const State& state, std::optional<CauseKey> cause, const std:
     // A cable that failed long before is only hidden by it.
     if (const Onset onset = onset_of(*entry); is_down(entry) && onset.time > loss.onset.time)
       loss.onset = onset;
-    for (const DeviceEntry* device : entry->devices) {
-      if (!device || !device->is_switch()) continue;
+    for (const DeviceEntry* device : entry->joins()) {
+      if (!device->is_switch()) continue;
       loss.places.insert(device->info.id);
       if (!is_host && is_down(entry) && is_gone(state, device, entry)) loss.switches.insert(device->info.id);
     }
   }
-  const auto unit = state.units.find(unit_of_subject(state, subject));
-  if (unit != state.units.end() && unit->second.away_since && loss.onset.time != *unit->second.away_since)
-    loss.onset = {*unit->second.away_since};
+  const std::optional<Time> away = state.units.away_since(unit_of_subject(state, subject));
+  if (away && loss.onset.time != *away) loss.onset = {*away};
   return loss;
 }
 
@@ -114,17 +113,15 @@ class OutageFinder {
   }
 
   bool belongs_to(const Incident& outage, const Loss& loss) const {
-    const auto member =
-        std::ranges::find_if(outage.members, [&](const Member& known) { return known.id == loss.subject; });
-    if (member != outage.members.end())
+    if (const Member* member = first_with(outage.members, loss.subject, &Member::id))
       return !member->back || loss.onset.time - *member->back <= limits_.recovering;
     const auto was_its_own = [&](const LinkEntry* entry) {
-      return std::binary_search(outage.still_bad.begin(), outage.still_bad.end(), entry->link->id);
+      return has_sorted(outage.still_bad, entry->link->id);
     };
     // A switch that dies later shares links with it too.
     const auto fell_later = [&](const LinkEntry* entry) {
       return is_down(entry) && onset_of(*entry).time - outage.opened > limits_.together_within &&
-             !std::binary_search(outage.links.begin(), outage.links.end(), entry->link->id);
+             !has_sorted(outage.links, entry->link->id);
     };
     if (std::ranges::any_of(loss.links, was_its_own) && std::ranges::none_of(loss.links, fell_later))
       return true;
@@ -169,8 +166,8 @@ class OutageFinder {
   std::set<std::string> switches_of(const std::string& host) const {
     std::set<std::string> switches;
     for (const LinkEntry* entry : links_of_unit(state_, unit_of_subject(state_, host))) {
-      for (const DeviceEntry* device : entry->devices) {
-        if (device && device->is_switch()) switches.insert(device->info.id);
+      for (const DeviceEntry* device : entry->joins()) {
+        if (device->is_switch()) switches.insert(device->info.id);
       }
     }
     return switches;
@@ -193,35 +190,20 @@ std::map<std::string, Member> gone_at(const State& state, const LinkSet& links) 
   std::map<std::string, Member> gone;
   for (const LinkEntry* entry : links) {
     bool switch_is_there = true;
-    for (const DeviceEntry* device : entry->devices) {
+    for (const DeviceEntry* device : entry->joins()) {
       if (!is_lost(entry) || !is_gone(state, device, entry)) continue;
       gone.try_emplace(device->info.id, Member{device->info.id, device->info.title(), true});
       switch_is_there = false;
     }
     const auto has_just_returned = [&](const DeviceEntry* device) {
-      const auto unit = device && device->is_switch() ? state.units.find(device->info.id) : state.units.end();
-      return unit != state.units.end() && unit->second.back_at &&
-             state.now() - *unit->second.back_at < state.limits(*entry).together_within;
+      const Unit* unit = device->is_switch() ? state.units.find(device->info.id) : nullptr;
+      return unit && unit->back_at && state.now() - *unit->back_at < state.limits(*entry).together_within;
     };
-    if (std::ranges::any_of(entry->devices, has_just_returned)) continue;  // its links are training
+    if (std::ranges::any_of(entry->joins(), has_just_returned)) continue;  // its links are training
     if (const std::string* host = switch_is_there && is_down(entry) ? dark_host(state, *entry) : nullptr)
       gone.try_emplace(*host, Member{*host, unit_name(state, unit_of_subject(state, *host))});
   }
   return gone;
-}
-
-// Of a loss of power that fell between two sweeps.
-std::vector<Member> hosts_that_are_back(const State& state, const LinkSet& links) {
-  std::set<std::string> hosts;
-  for (const LinkEntry* entry : links) {
-    for (const DeviceEntry* device : entry->devices) {
-      if (device && !device->info.host.empty()) hosts.insert(device->info.host);
-    }
-  }
-  std::vector<Member> members;
-  members.reserve(hosts.size());
-  for (const std::string& host : hosts) members.push_back({host, host, false, state.now()});
-  return members;
 }
 
 std::string name_some(const std::vector<Member>& members, bool switches) {
@@ -246,10 +228,10 @@ void group_outages(const State& state, LinkSet& links, Causes& causes) {
 }
 
 const std::string* dark_host(const State& state, const LinkEntry& entry) {
-  if (is_inside_host(entry.link->wire.fabric) || !entry.is_cable() || !state.sweep_of(entry)) return nullptr;
-  for (const DeviceEntry* device : entry.devices) {
-    if (!device || device->info.kind != Kind::adapter) continue;
-    const std::string& subject = device->info.host.empty() ? device->info.id : device->info.host;
+  if (is_inside_host(entry.fabric()) || !entry.is_cable() || !state.sweep_of(entry)) return nullptr;
+  for (const DeviceEntry* device : entry.joins()) {
+    if (device->info.kind != Kind::adapter) continue;
+    const std::string& subject = device->owner();
     if (!reports_since(state, *device, entry.memory->last_read_since) && is_dark(state, subject))
       return &subject;
   }
@@ -270,7 +252,10 @@ std::string follow_members(const State& state, const LinkSet& links, Incident& i
   }
   const bool is_first = incident.members.empty();
   for (const auto& entry : gone) lost.push_back(incident.members.emplace_back(entry.second));
-  if (incident.members.empty()) incident.members = hosts_that_are_back(state, links);
+  if (incident.members.empty()) {  // the loss of power fell between two sweeps
+    for (const std::string& host : hosts_at(links))
+      incident.members.push_back({host, host, false, state.now()});
+  }
   const auto in_order = [](const Member& a, const Member& b) {
     return std::tie(b.is_switch, a.name, a.id) < std::tie(a.is_switch, b.name, b.id);
   };
@@ -280,7 +265,7 @@ std::string follow_members(const State& state, const LinkSet& links, Incident& i
   std::vector<std::string> news;
   if (!returned.empty()) news.push_back("back: " + name_members(returned));
   if (!lost.empty() && !is_first) news.push_back("also down: " + name_members(lost));
-  return fmt::format("{}", fmt::join(news, "; "));
+  return joined(news, "; ");
 }
 
 std::string name_members(const std::vector<Member>& members) {

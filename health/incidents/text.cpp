@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "base/ranges.h"
 #include "base/text.h"
 #include "health/incidents/causes.h"
 #include "health/incidents/outages.h"
@@ -67,9 +68,8 @@ Advice cable_advice(const State& state, const LinkEntry& entry) {
                         dark->info.host.empty() ? dark->info.title() : dark->info.host.str())};
   }
   if (const auto repair = recent_repair(state, entry)) return advice_after_repair(entry, *repair);
-  for (const DeviceEntry* device : entry.devices) {
-    // Nothing routes around a host's own cable.
-    if (reason.code == Reason::flaps && device && device->info.kind == Kind::adapter) {
+  for (const DeviceEntry* device : entry.joins()) {  // Nothing routes around a host's own cable.
+    if (reason.code == Reason::flaps && device->info.kind == Kind::adapter) {
       return {Remedy::reseat, fmt::format("Drain {}, then reseat the cable at both ends.",
                                           device->info.host.empty() ? "the host of " + device->info.title()
                                                                     : device->info.host.str())};
@@ -101,12 +101,12 @@ Advice link_advice(const State& state, const LinkEntry& entry) {
   if (reason.code == Reason::flaps && reason.end)  // only a driver names an end
     return {Remedy::bounce, "Disable the port and re-enable it; if it flaps again, have the link repaired."};
   const bool driver_asks = reason.code == Reason::driver && entry.link->status == Status::degraded;
-  if (joins_gpus(entry.link->wire.fabric) || (driver_asks && entry.link->wire.fabric == Fabric::pcie)) {
+  if (joins_gpus(entry.fabric()) || (driver_asks && entry.fabric() == Fabric::pcie)) {
     return {Remedy::reset_gpu,
             "Drain the host, read its kernel log and reset the GPU. If that does not help, reseat the GPU or "
             "its bridge."};
   }
-  if (entry.link->wire.fabric == Fabric::pcie)
+  if (entry.fabric() == Fabric::pcie)
     return {Remedy::reseat_card,
             "Drain the host, and reseat the card and its riser. Check the slot's settings in the firmware."};
   return cable_advice(state, entry);
@@ -116,8 +116,7 @@ class Describer {
  public:
   Describer(const State& state, const LinkSet& links, Incident& incident)
       : state_(state), links_(links), incident_(incident), count_(counted(links.size(), "link")) {
-    if (const auto found = state.devices.find(incident.subject); found != state.devices.end())
-      device_ = &found->second;
+    device_ = value_at(state.devices, incident.subject);
     name_ = device_ ? device_->info.title() : incident.subject;
   }
 
@@ -172,11 +171,11 @@ class Describer {
   // A rack's fabric manager runs on its switch trays, and not on its hosts.
   void gpu_fabric() {
     const auto is_in_a_rack = [](const DeviceEntry* device) {
-      return device && (device->info.model.str().find("GB200") != std::string::npos ||
-                        device->info.model.str().find("GB300") != std::string::npos);
+      const std::string& model = device->info.model;
+      return model.find("GB200") != std::string::npos || model.find("GB300") != std::string::npos;
     };
     const std::vector<std::string>& hosts = incident_.hosts;
-    const bool is_rack = hosts.size() > 1 || std::ranges::any_of(first().devices, is_in_a_rack);
+    const bool is_rack = hosts.size() > 1 || std::ranges::any_of(first().joins(), is_in_a_rack);
     const std::string where =
         hosts.size() > 1 ? fmt::format("{} and {}", hosts.front(), counted(hosts.size() - 1, "other host"))
         : hosts.empty()  ? name_
@@ -190,7 +189,7 @@ class Describer {
   }
 
   void rebooting() {
-    const Unit& unit = state_.units.at(unit_of_subject(state_, incident_.subject));
+    const Unit& unit = *state_.units.find(unit_of_subject(state_, incident_.subject));
     say(fmt::format("{} keeps rebooting: {} since {}{}", name_, counted(unit.reboots.size(), "time"),
                     format_second(unit.reboots.front()), unit.away_since ? ", and is down now" : ""),
         {Remedy::check_power, "Read its log, and check its power and cooling."});
@@ -217,9 +216,8 @@ class Describer {
   }
 
   void shared_outage() {
-    std::vector<Member> away;
-    std::ranges::copy_if(incident_.members, std::back_inserter(away),
-                         [](const Member& member) { return !member.back; });
+    std::vector<Member> away = incident_.members;
+    std::erase_if(away, [](const Member& member) { return member.back.has_value(); });
     const std::string all = name_members(incident_.members);
     if (away.empty()) {
       return say(fmt::format("{} have returned; {} not back: {}", all, count_,
@@ -243,8 +241,7 @@ class Describer {
   void outage() {
     const bool is_switch = incident_.kind == IncidentKind::switch_down;
     const char* what = is_switch ? "switch" : "host";
-    const auto unit = state_.units.find(unit_of_subject(state_, incident_.subject));
-    const bool away = unit != state_.units.end() && unit->second.away_since;
+    const bool away = state_.units.away_since(unit_of_subject(state_, incident_.subject)).has_value();
     if (!away && !is_switch && links_.size() == 1 && incident_.links.size() == 1 &&
         dark_host(state_, first())) {
       return say(
@@ -268,16 +265,17 @@ class Describer {
   std::string other_switches() const {
     std::map<const DeviceEntry*, std::size_t> shares;
     for (const LinkEntry* entry : links_) {
-      for (const DeviceEntry* device : entry->devices) {
-        if (device && device != device_ && device->is_switch() && !state_.sees(*device)) ++shares[device];
+      for (const DeviceEntry* device : entry->joins()) {
+        if (device != device_ && device->is_switch() && !state_.sees(*device)) ++shares[device];
       }
     }
-    // One that has most of its links in another incident is a loss of its own.
-    std::erase_if(shares, [](const auto& share) { return 2 * share.second < share.first->links.size(); });
     std::vector<Member> behind;
-    behind.reserve(shares.size());
-    for (const auto& share : shares) behind.push_back({.name = share.first->info.title(), .is_switch = true});
-    std::ranges::sort(behind, [](const Member& a, const Member& b) { return a.name < b.name; });
+    for (const auto& [device, share] : shares) {
+      // One that has most of its links in another incident is a loss of its own.
+      if (2 * share >= device->links.size())
+        behind.push_back({.name = device->info.title(), .is_switch = true});
+    }
+    sort_by(behind, &Member::name);
     return behind.empty() ? "" : fmt::format(", with {} out of reach behind it,", name_members(behind));
   }
 
@@ -287,16 +285,12 @@ class Describer {
     for (const LinkEntry* entry : links_)
       ++counts[fmt::format("{} ({})", name_of(entry->link->status),
                            name_of(entry->link->reasons.front().code))];
-    std::vector<std::string> parts;
-    parts.reserve(counts.size());
-    for (const auto& [symptom, count] : counts) parts.push_back(fmt::format("{} {}", count, symptom));
-    return fmt::format("{}", fmt::join(parts, ", "));
+    return joined(
+        mapped(counts, [](const auto& kind) { return fmt::format("{} {}", kind.second, kind.first); }));
   }
 
   bool is_off_the_bus() const {
-    return incident_.kind != IncidentKind::switch_ && std::ranges::any_of(links_, [](const LinkEntry* entry) {
-             return entry->link->wire.fabric == Fabric::pcie;
-           });
+    return incident_.kind != IncidentKind::switch_ && contains(links_, Fabric::pcie, &LinkEntry::fabric);
   }
 
   std::string shared_part_summary() const {
@@ -348,12 +342,8 @@ class Describer {
   }
 
   void subnet_manager() {
-    const auto source = state_.sources.find(incident_.subject);
-    const bool whole = source != state_.sources.end() &&
-                       std::ranges::none_of(source->second.links, [](const LinkEntry* entry) {
-                         return entry->link->state == PortState::up;
-                       });
-    if (whole) {
+    const SourceEntry* source = value_at(state_.sources, incident_.subject);
+    if (source && std::ranges::none_of(source->links, is_active)) {
       return say(fmt::format("no subnet manager has activated {}: {} with signal and no traffic, {}", name_,
                              count_, harm()),
                  {Remedy::check_subnet_manager,
@@ -370,7 +360,7 @@ class Describer {
       say(fmt::format("source {} cannot see its fabric: {} unknown", name_, count_),
           {Remedy::check_monitor,
            !state_.sources.contains(name_) ? "Check that the host is up, and that its agent is running."
-           : state_.source(name_).host.empty()
+           : state_.source(name_).is_sweep()
                ? "Check the monitoring host's own port and cable; coverage has the cause."
                : "Check the driver and the kernel log on that host; coverage has the cause."});
     } else if (device_ && !device_->is_switch()) {

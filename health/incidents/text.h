@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "health/topology/state.h"
+#include "health/state.h"
 
 namespace fabscope {
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <tuple>
 
+#include "base/ranges.h"
 #include "base/text.h"
 #include "health/rules/reboots.h"
 
@@ -16,14 +17,12 @@ constexpr std::array kSmallestFirst{IncidentKind::adapter, IncidentKind::gpu, In
                                     IncidentKind::switch_, IncidentKind::gpu_board};
 
 std::vector<CauseKey> parts_of(const LinkEntry& entry) {
-  const Fabric fabric = entry.link->wire.fabric;
+  const Fabric fabric = entry.fabric();
   std::vector<CauseKey> parts;
   const auto add = [&](IncidentKind kind, const std::string& subject) {
-    if (!subject.empty() && std::count(parts.begin(), parts.end(), CauseKey{kind, subject}) == 0)
-      parts.emplace_back(kind, subject);
+    if (!subject.empty() && !contains(parts, CauseKey{kind, subject})) parts.emplace_back(kind, subject);
   };
-  for (const DeviceEntry* device : entry.devices) {
-    if (!device) continue;
+  for (const DeviceEntry* device : entry.joins()) {
     const KnownDevice& info = device->info;
     if (device->is_switch() || info.kind == Kind::gpu_switch || info.kind == Kind::bridge) {
       add(IncidentKind::switch_, info.id);
@@ -66,9 +65,7 @@ class Part {
     const auto consider = [&](Links group) {
       if (group.size() > best.size() && is_enough(group)) best = std::move(group);
     };
-    std::ranges::stable_sort(watched, [](const LinkEntry* a, const LinkEntry* b) {
-      return onset_of(*a).time < onset_of(*b).time;
-    });
+    sort_by(watched, onset_time);
     for (auto first = watched.begin(); first != watched.end(); ++first) {
       consider({first, std::find_if_not(first, watched.end(), [&](const LinkEntry* entry) {
                   return is_together(onset_of(**first).time, onset_of(*entry), state_.limits(*entry));
@@ -84,8 +81,7 @@ class Part {
   // How many links of that one's fabric the part has.
   std::size_t count_like(const LinkEntry& entry) const {
     const LinkSet all = links_of_unit(state_, unit_of_subject(state_, key_.second));
-    return static_cast<std::size_t>(std::ranges::count_if(
-        all, [&](const LinkEntry* other) { return other->link->wire.fabric == entry.link->wire.fabric; }));
+    return std::ranges::count(all, entry.fabric(), &LinkEntry::fabric);
   }
 
   bool is_enough(const Links& group) const {
@@ -133,8 +129,6 @@ bool extends(const State& state, const LinkSet& members, const LinkEntry* entry)
 
 }  // namespace
 
-Onset onset_of(const LinkEntry& entry) { return entry.memory->onset.value_or(Onset{entry.link->since}); }
-
 bool is_together(Time first, const Onset& later, const Limits& limits) {
   const Duration gap = later.time - first;
   return std::chrono::abs(gap) <= limits.together_within ||
@@ -155,18 +149,14 @@ void group_together(const State& state, LinkSet& links, Causes& causes) {
   });
 
   // Each link has several parts. The one that explains the most goes first.
-  std::vector<std::tuple<std::ptrdiff_t, std::ptrdiff_t, const CauseKey*>> order;
+  std::set<std::tuple<std::ptrdiff_t, std::ptrdiff_t, CauseKey>> order;
   for (const auto& [key, own] : suspects) {
     const Links group = own.size() > 1 ? Part(state, key).largest_group(own) : Links{};
     const auto size =
         std::find(kSmallestFirst.begin(), kSmallestFirst.end(), key.first) - kSmallestFirst.begin();
-    if (!group.empty()) order.emplace_back(-std::ssize(group), size, &key);
+    if (!group.empty()) order.emplace(-std::ssize(group), size, key);
   }
-  std::ranges::sort(order, [](const auto& a, const auto& b) {
-    return std::tie(get<0>(a), get<1>(a), *get<2>(a)) < std::tie(get<0>(b), get<1>(b), *get<2>(b));
-  });
-  for (const auto& ranked : order) {
-    const CauseKey& key = *get<2>(ranked);
+  for (const auto& [count, size, key] : order) {
     Links& own = suspects.at(key);
     std::erase_if(own, [&](LinkEntry* entry) { return !links.contains(entry); });
     for (LinkEntry* entry : Part(state, key).largest_group(own)) {
@@ -202,11 +192,11 @@ std::vector<LinkEntry*> awaiting_company(const State& state, const LinkSet& link
     };
     // One that has just rebooted may be shutting down again.
     const auto is_shutting_down = [&](const CauseKey& part) {
-      const auto unit =
-          part.first == IncidentKind::host ? state.units.find(host_unit(part.second)) : state.units.end();
-      const auto is_gone = [](const DeviceEntry* device) { return device && device->sightings.empty(); };
-      return unit != state.units.end() && !unit->second.reboots.empty() && is_down(entry) &&
-             std::ranges::any_of(entry->devices, is_gone);
+      const Unit* unit =
+          part.first == IncidentKind::host ? state.units.find(host_unit(part.second)) : nullptr;
+      const auto is_unseen = [](const DeviceEntry* device) { return device->sightings.empty(); };
+      return unit && !unit->reboots.empty() && is_down(entry) &&
+             std::ranges::any_of(entry->joins(), is_unseen);
     };
     if (std::ranges::any_of(parts, has_a_first) || std::ranges::any_of(parts, is_shutting_down)) {
       waiting.push_back(entry);
@@ -226,7 +216,7 @@ std::vector<LinkEntry*> awaiting_the_sweep(const State& state, const LinkSet& li
         state.now() - onset.time < state.limits(*entry).together_within)
       unswept.push_back(entry);
   }
-  std::ranges::stable_sort(unswept, [](auto a, auto b) { return onset_of(*a).time < onset_of(*b).time; });
+  sort_by(unswept, onset_time);
   std::map<const DeviceEntry*, const DeviceEntry*> firsts;  // adapters, by switch
   std::erase_if(unswept, [&](const LinkEntry* entry) {
     const End at_switch = entry->devices[0]->is_switch() ? 0 : 1;

@@ -7,7 +7,10 @@
 namespace fabscope {
 
 // When its present trouble began, or else when it was last seen.
-Onset onset_of(const LinkEntry& entry);
+inline Onset onset_of(const LinkEntry& entry) {
+  return entry.memory->onset.value_or(Onset{entry.link->since});
+}
+inline Time onset_time(const LinkEntry* entry) { return onset_of(*entry).time; }
 // Whether `later` came within a moment of `first`, or in the very next sweep.
 bool is_together(Time first, const Onset& later, const Limits& limits);
 

@@ -7,6 +7,7 @@
 #include <tuple>
 #include <unordered_map>
 
+#include "base/ranges.h"
 #include "health/incidents/facts.h"
 #include "health/incidents/text.h"
 #include "health/incidents/together.h"
@@ -56,9 +57,8 @@ class Reconciler {
  private:
   Time last_news(const Incident& incident) const {
     Time time = incident.timeline.empty() ? incident.opened : incident.timeline.back().time;
-    for (const std::string& id : incident.still_bad) {
-      if (const LinkEntry* found = state_.find_link(id)) time = std::max(time, found->link->revised);
-    }
+    for (const LinkEntry* entry : state_.find_links(incident.still_bad))
+      time = std::max(time, entry->link->revised);
     return time;
   }
 
@@ -79,9 +79,9 @@ class Reconciler {
     Incident& owner = found->second;
     owner.opened = std::min(owner.opened, old.opened);
     owner.merged.push_back(old.id);
-    owner.merged.insert(owner.merged.end(), old.merged.begin(), old.merged.end());
+    append(owner.merged, old.merged);
     state_.view.incidents.erase(old.id);
-    state_.changes.incidents.insert(old.id);
+    state_.step.changes.incidents.insert(old.id);
   }
 
   // Of an incident whose kind and subject are no cause now.
@@ -91,8 +91,7 @@ class Reconciler {
         is_outage(old.kind) && causes_.contains(again))
       return absorb(old, again);
     if (old.kind == IncidentKind::moved || old.kind == IncidentKind::unaccounted) return recover(old);
-    const auto exists = [&](const std::string& id) { return state_.find_link(id) != nullptr; };
-    if (!old.links.empty() && std::ranges::none_of(old.links, exists)) {
+    if (!old.links.empty() && state_.find_links(old.links).empty()) {
       if (const CauseKey* move = move_that_ended(old)) return absorb(old, *move);
       return close(old, "closed: its links have been moved, replaced or forgotten");
     }
@@ -104,8 +103,7 @@ class Reconciler {
       }
     }
     if (!heirs.empty()) {
-      const auto main =
-          std::ranges::max_element(heirs, [](const auto& a, const auto& b) { return a.second < b.second; });
+      const auto main = std::ranges::max_element(heirs, {}, [](const auto& heir) { return heir.second; });
       const Cause& cause = *causes_.find(main->first);
       const bool wider = traits(cause.first.first).scope > traits(old.kind).scope;
       if (wider ? was_first_sign(old, cause) : was_misread(old, cause)) return absorb(old, cause.first);
@@ -119,7 +117,7 @@ class Reconciler {
   // A cable is down while it is being moved, and that is no incident of its own.
   const CauseKey* move_that_ended(const Incident& old) const {
     const auto is_its_host = [&](const DeviceEntry* device) {
-      return device && std::binary_search(old.hosts.begin(), old.hosts.end(), device->info.host);
+      return device && has_sorted(old.hosts, device->info.host);
     };
     for (const auto& [key, links] : causes_) {
       if (key.first != IncidentKind::moved || old.kind != IncidentKind::link ||
@@ -150,8 +148,7 @@ class Reconciler {
   }
 
   bool began_with(const Incident& old, const LinkSet& links) const {
-    const LinkEntry& last = **std::ranges::max_element(
-        links, [](const LinkEntry* a, const LinkEntry* b) { return onset_of(*a).time < onset_of(*b).time; });
+    const LinkEntry& last = **std::ranges::max_element(links, {}, onset_time);
     return is_together(old.opened, onset_of(last), state_.limits(last));
   }
 
@@ -174,9 +171,7 @@ class Reconciler {
   // As opposed to a cause that is over, and has left some of its links behind.
   bool was_misread(const Incident& old, const Cause& cause) {
     const bool taken = owners_.contains(cause.first);
-    const auto was_its_own = [&](const LinkEntry* entry) {
-      return std::binary_search(old.links.begin(), old.links.end(), entry->link->id);
-    };
+    const auto was_its_own = [&](const LinkEntry* entry) { return has_sorted(old.links, entry->link->id); };
     if (!taken && old.kind == cause.first.first && std::ranges::all_of(cause.second, was_its_own))
       return true;
     return ((!taken && old.kind != IncidentKind::monitor_blind) || began_with(old, cause.second)) &&
@@ -185,9 +180,8 @@ class Reconciler {
 
   // It stays open, to go on when its links can be judged again.
   void hold(Incident incident, const CauseKey& key) {
-    const auto device = state_.devices.find(key.second);
-    std::string text = fmt::format("hidden by {} of {}", name_of(key.first),
-                                   device != state_.devices.end() ? device->second.info.title() : key.second);
+    std::string text =
+        fmt::format("hidden by {} of {}", name_of(key.first), state_.info_of(key.second).title());
     if (!incident.timeline.empty() && incident.timeline.back().text == text) return;
     add_milestone(incident, state_.now(), std::move(text));
     publish(std::move(incident));
@@ -234,10 +228,10 @@ void publish_incident(State& state, Incident incident, const Incident* old) {
       incident.kind != IncidentKind::link)
     state.record(EventKind::incident,
                  fmt::format("{} {}: {}", incident.id, name_of(incident.state), incident.summary));
-  state.changes.incidents.insert(incident.id);
+  state.step.changes.incidents.insert(incident.id);
   if (incident.state == IncidentState::closed) {
     state.view.incidents.erase(incident.id);
-    state.changes.closed_incidents.push_back(std::move(incident));
+    state.step.changes.closed_incidents.push_back(std::move(incident));
   } else {
     state.view.incidents.put(std::move(incident));
   }

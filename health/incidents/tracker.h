@@ -1,6 +1,6 @@
 #pragma once
 
-#include "health/topology/state.h"
+#include "health/state.h"
 
 namespace fabscope {
 

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "base/ranges.h"
 #include "base/text.h"
 
 namespace fabscope {
@@ -27,11 +28,6 @@ std::string event_text(const Action& action, const std::string& object) {
   return fmt::format("{} ran {}{}{}", action.user, deed, action.reason.empty() ? "" : ": ", action.reason);
 }
 
-std::string port_name(const State& state, const PortRef& port) {
-  const auto device = state.devices.find(port.device);
-  return device != state.devices.end() ? device->second.info.title(port.port) : port.device + "/" + port.port;
-}
-
 void remember(LinkEntry& entry, const Action& action, const Target& target, End end) {
   std::vector<Intervention>& known = entry.memory.edit().interventions;
   std::erase_if(known, [&](const Intervention& old) {
@@ -46,8 +42,8 @@ void remember(LinkEntry& entry, const Action& action, const Target& target, End 
 void take_action(State& state, const Action& action) {
   // A clear of a whole fabric is one event, not one for each port.
   constexpr std::size_t kMostNamed = 16;
-  const auto sign = [&] {
-    Event& event = state.changes.events.back();
+  const auto sign = [&](Event& event, const std::string& object) {
+    event.text = event_text(action, object);
     event.time = action.time;
     event.user = action.user;
     event.reason = action.reason;
@@ -61,23 +57,17 @@ void take_action(State& state, const Action& action) {
       state.publish(*entry);
     }
     if (action.targets.size() > kMostNamed) continue;
-    const std::string text = event_text(action, port_name(state, port));
-    const auto device = state.devices.find(port.device);
-    if (entry) {
-      state.record(EventKind::action, "", *entry);
-      state.changes.events.back().text = text;
-    } else {
-      state.record(EventKind::action, text,
-                   device != state.devices.end() ? device->second.info : KnownDevice{port.device});
-      state.changes.events.back().fabric = target.fabric;
-    }
-    sign();
+    const KnownDevice device = state.info_of(port.device);
+    Event& event =
+        entry ? state.record(EventKind::action, "", *entry) : state.record(EventKind::action, "", device);
+    event.fabric = target.fabric;
+    sign(event, device.title(port.port));
   }
   if (action.targets.size() <= kMostNamed) return;
-  state.record(EventKind::action,
-               event_text(action, fmt::format("{}, such as {}", counted(action.targets.size(), "port"),
-                                              port_name(state, action.targets.front().port))));
-  sign();
+  const PortRef& first = action.targets.front().port;
+  sign(state.record(EventKind::action, ""),
+       fmt::format("{}, such as {}", counted(action.targets.size(), "port"),
+                   state.info_of(first.device).title(first.port)));
 }
 
 // A sweep is dated when it begins, and the action follows its record, so either may seem to come first.
@@ -107,8 +97,8 @@ const Counters* take_wiped(LinkMemory& memory, const Intervention* clear, const 
   const auto action =
       std::ranges::find_if(memory.interventions, [&](const Intervention& other) { return &other == clear; });
   // A sweep that began before the clear may have read this port after it; then times alone cannot tell.
-  if (!clear || from > clear->time || std::count(clear->seen_by.begin(), clear->seen_by.end(), source) != 0 ||
-      !any_below(now, clear->wiped) || any_below(clear->wiped, before))
+  if (!clear || from > clear->time || contains(clear->seen_by, source) || !any_below(now, clear->wiped) ||
+      any_below(clear->wiped, before))
     return nullptr;
   action->seen_by.push_back(source);
   return &action->wiped;
@@ -144,8 +134,7 @@ void retire_actions(LinkEntry& entry, const Limits& limits, const std::string& s
     const bool holds_it_down =
         &action == latest && action.verb == Verb::disable && !has_signal(state) && action.seen_by.empty();
     const bool is_over = time > action.time + limits.action_grace && !holds_it_down;
-    if (is_over && std::count(action.seen_by.begin(), action.seen_by.end(), source) == 0)
-      action.seen_by.push_back(source);
+    if (is_over && !contains(action.seen_by, source)) action.seen_by.push_back(source);
     if (!is_over ||
         (action.seen_by.size() < entry.link->sources.size() && time < action.time + kLongestAwaited))
       kept.push_back(std::move(action));

@@ -17,10 +17,9 @@ bool may_differ(const State& state, const LinkEntry& entry, const Evidence& pres
   if (!entry.memory->backlog.empty() || !entry.memory->rises.empty() || !entry.memory->outages.empty() ||
       entry.link->state != present.state || entry.link->rate != present.rate)
     return true;
-  for (const End end : kEnds) {
-    if (!entry.devices[end]) continue;
+  for (const End end : entry.ends()) {
     for (const Sighting& seen : entry.devices[end]->sightings) {
-      if (seen.source != state.reporting) continue;
+      if (seen.source != state.step.reporting) continue;
       const auto port = seen.port(entry, end);
       if (!port || port->state != present.state || or_else(port->rate, present.rate) != present.rate ||
           port->driver_status > DriverStatus::healthy)
@@ -104,7 +103,7 @@ void fill_in_past(State& state, LinkEntry& entry, const Evidence& present, bool 
   LinkEntry past = entry_as_of(state, entry, then);
   const Link& link = *past.link;
   if (kept.empty() && !is_amiss(link.status)) {
-    if (is_first_report) state.changes.past.push_back({link, until});
+    if (is_first_report) state.step.changes.past.push_back({link, until});
     return;
   }
   const bool is_known = kept.empty()
@@ -114,7 +113,7 @@ void fill_in_past(State& state, LinkEntry& entry, const Evidence& present, bool 
 
   const std::optional<Backlog> before = kept.empty() ? std::nullopt : std::optional(kept.front());
   const Backlog now{link, until, incident_of(state, past, before ? before->incident : Incident{}, until)};
-  PastVerdict& verdict = state.changes.past.emplace_back(PastVerdict{link, until});
+  PastVerdict& verdict = state.step.changes.past.emplace_back(PastVerdict{link, until});
   if (before) verdict.follows = before->link.since;
   verdict.event = status_event(state, entry, link.status, link.reasons,
                                before ? before->link.status : entry.link->status);

@@ -1,7 +1,7 @@
 #pragma once
 
+#include "health/state.h"
 #include "health/topology/evidence.h"
-#include "health/topology/state.h"
 
 // A report can come after a fresher reading of the same link, as an agent's do after an outage of the server.
 // The present stays the fresher one's. What the late one saw fills in the past, at its own time.

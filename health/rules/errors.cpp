@@ -5,12 +5,15 @@
 #include <limits>
 #include <map>
 
+#include "base/ranges.h"
+#include "graph/counter_change.h"
 #include "health/rules/verdict.h"
 
 namespace fabscope {
 namespace {
 
 constexpr double kHdrLaneGbps = 50;
+constexpr Duration kMinute = std::chrono::minutes{1};
 
 // Finds the first physical fault at one end.
 class ErrorRules {
@@ -18,7 +21,7 @@ class ErrorRules {
   ErrorRules(const Case& link, End end) : link_(link), limits_(link.limits), end_(end) {}
 
   std::optional<Finding> first() const {
-    const bool pcie = link_.entry.link->wire.fabric == Fabric::pcie;
+    const bool pcie = link_.entry.fabric() == Fabric::pcie;
     for (auto found : {pinned(), bit_errors(Counter::symbol_errors), bit_errors(Counter::rcv_errors),
                        at_least(Counter::link_recoveries, limits_.recoveries),
                        severe(Counter::link_integrity_errors, limits_.integrity_errors),
@@ -26,8 +29,10 @@ class ErrorRules {
                        severe(Counter::link_degrades, limits_.uncorrected_errors),
                        severe(Counter::effective_errors, limits_.uncorrected_errors),
                        pcie ? pcie_retries(Counter::replays) : at_least(Counter::replays, limits_.replays),
-                       pcie ? pcie_retries(Counter::corrected_errors) : corrected(), crc(), effective_ber(),
-                       still_rising()}) {
+                       pcie ? pcie_retries(Counter::corrected_errors)
+                            : burst(Counter::corrected_errors, limits_.corrected_per_minute, kMinute),
+                       burst(Counter::crc_errors, limits_.crc_per_second, std::chrono::seconds{1}),
+                       effective_ber(), still_rising()}) {
       if (!found) continue;
       if (shares_counters()) found->text += "; that counter is shared by all of the device's links";
       return found;
@@ -43,7 +48,7 @@ class ErrorRules {
     const DeviceEntry* device = link_.entry.devices[end_];
     return std::ranges::any_of(device->sightings, [&](const Sighting& seen) {
       const auto port = seen.port(link_.entry, end_);
-      return port && std::count(port->details.begin(), port->details.end(), kSharedCounters) > 0;
+      return port && contains(port->details, kSharedCounters);
     });
   }
 
@@ -126,7 +131,7 @@ class ErrorRules {
   }
 
   // The latest sample in the short window that rose faster than `limit` in `period`.
-  std::optional<Finding> burst(Counter counter, double limit, Duration period, Duration shortest) const {
+  std::optional<Finding> burst(Counter counter, double limit, Duration period) const {
     const auto& rises = link_.entry.memory->rises;
     for (auto rise = rises.rbegin(); rise != rises.rend(); ++rise) {
       if (rise->counter != counter || rise->end != end_ || rise->time <= link_.now - limits_.short_window)
@@ -134,12 +139,12 @@ class ErrorRules {
       Growth errors{0, rise->from, rise->time, end_};
       for (auto other = rise; other != rises.rend(); ++other) {
         const bool same = other->counter == counter && other->end == end_ && other->source == rise->source;
-        if (!same || (other != rise && other->from < rise->time - shortest)) continue;
+        if (!same || (other != rise && other->from < rise->time - period)) continue;
         errors.amount += other->amount;
         errors.from = other->from;
       }
       const double pace = static_cast<double>(errors.amount) * seconds(period) /
-                          seconds(std::max(shortest, errors.to - errors.from));
+                          seconds(std::max(period, errors.to - errors.from));
       if (pace >= limit) {
         return describe(counter, errors, fmt::format(", limit {:g} in {}", limit, format_duration(period)));
       }
@@ -150,18 +155,7 @@ class ErrorRules {
   std::optional<Finding> pcie_retries(Counter counter) const {
     const auto gbps = or_else(link_.entry.memory->best, link_.evidence.rate).gbps();
     if (!gbps) return std::nullopt;
-    const std::chrono::minutes minute{1};
-    return burst(counter, std::ceil(*gbps * limits_.pcie_replays_per_gt) + 1, minute, minute);
-  }
-
-  std::optional<Finding> corrected() const {
-    const std::chrono::minutes minute{1};
-    return burst(Counter::corrected_errors, limits_.corrected_per_minute, minute, minute);
-  }
-
-  std::optional<Finding> crc() const {
-    const std::chrono::seconds second{1};
-    return burst(Counter::crc_errors, limits_.crc_per_second, second, second);
+    return burst(counter, std::ceil(*gbps * limits_.pcie_replays_per_gt) + 1, kMinute);
   }
 
   bool is_latest(const Rise& rise) const {
@@ -176,8 +170,7 @@ class ErrorRules {
       if (reason.code != Reason::errors || reason.end != end_) continue;
       for (const Rise& rise : link_.entry.memory->rises) {
         const bool trickles = rise.counter == Counter::corrected_errors ||
-                              rise.counter == Counter::crc_errors ||
-                              link_.entry.link->wire.fabric == Fabric::pcie;
+                              rise.counter == Counter::crc_errors || link_.entry.fabric() == Fabric::pcie;
         if (rise.end != end_ || !is_latest(rise) || reason.counter != rise.counter ||
             (trickles && rise.time - rise.from <= limits_.short_window))
           continue;
@@ -228,7 +221,7 @@ Growth growth(const LinkMemory& memory, Counter counter, Time since, std::option
     if (rise.counter != counter || rise.time <= since || (end && rise.end != *end)) continue;
     Growth& sum =
         by_witness.try_emplace({rise.source, rise.end}, Growth{0, rise.from, {}, rise.end}).first->second;
-    sum.amount += std::min(rise.amount, std::numeric_limits<std::uint64_t>::max() - sum.amount);
+    sum.amount = capped_sum(sum.amount, rise.amount);
     sum.to = rise.time;
   }
   Growth largest;
@@ -236,6 +229,19 @@ Growth growth(const LinkMemory& memory, Counter counter, Time since, std::option
     if (sum.amount > largest.amount) largest = sum;
   }
   return largest;
+}
+
+void expire_errors(LinkMemory& memory, const Limits& limits, Time now) {
+  const Time horizon = now - std::max({limits.short_window, limits.long_window, limits.error_window});
+  std::erase_if(memory.rises, [&](const Rise& rise) {
+    return rise.counter != Counter::link_downs && rise.time <= horizon;
+  });
+}
+
+void excuse_errors(LinkMemory& memory, Time from) {
+  std::erase_if(memory.rises,
+                [&](const Rise& rise) { return rise.counter != Counter::link_downs && rise.time >= from; });
+  std::erase_if(memory.pinned, [&](const CounterMark& mark) { return mark.time >= from; });
 }
 
 std::vector<Finding> error_reasons(const Case& link) {
@@ -273,8 +279,7 @@ std::optional<Finding> mild_errors_note(const Case& link) {
     return sum.second < limits.min_errors ||
            (sum.second <= limits.small_burst && samples.at(sum.first).size() == 1);
   };
-  if (is_inside_host(link.entry.link->wire.fabric) || !std::ranges::all_of(lately, is_small))
-    return std::nullopt;
+  if (is_inside_host(link.entry.fabric()) || !std::ranges::all_of(lately, is_small)) return std::nullopt;
   return Finding{Reason::errors_mild, "its errors are few or one small burst, so jobs may use it"};
 }
 

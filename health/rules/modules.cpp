@@ -117,7 +117,7 @@ class Examiner {
   bool uses_every_lane() const {
     // A link is called narrow where both ends have more lanes enabled than it has ever had.
     const int width = entry_.link->has_reason(Reason::width) ? 4 : entry_.memory->best.width.value_or(0);
-    return entry_.link->wire.fabric == Fabric::infiniband && width >= std::ssize(own_.rx_dbm);
+    return entry_.fabric() == Fabric::infiniband && width >= std::ssize(own_.rx_dbm);
   }
 
   std::optional<ModuleFinding> lost_light() const {
@@ -143,7 +143,7 @@ class Examiner {
     }
     // Ethernet's long-reach optics allow more.
     if (!sent_.empty() && best_of(sent_) - best > kMostLossDb &&
-        (entry_.link->wire.fabric == Fabric::infiniband || best < kDimDbm))
+        (entry_.fabric() == Fabric::infiniband || best < kDimDbm))
       return clean(fmt::format("{} receives {:.1f} dBm of the {:.1f} dBm sent", name_, best, best_of(sent_)));
     if (sent_.empty() && best < kDimDbm)
       return clean(fmt::format("{} receives only {:.1f} dBm", name_, best));
@@ -169,8 +169,9 @@ std::optional<Time> last_return(const LinkMemory& memory) {
 
 // The view still holds the reporting source's previous snapshot.
 bool was_just_read(const State& state, const LinkEntry& entry, End end) {
-  const Source* source = state.reporting ? state.view.sources.find(state.reporting->info.id) : nullptr;
-  const auto port = source ? source->port(entry.link->wire.fabric, *entry.link->end(end)) : nullptr;
+  const Source* source =
+      state.step.reporting ? state.view.sources.find(state.step.reporting->info.id) : nullptr;
+  const auto port = source ? source->port(entry.fabric(), *entry.link->end(end)) : nullptr;
   return port && !port->module.empty();
 }
 

@@ -17,7 +17,6 @@ void note_past_errors(const Case& link, End end, std::vector<Finding>& notes) {
   }
   if (largest.empty()) return;
   std::vector<std::string> totals;
-  totals.reserve(largest.size());
   for (const auto& [counter, value] : largest)
     totals.push_back(fmt::format("{} {}", name_of(counter), value));
   notes.push_back({Reason::past_errors,
@@ -31,13 +30,9 @@ void note_counters(const Case& link, End end, std::vector<Finding>& notes) {
   if (!reading.port) return;
   const Counters& counters = reading.port->counters;
   if (counters.any_saturated()) {
-    std::vector<std::string_view> pinned;
-    counters.for_each([&](Counter counter, Count count) {
-      if (count.saturated) pinned.push_back(name_of(counter));
-    });
     notes.push_back({Reason::saturated,
                      fmt::format("{} cannot count further until cleared: {}", link.entry.end_name(end),
-                                 fmt::join(pinned, ", ")),
+                                 counter_names(counters.saturated())),
                      end});
   }
   const bool others_have_some = reading.source->coverage.ports_with_counters > 0;
@@ -51,7 +46,7 @@ void note_counters(const Case& link, End end, std::vector<Finding>& notes) {
 
 // It was built so, and the link has all that both ends can give. But the card would do better elsewhere.
 void note_narrow_slot(const Case& link, std::vector<Finding>& notes) {
-  if (link.entry.link->wire.fabric != Fabric::pcie) return;
+  if (link.entry.fabric() != Fabric::pcie) return;
   for (const End end : kEnds) {
     const Port* card = link.evidence.ends[end].port.get();
     const Port* slot = link.evidence.ends[1 - end].port.get();
@@ -70,7 +65,7 @@ void note_unread_end(const Case& link, End end, std::vector<Finding>& notes) {
   const DeviceEntry* device = link.entry.devices[end];
   if (!has_signal(link.evidence.state) || link.evidence.ends[end].port) return;
   if (!device) {
-    if (is_inside_host(link.entry.link->wire.fabric)) return;  // NVSwitches often never do
+    if (is_inside_host(link.entry.fabric())) return;  // NVSwitches often never do
     notes.push_back({Reason::far_end_unread, "the far end did not say who it is"});
   } else if (device->sightings.empty()) {
     notes.push_back(
@@ -112,9 +107,8 @@ std::vector<Finding> notes_on(const Case& link) {
   if (auto note = mild_errors_note(link)) notes.push_back(std::move(*note));
   if (!memory.move.empty()) notes.push_back({Reason::moved, describe_move(link.state, link.entry)});
   if (memory.accepted) {
-    notes.push_back(
-        {Reason::accepted, fmt::format("{} was accepted as its normal rate",
-                                       describe_rate(link.entry.link->wire.fabric, *memory.accepted))});
+    notes.push_back({Reason::accepted, fmt::format("{} was accepted as its normal rate",
+                                                   describe_rate(link.entry.fabric(), *memory.accepted))});
   }
   return notes;
 }

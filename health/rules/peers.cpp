@@ -1,4 +1,5 @@
 #include "health/rules/peers.h"
+#include "base/ranges.h"
 #include "graph/chips.h"
 #include "health/rules/verdict.h"
 
@@ -27,7 +28,7 @@ GroupKey group_of(const LinkEntry& entry, bool by_vendor) {
   };
   const Type a = type(entry.devices[0]);
   const Type b = type(entry.devices[1]);
-  return {entry.link->wire.fabric, by_vendor, std::min(a, b), std::max(a, b)};
+  return {entry.fabric(), by_vendor, std::min(a, b), std::max(a, b)};
 }
 
 std::pair<const DeviceEntry*, const DeviceEntry*> pair_of(const LinkEntry& entry) {
@@ -55,9 +56,8 @@ std::optional<Rate> capability_of(const Sample& sample) {
   }
   // What a port says of itself is better than our table, and other rules go by that.
   if (said == Rate{} && !sample.evidence.supported.lane_gbps &&
-      sample.entry->link->wire.fabric == Fabric::infiniband) {
-    for (const DeviceEntry* device : sample.entry->devices) {
-      if (!device) continue;
+      sample.entry->fabric() == Fabric::infiniband) {
+    for (const DeviceEntry* device : sample.entry->joins()) {
       Rate own{.lane_gbps = least_lane_gbps(device->info.model, device->info.details)};
       if (!own.lane_gbps && is_sdr(rate) && sample.entry->devices[1])
         own.lane_gbps = least_lane_gbps(device->info.name);
@@ -182,8 +182,8 @@ class Peers {
 
 // A GPU's links to switches that do not name themselves are all alike.
 bool is_comparable(const Sample& sample) {
-  return (sample.entry->devices[1] || joins_gpus(sample.entry->link->wire.fabric)) &&
-         sample.entry->is_cable() && !leads_to_a_cpu(*sample.entry) && sample.evidence.rate.gbps();
+  return (sample.entry->devices[1] || joins_gpus(sample.entry->fabric())) && sample.entry->is_cable() &&
+         !leads_to_a_cpu(*sample.entry) && sample.evidence.rate.gbps();
 }
 
 // An Ethernet card's second port is often on another network, so only the same port of like cards compares.
@@ -195,8 +195,8 @@ bool is_like(const LinkEntry& own, const LinkEntry& other) {
   };
   const KnownDevice& a = own.devices[0]->info;
   const KnownDevice& b = other.devices[0]->info;
-  return a.host == b.host && a.model == b.model && own.link->wire.fabric == other.link->wire.fabric &&
-         (own.link->wire.fabric == Fabric::infiniband || function(a) == function(b));
+  return a.host == b.host && a.model == b.model && own.fabric() == other.fabric() &&
+         (own.fabric() == Fabric::infiniband || function(a) == function(b));
 }
 
 // sysfs does not say what a port could do, and a host may well have cards of one model on a slower fabric.
@@ -204,7 +204,7 @@ bool is_like(const LinkEntry& own, const LinkEntry& other) {
 std::optional<PeerFinding> compare_within_host(const Sample& sample, const std::vector<Sample>& samples) {
   const Rate& rate = sample.evidence.rate;
   const LinkEntry& entry = *sample.entry;
-  const bool is_infiniband = entry.link->wire.fabric == Fabric::infiniband;
+  const bool is_infiniband = entry.fabric() == Fabric::infiniband;
   std::size_t alike = 0;
   std::size_t faster = 0;
   Rate usual;
@@ -233,10 +233,10 @@ std::optional<PeerFinding> compare_within_host(const Sample& sample, const std::
 
 // A port of which a host knows only its own end. Of Ethernet cards, only those for RDMA are bought as a set.
 bool is_lone_end(const Sample& sample) {
-  const Fabric fabric = sample.entry->link->wire.fabric;
+  const Fabric fabric = sample.entry->fabric();
   const Port* port = sample.evidence.ends[0].port.get();
   const Detail roce{"transport", "RoCE"};
-  const bool is_roce = port && std::count(port->details.begin(), port->details.end(), roce) > 0;
+  const bool is_roce = port && contains(port->details, roce);
   return (fabric == Fabric::infiniband || is_roce) && !sample.entry->devices[1] &&
          sample.evidence.rate.gbps();
 }
@@ -257,10 +257,10 @@ void compare_with_peers(const State& state, const std::vector<Sample>& samples) 
     }
     return peers->compare(sample, state.limits(*sample.entry));
   };
-  const std::string& source = state.reporting->info.id;
+  const std::string& source = state.step.reporting->info.id;
   for (const Sample& sample : samples) {
     const std::optional<PeerFinding>& kept = sample.entry->memory->below_peers;
-    const bool is_alone = !state.reporting->info.host.empty() && is_lone_end(sample);
+    const bool is_alone = !state.step.reporting->info.is_sweep() && is_lone_end(sample);
     if (!is_comparable(sample) && !is_alone) continue;
     // A host's agent sees too few links to overrule the sweep of a whole subnet.
     if (kept && kept->source != source && kept->rate == sample.evidence.rate) continue;

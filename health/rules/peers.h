@@ -3,7 +3,7 @@
 #include <vector>
 
 #include "health/rules/sampling.h"
-#include "health/topology/state.h"
+#include "health/state.h"
 
 namespace fabscope {
 

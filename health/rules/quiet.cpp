@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <tuple>
 
+#include "base/ranges.h"
 #include "health/traffic/metering.h"
 
 namespace fabscope {
@@ -23,7 +24,7 @@ bool is_timeless(const LinkMemory& memory) {
 bool was_overruled(const Sample& sample, const Source& source, End end) {
   const EndReading& chosen = sample.evidence.ends[end];
   if (!chosen.source || chosen.source == &source) return false;
-  const auto own = source.port(sample.entry->link->wire.fabric, *sample.entry->link->end(end));
+  const auto own = source.port(sample.entry->fabric(), *sample.entry->link->end(end));
   const auto gist = [](const Port& port) {
     return std::tuple(port.state, port.rate, port.tx_rate, port.driver_status > DriverStatus::healthy);
   };
@@ -87,8 +88,8 @@ bool take_quietly(State& state, const SourceEntry& source, const Snapshot& snaps
                   const FoldedSnapshot& folded, const Source* previous) {
   const Resting::Companions* companions = state.resting.find(source.info.host, source);
   if (!companions || !folded.shares_outline(*previous->folded) || previous->silent_at(snapshot.time) ||
-      !state.displaced.empty() || !state.disturbed.empty() || !will_count_alike(*companions, source.info) ||
-      may_have_booted(state, snapshot))
+      !state.step.displaced.empty() || !state.step.disturbed.empty() ||
+      !will_count_alike(*companions, source.info) || may_have_booted(state, snapshot))
     return false;
   const Meter meter{previous->time, snapshot.time};
   std::vector<PortFlow> flows;
@@ -108,7 +109,7 @@ bool take_quietly(State& state, const SourceEntry& source, const Snapshot& snaps
         flows.push_back({port.fabric, {device.id, port.port}, std::move(flow)});
     }
   }
-  state.changes.flows = std::move(flows);
+  state.step.changes.flows = std::move(flows);
   return true;
 }
 
@@ -129,7 +130,7 @@ void begin_watch_for_changes(State& state, const SourceEntry& source, const Snap
     wake_around_devices_missing_from(state, before, snapshot);
     for (const Failure& failure : snapshot.failures) wake_around(state, failure.device);
   }
-  if (!source.info.host.empty()) state.resting.add(source.info.host, source);
+  if (!source.info.is_sweep()) state.resting.add(source.info.host, source);
 }
 
 void rest_if_unchanged(State& state, const SourceEntry& source, const std::vector<Sample>& samples) {
@@ -139,17 +140,15 @@ void rest_if_unchanged(State& state, const SourceEntry& source, const std::vecto
   if (!companions) return;
   for (const Sample& sample : samples) {
     if (!is_at_rest(sample, own)) return state.resting.wake(host, source);
-    for (const DeviceEntry* device : sample.entry->devices) {
-      if (!device) continue;
+    for (const DeviceEntry* device : sample.entry->joins()) {
       for (const Sighting& seen : device->sightings) {
-        if (seen.source != &source && std::count(companions->begin(), companions->end(), seen.source) == 0)
-          companions->push_back(seen.source);
+        if (seen.source != &source && !contains(*companions, seen.source)) companions->push_back(seen.source);
       }
     }
   }
   if (!own.silent_after || !source.baselines.empty() || !own.coverage.unaccounted.empty() ||
-      !state.changes.coverage.empty() || !state.changes.past.empty() || !will_count_alike(*companions, own) ||
-      has_dark_port_elsewhere(state, own))
+      !state.step.changes.coverage.empty() || !state.step.changes.past.empty() ||
+      !will_count_alike(*companions, own) || has_dark_port_elsewhere(state, own))
     state.resting.wake(host, source);
 }
 

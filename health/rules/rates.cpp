@@ -24,9 +24,8 @@ bool may_be_idle(const Case& link) {
     if (*end.port->idle) return true;
     busy = true;
   }
-  const auto is_gpu = [](const DeviceEntry* device) { return device && device->info.kind == Kind::gpu; };
-  return !busy && link.entry.link->wire.fabric == Fabric::pcie &&
-         std::ranges::any_of(link.entry.devices, is_gpu);
+  const auto is_gpu = [](const DeviceEntry* device) { return device && device->is_gpu(); };
+  return !busy && link.entry.fabric() == Fabric::pcie && std::ranges::any_of(link.entry.devices, is_gpu);
 }
 
 bool is_accepted(const Case& link) {
@@ -50,7 +49,7 @@ std::optional<End> limiting_end(const Evidence& evidence) {
 }
 
 Finding peers_reason(const Case& link, const PeerFinding& finding) {
-  const Fabric fabric = link.entry.link->wire.fabric;
+  const Fabric fabric = link.entry.fabric();
   if (finding.of_capability) {
     return {finding.rate.width < finding.usual.width ? Reason::width : Reason::speed,
             fmt::format("runs {}; {} {}", describe_rate(fabric, finding.rate),
@@ -90,7 +89,7 @@ Finding planes_reason(const Case& link) {
 std::vector<Finding> rate_reasons(const Case& link) {
   if (is_accepted(link)) return {};
   const LinkMemory& memory = *link.entry.memory;
-  const Fabric fabric = link.entry.link->wire.fabric;
+  const Fabric fabric = link.entry.fabric();
   const Rate& rate = link.evidence.rate;
   const Rate& enabled = link.evidence.enabled;
   // Fewer but faster lanes are no loss.

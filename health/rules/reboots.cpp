@@ -6,31 +6,24 @@
 #include <map>
 #include <set>
 
+#include "base/ranges.h"
+#include "health/rules/flaps.h"
+#include "health/rules/verdict.h"
+
 namespace fabscope {
 namespace {
 
-constexpr std::string_view kHostPrefix = "host:";
-
 template <class Visit>
 void for_each_unit(const State& state, const DeviceEntry* device, Visit visit) {
-  if (!device || state.unsettled_units.empty()) return;
+  if (state.units.unsettled().empty()) return;
   for (const std::string& key : {device->info.id.str(), host_unit(device->info.host)}) {
-    if (const auto found = state.units.find(key); found != state.units.end()) visit(key, found->second);
+    if (const Unit* unit = state.units.find(key)) visit(key, *unit);
   }
 }
 
 void excuse_since(LinkMemory& memory, Time from) {
-  for (Outage& outage : memory.outages) outage.excused |= outage.time >= from;
-  std::erase_if(memory.rises, [&](const Rise& rise) { return rise.time >= from; });
-  std::erase_if(memory.pinned, [&](const CounterMark& mark) { return mark.time >= from; });
-  if (memory.flapping_since >= from) memory.flapping_since.reset();
-}
-
-bool went_down_since(const LinkMemory& memory, Time since) {
-  return std::ranges::any_of(memory.outages, [&](const Outage& outage) { return outage.time >= since; }) ||
-         std::ranges::any_of(memory.rises, [&](const Rise& rise) {
-           return rise.counter == Counter::link_downs && rise.time >= since;
-         });
+  excuse_downs(memory, from);
+  excuse_errors(memory, from);
 }
 
 // What the samples say of links that went down together and are back.
@@ -60,9 +53,9 @@ class RebootFinder {
   RebootFinder(State& state, const std::vector<Sample>& samples, Time before)
       : state_(state),
         samples_(samples),
-        snapshot_(*state.reporting->info.latest),
-        own_host_(state.reporting->info.host),
-        time_(state.reporting->info.time),
+        snapshot_(*state.step.reporting->info.latest),
+        own_host_(state.step.reporting->info.host),
+        time_(state.step.reporting->info.time),
         before_(before) {}
 
   void run() {
@@ -81,11 +74,7 @@ class RebootFinder {
     return found != samples_.end() && found->entry == entry ? &*found : nullptr;
   }
 
-  Unit& edit(const std::string& key) {
-    state_.unsettled_units.insert(key);
-    state_.changes.units[key];
-    return state_.units[key];
-  }
+  Unit& edit(const std::string& key) { return state_.units.edit(key, state_.step.changes); }
 
   // Between samples that lie far apart, it is unlikely to have come back just now.
   Time time_of_return(const Unit& unit) const {
@@ -97,22 +86,22 @@ class RebootFinder {
                 bool is_counted = false) {
     Unit& unit = edit(key);
     const LinkSet links = links_of_unit(state_, key);
-    if (!links.empty()) unit.fabric = (*links.begin())->link->wire.fabric;
+    if (!links.empty()) unit.fabric = (*links.begin())->fabric();
     const bool same_reboot =
-        unit.away_since || is_counted || (in_grace(state_, unit, time_) && (unit.signs & sign) == 0);
+        unit.away_since || is_counted || (state_.in_grace(key, time_) && (unit.signs & sign) == 0);
     if (!same_reboot) {
       unit.signs = 0;
       unit.reboots.push_back(time_);
-      const auto device = state_.devices.find(key);
-      state_.record(
-          EventKind::reboot, fmt::format("{} went down or rebooted: {}", unit_name(state_, key), evidence),
-          device != state_.devices.end() ? device->second.info : KnownDevice{.host = host_of_unit(key)});
+      const DeviceEntry* device = value_at(state_.devices, key);
+      state_.record(EventKind::reboot,
+                    fmt::format("{} went down or rebooted: {}", unit_name(state_, key), evidence),
+                    device ? device->info : KnownDevice{.host = host_of_unit(key)});
     }
     unit.signs |= sign;
     if (!unit.away_since) unit.back_at = time_of_return(unit);
     for (LinkEntry* entry : links) {
       excuse_since(entry->memory.edit(), excuse_from);
-      state_.disturbed.insert(entry);
+      state_.step.disturbed.insert(entry);
     }
   }
 
@@ -123,10 +112,8 @@ class RebootFinder {
     std::set<std::string> others;
     for (const Sample& sample : samples_) {
       if (!sample.lost_signal && sample.counted_downs == 0) continue;
-      for (const DeviceEntry* device : sample.entry->devices) {
-        if (device)
-          (device->is_switch() && device->info.host.empty() ? switches : others).insert(unit_of(*device));
-      }
+      for (const DeviceEntry* device : sample.entry->joins())
+        (device->is_switch() && device->info.host.empty() ? switches : others).insert(unit_of(*device));
     }
     // A switch goes first: its death also takes down every link of a host that has no other switch.
     for (const std::string& key : switches) check_dropped_together(key);
@@ -153,21 +140,20 @@ class RebootFinder {
 
   // Links often bounce once more just after a boot.
   bool is_training(const std::string& key) const {
-    const auto unit = state_.units.find(key);
-    return unit != state_.units.end() && unit->second.back_at &&
-           (unit->second.signs & Unit::links_dropped) != 0 &&
-           time_ - *unit->second.back_at <= 2 * state_.thresholds.of(unit->second.fabric).reboot_spread;
+    const Unit* unit = state_.units.find(key);
+    return unit && unit->back_at && (unit->signs & Unit::links_dropped) != 0 &&
+           time_ - *unit->back_at <= 2 * state_.thresholds.of(unit->fabric).reboot_spread;
   }
 
   // Whether a link that its latest reboot took down has not come up since, so that boot is not over.
   bool never_got_up(const std::string& key) const {
-    const Unit& unit = state_.units.at(key);
-    const LinkSet links = links_of_unit(state_, key);
-    return !unit.reboots.empty() && std::ranges::any_of(links, [&](const LinkEntry* entry) {
-      const LinkMemory& memory = *entry->memory;
-      return memory.last_read == PortState::down && memory.last_read_since <= unit.back_at &&
-             memory.last_read_since >= unit.reboots.back() - state_.limits(*entry).reboot_spread;
-    });
+    const Unit& unit = *state_.units.find(key);
+    return !unit.reboots.empty() &&
+           std::ranges::any_of(links_of_unit(state_, key), [&](const LinkEntry* entry) {
+             const LinkMemory& memory = *entry->memory;
+             return memory.last_read == PortState::down && memory.last_read_since <= unit.back_at &&
+                    memory.last_read_since >= unit.reboots.back() - state_.limits(*entry).reboot_spread;
+           });
   }
 
   void check_dropped_together(const std::string& key) {
@@ -190,7 +176,7 @@ class RebootFinder {
       const bool just_before = memory.last_read == PortState::down && !memory.outages.empty() &&
                                time_ - memory.last_read_since <= state_.limits(*entry).reboot_spread;
       const bool seen = sample->lost_signal || sample->counted_downs > 0 || just_before;
-      if ((!seen && !sample->vanished) || is_inside_host(entry->link->wire.fabric)) {
+      if ((!seen && !sample->vanished) || is_inside_host(entry->fabric())) {
         // The agents behind a dead switch have yet to report.
         if (has_signal(sample->evidence.state) && !(is_absent && sample->evidence.time < time_)) return;
         continue;
@@ -204,7 +190,7 @@ class RebootFinder {
       dropped.push_back(entry);
       if (just_before) first_drop = std::min(first_drop, memory.last_read_since);
       signal |= has_signal(sample->evidence.state);
-      for (const DeviceEntry* device : entry->devices) {
+      for (const DeviceEntry* device : entry->devices) {  // an anonymous far end counts as present
         const bool own = device && unit_of(*device) == key;
         (own ? present : neighbour_present) |= !device || state_.sees(*device);
         if (device && !own) neighbours.insert(unit_of(*device));
@@ -225,7 +211,7 @@ class RebootFinder {
       return;
 
     saw_sign(key, Unit::links_dropped, first_drop, "all of its links dropped together",
-             /*is_counted=*/in_grace(state_, edit(key), time_) && (!was_up || never_got_up(key)));
+             /*is_counted=*/state_.in_grace(key, time_) && (!was_up || never_got_up(key)));
     if (Unit& unit = edit(key); !signal && !unit.away_since) unit.away_since = time_;
     if (is_switch) explained_.insert(dropped.begin(), dropped.end());
   }
@@ -233,7 +219,7 @@ class RebootFinder {
   void find_returns() {
     for (const Sample& sample : samples_) {
       if (!sample.returned) continue;
-      for (const DeviceEntry* device : sample.entry->devices) {
+      for (const DeviceEntry* device : sample.entry->joins()) {
         for_each_unit(state_, device, [&](const std::string& key, const Unit& unit) {
           if (!unit.away_since) return;
           edit(key).away_since.reset();
@@ -275,15 +261,13 @@ class RebootFinder {
     if (hosts.contains(own_host_) || (hosts.empty() && !own_host_.empty())) hosts = {own_host_};
     for (const std::string& host : hosts) {
       const std::string key = host_unit(host);
-      const auto known = state_.units.find(key);
-      const Unit old = known != state_.units.end() ? known->second : Unit{};
+      const Unit old = state_.units.find(key) ? *state_.units.find(key) : Unit{};
       if (time_ < old.boot_seen) continue;  // a late report, of a boot that is over
       const Limits& limits = state_.thresholds.of(old.fabric);
       const bool reports_itself = host == own_host_ && old.away_since && *old.away_since < time_;
       if (!snapshot_.boot_id.empty() && snapshot_.boot_id != old.boot_id) {
         take_boot_id(edit(key));
-        if (old.clashes_until ||
-            std::count(old.former_boot_ids.begin(), old.former_boot_ids.end(), snapshot_.boot_id) != 0) {
+        if (old.clashes_until || contains(old.former_boot_ids, snapshot_.boot_id)) {
           saw_clash(key, limits);
           continue;
         }
@@ -300,12 +284,12 @@ class RebootFinder {
         edit(key).back_at.reset();
         for (LinkEntry* entry : links_of_unit(state_, key)) {
           for (Outage& outage : entry->memory.edit().outages) outage.excused &= outage.time < *old.away_since;
-          state_.disturbed.insert(entry);
+          state_.step.disturbed.insert(entry);
         }
       }
       if (reports_itself) edit(key).away_since.reset();
       if (snapshot_.uptime && *snapshot_.uptime < limits.reboot_grace) {
-        if (!in_grace(state_, edit(key), time_)) edit(key).back_at = time_ - *snapshot_.uptime;
+        if (Unit& unit = edit(key); !state_.in_grace(key, time_)) unit.back_at = time_ - *snapshot_.uptime;
         for (LinkEntry* entry : links_of_unit(state_, key)) excuse_since(entry->memory.edit(), time_);
       }
     }
@@ -330,7 +314,7 @@ class RebootFinder {
       for (const LinkEntry* entry : device->links) {
         const Sample* sample = sample_of(entry);
         if (!sample) continue;
-        const int own = sample->traffic[entry->devices[0] == device ? 0 : 1];
+        const int own = sample->traffic[entry->end_at(device)];
         traffic += own;
         stayed_up += own < 0 && !sample->returned && sample->counted_downs == 0 &&
                              !went_down_since(*entry->memory, since)
@@ -341,29 +325,26 @@ class RebootFinder {
       if (device->is_switch() && stayed_up > 1 && 2 * stayed_up > device->links.size()) continue;
       if (traffic >= 0) continue;  // one port's counters were cleared; the device ran on
       const std::string whole = unit_of(*device);
-      const auto unit = state_.units.find(whole);
       const bool with_host = device->info.host.empty() || state_.hosts.at(device->info.host).size() == 1 ||
-                             (unit != state_.units.end() && in_grace(state_, unit->second, time_));
+                             state_.in_grace(whole, time_);
       keys.try_emplace(with_host ? whole : device->info.id.str(), since);
     }
     for (const auto& [key, since] : keys) {
       // Each port, and each source, shows the fall when it is first read again.
-      const auto unit = state_.units.find(key);
-      const bool is_counted =
-          unit != state_.units.end() && !unit->second.reboots.empty() && since <= unit->second.back_at;
+      const Unit* unit = state_.units.find(key);
+      const bool is_counted = unit && !unit->reboots.empty() && since <= unit->back_at;
       saw_sign(key, Unit::counters_reset, since, "a link went down and its data counters started again",
                is_counted);
     }
   }
 
   void excuse_aftermath(LinkEntry& entry) {
-    for (const DeviceEntry* device : entry.devices) {
-      for_each_unit(state_, device, [&](const std::string&, const Unit& unit) {
+    for (const DeviceEntry* device : entry.joins()) {
+      for_each_unit(state_, device, [&](const std::string& key, const Unit& unit) {
         LinkMemory& memory = entry.memory.edit();
         if (unit.away_since) return excuse_since(memory, time_);
-        const bool grace = in_grace(state_, unit, time_);
-        if (grace && joins_gpus(entry.link->wire.fabric))
-          excuse_since(memory, time_);  // they retrain as they start
+        const bool grace = state_.in_grace(key, time_);
+        if (grace && joins_gpus(entry.fabric())) excuse_since(memory, time_);  // they retrain as they start
         // An end that could not be read at once brings the reboot's counts later.
         std::erase_if(memory.rises, [&](const Rise& rise) {
           return rise.time == time_ &&
@@ -374,27 +355,13 @@ class RebootFinder {
     }
   }
 
-  // Forgets reboots that no longer matter, and hands the edited units to storage.
+  // Units that this step has not edited can only be changed by time.
   void settle() {
-    std::set<std::string> keys = state_.is_tick ? state_.unsettled_units : std::set<std::string>{};
-    for (const auto& edited : state_.changes.units) keys.insert(edited.first);
+    std::set<std::string> keys = state_.step.is_tick ? state_.units.unsettled() : std::set<std::string>{};
+    for (const auto& edited : state_.step.changes.units) keys.insert(edited.first);
     for (const std::string& key : keys) {
-      const Unit old = state_.units.at(key);
-      Unit& unit = state_.units.at(key);
-      const Limits& limits = state_.thresholds.of(unit.fabric);
-      const Time horizon = state_.now() - std::max(limits.reboot_window, limits.reboot_grace);
-      std::erase_if(unit.reboots, [&](Time time) { return time <= state_.now() - limits.reboot_window; });
-      if (unit.away_since && links_of_unit(state_, key).empty()) unit.away_since.reset();
-      if (unit.back_at <= horizon) unit.back_at.reset();
-      if (unit.clashes_until <= state_.now()) unit.clashes_until.reset();
-      if (unit != old || state_.changes.units.contains(key)) state_.changes.units[key] = unit;
-      if (state_.changes.units.contains(key) && state_.devices.contains(key)) state_.islands.reset();
-      if (!unit.is_settled()) continue;
-      state_.unsettled_units.erase(key);
-      if (unit.boot_id.empty()) {
-        state_.changes.units[key].reset();
-        state_.units.erase(key);
-      }
+      state_.units.expire(key, state_, state_.thresholds, state_.now(), state_.step.changes);
+      if (state_.step.changes.units.contains(key) && state_.devices.contains(key)) state_.islands.reset();
     }
   }
 
@@ -413,41 +380,11 @@ void explain_reboots(State& state, const std::vector<Sample>& samples, Time befo
   RebootFinder(state, samples, before).run();
 }
 
-std::string host_unit(const std::string& host) { return std::string(kHostPrefix) + host; }
-
-std::string unit_of(const DeviceEntry& device) {
-  return device.info.host.empty() ? device.info.id.str() : host_unit(device.info.host);
-}
-
-std::string host_of_unit(const std::string& unit) {
-  return unit.starts_with(kHostPrefix) ? unit.substr(kHostPrefix.size()) : "";
-}
-
-std::string unit_name(const State& state, const std::string& unit) {
-  const auto device = state.devices.find(unit);
-  return device != state.devices.end() ? device->second.info.title() : host_of_unit(unit);
-}
-
-LinkSet links_of_unit(const State& state, const std::string& unit) {
-  LinkSet links;
-  if (const auto device = state.devices.find(unit); device != state.devices.end()) {
-    links.insert(device->second.links.begin(), device->second.links.end());
-  } else if (const auto host = state.hosts.find(host_of_unit(unit)); host != state.hosts.end()) {
-    for (const DeviceEntry* member : host->second) links.insert(member->links.begin(), member->links.end());
-  }
-  return links;
-}
-
-bool in_grace(const State& state, const Unit& unit, Time now) {
-  return !unit.away_since && unit.back_at &&
-         now < *unit.back_at + state.thresholds.of(unit.fabric).reboot_grace;
-}
-
 std::optional<End> end_in_grace(const State& state, const LinkEntry& entry) {
   std::optional<End> result;
-  for (const End end : kEnds) {
-    for_each_unit(state, entry.devices[end], [&](const std::string&, const Unit& unit) {
-      if (in_grace(state, unit, state.now())) result = end;
+  for (const End end : entry.ends()) {
+    for_each_unit(state, entry.devices[end], [&](const std::string& key, const Unit&) {
+      if (state.in_grace(key, state.now())) result = end;
     });
   }
   return result;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/ranges.h"
 #include "graph/counter_change.h"
 #include "health/rules/actions.h"
 
@@ -22,11 +23,10 @@ Condition condition_of(const Link& link) {
 }
 
 const Fitted* new_module(const Link& before, const Link& now) {
-  const auto found = std::ranges::find_if(now.modules, [&](const Fitted& fitted) {
+  return first_where(now.modules, [&](const Fitted& fitted) {
     const Fitted* old = before.module_at(fitted.end);
     return old && fitted.replaced != old->replaced;
   });
-  return found != now.modules.end() ? &*found : nullptr;
 }
 
 }  // namespace

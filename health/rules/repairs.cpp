@@ -14,7 +14,7 @@ std::optional<Time> last_seen_well(const State& state, const Link& link) {
   for (const std::string& id : link.sources) {
     const Source* source = state.view.sources.find(id);
     if (!source) continue;
-    if (state.reporting && state.reporting->info.id == id) return source->time;
+    if (state.step.reporting && state.step.reporting->info.id == id) return source->time;
     last = std::max(last, std::optional(source->time));
   }
   return last;
@@ -71,10 +71,8 @@ std::optional<Repair> recent_repair(const State& state, const LinkEntry& entry) 
 }
 
 const DeviceEntry* dark_end(const State& state, const LinkEntry& entry) {
-  for (const DeviceEntry* device : entry.devices) {
-    if (!device || !device->sightings.empty()) continue;
-    const LinkSet links = links_of_unit(state, unit_of(*device));
-    if (std::ranges::none_of(links, [](const LinkEntry* own) { return has_signal(own->link->state); }))
+  for (const DeviceEntry* device : entry.joins()) {
+    if (device->sightings.empty() && std::ranges::none_of(links_of_unit(state, unit_of(*device)), is_lit))
       return device;
   }
   return nullptr;

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <tuple>
 
+#include "base/ranges.h"
 #include "base/text.h"
 #include "health/rules/actions.h"
 #include "health/rules/backlog.h"
@@ -30,8 +31,7 @@ Before find_before(const SourceEntry& source, const Source* previous, const Port
 
 const Port* port_now(const SourceEntry& source, const LinkEntry& entry, End end) {
   for (const Sighting& seen : entry.devices[end]->sightings) {
-    if (seen.source == &source)
-      return find_port(*seen.device, entry.link->wire.fabric, entry.link->end(end)->port);
+    if (seen.source == &source) return find_port(*seen.device, entry.fabric(), entry.link->end(end)->port);
   }
   return nullptr;
 }
@@ -89,7 +89,7 @@ class CounterReader {
     Rise rise{from_, time_, witness_.source, witness_.end, counter, amount};
     if (is_physical(counter) && is_retraining(amount)) return;
     if (is_error(counter))
-      state_.changes.rises.emplace_back(sample_.entry->link->id, sample_.rises.emplace_back(rise));
+      state_.step.changes.rises.emplace_back(sample_.entry->link->id, sample_.rises.emplace_back(rise));
     if (counter == Counter::link_downs) {
       rise.amount = unseen_downs(amount);
       rise.amount -= std::min(rise.amount, own_downs());
@@ -119,7 +119,7 @@ class CounterReader {
     });
     if (span.counter == Counter::link_downs && memory_.flapping_since > span.from)
       memory_.flapping_since.reset();
-    state_.changes.retracted.emplace_back(sample_.entry->link->id, span);
+    state_.step.changes.retracted.emplace_back(sample_.entry->link->id, span);
   }
 
   void unmark(std::vector<CounterMark>& marks, Counter counter) const {
@@ -130,7 +130,7 @@ class CounterReader {
   // A down that sampling saw also moves the counter, and must count once.
   std::uint64_t unseen_downs(std::uint64_t amount) {
     for (Outage& outage : memory_.outages) {
-      const bool counted = std::count(outage.counted_by.begin(), outage.counted_by.end(), witness_) != 0;
+      const bool counted = contains(outage.counted_by, witness_);
       if (amount == 0 || counted || (outage.ended && *outage.ended <= from_)) continue;
       outage.counted_by.push_back(witness_);
       --amount;
@@ -241,7 +241,7 @@ void meter_unlinked_ports(State& state, const Source& previous, const Snapshot& 
       const Meter meter = meter_for(previous, snapshot, device.host);
       const Before before{previous.time, &old->counters, old.get()};
       for (Flow& flow : meter.flows(before, port, meter.compare(before, port)))
-        state.changes.flows.push_back({port.fabric, ref, std::move(flow)});
+        state.step.changes.flows.push_back({port.fabric, ref, std::move(flow)});
     }
   }
 }
@@ -273,14 +273,14 @@ std::vector<Sample> take_samples(State& state, SourceEntry& source, const Source
   const Snapshot& snapshot = *source.info.latest;
   std::vector<Sample> samples;
   samples.reserve(source.links.size());
-  if (previous) state.changes.flows.reserve(source.info.coverage.ports_with_counters);
+  if (previous) state.step.changes.flows.reserve(source.info.coverage.ports_with_counters);
   std::vector<Baseline> baselines;
   std::vector<std::string> cleared;
   for (LinkEntry* entry : source.links) {
     Sample& sample = samples.emplace_back(Sample{entry, gather_evidence(state, *entry)});
     track_state(state, *entry, sample.evidence, &sample);
     track_late_state(state, *entry, sample.evidence);
-    const Fabric fabric = entry->link->wire.fabric;
+    const Fabric fabric = entry->fabric();
     for (const End end : kEnds) {
       const PortRef* ref = entry->link->end(end);
       if (!ref) continue;
@@ -297,7 +297,7 @@ std::vector<Sample> take_samples(State& state, SourceEntry& source, const Source
                                  *before.counters, port->counters);
         changes = meter.compare(before, *port);
         for (Flow& flow : meter.flows(before, *port, changes))
-          state.changes.flows.push_back({fabric, *ref, std::move(flow)});
+          state.step.changes.flows.push_back({fabric, *ref, std::move(flow)});
       }
       if (port &&
           read_counters(state, sample, {source.info.id, end}, before, *port, snapshot.time, changes) &&

@@ -3,8 +3,8 @@
 #include <array>
 #include <vector>
 
+#include "health/state.h"
 #include "health/topology/evidence.h"
-#include "health/topology/state.h"
 
 namespace fabscope {
 

@@ -3,10 +3,11 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cmath>
 
+#include "base/ranges.h"
 #include "base/text.h"
 #include "health/rules/actions.h"
+#include "health/rules/flaps.h"
 #include "health/rules/modules.h"
 #include "health/rules/reboots.h"
 #include "health/rules/repairs.h"
@@ -20,56 +21,9 @@ struct Verdict {
   std::vector<Finding> reasons;
 };
 
-std::optional<Time> last_down(const LinkMemory& memory, Time before = Time::max()) {
-  std::optional<Time> last;
-  for (const Outage& outage : memory.outages) {
-    if (!outage.excused && outage.time < before) last = std::max(last, std::optional(outage.time));
-  }
-  for (const Rise& rise : memory.rises) {
-    if (rise.counter == Counter::link_downs && rise.time < before)
-      last = std::max(last, std::optional(rise.time));
-  }
-  return last;
-}
-
-// Those sampled, and those that only the larger end's counter saw.
-double downs_before(const LinkMemory& memory, Time last, const Limits& limits) {
-  const Time since = last - limits.flap_window;
-  const auto sampled = std::ranges::count_if(
-      memory.outages, [&](const Outage& outage) { return !outage.excused && outage.time >= since; });
-  const Growth counted = growth(memory, Counter::link_downs, since - Duration{1});
-  const bool one_long_gap = std::ranges::any_of(memory.rises, [&](const Rise& rise) {
-    return rise.counter == Counter::link_downs && rise.time >= since &&
-           rise.time - rise.from > limits.flap_window;
-  });
-  return static_cast<double>(sampled) + (one_long_gap ? std::round(counted.within(limits.flap_window))
-                                                      : static_cast<double>(counted.amount));
-}
-
-// Whether a whole window passed without a down just before the last one.
-bool was_quiet_before(const LinkMemory& memory, Time last, const Limits& limits) {
-  const auto previous = last_down(memory, last);
-  return previous && last - *previous >= limits.flap_window;
-}
-
-// Flapping starts with enough downs and ends only with a quiet window. What no rule can use is dropped.
 void age_memory(LinkMemory& memory, const Limits& limits, Time now) {
-  const std::optional<Time> last = last_down(memory);
-  const bool recent = last && now < *last + limits.flap_window;
-  if (!recent || (memory.flapping_since && was_quiet_before(memory, *last, limits)))
-    memory.flapping_since.reset();
-  if (recent && !memory.flapping_since && downs_before(memory, *last, limits) >= limits.flap_downs) {
-    memory.flapping_since = last;
-  }
-
-  const Time downs_horizon = (recent ? *last : now) - limits.flap_window;
-  const Time errors_horizon = now - std::max({limits.short_window, limits.long_window, limits.error_window});
-  std::erase_if(memory.outages,
-                [&](const Outage& outage) { return outage.ended && *outage.ended < downs_horizon; });
-  std::erase_if(memory.rises, [&](const Rise& rise) {
-    if (rise.counter != Counter::link_downs) return rise.time <= errors_horizon;
-    return !recent || rise.time < downs_horizon;
-  });
+  track_flaps(memory, limits, now);
+  expire_errors(memory, limits, now);
   std::erase_if(memory.held_notes, [&](const HeldNote& held) { return held.until <= now; });
 }
 
@@ -93,15 +47,6 @@ Finding disabled_reason(const Case& link) {
           end ? link.entry.end_name(*end) + " is switched off" : "both ends are switched off", end};
 }
 
-Finding flap_reason(const Case& link) {
-  const LinkMemory& memory = *link.entry.memory;
-  const Time last = *last_down(memory);
-  const auto downs = static_cast<std::uint64_t>(std::min(downs_before(memory, last, link.limits), 1e18));
-  return {Reason::flaps, fmt::format("went down {} in the {} to {}; clears after {} without a down",
-                                     counted(downs, "time"), format_duration(link.limits.flap_window),
-                                     format_second(last), format_duration(link.limits.flap_window))};
-}
-
 Finding down_reason(const Case& link) {
   const Evidence& evidence = link.evidence;
   const std::string since = format_second(link.entry.memory->last_read_since);
@@ -122,8 +67,7 @@ Finding down_reason(const Case& link) {
 
 // Whether a source says that it tried to read one of the ends, and could not.
 bool failed_to_read(const LinkEntry& entry) {
-  for (const End end : kEnds) {
-    if (!entry.devices[end]) continue;
+  for (const End end : entry.ends()) {
     for (const Sighting& seen : entry.devices[end]->sightings) {
       for (const Failure& failure : seen.source->info.coverage.failures) {
         // A dump that only names a device does not claim to have tried.
@@ -172,11 +116,11 @@ Finding booting_reason(const Case& link) {
 std::vector<Finding> degraded_reasons(const Case& link) {
   std::vector<Finding> reasons = rate_reasons(link);
   // Inside a host, lanes that did not train at boot never will.
-  const bool keeps_width = is_inside_host(link.entry.link->wire.fabric);
+  const bool keeps_width = is_inside_host(link.entry.fabric());
   if (link.rebooted)
     std::erase_if(reasons,
                   [&](const Finding& reason) { return !keeps_width || reason.code != Reason::width; });
-  for (Finding& reason : error_reasons(link)) reasons.push_back(std::move(reason));
+  append(reasons, error_reasons(link));
   const Time since = link.entry.memory->last_read_since;
   if (link.evidence.state == PortState::init && !link.rebooted &&
       link.evidence.time - since >= link.limits.inactive_after) {
@@ -187,8 +131,7 @@ std::vector<Finding> degraded_reasons(const Case& link) {
                      format_second(since)),
          link.evidence.only_end(PortState::init)});
   }
-  for (Finding& reason : driver_reasons(link, DriverStatus::degraded, Reason::driver))
-    reasons.push_back(std::move(reason));
+  append(reasons, driver_reasons(link, DriverStatus::degraded, Reason::driver));
   return reasons;
 }
 
@@ -219,18 +162,17 @@ Verdict verdict_of(const Case& link) {
   const bool stays_down = memory.last_read == PortState::down &&
                           link.now - memory.last_read_since > link.limits.flap_failed_after;
   if (memory.flapping_since && !stays_down && !(link.evidence.silent && state == PortState::unknown)) {
-    return {Status::flapping, {flap_reason(link)}};
+    return {Status::flapping, {flap_reason(memory, link.limits)}};
   }
 
   if (is_lost_plane(link)) return {Status::degraded, {planes_reason(link)}};
   std::vector<Finding> failures = driver_reasons(link, DriverStatus::failed, Reason::driver);
   if (state == PortState::down) failures.insert(failures.begin(), down_reason(link));
-  if (is_booting(link) &&
-      (!failures.empty() || !driver_reasons(link, DriverStatus::degraded, Reason::driver).empty()))
+  const std::vector<Finding> warnings = driver_reasons(link, DriverStatus::degraded, Reason::driver);
+  if (is_booting(link) && (!failures.empty() || !warnings.empty()))
     return {Status::unknown, {booting_reason(link)}};
   if (!failures.empty()) {
-    for (Finding& reason : driver_reasons(link, DriverStatus::degraded, Reason::driver))
-      failures.push_back(std::move(reason));
+    append(failures, warnings);
     return {Status::failed, std::move(failures)};
   }
 
@@ -300,7 +242,7 @@ void take_verdict(Link& link, Verdict verdict, const Case& facts) {
 }  // namespace
 
 bool leads_to_a_cpu(const LinkEntry& entry) {
-  return entry.link->wire.fabric == Fabric::nvlink && entry.link->wire.a.port.starts_with(kC2cPort);
+  return entry.fabric() == Fabric::nvlink && entry.link->wire.a.port.starts_with(kC2cPort);
 }
 
 Event status_event(const State& state, const LinkEntry& entry, Status status,
@@ -339,7 +281,8 @@ void judge(State& state, LinkEntry& entry, const Evidence& evidence, std::span<c
   const bool is_of_boot = verdict.reasons.empty() ? link.has_reason(Reason::booting)
                                                   : verdict.reasons.front().code == Reason::booting;
   if (!is_of_boot && (is_new ? !no_news : changed)) {
-    state.changes.events.push_back(status_event(state, entry, verdict.status, verdict.reasons, link.status));
+    state.step.changes.events.push_back(
+        status_event(state, entry, verdict.status, verdict.reasons, link.status));
   } else if (!is_of_boot && !is_new && evidence.state != link.state) {
     state.record(EventKind::state, fmt::format("{}, was {}", name_of(evidence.state), name_of(link.state)),
                  entry);
@@ -353,7 +296,7 @@ void judge(State& state, LinkEntry& entry, const Evidence& evidence, std::span<c
   take_verdict(link, std::move(verdict), facts);
   track_repairs(state, entry, rises);
 
-  state.trouble_changed |=
+  state.step.trouble_changed |=
       (entry.is_troubled() || state.troubled.contains(&entry)) && entry.link.has_changed();
   if (entry.is_troubled()) {
     state.troubled.insert(&entry);

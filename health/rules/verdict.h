@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
+#include "health/state.h"
 #include "health/topology/evidence.h"
-#include "health/topology/state.h"
 
 namespace fabscope {
 
@@ -35,6 +35,9 @@ std::vector<Finding> rate_reasons(const Case& link);
 Finding planes_reason(const Case& link);
 std::optional<double> expected_gbps(const Case& link);
 std::vector<Finding> error_reasons(const Case& link);
+// These two drop the errors that no window holds any more, and those that a reboot explains.
+void expire_errors(LinkMemory& memory, const Limits& limits, Time now);
+void excuse_errors(LinkMemory& memory, Time from);
 // For a link with errors that need not keep jobs away.
 std::optional<Finding> mild_errors_note(const Case& link);
 std::vector<Finding> notes_on(const Case& link);

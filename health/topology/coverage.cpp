@@ -1,7 +1,5 @@
 #include "health/topology/coverage.h"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 
 namespace fabscope {
@@ -54,12 +52,8 @@ Coverage measure_coverage(const Snapshot& snapshot) {
       ++coverage.ports_up;
       if (!port.counters.empty()) ++coverage.ports_with_counters;
       if (!port.counters.any_saturated() || ++coverage.ports_saturated > kMostListed) continue;
-      std::vector<std::string_view> pinned;
-      port.counters.for_each([&](Counter counter, Count count) {
-        if (count.saturated) pinned.push_back(name_of(counter));
-      });
       coverage.saturated.push_back(
-          {"saturated", fmt::format("{}", fmt::join(pinned, ", ")), device.id, port.port});
+          {"saturated", counter_names(port.counters.saturated()), device.id, port.port});
     }
   }
   return coverage;

@@ -15,7 +15,7 @@ void drop_overtaken_down(const State& state, Evidence& evidence) {
   for (const End end : kEnds) {
     EndReading& own = evidence.ends[end];
     const EndReading& far = evidence.ends[1 - end];
-    if (state.reporting && own.source == &state.reporting->info && !has_signal(own.state) &&
+    if (state.step.reporting && own.source == &state.step.reporting->info && !has_signal(own.state) &&
         has_signal(far.state) && far.source->time - own.source->time > kSameRound)
       own = {};
   }
@@ -26,7 +26,7 @@ bool is_missing_from(const Source& source, const LinkEntry& entry, End end) {
   const Snapshot& dump = *source.latest;
   const PortRef* far = entry.link->end(1 - end);
   return dump.complete && !dump.lists_down_ports && entry.reported_by(source.id) &&
-         !(far && source.port(entry.link->wire.fabric, *far));
+         !(far && source.port(entry.fabric(), *far));
 }
 
 // A host's agent does not know what its port has enabled, nor the PCIe probe whether a GPU is busy. Without
@@ -121,7 +121,7 @@ Evidence gather_evidence(const State& state, const LinkEntry& entry, Time until)
   if (a && b) {
     evidence.enabled = {std::min(a->enabled.width, b->enabled.width),
                         std::min(a->enabled.lane_gbps, b->enabled.lane_gbps)};
-  } else if (a && !entry.link->wire.b && is_inside_host(entry.link->wire.fabric)) {
+  } else if (a && !entry.link->wire.b && is_inside_host(entry.fabric())) {
     evidence.enabled = a->enabled;  // inside a host, an anonymous far end is built to match
   }
   return evidence;

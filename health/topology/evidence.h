@@ -4,7 +4,7 @@
 #include <memory>
 #include <optional>
 
-#include "health/topology/state.h"
+#include "health/state.h"
 
 namespace fabscope {
 

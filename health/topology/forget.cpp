@@ -6,6 +6,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "health/incidents/facts.h"
 #include "health/incidents/tracker.h"
 #include "health/rules/reboots.h"
 
@@ -89,8 +90,7 @@ void refuse_if_seen(const State& state, const Doomed& doomed, Time now) {
            still_speaks(state, seen.source->info, device, now);
   };
   for (const LinkEntry* entry : doomed.links) {
-    for (const End end : kEnds) {
-      if (!entry->devices[end]) continue;
+    for (const End end : entry->ends()) {
       for (const Sighting& seen : entry->devices[end]->sightings) {
         const auto port = seen.port(*entry, end);
         if (!port || !stands(seen, *entry->devices[end])) continue;
@@ -117,9 +117,7 @@ class Retirement {
   explicit Retirement(State& state) : state_(state) {}
 
   void drop_link(LinkEntry& entry) {
-    for (const DeviceEntry* device : entry.devices) {
-      if (device) touched_.insert(device->info.id);
-    }
+    for (const DeviceEntry* device : entry.joins()) touched_.insert(device->info.id);
     gone_.insert(entry.link->id);
     state_.remove(entry);
     ++links_;
@@ -133,14 +131,14 @@ class Retirement {
         drop_link(*entry);
       } else {
         std::erase(entry->link.edit().sources, id);
-        state_.disturbed.insert(entry);
+        state_.step.disturbed.insert(entry);
       }
     }
     gone_.insert(id);
     state_.blind_sources.erase(id);
     state_.unaccounted.replace(id, {}, false);
     state_.view.sources.erase(id);
-    state_.changes.coverage.insert(id);
+    state_.step.changes.coverage.insert(id);
     state_.sources.erase(id);
   }
 
@@ -181,16 +179,13 @@ class Retirement {
   // There is nothing left that could recover, so they do not linger.
   void close_incidents() {
     const auto is_gone = [&](const std::string& id) { return gone_.contains(id); };
-    const auto is_left = [&](const std::string& id) { return state_.find_link(id) != nullptr; };
     SharedMap(state_.view.incidents).for_each([&](const Incident& old) {
-      const bool lost_all =
-          std::ranges::any_of(old.links, is_gone) && std::ranges::none_of(old.links, is_left);
+      const bool lost_all = std::ranges::any_of(old.links, is_gone) && state_.find_links(old.links).empty();
       if (!lost_all && !is_gone(old.subject)) return;
       Incident incident = old;
       incident.state = IncidentState::closed;
       incident.recovered = old.recovered.value_or(state_.now());
-      if (incident.timeline.size() == kMaxMilestones) incident.timeline.erase(incident.timeline.begin() + 1);
-      incident.timeline.push_back({state_.now(), "closed: forgotten as gone for good"});
+      add_milestone(incident, state_.now(), "closed: forgotten as gone for good");
       publish_incident(state_, std::move(incident), &old);
     });
   }
@@ -213,8 +208,7 @@ class Retirement {
 
   void drop_unit(const std::string& key, const std::string& subject) {
     gone_.insert(subject);
-    state_.unsettled_units.erase(key);
-    if (state_.units.erase(key) > 0) state_.changes.units[key].reset();
+    state_.units.forget(key, state_.step.changes);
   }
 
   State& state_;
@@ -230,7 +224,7 @@ void retire_for_good(State& state, const Gone& thing, Time now) {
   const Doomed doomed = what_goes(state, thing);
   refuse_if_seen(state, doomed, now);
 
-  state.clock = state.view.time += Duration{1};  // after the verdicts that it ends
+  state.step.clock = state.view.time += Duration{1};  // after the verdicts that it ends
   Retirement retirement(state);
   for (LinkEntry* entry : doomed.links) {
     state.record(
@@ -248,7 +242,7 @@ void retire_for_good(State& state, const Gone& thing, Time now) {
                  doomed.about);
   }
   retirement.close_incidents();
-  state.trouble_changed = true;
+  state.step.trouble_changed = true;
 }
 
 }  // namespace fabscope

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "health/engine.h"
-#include "health/topology/state.h"
+#include "health/state.h"
 
 namespace fabscope {
 

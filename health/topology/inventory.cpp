@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "base/ranges.h"
 #include "base/text.h"
 #include "health/rules/reboots.h"
 #include "health/rules/verdict.h"
@@ -29,9 +30,8 @@ bool is_called(const DeviceEntry& device, const std::string& name) {
   const KnownDevice& info = device.info;
   return ends_in_it(info.name) || ends_in_it(info.id) || std::ranges::any_of(info.aliases, ends_in_it) ||
          std::ranges::any_of(device.links, [&](const LinkEntry* entry) {
-           const Wire& wire = entry->link->wire;
-           return wire.fabric == Fabric::ethernet &&
-                  entry->link->end(entry->devices[0] == &device ? 0 : 1)->port == name;
+           return entry->fabric() == Fabric::ethernet &&
+                  entry->link->end(entry->end_at(&device))->port == name;
          });
 }
 
@@ -41,7 +41,7 @@ bool is_among(const DeviceEntry& device, const std::vector<std::string>& names) 
 
 bool has_own_links(const DeviceEntry& device) {
   return std::ranges::any_of(device.links,
-                             [](const LinkEntry* entry) { return entry->link->wire.fabric != Fabric::pcie; });
+                             [](const LinkEntry* entry) { return entry->fabric() != Fabric::pcie; });
 }
 
 // The planes of a cable count as one port.
@@ -52,7 +52,7 @@ Cables cables_of(const State& state, const std::string& host, const HostClass& s
   for (const DeviceEntry* device : state.hosts.at(host)) {
     if (!stated.cards.empty() && !is_among(*device, stated.cards)) continue;
     for (const LinkEntry* entry : device->links) {
-      if (entry->link->wire.fabric == fabric) cables[entry->cable()].push_back(entry);
+      if (entry->fabric() == fabric) cables[entry->cable()].push_back(entry);
     }
   }
   return cables;
@@ -62,7 +62,7 @@ Cables cables_of(const State& state, const std::string& host, const HostClass& s
 bool reaches(const LinkEntry& entry, const Rate& rate, double gbps) {
   if (!rate.gbps()) return true;  // other rules judge a link without one
   double factor = entry.memory->plane.empty() ? 1 : entry.memory->plane.front().whole;
-  if (entry.link->wire.fabric == Fabric::infiniband && rate.lane_gbps < infiniband_lane_gbps("EDR"))
+  if (entry.fabric() == Fabric::infiniband && rate.lane_gbps < infiniband_lane_gbps("EDR"))
     factor = rate.lane_gbps <= infiniband_lane_gbps("QDR") ? 1.25 : 1.03;
   return *rate.gbps() * factor >= gbps;
 }
@@ -100,7 +100,7 @@ class Inventory {
   Coverage take() {
     coverage_.blind = source_.info.coverage.blind;
     sort_failures();
-    if (source_.info.host.empty()) {
+    if (source_.info.is_sweep()) {
       look_for_a_live_link();
     } else {
       look_for_unread_ports();
@@ -132,10 +132,9 @@ class Inventory {
         return &stated;
       if (failure.code != kNoWorkingPort) continue;
       for (const Fabric fabric : kNetworks) {
-        const auto is_of_fabric = [&](const Port& port) { return port.fabric == fabric; };
         const Device* listed = find_device(*snapshot_, failure.device);
         const std::optional<int> count = ports_stated(stated, fabric).count;
-        if (count && listed && std::ranges::any_of(listed->ports, is_of_fabric) &&
+        if (count && listed && contains(listed->ports, fabric, &Port::fabric) &&
             (stated.cards.empty() || is_among(device, stated.cards)) &&
             std::ssize(cables_of(state_, device.info.host, stated, fabric)) >= *count)
           return &stated;
@@ -149,8 +148,7 @@ class Inventory {
     for (Failure& failure : coverage_.failures) {
       const bool is_idle =
           failure.code == kNoDriver || failure.code == kNoWorkingPort || failure.code == kNoBridge;
-      const auto found = state_.devices.find(failure.device);
-      const DeviceEntry* device = is_idle && found != state_.devices.end() ? &found->second : nullptr;
+      const DeviceEntry* device = is_idle ? value_at(state_.devices, failure.device) : nullptr;
       if (const HostClass* stated = device ? excuse_for(failure, *device) : nullptr) {
         failure.code = "unused";
         failure.text += fmt::format("; that is meant, by [hosts.{}]", stated->name);
@@ -226,8 +224,7 @@ class Inventory {
   void check_ports(const std::string& host, const HostClass& stated, Fabric fabric) {
     const HostClass::Ports& ports = ports_stated(stated, fabric);
     const auto lists_one = [&](const Sighting& seen) {
-      const std::vector<Port> listed = seen.source->info.ports(*seen.device);
-      return std::ranges::any_of(listed, [&](const Port& port) { return port.fabric == fabric; });
+      return contains(seen.source->info.ports(*seen.device), fabric, &Port::fabric);
     };
     if ((!ports.count && !ports.gbps) || !speaks_for(host, lists_one)) return;
     const Tally found = tally(state_, host, stated, fabric);
@@ -265,7 +262,7 @@ class Inventory {
       if (device->info.kind != Kind::gpu) continue;
       ++gpus;
       const auto links = std::ranges::count_if(device->links, [](const LinkEntry* entry) {
-        return joins_gpus(entry->link->wire.fabric) && !leads_to_a_cpu(*entry);
+        return joins_gpus(entry->fabric()) && !leads_to_a_cpu(*entry);
       });
       if (links >= stated.gpu_links.value_or(0) || is_among(*device, stated.unused) ||
           is_partitioned(*device))
@@ -288,7 +285,7 @@ void renew_coverage(State& state, SourceEntry& source, bool has_reported) {
   const std::string& id = source.info.id;
   const Source* before = state.view.sources.find(id);
   source.info.coverage = Inventory(state, source).take();
-  if (!before || before->coverage != source.info.coverage) state.changes.coverage.insert(id);
+  if (!before || before->coverage != source.info.coverage) state.step.changes.coverage.insert(id);
   note_unaccounted(state, source.info, has_reported);
 }
 
@@ -308,17 +305,17 @@ void take_inventory(State& state, SourceEntry& source, bool is_first_report) {
 
 std::optional<Finding> stated_rate_reason(const State& state, const LinkEntry& entry,
                                           const Evidence& evidence) {
-  const Fabric fabric = entry.link->wire.fabric;
+  const Fabric fabric = entry.fabric();
   for (const HostClass& stated : state.thresholds.host_classes) {
-    for (const DeviceEntry* device : entry.devices) {
-      if (!device || !stated.has(device->info.host)) continue;
+    for (const DeviceEntry* device : entry.joins()) {
+      if (!stated.has(device->info.host)) continue;
       const auto reason = [&](const std::string& wanted) {
         return Finding{Reason::below_stated,
                        fmt::format("runs {}; [hosts.{}] states {}", describe_rate(fabric, evidence.rate),
                                    stated.name, wanted)};
       };
       const std::optional<int> width = evidence.rate.width;
-      if (fabric == Fabric::pcie && device->info.kind == Kind::gpu && width && width < stated.gpu_pcie_width)
+      if (fabric == Fabric::pcie && device->is_gpu() && width && width < stated.gpu_pcie_width)
         return reason(fmt::format("{}x", *stated.gpu_pcie_width));
       if (is_inside_host(fabric)) continue;
       const HostClass::Ports& ports = ports_stated(stated, fabric);
@@ -335,14 +332,13 @@ std::optional<Finding> stated_rate_reason(const State& state, const LinkEntry& e
 void note_unaccounted(State& state, const Source& source, bool is_new_report) {
   std::map<std::string, std::vector<Failure>> by_subject;
   for (const Failure& item : source.coverage.unaccounted) {
-    const auto device = state.devices.find(item.device);
-    const bool has_host = device != state.devices.end() && !device->second.info.host.empty();
-    by_subject[has_host ? device->second.info.host.str() : source.reporter()].push_back(item);
+    const Interned host = state.info_of(item.device).host;
+    by_subject[host.empty() ? source.reporter() : host.str()].push_back(item);
   }
   // All incidents are gone over for each that opens, so a whole fleet's wait for the next tick.
   constexpr std::size_t kMostAtOnce = 100;
-  state.trouble_changed |= state.unaccounted.replace(source.id, std::move(by_subject), is_new_report) &&
-                           (source.host.empty() || state.unaccounted.by_subject().size() <= kMostAtOnce);
+  state.step.trouble_changed |= state.unaccounted.replace(source.id, std::move(by_subject), is_new_report) &&
+                                (source.is_sweep() || state.unaccounted.by_subject().size() <= kMostAtOnce);
 }
 
 void unexpect_what_is_meant(const State& state, Snapshot& snapshot) {

@@ -3,8 +3,8 @@
 #include <optional>
 #include <string>
 
+#include "health/state.h"
 #include "health/topology/evidence.h"
-#include "health/topology/state.h"
 
 // Every GPU, adapter and port in sight is judged, unused for a stated reason, or named as unaccounted for.
 // docs/guide/inventory.md has the rules.

@@ -23,12 +23,9 @@ std::optional<End> host_end(const LinkEntry& entry) {
 // Hosts are recabled while they are down, and that is for `verify` to check.
 bool kept_running(const State& state, const LinkEntry& old, const DeviceEntry& adapter) {
   const std::string key = unit_of(adapter);
-  const auto unit = state.units.find(key);
-  if (unit != state.units.end() && (unit->second.away_since || in_grace(state, unit->second, state.now())))
-    return false;
-  const LinkSet links = links_of_unit(state, key);
+  if (state.units.away_since(key) || state.in_grace(key, state.now())) return false;
   return state.now() - old.memory->last_read_since <= state.limits(old).recovering ||
-         std::ranges::any_of(links, [](const LinkEntry* entry) { return has_signal(entry->link->state); });
+         std::ranges::any_of(links_of_unit(state, key), is_lit);
 }
 
 }  // namespace
@@ -50,7 +47,7 @@ void MoveFinder::arrive(State& state, LinkEntry& entry) {
   if (former == former_.end() || former->second == *entry.link->end(1 - *end)) return;
   entry.memory.edit().move = {{state.now(), former->second}};
   state.moved.insert(&entry);
-  state.trouble_changed = true;
+  state.step.trouble_changed = true;
 }
 
 void track_move(State& state, LinkEntry& entry) {
@@ -63,7 +60,7 @@ void track_move(State& state, LinkEntry& entry) {
   if (!move.empty() && std::ranges::any_of(entry.devices, is_same_switch) &&
       state.now() - move.front().time >= state.limits(entry).error_window)
     move.clear();
-  if (move.empty()) state.trouble_changed |= state.moved.erase(&entry) > 0;
+  if (move.empty()) state.step.trouble_changed |= state.moved.erase(&entry) > 0;
 }
 
 void add_moves(const State& state, Causes& causes) {
@@ -91,11 +88,9 @@ void add_moves(const State& state, Causes& causes) {
 std::string describe_move(const State& state, const LinkEntry& entry) {
   const Move& move = entry.memory->move.front();
   const End end = host_end(entry).value_or(0);
-  const auto former = state.devices.find(move.from.device);
   return fmt::format("{} was moved from {} to {} at {}", entry.end_name(end),
-                     (former != state.devices.end() ? former->second.info : KnownDevice{move.from.device})
-                         .title(move.from.port),
-                     entry.end_name(1 - end), format_second(move.time));
+                     state.info_of(move.from.device).title(move.from.port), entry.end_name(1 - end),
+                     format_second(move.time));
 }
 
 }  // namespace fabscope

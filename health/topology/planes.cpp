@@ -27,7 +27,7 @@ Rate rate_of(const Sample& sample) { return or_else(sample.evidence.rate, sample
 
 bool may_be_a_plane(const Sample& sample) {
   const LinkEntry& entry = *sample.entry;
-  return entry.link->wire.fabric == Fabric::infiniband &&
+  return entry.fabric() == Fabric::infiniband &&
          (!entry.memory->plane.empty() || (rate_of(sample).width == 1 && entry.is_cable()));
 }
 
@@ -40,8 +40,8 @@ bool is_xdr(const Sample* plane) {
 std::set<std::string_view> chips_of(std::string_view chassis, const std::vector<const Sample*>& planes) {
   std::set<std::string_view> chips;
   for (const Sample* plane : planes) {
-    for (const DeviceEntry* device : plane->entry->devices) {
-      if (device && chassis_of(device->info.name) == chassis) chips.insert(device->info.name);
+    for (const DeviceEntry* device : plane->entry->joins()) {
+      if (chassis_of(device->info.name) == chassis) chips.insert(device->info.name);
     }
   }
   return chips;
@@ -64,7 +64,7 @@ void join_planes(const Source& source, const std::vector<Sample>& samples) {
   for (const auto& [plug, planes] : cables) {
     // A host's agent sees too few of a switch's cables to overrule the sweep.
     const std::vector<Plane>& before = planes.front()->entry->memory->plane;
-    const bool sees_all = source.host.empty() && source.coverage.complete;
+    const bool sees_all = source.is_sweep() && source.coverage.complete;
     if (!sees_all && !before.empty() && before.front().known > std::ssize(planes)) continue;
     Plane cable{.cable = planes.front()->entry->link->id, .known = static_cast<int>(planes.size())};
     // 400 Gb/s ports have two planes. One such cable alone on its two chips is likelier to have lost two.

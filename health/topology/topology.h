@@ -6,20 +6,17 @@
 #include <map>
 #include <memory>
 #include <set>
+#include <span>
 #include <string>
 #include <unordered_map>
-#include <utility>
 #include <vector>
 
 #include "graph/identity.h"
-#include "health/changes.h"
-#include "health/thresholds.h"
+#include "health/memory.h"
 #include "health/topology/copy_on_write.h"
-#include "health/topology/resting.h"
-#include "health/topology/unaccounted.h"
 
 // The engine's working copy of the fabric, with the indexes that keep a step's cost in proportion to its
-// snapshot. Private to this folder.
+// snapshot. Private to health/.
 
 namespace fabscope {
 
@@ -44,6 +41,9 @@ struct DeviceEntry {
   std::vector<Sighting> sightings;
 
   bool is_switch() const { return info.kind == Kind::network_switch; }
+  bool is_gpu() const { return info.kind == Kind::gpu; }
+  // Its host's name, or else its id.
+  const std::string& owner() const { return info.host.empty() ? info.id : info.host; }
 };
 
 struct LinkEntry {
@@ -51,6 +51,12 @@ struct LinkEntry {
   CopyOnWrite<LinkMemory> memory;
   std::array<DeviceEntry*, 2> devices{};  // the second is null for an anonymous far end
 
+  // These two leave out an anonymous far end.
+  std::span<const End> ends() const { return {kEnds.data(), devices[1] ? 2U : 1U}; }
+  std::span<DeviceEntry* const> joins() const { return {devices.data(), ends().size()}; }
+  End end_at(const DeviceEntry* device) const { return devices[0] == device ? 0 : 1; }
+  DeviceEntry* far_from(const DeviceEntry* device) const { return devices[1 - end_at(device)]; }
+  Fabric fabric() const { return link->wire.fabric; }
   // As opposed to a link inside a switch.
   bool is_cable() const;
   // The same for all planes of one cable.
@@ -63,6 +69,13 @@ struct LinkEntry {
   // "leaf0001/21 - spine0001/1"
   std::string name() const;
 };
+
+inline bool is_down(const LinkEntry* entry) { return entry->link->state == PortState::down; }
+inline bool is_lost(const LinkEntry* entry) {
+  return is_down(entry) || entry->link->state == PortState::unknown;
+}
+inline bool is_lit(const LinkEntry* entry) { return has_signal(entry->link->state); }
+inline bool is_active(const LinkEntry* entry) { return entry->link->state == PortState::up; }
 
 // Sets of entries go in a snapshot's order. No result then depends on addresses, and a walk over a
 // source's links reads memory in sequence.
@@ -94,96 +107,36 @@ struct ByLinkId {
   bool operator()(const auto& a, const auto& b) const { return id_of(a) == id_of(b); }
 };
 
-using Islands =
-    std::map<std::string, std::size_t>;  // by the id of each switch outside its subnet's main part
-
-struct State {
-  Thresholds thresholds;
+struct Topology {
   Identities identities;
   std::unordered_map<Interned, DeviceEntry> devices;
   boost::unordered_flat_set<std::unique_ptr<LinkEntry>, ByLinkId, ByLinkId> links;
   std::map<std::string, SourceEntry> sources;
   std::unordered_map<std::string, DeviceSet> hosts;
   std::unordered_map<std::string, DeviceSet> by_name;  // those of no host, as they are published
-  std::map<std::string, Unit> units;
-  std::set<std::string> unsettled_units;  // away, or rebooted lately
-  std::set<std::string> blind_sources;
-
-  LinkSet troubled;            // those for which `is_troubled` holds
-  bool has_undecided = false;  // a troubled link's cause is awaited from the next samples
-  LinkSet moved;               // those that remember a move
-  Unaccounted unaccounted;
-  Resting resting;
-  mutable std::optional<Islands> islands;  // worked out when needed, and kept until a cable's state changes
-  View view;
-
-  // Of the step under way.
-  Changes changes;
-  Time clock;  // its snapshot's time, but see `NoEarlierThan`
-  std::vector<std::pair<std::string, std::shared_ptr<const Link>>> link_updates;  // null for a removal
-  std::shared_ptr<const LinkMemory> last_memory;  // most links remember just what their neighbour does
-  const SourceEntry* reporting = nullptr;
-  LinkSet disturbed;                   // other sources' links that it has touched
-  std::vector<std::string> displaced;  // devices whose PCI slot it shows with another card
-  bool trouble_changed = false;
-  // Thousands of agents report each second, so what only time changes is looked at in some steps only.
-  bool is_tick = false;
-
-  Time now() const { return clock; }
-  // The time of its sources' latest report. Others' reports do not move a link's time on.
-  Time read_until(const LinkEntry& entry) const;
-  const Source& source(const std::string& id) const { return sources.at(id).info; }
-  // The first of the link's sources that looks at a subnet. Null if only hosts report it.
-  const Source* sweep_of(const LinkEntry& entry) const;
-  // Whether a latest snapshot has it. A part of a dump does not count once the whole has come again.
-  bool sees(const DeviceEntry& device) const;
-  const Limits& limits(const LinkEntry& entry) const { return thresholds.of(entry.link->wire.fabric); }
 
   // Creates the device if it is new.
   DeviceEntry& device(const Interned& id);
-  void set_host(DeviceEntry& device, const std::string& host);
-  void publish(DeviceEntry& device);
-  // Publishes which of the devices of this name have a namesake.
-  void mark_namesakes(const std::string& name);
-  // Publishes the source with this as its latest snapshot, which may have no device that the last one lacked.
-  void publish(SourceEntry& source, FoldedSnapshot snapshot);
-  // The device must have no links left.
-  void remove(DeviceEntry& device);
+  // One that is unknown goes by its id.
+  KnownDevice info_of(const Interned& id) const;
+  // Whether a latest snapshot has it. A part of a dump does not count once the whole has come again.
+  bool sees(const DeviceEntry& device) const;
 
-  LinkEntry& add(CopyOnWrite<Link> link, CopyOnWrite<LinkMemory> memory);
-  LinkEntry& add(Link link, LinkMemory memory) {
-    return add(CopyOnWrite(std::move(link)), CopyOnWrite(std::move(memory)));
-  }
   // Throws Error if there is none.
   LinkEntry& the_link(const std::string& id) const;
   // Both give null if there is none.
   LinkEntry* find_link(std::string_view id) const;
-  LinkEntry* link_at(Fabric fabric, const PortRef& port);
-  // Marks what differs from the view and the stored memory; `update_view` then takes all such links at once.
-  void publish(LinkEntry& entry);
-  void wake_hosts(const LinkEntry& entry);
-  void update_view();
-  void remove(LinkEntry& entry);
+  LinkEntry* link_at(Fabric fabric, const PortRef& port) const;
+  // Those of them that are still there.
+  std::vector<const LinkEntry*> find_links(const std::vector<std::string>& ids) const;
 
-  void record(EventKind kind, std::string text);
-  void record(EventKind kind, std::string text, const KnownDevice& device);
-  void record(EventKind kind, const std::string& text, const LinkEntry& entry);
-  Event event_of(EventKind kind, const std::string& text, const LinkEntry& entry) const;
+  const Source& source(const std::string& id) const { return sources.at(id).info; }
+  // The first of the link's sources that looks at a subnet. Null if only hosts report it.
+  const Source* sweep_of(const LinkEntry& entry) const;
+  // The time of its sources' latest report. Others' reports do not move a link's time on.
+  Time read_until(const LinkEntry& entry) const;
 };
 
-// Moves the step's clock on for a while, for something that is already known of a later time.
-class NoEarlierThan {
- public:
-  NoEarlierThan(State& state, Time time) : state_(state), before_(state.clock) {
-    state.clock = std::max(before_, time);
-  }
-  NoEarlierThan(const NoEarlierThan&) = delete;
-  NoEarlierThan& operator=(const NoEarlierThan&) = delete;
-  ~NoEarlierThan() { state_.clock = before_; }
-
- private:
-  State& state_;
-  Time before_;
-};
+std::set<std::string> hosts_at(const LinkSet& links);
 
 }  // namespace fabscope

@@ -2,6 +2,8 @@
 
 #include <utility>
 
+#include "base/ranges.h"
+
 namespace fabscope {
 
 bool Unaccounted::replace(const std::string& source, std::map<std::string, std::vector<Failure>> by_subject,
@@ -25,21 +27,14 @@ bool Unaccounted::replace(const std::string& source, std::map<std::string, std::
 
 std::vector<Failure> Unaccounted::of(const std::string& subject) const {
   std::vector<Failure> all;
-  if (const auto found = by_subject_.find(subject); found != by_subject_.end()) {
-    for (const auto& [source, listing] : found->second)
-      all.insert(all.end(), listing.items.begin(), listing.items.end());
-  }
+  for (const auto& [source, listing] : by_subject_.at(subject)) append(all, listing.items);
   return all;
 }
 
 std::vector<std::string> Unaccounted::sources_of(const std::string& subject) const {
-  std::vector<std::string> sources;
-  if (subject.empty()) {
-    for (const auto& entry : subjects_) sources.push_back(entry.first);
-  } else if (const auto found = by_subject_.find(subject); found != by_subject_.end()) {
-    for (const auto& entry : found->second) sources.push_back(entry.first);
-  }
-  return sources;
+  const auto key = [](const auto& entry) { return entry.first; };
+  if (subject.empty()) return mapped(subjects_, key);
+  return by_subject_.contains(subject) ? mapped(by_subject_.at(subject), key) : std::vector<std::string>();
 }
 
 }  // namespace fabscope

@@ -1,4 +1,5 @@
 #include "health/topology/wiring.h"
+#include "base/ranges.h"
 #include "health/topology/moves.h"
 
 #include <fmt/core.h>
@@ -82,7 +83,7 @@ void move_links(State& state, DeviceEntry& from) {
     const Wire& wire = link.wire;
     if (state.link_at(wire.fabric, wire.a) || (wire.b && state.link_at(wire.fabric, *wire.b))) continue;
     link.id = link_id(wire);
-    state.disturbed.insert(&state.add(std::move(link), std::move(memory)));
+    state.step.disturbed.insert(&state.add(std::move(link), std::move(memory)));
   }
 }
 
@@ -99,10 +100,7 @@ void rewrite_ids(State& state, SourceEntry& source) {
 
 // Returns the devices that lost a link, and may now have none.
 std::vector<std::string> retire(State& state, LinkEntry& old, const Wire& successor) {
-  std::vector<std::string> devices;
-  for (const DeviceEntry* device : old.devices) {
-    if (device) devices.push_back(device->info.id);
-  }
+  const auto devices = mapped(old.joins(), [](const DeviceEntry* device) { return device->info.id.str(); });
   if (old.link->wire.b) {
     const bool keeps_a = successor.a == old.link->wire.a || successor.b == old.link->wire.a;
     const End kept = keeps_a ? 0 : 1;
@@ -130,15 +128,15 @@ void hand_over_verdict(State& state, const LinkEntry& old, Link& link) {
     if (incident.subject != old.link->id) return;
     Incident moved = incident;
     moved.subject = link.id;
-    state.changes.incidents.insert(moved.id);
+    state.step.changes.incidents.insert(moved.id);
     state.view.incidents.put(std::move(moved));
   });
 }
 
 LinkEntry& add_link(State& state, Link link, LinkMemory memory, std::vector<std::string>& touched) {
   LinkEntry& entry = state.add(std::move(link), std::move(memory));
-  for (const DeviceEntry* device : entry.devices) {
-    if (device && device->sightings.empty()) touched.push_back(device->info.id);
+  for (const DeviceEntry* device : entry.joins()) {
+    if (device->sightings.empty()) touched.push_back(device->info.id);
   }
   return entry;
 }
@@ -205,23 +203,22 @@ void witness_dead_ports(State& state, SourceEntry& source) {
 // that is gone, such links pass to it: what the old card had, the new one is expected to have.
 void pass_to_successor(State& state, DeviceEntry& device) {
   if (!device.sightings.empty()) return;
-  const auto& aliases = device.info.aliases;
-  const auto slot = std::ranges::find_if(aliases, [&](const std::string& alias) {
+  const Interned* slot = first_where(device.info.aliases, [&](const std::string& alias) {
     return alias.starts_with("pci:") && state.identities.resolve(alias) != device.info.id &&
            state.devices.contains(state.identities.resolve(alias));
   });
-  if (slot == aliases.end()) return;
+  if (!slot) return;
   const std::string successor = state.identities.resolve(*slot);
   bool passed = false;
   for (LinkEntry* entry : std::vector(device.links)) {
     if (entry->link->wire.b) continue;
-    Link link{.wire = {entry->link->wire.fabric, {successor, entry->link->wire.a.port}},
+    Link link{.wire = {entry->fabric(), {successor, entry->link->wire.a.port}},
               .sources = entry->link->sources};
     link.id = link_id(link.wire);
     state.remove(*entry);
     passed = true;
     if (!state.link_at(link.wire.fabric, link.wire.a))
-      state.disturbed.insert(&state.add(std::move(link), {}));
+      state.step.disturbed.insert(&state.add(std::move(link), {}));
   }
   if (passed)
     state.record(EventKind::replaced,
@@ -233,7 +230,7 @@ void pass_to_successor(State& state, DeviceEntry& device) {
 // A host lists all of a device's ports. One that has gone just as another of its fabric came was renamed.
 void retire_renamed_ports(State& state, const SourceEntry& source, const Source& previous) {
   const Snapshot& snapshot = *source.info.latest;
-  if (source.info.host.empty() || !snapshot.complete || !snapshot.lists_down_ports) return;
+  if (source.info.is_sweep() || !snapshot.complete || !snapshot.lists_down_ports) return;
   const std::shared_ptr<const Snapshot> before = previous.whole();
   for (const Device& old : before->devices) {
     const Device* device = find_device(snapshot, old.id);
@@ -269,17 +266,8 @@ void match_names(State& state, Snapshot& snapshot) {
     }
   }
   if (known.empty()) return;
-  const auto rewrite = [&](auto& id) {
-    if (const auto found = known.find(id); found != known.end()) id = found->second;
-  };
-  for (Device& device : snapshot.devices) {
-    rewrite(device.id);
-    for (Port& port : device.ports) {
-      if (port.remote) rewrite(port.remote->device);
-    }
-  }
-  for (Failure& failure : snapshot.failures) rewrite(failure.device);
-  normalize(snapshot);
+  rename_devices(snapshot,
+                 [&](const Interned& id) { return known.contains(id) ? Interned(known.at(id)) : id; });
 }
 
 // Between two devices that were replaced at once, a link has no port left to get a new partner.
@@ -305,7 +293,7 @@ void drop_if_gone(State& state, DeviceEntry& device) {
   if (!std::ranges::all_of(device.links, is_inside)) return;
   while (!device.links.empty()) {
     LinkEntry& entry = *device.links.back();
-    DeviceEntry& inner = *entry.devices[entry.devices[0] == &device ? 1 : 0];
+    DeviceEntry& inner = *entry.far_from(&device);
     state.remove(entry);
     if (inner.links.empty()) state.remove(inner);
   }
@@ -321,7 +309,7 @@ void unify_devices(State& state, Snapshot& snapshot) {
       // Known only as a far end so far, and now found to be this device.
       if (state.devices.contains(alias)) state.identities.learn(alias, {});
       const Interned owner = state.identities.resolve(alias);
-      if (alias.starts_with("pci:") && owner != device.id) state.displaced.push_back(owner);
+      if (alias.starts_with("pci:") && owner != device.id) state.step.displaced.push_back(owner);
     }
     for (const Interned& id : state.identities.learn(device.id, device.aliases)) replaced.push_back(id);
   }
@@ -384,7 +372,7 @@ void rewire(State& state, SourceEntry& source, std::shared_ptr<const Snapshot> s
   retire_links_among(state, succeeded);
   witness_dead_ports(state, source);
 
-  for (std::string& id : std::exchange(state.displaced, {})) touched.push_back(std::move(id));
+  for (std::string& id : std::exchange(state.step.displaced, {})) touched.push_back(std::move(id));
   for (const std::string& id : touched) {
     const auto found = state.devices.find(id);
     if (found == state.devices.end()) continue;
