@@ -7,6 +7,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <csignal>
 #include <cstdio>
@@ -19,6 +20,7 @@
 #include <utility>
 
 #include "base/error.h"
+#include "base/ranges.h"
 #include "base/text.h"
 
 namespace fabscope {
@@ -150,7 +152,7 @@ std::string supervise(const std::string& name, const char* program, const std::v
 std::string run_self(const std::string& name, const std::vector<std::string>& arguments, Duration deadline,
                      const std::stop_token& stop) {
   std::vector<std::string> command{"fabscope"};
-  command.insert(command.end(), arguments.begin(), arguments.end());
+  append(command, arguments);
   return supervise(name, "/proc/self/exe", command, deadline, stop);
 }
 

@@ -65,26 +65,20 @@ std::optional<std::string> read_link(const std::string& path) {
   return errno == EINVAL ? std::optional("") : std::nullopt;
 }
 
-std::optional<std::string> resolve_below(const std::string& root, const std::string& path) {
-  return sysroot::follow_links(path, [&](const std::string& part) { return read_link(root + part); });
-}
-
-class ThisMachine final : public Sysroot {
+class ThisMachine final : public sysroot::LinkFollower {
  public:
   std::optional<std::string> read(const std::string& path) const override {
     return content_of(Descriptor(open(path.c_str(), kToRead)));
   }
   std::vector<std::string> list(const std::string& path) const override { return names_in(path); }
-  std::optional<std::string> resolve(const std::string& path) const override {
-    return resolve_below("", path);
-  }
+  std::optional<std::string> link_at(const std::string& path) const override { return read_link(path); }
   std::string link_target(const std::string& folder, const std::string& name) const override {
     return read_link(folder + "/" + name).value_or("");
   }
 };
 
 // It is found by name at each read, so it may be replaced between two readings.
-class Folder final : public Sysroot {
+class Folder final : public sysroot::LinkFollower {
  public:
   explicit Folder(std::string path) : path_(std::move(path)) {}
 
@@ -102,13 +96,8 @@ class Folder final : public Sysroot {
     return real ? names_in(path_ + *real) : std::vector<std::string>{};
   }
 
-  std::optional<std::string> resolve(const std::string& path) const override {
-    return resolve_below(path_, path);
-  }
-
-  std::string link_target(const std::string& folder, const std::string& name) const override {
-    const auto real = resolve(folder);
-    return real ? read_link(path_ + *real + "/" + name).value_or("") : "";
+  std::optional<std::string> link_at(const std::string& path) const override {
+    return read_link(path_ + path);
   }
 
  private:
@@ -125,9 +114,9 @@ class Folder final : public Sysroot {
 };
 
 // A folder that is itself `sys`. What lies beside it is no part of the capture.
-class SysFolder final : public Sysroot {
+class SysFolder final : public sysroot::LinkFollower {
  public:
-  explicit SysFolder(const std::string& path) : path_(path), inside_(path) {}
+  explicit SysFolder(const std::string& path) : inside_(path) {}
 
   std::optional<std::string> read(const std::string& path) const override {
     const auto inner = below_sys(resolve(path).value_or(""));
@@ -139,16 +128,9 @@ class SysFolder final : public Sysroot {
     return inner ? inside_.list(*inner) : std::vector<std::string>{};
   }
 
-  std::optional<std::string> resolve(const std::string& path) const override {
-    return sysroot::follow_links(path, [&](const std::string& part) {
-      const auto inner = below_sys(part);
-      return inner ? read_link(path_ + *inner) : std::nullopt;
-    });
-  }
-
-  std::string link_target(const std::string& folder, const std::string& name) const override {
-    const auto inner = below_sys(resolve(folder).value_or(""));
-    return inner ? inside_.link_target(*inner, name) : "";
+  std::optional<std::string> link_at(const std::string& path) const override {
+    const auto inner = below_sys(path);
+    return inner ? inside_.link_at(*inner) : std::nullopt;
   }
 
  private:
@@ -158,7 +140,6 @@ class SysFolder final : public Sysroot {
     return path.starts_with(kSys) ? std::optional(path.substr(kSys.size() - 1)) : std::nullopt;
   }
 
-  std::string path_;
   Folder inside_;
 };
 

@@ -8,8 +8,11 @@
 #include <utility>
 
 #include "base/error.h"
+#include "base/ranges.h"
 #include "base/text.h"
 #include "probes/formats/files/archive.h"
+#include "probes/formats/files/budget.h"
+#include "probes/formats/files/content.h"
 #include "probes/host/sysroot_kinds.h"
 
 namespace fabscope::sysroot {
@@ -28,14 +31,12 @@ struct Node {
 const Node* find(const Node& root, const std::string& path) {
   const Node* node = &root;
   for (const std::string& part : components(path)) {
-    const auto child = node->children.find(part);
-    if (child == node->children.end()) return nullptr;
-    node = &child->second;
+    if (node) node = value_at(node->children, part);
   }
   return node;
 }
 
-class Archive final : public Sysroot {
+class Archive final : public LinkFollower {
  public:
   explicit Archive(std::shared_ptr<const Node> root) : root_(std::move(root)) {}
 
@@ -45,24 +46,14 @@ class Archive final : public Sysroot {
   }
 
   std::vector<std::string> list(const std::string& path) const override {
-    std::vector<std::string> names;
-    if (const Node* node = follow(path)) {
-      for (const auto& child : node->children) names.push_back(child.first);
-    }
-    return names;
+    const Node* node = follow(path);
+    if (!node) return {};
+    return mapped(node->children, [](const auto& child) { return child.first; });
   }
 
-  std::optional<std::string> resolve(const std::string& path) const override {
-    return follow_links(path, [&](const std::string& part) {
-      const Node* node = find(*root_, part);
-      return node ? std::optional(node->target) : std::nullopt;
-    });
-  }
-
-  std::string link_target(const std::string& folder, const std::string& name) const override {
-    const auto real = resolve(folder);
-    const Node* node = real ? find(*root_, *real + "/" + name) : nullptr;
-    return node ? node->target : "";
+  std::optional<std::string> link_at(const std::string& path) const override {
+    const Node* node = find(*root_, path);
+    return node ? std::optional(node->target) : std::nullopt;
   }
 
  private:
@@ -92,15 +83,11 @@ class Loader {
  public:
   explicit Loader(const std::string& path) {
     if (archive_read_open_filename(reader_.get(), path.c_str(), 1 << 16) != ARCHIVE_OK)
-      throw failure("is neither a folder nor a tar archive");
+      throw archive_failure(reader_.get(), "is neither a folder nor a tar archive");
   }
 
   std::shared_ptr<const Sysroot> load() {
-    archive_entry* entry = nullptr;
-    for (int status = 0; (status = archive_read_next_header(reader_.get(), &entry)) != ARCHIVE_EOF;) {
-      if (status != ARCHIVE_OK && status != ARCHIVE_WARN) throw failure(kDamagedArchive);
-      add(entry);
-    }
+    while (archive_entry* entry = next_entry(reader_.get())) add(entry);
     if (is_sys(Archive(root_))) {
       const auto sys = std::exchange(root_, std::make_shared<Node>());
       root_->children.emplace("sys", std::move(*sys));
@@ -116,8 +103,6 @@ class Loader {
   }
 
  private:
-  Error failure(const char* what) const { return archive_failure(reader_.get(), what); }
-
   static std::string text_of(const char* path) {
     std::string text = path ? path : "";
     if (text.size() > PATH_MAX)
@@ -128,9 +113,8 @@ class Loader {
   // By the header, before anything is unpacked. A sparse file is larger than its part of the stream.
   void count_bytes(std::int64_t size) {
     declared_ += std::min(size, kMaxUnpackedBytes + 1);
-    if (std::max(declared_, archive_filter_bytes(reader_.get(), 0)) <= kMaxUnpackedBytes) return;
-    throw Error(fmt::format("larger than the limit of {} MiB once unpacked", kMaxUnpackedBytes >> 20),
-                Error::Cause::too_large);
+    if (std::max(declared_, archive_filter_bytes(reader_.get(), 0)) > kMaxUnpackedBytes)
+      throw too_large(kMaxUnpackedBytes, " once unpacked");
   }
 
   // Folders that a path only implies count as entries too.
@@ -142,14 +126,15 @@ class Loader {
       made += is_new ? 1 : 0;
       node = &child->second;
     }
-    if ((entries_ += std::max<std::size_t>(made, 1)) <= kMaxEntries) return *node;
-    throw Error(fmt::format("has more than the limit of {} entries", kMaxEntries), Error::Cause::too_large);
+    entries_ += std::max<std::size_t>(made, 1);
+    hold_to(entries_, kMaxEntries, "entries");
+    return *node;
   }
 
   void add(archive_entry* entry) {
     const std::string name = text_of(archive_entry_pathname(entry));
     const std::vector<std::string> parts = components(name);
-    if (name.starts_with('/') || std::find(parts.begin(), parts.end(), "..") != parts.end())
+    if (name.starts_with('/') || contains(parts, ".."))
       throw Error(fmt::format("the path {} leads outside the archive", in_quotes(name)));
     const std::int64_t size = std::max<std::int64_t>(archive_entry_size(entry), 0);
     count_bytes(size);
@@ -166,7 +151,8 @@ class Loader {
       throw leads_outside(name, node.target);
     } else if (archive_entry_filetype(entry) == AE_IFREG && std::cmp_less_equal(size, kMaxFileBytes)) {
       std::string bytes(size, '\0');
-      if (archive_read_data(reader_.get(), bytes.data(), bytes.size()) < 0) throw failure(kDamagedArchive);
+      if (archive_read_data(reader_.get(), bytes.data(), bytes.size()) < 0)
+        throw archive_failure(reader_.get());
       node.bytes = std::make_shared<std::string>(std::move(bytes));
     }
   }

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstddef>
-#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
@@ -19,10 +18,16 @@ inline constexpr std::size_t kMaxFileBytes = std::size_t{1} << 20;
 // Without the empty ones and ".".
 std::vector<std::string> components(const std::string& path);
 
-// Given a path with no link before its last part: that link's target, "" for what is no link, or nothing.
-using ReadLink = std::function<std::optional<std::string>(const std::string&)>;
 // Follows links as the kernel does in a chroot, where neither "/" nor ".." leaves the root.
-std::optional<std::string> follow_links(const std::string& path, const ReadLink& read_link);
+class LinkFollower : public Sysroot {
+ public:
+  std::optional<std::string> resolve(const std::string& path) const override;
+  std::string link_target(const std::string& folder, const std::string& name) const override;
+
+ private:
+  // Given a path with no link before its last part: that link's target, "" for what is no link, or nothing.
+  virtual std::optional<std::string> link_at(const std::string& path) const = 0;
+};
 
 // "/NAME" where a capture has its `sys` in one folder at its top, and else "".
 std::string top_folder(const Sysroot& capture);

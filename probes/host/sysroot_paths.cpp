@@ -11,7 +11,7 @@ std::vector<std::string> components(const std::string& path) {
   return parts;
 }
 
-std::optional<std::string> follow_links(const std::string& path, const ReadLink& read_link) {
+std::optional<std::string> LinkFollower::resolve(const std::string& path) const {
   constexpr int kMaxLinks = 40;    // as in Linux
   std::vector<std::string> ahead;  // the next part last
   const auto push = [&](const std::string& text) {
@@ -29,7 +29,7 @@ std::optional<std::string> follow_links(const std::string& path, const ReadLink&
       continue;
     }
     real.append("/").append(part);
-    const auto target = read_link(real);
+    const auto target = link_at(real);
     if (!target) return std::nullopt;
     if (target->empty()) continue;
     if (++links > kMaxLinks) return std::nullopt;
@@ -38,6 +38,11 @@ std::optional<std::string> follow_links(const std::string& path, const ReadLink&
     push(*target);
   }
   return real.empty() ? "/" : real;
+}
+
+std::string LinkFollower::link_target(const std::string& folder, const std::string& name) const {
+  const auto real = resolve(folder);
+  return real ? link_at(*real + "/" + name).value_or("") : "";
 }
 
 bool is_sys(const Sysroot& capture) {

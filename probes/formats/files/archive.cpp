@@ -4,10 +4,12 @@
 #include <archive_entry.h>
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <array>
 #include <utility>
 
 #include "base/text.h"
+#include "probes/formats/files/content.h"
 
 namespace fabscope {
 namespace {
@@ -16,9 +18,8 @@ std::string content_of(archive* reader, std::size_t limit) {
   std::string content;
   std::array<char, 1 << 16> chunk{};
   while (const la_ssize_t count = archive_read_data(reader, chunk.data(), chunk.size())) {
-    if (count < 0) throw archive_failure(reader, kDamagedArchive);
-    if (content.size() + count > limit)
-      throw Error(fmt::format("larger than the limit of {} MiB", limit >> 20), Error::Cause::too_large);
+    if (count < 0) throw archive_failure(reader);
+    if (content.size() + count > limit) throw too_large(limit);
     content.append(chunk.data(), count);
   }
   return content;
@@ -41,10 +42,17 @@ Error archive_failure(archive* reader, const char* what) {
   return Error(cause ? fmt::format("{}: {}", what, printable(cause)) : what);
 }
 
-Error too_much_unpacked(std::size_t limit) {
-  return Error(
-      fmt::format("larger than the limit of {} MiB once unpacked", kMostFilesOfTheLimit * limit >> 20),
-      Error::Cause::too_large);
+archive_entry* next_entry(archive* reader) {
+  archive_entry* entry = nullptr;
+  const int status = archive_read_next_header(reader, &entry);
+  if (status == ARCHIVE_EOF) return nullptr;
+  if (status != ARCHIVE_OK && status != ARCHIVE_WARN) throw archive_failure(reader);
+  return entry;
+}
+
+void check_unpacked(std::size_t bytes, std::size_t limit) {
+  const std::size_t most = 4 * limit;
+  if (bytes > most) throw too_large(most, " once unpacked");
 }
 
 bool is_archive(std::string_view bytes) {
@@ -60,12 +68,10 @@ void for_each_member(std::string_view bytes, std::size_t limit,
                      const std::function<void(const std::string& name, std::string content)>& take) {
   const ArchiveReader reader = archive_reader();
   if (archive_read_open_memory(reader.get(), bytes.data(), bytes.size()) != ARCHIVE_OK)
-    throw archive_failure(reader.get(), kDamagedArchive);
+    throw archive_failure(reader.get());
   constexpr std::size_t kLeastCharged = 16 << 10;
   std::size_t unpacked = 0;
-  archive_entry* entry = nullptr;
-  for (int status = 0; (status = archive_read_next_header(reader.get(), &entry)) != ARCHIVE_EOF;) {
-    if (status != ARCHIVE_OK && status != ARCHIVE_WARN) throw archive_failure(reader.get(), kDamagedArchive);
+  while (archive_entry* entry = next_entry(reader.get())) {
     const char* path = archive_entry_pathname(entry);
     const std::string name = printable(std::string_view(path ? path : "(no name)").substr(0, 200));
     std::string content;
@@ -74,8 +80,8 @@ void for_each_member(std::string_view bytes, std::size_t limit,
     } catch (const Error& error) {
       throw error.in(name);
     }
-    if ((unpacked += std::max(content.size(), kLeastCharged)) > kMostFilesOfTheLimit * limit)
-      throw too_much_unpacked(limit);
+    unpacked += std::max(content.size(), kLeastCharged);
+    check_unpacked(unpacked, limit);
     if (archive_entry_filetype(entry) == AE_IFREG) take(name, std::move(content));
   }
 }

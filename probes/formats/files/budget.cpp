@@ -20,13 +20,7 @@ constexpr std::size_t kNameBytesEach = 200;
 
 constexpr std::size_t kBytesOfAText = sizeof(std::string);  // beside its characters
 
-void hold_to(std::size_t count, std::size_t most, const char* what) {
-  if (count > most)
-    throw Error(fmt::format("has more than the limit of {} {}", most, what), Error::Cause::too_large);
-}
-
-template <class Details>
-std::size_t bytes_of(const Details& details) {
+std::size_t bytes_of(const std::vector<Detail>& details) {
   std::size_t bytes = 0;
   for (const Detail& detail : details) bytes += 2 * kBytesOfAText + detail.name.size() + detail.value.size();
   return bytes;
@@ -42,6 +36,11 @@ std::size_t name_bytes_of(const Port& port) {
 }
 
 }  // namespace
+
+void hold_to(std::size_t count, std::size_t most, const char* what) {
+  if (count > most)
+    throw Error(fmt::format("has more than the limit of {} {}", most, what), Error::Cause::too_large);
+}
 
 void Budget::check_counts(std::size_t devices, std::size_t ports) {
   hold_to(devices, kMostDevices, "devices");

@@ -6,6 +6,9 @@
 
 namespace fabscope {
 
+// Throws Error if there are more than `most` of `what`, such as "ports".
+void hold_to(std::size_t count, std::size_t most, const char* what);
+
 // Bounds what one input can cost in memory and in the database. A fabric of 100,000 adapters has about
 // 116,000 devices, 620,000 ports and 310,000 links. All of these throw Error past a limit.
 class Budget {

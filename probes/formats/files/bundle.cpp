@@ -8,6 +8,7 @@
 #include <tuple>
 #include <utility>
 
+#include "base/ranges.h"
 #include "probes/formats/files/archive.h"
 #include "probes/formats/files/budget.h"
 #include "probes/formats/files/content.h"
@@ -36,9 +37,7 @@ std::tuple<bool, bool, bool> richness(const Snapshot& snapshot) {
 
 bool are_of_one_fabric(const Snapshot& a, const Snapshot& b) {
   if (!switches_of(a).empty()) return share_a_switch(a, b);
-  const auto same = [](const Device& x, const Device& y) { return x.id == y.id; };
-  return std::find_first_of(a.devices.begin(), a.devices.end(), b.devices.begin(), b.devices.end(), same) !=
-         a.devices.end();
+  return std::ranges::find_first_of(a.devices, b.devices, {}, &Device::id, &Device::id) != a.devices.end();
 }
 
 // A poorer dump that is from a later run still has news.
@@ -64,8 +63,7 @@ class Picker {
   Picker(const std::string& host, std::size_t limit) : host_(host), limit_(limit) {}
 
   void add(const std::string& name, std::string bytes) {
-    if (++members_ > kMostMembers)
-      throw Error(fmt::format("has more than the limit of {} files", kMostMembers), Error::Cause::too_large);
+    hold_to(++members_, kMostMembers, "files");
 
     // What a damaged gzip may have cost before it failed.
     const std::size_t at_worst = bytes.starts_with("\x1f\x8b") ? std::min(limit_, bytes.size() * 1000) : 0;
@@ -89,8 +87,7 @@ class Picker {
   }
 
   void finish(const std::string& label, Bundle& bundle) {
-    std::vector<std::string> used;
-    for (const SavedFile& file : kept_) used.push_back(file.label);
+    const std::vector<std::string> used = mapped(kept_, &SavedFile::label);
     std::vector<std::string> skips;
     for (const auto& [why, names] : skipped_)
       skips.push_back(fmt::format("skipped {}: {}", listed(names), why));
@@ -103,9 +100,7 @@ class Picker {
   }
 
  private:
-  void charge(std::size_t bytes) {
-    if ((unpacked_ += bytes) > kMostFilesOfTheLimit * limit_) throw too_much_unpacked(limit_);
-  }
+  void charge(std::size_t bytes) { check_unpacked(unpacked_ += bytes, limit_); }
 
   void skip(const std::string& name, const std::string& why) { skipped_[why].push_back(name); }
 

@@ -20,12 +20,6 @@ namespace {
 
 constexpr std::size_t kChunk = 1 << 16;
 
-Error too_large(std::size_t limit, const char* when) {
-  return Error(fmt::format("larger than the limit of {} MiB{}", limit >> 20, when), Error::Cause::too_large);
-}
-
-Error system_failure() { return Error("cannot be read: " + std::generic_category().message(errno)); }
-
 // Hands the unpacked bytes to `take` piece by piece.
 template <class Take>
 void inflate_all(std::string& bytes, Take take) {
@@ -71,10 +65,16 @@ std::string from_utf16(const std::string& bytes) {
 
 }  // namespace
 
+Error too_large(std::size_t limit, const char* when) {
+  return Error(fmt::format("larger than the limit of {} MiB{}", limit >> 20, when), Error::Cause::too_large);
+}
+
+Error system_failure() { return Error("cannot be read: " + std::generic_category().message(errno)); }
+
 std::string read_bytes(const std::string& path, std::size_t limit) {
   std::error_code no_size;
   const std::uintmax_t size = path == "-" ? 0 : std::filesystem::file_size(path, no_size);
-  if (!no_size && size > limit) throw too_large(limit, "");
+  if (!no_size && size > limit) throw too_large(limit);
   const auto close = [](std::FILE* file) { return file == stdin ? 0 : std::fclose(file); };
   const std::unique_ptr<std::FILE, decltype(close)> file(path == "-" ? stdin
                                                                      : std::fopen(path.c_str(), "rb"));
@@ -84,7 +84,7 @@ std::string read_bytes(const std::string& path, std::size_t limit) {
   bytes.reserve(no_size ? 0 : size);
   std::array<char, kChunk> chunk{};
   while (const std::size_t count = std::fread(chunk.data(), 1, kChunk, file.get())) {
-    if (bytes.size() + count > limit) throw too_large(limit, "");
+    if (bytes.size() + count > limit) throw too_large(limit);
     bytes.append(chunk.data(), count);
   }
   if (std::ferror(file.get()) != 0) throw system_failure();

@@ -10,6 +10,11 @@ namespace fabscope {
 
 inline constexpr std::size_t kMaxFileBytes = std::size_t{512} << 20;
 
+// `when` follows the limit in the message.
+Error too_large(std::size_t limit, const char* when = "");
+// That a file cannot be read, and what `errno` says.
+Error system_failure();
+
 // The bytes of a file, or of standard input for "-". Throws Error.
 std::string read_bytes(const std::string& path, std::size_t limit = kMaxFileBytes);
 

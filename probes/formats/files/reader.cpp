@@ -74,7 +74,7 @@ void require_alone(const HostFormat& found, std::string_view text) {
   for (const HostFormat& format : kHostFormats) {
     if (&format == &found || holds(format, text)) parts.push_back(format.name);
   }
-  if (find_dump(text)) parts.emplace_back("an InfiniBand dump");
+  if (holds_dump(text)) parts.emplace_back("an InfiniBand dump");
   if (parts.size() > 1)
     throw Error(fmt::format("holds {}: give each in a file of its own", fmt::join(parts, " and ")));
 }
@@ -111,6 +111,8 @@ Reading read_host_format(const HostFormat& format, std::string_view text, const 
 }
 
 }  // namespace
+
+bool holds_dump(std::string_view text) { return find_dump(text) != nullptr; }
 
 Reading read_saved(std::string_view text, const std::string& host) {
   const std::string_view content = trim(text);

@@ -24,6 +24,9 @@ struct Reading {
   bool lacks_zone = false;  // its time was read as a local one
 };
 
+// Whether any line is of an InfiniBand dump.
+bool holds_dump(std::string_view text);
+
 // Recognises a dump or a snapshot by its content and reads it. Throws Error, with the line where there
 // is one; the caller adds the file's name. `host` is whose output it is, for the formats that do not say.
 Reading read_saved(std::string_view text, const std::string& host = kUnnamedHost);
