@@ -5,6 +5,7 @@
 #include <map>
 #include <vector>
 
+#include "base/ranges.h"
 #include "probes/formats/dumps/draft.h"
 #include "probes/formats/dumps/formats.h"
 #include "probes/formats/dumps/lines.h"
@@ -75,10 +76,9 @@ class Table {
 
   bool next() {
     if (width_ == 0 || !next_line()) return false;
-    if (cells_.size() < width_) {
+    if (cells_.size() < width_)
       throw lines_.error(
           fmt::format("this row of {} has {} of its {} columns", name_, cells_.size(), width_));
-    }
     return true;
   }
 
@@ -163,7 +163,7 @@ class SectionParser {
     each_row("PM_DELTA", [&](const Table& row) { read_counters(row, &Port::recent_rises); });
 
     for (auto& [where, port] : ports_) {
-      if (const auto lid = switch_lids_.find(where.first); lid != switch_lids_.end()) port.lid = lid->second;
+      if (const auto* lid = value_at(switch_lids_, where.first)) port.lid = *lid;
       draft_.mention(guid_id(where.first), Kind::unknown, "").ports.push_back(std::move(port));
     }
     return draft_.finish(/*lists_down_ports=*/false);
@@ -172,15 +172,13 @@ class SectionParser {
  private:
   template <class Visit>
   void each_row(const std::string& section, Visit visit) const {
-    const auto found = sections_.find(section);
-    if (found == sections_.end()) return;
-    for (Table table(found->second, section); table.next();) visit(table);
+    if (!sections_.contains(section)) return;
+    for (Table table(sections_.at(section), section); table.next();) visit(table);
   }
 
   void read_node(const Table& row) {
     const std::uint64_t guid = row.required("nodeguid");
-    if (guid == 0)
-      return draft_.set_incomplete({"zero_guid", in_quotes(row.text("nodedesc")) + " has a GUID of zero"});
+    if (guid == 0) return draft_.report_zero_guid(row.text("nodedesc"));
     Device& device =
         draft_.describe(guid_id(guid), infiniband::kind_of(row.required("nodetype")), row.text("nodedesc"));
     const auto vendor = row.number("vendorid");
@@ -194,8 +192,7 @@ class SectionParser {
   }
 
   Port* find(const Table& row, std::string_view port_column) {
-    const auto found = ports_.find({row.required("nodeguid"), row.required(port_column)});
-    return found != ports_.end() ? &found->second : nullptr;
+    return value_at(ports_, std::pair{row.required("nodeguid"), row.required(port_column)});
   }
 
   void read_port(const Table& row) {

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <map>
 
+#include "base/ranges.h"
 #include "probes/formats/dumps/lines.h"
 #include "probes/formats/files/budget.h"
 #include "probes/infiniband/nodes.h"
@@ -69,14 +70,14 @@ void Draft::locate_timeout(const std::string& route) {
   while (at && hops.take(",")) {
     const std::uint64_t number = hops.number().value_or(0);
     const std::string name = std::to_string(number);
-    const auto port = std::ranges::find_if(at->ports, [&](const Port& p) { return p.port == name; });
+    const Port* port = first_with(at->ports, name, &Port::port);
     if (hops.rest().empty()) {
-      if (port == at->ports.end()) add_port(*at, number, PortState::unknown);
+      if (!port) add_port(*at, number, PortState::unknown);
       snapshot_.failures.push_back(
           {"timeout", fmt::format("no answer from the node behind {}/{}", at->name, name), at->id, name});
       return;
     }
-    at = port != at->ports.end() && port->remote ? &by_id_.at(port->remote->device)->device : nullptr;
+    at = port && port->remote ? &by_id_.at(port->remote->device)->device : nullptr;
   }
   set_incomplete({"timeout", fmt::format("no answer from the node at route {}", in_quotes(route))});
 }
@@ -85,6 +86,10 @@ void Draft::set_incomplete(Failure why) {
   Budget::check_counts(0, snapshot_.failures.size());
   snapshot_.complete = false;
   snapshot_.failures.push_back(std::move(why));
+}
+
+void Draft::report_zero_guid(std::string_view description) {
+  set_incomplete({"zero_guid", in_quotes(description) + " has a GUID of zero"});
 }
 
 // A card's second port has the GUID after its first's, or on a Connect-IB the eighth after.
@@ -111,8 +116,8 @@ void Draft::join_cards() {
   }
   for (Node& node : nodes_) {
     for (Port& port : node.device.ports) {
-      if (port.remote && cards.contains(port.remote->device))
-        port.remote->device = cards.at(port.remote->device);
+      if (const auto* card = port.remote ? value_at(cards, port.remote->device) : nullptr)
+        port.remote->device = *card;
     }
   }
 }

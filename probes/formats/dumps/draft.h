@@ -31,6 +31,7 @@ class Draft {
     if (!time_) std::tie(time_, lacks_zone_) = std::pair(time, time && lacks_zone);
   }
   void set_incomplete(Failure why);
+  void report_zero_guid(std::string_view description);
 
   // For a format that gives only port GUIDs, and so has described each port of a card as a node.
   void join_cards();

@@ -70,14 +70,9 @@ bool take_address(Fields& fields, Endpoint& end) {
 
 // From the signalling rate of a lane, as in "53.125 Gbps" or "10.0 Gbps (FDR10)".
 std::string_view speed_name(std::string_view text) {
-  constexpr std::array<std::pair<std::string_view, std::string_view>, 8> kSpeeds{{{"2.5 ", "SDR"},
-                                                                                  {"5.0 ", "DDR"},
-                                                                                  {"10.0 ", "QDR"},
-                                                                                  {"14.06", "FDR"},
-                                                                                  {"25.78", "EDR"},
-                                                                                  {"53.12", "HDR"},
-                                                                                  {"106.2", "NDR"},
-                                                                                  {"212.5", "XDR"}}};
+  constexpr std::pair<std::string_view, std::string_view> kSpeeds[] = {
+      {"2.5 ", "SDR"},  {"5.0 ", "DDR"},  {"10.0 ", "QDR"}, {"14.06", "FDR"},
+      {"25.78", "EDR"}, {"53.12", "HDR"}, {"106.2", "NDR"}, {"212.5", "XDR"}};
   if (text.find("FDR10") != npos) return "FDR10";
   for (const auto& [rate, name] : kSpeeds) {
     if (text.starts_with(rate)) return name;
@@ -97,7 +92,7 @@ bool read_state(std::string_view text, Port& port) {
   } else if (logical == "Down") {
     port.state = PortState::down;
   } else if (logical == "Active" || logical.starts_with("Init") || logical == "Armed") {
-    port.state = logical.starts_with("Init") || logical == "Armed" ? PortState::init : PortState::up;
+    port.state = logical == "Active" ? PortState::up : PortState::init;
     Fields rate(left.substr(0, last_word));
     const std::string_view width = rate.word();
     set_rate(port, width, speed_name(rate.rest()));
@@ -200,24 +195,20 @@ class LinkInfoParser {
   // With -l nothing says what a node is. All of a switch's ports share one GUID, and an adapter's do not.
   void infer_kinds() {
     std::unordered_map<std::uint64_t, std::uint64_t> first_port;
-    std::unordered_map<std::uint64_t, bool> is_switch;
     const auto count = [&](const Endpoint& end) {
       if (!end.guid) return;
       constexpr std::uint64_t kMostAdapterPorts = 2;
+      Kind& kind = kinds_.try_emplace(*end.guid, Kind::adapter).first->second;
       // The planes of an XDR adapter share a GUID too.
-      if (end.name.find(" mlx5_") != npos || end.name.find(" HCA-") != npos) {
-        is_switch.try_emplace(*end.guid, false);
-        return;
-      }
-      is_switch[*end.guid] |= first_port.try_emplace(*end.guid, end.port).first->second != end.port ||
-                              end.port > kMostAdapterPorts;
+      if (end.name.find(" mlx5_") != npos || end.name.find(" HCA-") != npos) return;
+      if (first_port.try_emplace(*end.guid, end.port).first->second != end.port ||
+          end.port > kMostAdapterPorts)
+        kind = Kind::network_switch;
     };
     for (const Row& row : rows_) {
       count(row.own);
       if (row.far) count(*row.far);
     }
-    for (const auto& [guid, many_ports] : is_switch)
-      kinds_[guid] = many_ports ? Kind::network_switch : Kind::adapter;
     for (Row& row : rows_) {
       if (row.kind == Kind::unknown) row.kind = kinds_.at(*row.own.guid);
     }
@@ -243,8 +234,7 @@ class LinkInfoParser {
   }
 
   void add(Row& row) {
-    if (*row.own.guid == 0)
-      return draft_.set_incomplete({"zero_guid", in_quotes(row.own.name) + " has a GUID of zero"});
+    if (*row.own.guid == 0) return draft_.report_zero_guid(row.own.name);
     Device& device = draft_.describe(infiniband::guid_id(*row.own.guid), row.kind, row.own.name);
     Port& port = device.ports.emplace_back(std::move(row.port));
     port.port = std::to_string(row.own.port);

@@ -157,7 +157,7 @@ class TopologyParser {
     const std::string_view description = fields.outermost('"').value_or(name.label);
     switch_lid_ = kind == Kind::network_switch ? lid_among(fields.rest()) : std::nullopt;
     if (name.id.empty()) {
-      draft_.set_incomplete({"zero_guid", fmt::format("{} has a GUID of zero", in_quotes(description))});
+      draft_.report_zero_guid(description);
       discarded_ = {.kind = kind};
       node_ = &discarded_;
     } else {

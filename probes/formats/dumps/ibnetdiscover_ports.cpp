@@ -1,5 +1,4 @@
-#include <algorithm>
-
+#include "base/ranges.h"
 #include "probes/formats/dumps/draft.h"
 #include "probes/formats/dumps/formats.h"
 #include "probes/formats/dumps/lines.h"
@@ -53,12 +52,10 @@ void read_line(const Lines& lines, Draft& draft) {
     throw lines.malformed(
         "a line of ibnetdiscover -p: type, LID, port, GUID, width, speed, the far end, names");
   }
-  if (own->guid == 0)
-    return draft.set_incomplete({"zero_guid", in_quotes(names.substr(0, middle)) + " has a GUID of zero"});
+  if (own->guid == 0) return draft.report_zero_guid(names.substr(0, middle));
 
   Device& device = draft.describe(infiniband::guid_id(own->guid), own->kind, names.substr(0, middle));
-  const auto is_same = [&](const Port& other) { return other.port == std::to_string(own->port); };
-  if (own->kind == Kind::network_switch && std::ranges::any_of(device.ports, is_same))
+  if (own->kind == Kind::network_switch && contains(device.ports, std::to_string(own->port), &Port::port))
     throw lines.second_dump(names.substr(0, middle));
   Port& port = draft.add_port(device, own->port, cabled ? PortState::up : PortState::down);
   port.lid = unicast_lid(own->lid);

@@ -1,5 +1,6 @@
 #include "probes/formats/dumps/name_map.h"
 
+#include "base/ranges.h"
 #include "probes/formats/dumps/lines.h"
 #include "probes/infiniband/nodes.h"
 
@@ -37,12 +38,12 @@ NameMap read_name_map(std::string_view text) {
 
 void apply_name_map(const NameMap& names, Snapshot& snapshot) {
   for (Device& device : snapshot.devices) {
-    auto found = names.find(device.id);
+    const std::string* name = value_at(names, device.id);
     for (const std::string& alias : device.aliases) {
-      if (found == names.end()) found = names.find(alias);
+      if (!name) name = value_at(names, alias);
     }
-    if (found == names.end()) continue;
-    device.name = found->second;
+    if (!name) continue;
+    device.name = *name;
     if (std::string host = infiniband::host_of(device.name); device.kind == Kind::adapter && !host.empty()) {
       device.host = host;
     }

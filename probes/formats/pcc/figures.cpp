@@ -71,7 +71,7 @@ void Summary::drop_quiet_flows() {
 void Summary::add(const Record& record) {
   ++by_type.at(static_cast<std::size_t>(record.type));
   // Of the others, no field can be trusted.
-  if (!is_known(record.type) || record.type == Type::null || record.type == Type::firmware) return;
+  if (!is_event(record.type)) return;
   advance_clock(record.nanoseconds);
   const FlowId id{record.queue_pair, record.flow_tag};
   if (flows.size() == kMostFlows && !flows.contains(id)) drop_quiet_flows();

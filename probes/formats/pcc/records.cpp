@@ -12,6 +12,7 @@
 #include <vector>
 
 #include "base/error.h"
+#include "probes/formats/files/content.h"
 
 namespace fabscope::pcc {
 namespace {
@@ -67,8 +68,6 @@ Record decode(const Words& words) {
   }
   return record;
 }
-
-bool is_event(Type type) { return is_known(type) && type != Type::null && type != Type::firmware; }
 
 // The device writes big-endian words, and code that exports them may have swapped them. In the wrong order
 // the flags stand where the type should, and the clock jumps about.
@@ -146,12 +145,10 @@ class Plausibility {
 
 }  // namespace
 
-bool is_known(Type type) { return type <= Type::rtt || type == Type::ack_sent; }
-
 void read_records(const std::string& path, const std::function<void(const Record&)>& take) {
   const std::unique_ptr<gzFile_s, decltype(&gzclose)> file(
       path == "-" ? gzdopen(dup(STDIN_FILENO), "rb") : gzopen(path.c_str(), "rb"), gzclose);
-  if (!file) throw Error("cannot be read: " + std::generic_category().message(errno));
+  if (!file) throw system_failure();
   Plausibility check;
   Bytes bytes{};
   int size = 0;

@@ -23,7 +23,8 @@ enum class Type : std::uint8_t {
   rtt = 6,
   ack_sent = 31
 };
-bool is_known(Type type);
+inline bool is_known(Type type) { return type <= Type::rtt || type == Type::ack_sent; }
+inline bool is_event(Type type) { return is_known(type) && type != Type::null && type != Type::firmware; }
 
 struct Record {
   Type type = Type::null;

@@ -7,12 +7,12 @@
 #include <tuple>
 #include <utility>
 
+#include "base/ranges.h"
 #include "base/text.h"
 
 namespace fabscope::plans {
 namespace {
 
-using Words = std::initializer_list<std::string_view>;
 constexpr std::size_t kMostColumns = 256;
 
 // "#Fields:Start Device" is "startdevice".
@@ -24,7 +24,7 @@ std::string squeezed(std::string_view heading) {
 }
 
 // Returns whether it had any of them.
-bool strike(std::string& text, Words words) {
+bool strike(std::string& text, std::initializer_list<std::string_view> words) {
   const std::size_t size = text.size();
   for (const std::string_view word : words) {
     if (const std::size_t at = text.find(word); at != std::string::npos) text.erase(at, word.size());
@@ -56,8 +56,7 @@ Heading heading_of(std::string text) {
   heading.side = text == "src" ? "source" : text == "dst" || text == "dest" ? "destination" : text;
   constexpr auto kEnds = std::to_array<std::string_view>(
       {"leaf", "spine", "from", "to", "source", "destination", "target", "local", "remote", "peer"});
-  heading.is_device = !heading.is_port && (has_noun || heading.is_vague ||
-                                           std::count(kEnds.begin(), kEnds.end(), heading.side) != 0);
+  heading.is_device = !heading.is_port && (has_noun || heading.is_vague || contains(kEnds, heading.side));
   return heading;
 }
 

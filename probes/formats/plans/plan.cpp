@@ -1,26 +1,195 @@
 #include "probes/formats/plans/plan.h"
 
+#include <csv.h>
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <boost/algorithm/string/replace.hpp>
+#include <memory>
+#include <utility>
+
 #include "base/error.h"
+#include "base/ranges.h"
 #include "base/text.h"
 #include "graph/builder.h"
-#include "probes/formats/dumps/formats.h"
-#include "probes/formats/dumps/lines.h"
+#include "probes/formats/files/budget.h"
 #include "probes/formats/files/reader.h"
-#include "probes/formats/plans/table.h"
+#include "probes/formats/plans/columns.h"
 
 namespace fabscope::plans {
 namespace {
 
-// This is asked first, since ibdiagnet's tables also have columns for two nodes and their ports.
-bool is_saved_fabric(std::string_view text) {
-  if (trim(text).starts_with('{')) return true;
-  for (dumps::Lines lines(text); lines.next();) {
-    const std::string_view line = lines.text();
-    if (dumps::is_db_csv_line(line) || dumps::is_ibnetdiscover_line(line) || dumps::is_ports_line(line) ||
-        dumps::is_iblinkinfo_line(line))
-      return true;
+using Cells = std::vector<std::string>;
+
+constexpr std::size_t kHeadingsWithin = 1 << 16;  // bytes
+constexpr std::size_t kLongestCell = 255;
+constexpr std::size_t kLongestLine = 1 << 16;
+
+Error error_at(std::size_t line, const std::string& what) {
+  return Error(fmt::format("line {}: {}", line, what));
+}
+
+// Calls take(line, cells) for each row. Returns the line of a row that ends within quotes, or else 0.
+template <class Take>
+std::size_t for_each_row(std::string_view text, char separator, Take take) {
+  struct Pending {
+    Cells cells;
+    bool whole = false;
+  } row;
+  const auto add_cell = [](void* cell, std::size_t size, void* into) {
+    static_cast<Pending*>(into)->cells.emplace_back(std::string_view(static_cast<const char*>(cell), size));
+  };
+  const auto end_row = [](int, void* into) { static_cast<Pending*>(into)->whole = true; };
+  csv_parser parser{};
+  csv_init(&parser, CSV_REPALL_NL);
+  const std::unique_ptr<csv_parser, decltype(&csv_free)> guard(&parser, csv_free);
+  csv_set_delim(&parser, static_cast<unsigned char>(separator));
+
+  // A line at a time, so that rows have numbers and no exception passes through libcsv.
+  std::size_t first = 1;
+  for (std::size_t line = 1, size = 0; !text.empty(); ++line) {
+    const auto end = std::ranges::find_if(text, [](char c) { return c == '\r' || c == '\n'; });
+    const std::string_view content(text.begin(), end);
+    text.remove_prefix(content.size());
+    text.remove_prefix(text.starts_with("\r\n") ? 2 : std::min<std::size_t>(text.size(), 1));
+    if ((size += content.size() + 1) > kLongestLine) {
+      if (line != first) return first;
+      throw error_at(line, fmt::format("is longer than the limit of {} bytes", kLongestLine));
+    }
+    csv_parse(&parser, content.data(), content.size(), add_cell, end_row, &row);
+    csv_parse(&parser, "\n", 1, add_cell, end_row, &row);
+    if (!row.whole) continue;
+    take(first, row.cells);
+    row.cells.clear();
+    row.whole = false;
+    size = 0;
+    first = line + 1;
+    if (text.empty()) return 0;
   }
-  return false;
+  return first;
+}
+
+struct Layout {
+  char separator = ',';
+  Columns columns;
+  std::size_t first = 0;  // the line after the headings
+  std::vector<std::string> headings;
+};
+
+// An NDT file whose first line was cut off still has its columns in the usual order.
+bool is_ndt_row(const Cells& cells) {
+  const auto is_port = [](const std::string& cell) {
+    return lower(cell).starts_with("port ") && parse_number(cell.substr(cell.find(' ') + 1));
+  };
+  return cells.size() >= 4 && !cells[0].empty() && (is_port(cells[1]) || is_port(cells[3])) &&
+         !(cells[0].ends_with(" 1") && cells[2].ends_with(" 2"));  // "Device 1,Port 1,Device 2,Port 2"
+}
+
+Layout find_layout(std::string_view text) {
+  std::optional<Layout> found;
+  std::size_t found_at = kHeadingsWithin;
+  for (const char separator : {',', ';', '\t', '|'}) {
+    for_each_row(text.substr(0, kHeadingsWithin - 1), separator, [&](std::size_t line, const Cells& cells) {
+      if (line >= found_at) return;
+      if (is_ndt_row(cells)) {
+        found = {separator, {{0, 2}, {1, 3}, 4}, line};
+      } else if (const auto columns = find_columns(cells)) {
+        found = {separator, *columns, line + 1, cells};
+      } else {
+        return;
+      }
+      found_at = line;
+    });
+  }
+  if (found) return *found;
+  if (text.find('\0') != std::string_view::npos) throw Error("is binary data, not a table or a dump");
+  throw Error(fmt::format(
+      "is neither a dump nor a table of cables: no row has headings for two devices and their ports, such as "
+      "StartDevice,StartPort,EndDevice,EndPort. It starts with {}",
+      in_quotes(trim(text).substr(0, trim(text).find_first_of("\r\n")))));
+}
+
+std::string cell_at(const Cells& cells, std::size_t column) {
+  if (column >= cells.size()) return "";
+  std::string spaced = boost::replace_all_copy(cells[column], "\u00a0", " ");
+  std::ranges::replace_if(
+      spaced, [](char c) { return c == '\t' || c == '\0'; }, ' ');
+  std::string_view text = trim(spaced);
+  // The apostrophe that keeps a spreadsheet from taking text for a formula or a number.
+  if (text.starts_with('\'')) text.remove_prefix(1);
+  return std::string(text);
+}
+
+// What people type where a port is free.
+bool is_placeholder(const std::string& cell) {
+  constexpr auto kWords = std::to_array<std::string_view>(
+      {"-", "--", "\u2013", "\u2014", "n/a", "none", "spare", "free", "unused", "empty", "reserved", "tbd"});
+  return contains(kWords, lower(cell));
+}
+
+bool is_other_cable(const std::string& type) {
+  constexpr auto kTypes = std::to_array<std::string_view>(
+      {"power", "serial", "console", "mgmt", "management", "oob", "pcie", "nvlink", "xelink", "xgmi"});
+  return contains(kTypes, type);
+}
+
+void check(Row& row, const Cells& cells, const Columns& columns) {
+  const auto is_cut_off = [&](std::size_t column) { return column != kNoColumn && column >= cells.size(); };
+  if (is_cut_off(columns.device[1]) || is_cut_off(columns.port[0]) || is_cut_off(columns.port[1]))
+    throw error_at(row.line, fmt::format("is cut short after {}", counted(cells.size(), "column")));
+  for (PlannedEnd& end : row.ends) {
+    if (end.device.empty())
+      throw error_at(row.line, fmt::format("port {} has no device", in_quotes(end.port)));
+    for (std::string* text : {&end.device, &end.port}) {
+      if (text->size() > kLongestCell || text->find('\n') != std::string::npos)
+        throw error_at(row.line, in_quotes(*text) + " is too long for a name, or lacks a closing quote");
+      *text = printable(*text);
+    }
+  }
+  if (row.ends[0].port.empty() && row.ends[1].port.empty())
+    throw error_at(row.line, "neither end has a port");
+}
+
+void add_row(Plan& plan, std::size_t line, const Cells& cells, const Columns& columns) {
+  Row row{.line = line};
+  std::array<int, 2> filled{};
+  for (std::size_t i = 0; i < row.ends.size(); ++i) {
+    row.ends[i] = {cell_at(cells, columns.device[i]), cell_at(cells, columns.port[i])};
+    if (is_placeholder(row.ends[i].device)) row.ends[i] = {};
+    if (is_placeholder(row.ends[i].port)) row.ends[i].port.clear();
+    filled[i] = (row.ends[i].device.empty() ? 0 : 1) + (row.ends[i].port.empty() ? 0 : 1);
+  }
+  if (filled[0] + filled[1] == 0) return;
+  const bool has_digit =
+      (row.ends[0].port + row.ends[1].port).find_first_of("0123456789") != std::string::npos;
+  if (!has_digit && find_columns(cells) == columns) return;
+  const bool is_note = filled[0] + filled[1] == 1 || row.ends[0].device.starts_with('#');
+  const bool is_spare = (filled[0] == 0 || filled[1] == 0) && cells.size() > columns.device[1];
+  const std::string type = lower(cell_at(cells, columns.type.value_or(kNoColumn)));
+  row.is_ethernet = type == "ethernet" || type == "eth" || type == "roce";
+  if (is_note || is_spare || is_other_cable(type)) {
+    ++plan.skipped;
+    return;
+  }
+  check(row, cells, columns);
+  hold_to(plan.rows.size() + 1, kMaxRows, "rows");
+  plan.rows.push_back(std::move(row));
+}
+
+// An NDT file or a spreadsheet's CSV.
+Plan read_table(std::string_view text) {
+  const Layout layout = find_layout(text);
+  Plan plan;
+  for (std::size_t end = 0; end < 2 && !layout.headings.empty(); ++end) {
+    plan.headings.push_back({printable(cell_at(layout.headings, layout.columns.device[end])),
+                             printable(cell_at(layout.headings, layout.columns.port[end]))});
+  }
+  const std::size_t unclosed =
+      for_each_row(text, layout.separator, [&](std::size_t line, const Cells& cells) {
+        if (line >= layout.first) add_row(plan, line, cells, layout.columns);
+      });
+  if (unclosed != 0) throw error_at(unclosed, "a quote is never closed");
+  return plan;
 }
 
 Plan plan_of(Snapshot snapshot) {
@@ -47,7 +216,9 @@ Plan read_plan(std::string_view text) {
   if (trim(text).empty()) throw Error("is empty");
   if (text.starts_with("PK\x03\x04") || text.starts_with("\xd0\xcf\x11\xe0"))
     throw Error("is a workbook or an archive: save the sheet as CSV");
-  Plan plan = is_saved_fabric(text) ? plan_of(read_saved(text).snapshot) : read_table(text);
+  // This is asked first, since ibdiagnet's tables also have columns for two nodes and their ports.
+  const bool is_saved_fabric = trim(text).starts_with('{') || holds_dump(text);
+  Plan plan = is_saved_fabric ? plan_of(read_saved(text).snapshot) : read_table(text);
   if (plan.rows.empty()) throw Error("lists no cable");
   return plan;
 }
