@@ -5,10 +5,11 @@
 #include <algorithm>
 #include <set>
 
+#include "base/ranges.h"
 #include "base/text.h"
-#include "probes/amdgpu/absent.h"
 #include "probes/formats/dumps/lines.h"
 #include "probes/host/attributes.h"
+#include "probes/host/pci.h"
 
 namespace fabscope::amdgpu {
 namespace {
@@ -95,11 +96,10 @@ class Topology {
     std::vector<Route> routes;
     for (const std::string& name : root_.list(folder)) {
       const Properties link(root_, fmt::format("{}/{}/properties", folder, name));
-      const auto peer = owners_.find(link.get("node_to").value_or(UINT64_MAX));
+      const std::size_t* peer = value_at(owners_, link.get("node_to").value_or(UINT64_MAX));
       const bool enabled = (link.get("flags").value_or(1) & 1) != 0;
-      if (link.get("type") != kXgmi || !enabled || peer == owners_.end() || peer->second == index) continue;
-      routes.push_back(
-          {peer->second, link.get("weight").value_or(kOneHop), link.get("max_bandwidth").value_or(0)});
+      if (link.get("type") != kXgmi || !enabled || !peer || *peer == index) continue;
+      routes.push_back({*peer, link.get("weight").value_or(kOneHop), link.get("max_bandwidth").value_or(0)});
     }
     return routes;
   }
@@ -132,6 +132,49 @@ class Topology {
   std::map<std::uint64_t, std::size_t> owners_;  // of each node
 };
 
+bool is_instinct(const Sysroot& root, const std::string& folder) {
+  constexpr std::uint64_t kAti = 0x1002;
+  constexpr std::uint64_t kAccelerator = 0x1200;
+  constexpr std::uint64_t kDisplay = 0x03;
+  // MI50 to MI250, which call themselves display controllers, as Radeons do.
+  static const std::set<std::uint64_t> kEarlier{0x66a0, 0x66a1, 0x7388, 0x738c, 0x738e,
+                                                0x7408, 0x740c, 0x740f, 0x7410};
+  const std::uint64_t kind = pci_class(root, folder);
+  return (kind == kAccelerator || kind >> 8 == kDisplay) && read_number(root, folder + "/vendor") == kAti &&
+         (kind == kAccelerator || kEarlier.contains(read_number(root, folder + "/device").value_or(0)));
+}
+
+// One that amdgpu gave up on has no driver, and one for a guest has another.
+bool is_for_this_host(const Sysroot& root, const std::string& folder) {
+  const std::string driver = bound_driver(root, folder);
+  return driver == "amdgpu" || (driver.empty() && !is_virtual_function(root, folder));
+}
+
+// Each Instinct GPU on the bus that KFD lacks, as a device without ports and a failure. The others' wiring
+// leaves it out, and so looks whole.
+void add_gpus_outside_kfd(const Host& host, const std::vector<KfdGpu>& gpus, bool has_kfd,
+                          Snapshot& snapshot) {
+  const Sysroot& root = *host.root;
+  std::vector<std::string> lacking = root.list(has_kfd ? kPciDevices : "/sys/bus/pci/drivers/amdgpu");
+  std::size_t unplaced = gpus.size();
+  for (const KfdGpu& gpu : gpus) unplaced -= std::erase(lacking, gpu.address);
+  std::erase_if(lacking, [&](const std::string& address) {
+    return !is_instinct(root, pci_folder(address)) || !is_for_this_host(root, pci_folder(address));
+  });
+  // An older KFD gives no PCI domain, so its GPUs may be these.
+  if (lacking.size() <= unplaced) return;
+  snapshot.complete = false;
+  for (const std::string& address : lacking) {
+    Device device = host_device(host.name, Kind::gpu, address, address);
+    device.model = pci_model(root, pci_folder(address));
+    snapshot.failures.push_back({"gpu_not_in_kfd",
+                                 fmt::format("the GPU {} is on the bus, but {}: its xGMI links are unknown",
+                                             device.name, has_kfd ? "not in KFD" : "there is no KFD"),
+                                 device.id});
+    snapshot.devices.push_back(device);
+  }
+}
+
 }  // namespace
 
 Properties::Properties(const Sysroot& root, const std::string& path) {
@@ -158,10 +201,9 @@ std::vector<KfdGpu> read_kfd(const Host& host, Snapshot& snapshot) {
     if (!topology.add_node(node)) unread.push_back(node);
   }
   if (!unread.empty()) {
-    snapshot.complete = false;
-    snapshot.failures.push_back(
-        {"gpus_unread", fmt::format("cannot read {} of {} ({}): a container sees only its own GPUs",
-                                    counted(unread.size(), "KFD node"), host.name, fmt::join(unread, ", "))});
+    mark_incomplete(snapshot, "gpus_unread",
+                    fmt::format("cannot read {} of {} ({}): a container sees only its own GPUs",
+                                counted(unread.size(), "KFD node"), host.name, fmt::join(unread, ", ")));
   }
   std::vector<KfdGpu> gpus = topology.join();
   // A capture may simply have left KFD out.

@@ -6,7 +6,6 @@
 #include <vector>
 
 #include "probes/host/host.h"
-#include "probes/host/pci.h"
 
 // The compute driver's topology: which GPUs there are, and which are joined. It says nothing of health.
 
@@ -24,8 +23,6 @@ struct KfdGpu {
 
 // Whole GPUs, in KFD's order. Nodes that cannot be read, and GPUs that it lacks, go in the snapshot.
 std::vector<KfdGpu> read_kfd(const Host& host, Snapshot& snapshot);
-
-inline std::string pci_folder(const std::string& address) { return kPciDevices + ("/" + address); }
 
 // Lines of a name and a number, as KFD and the RAS files have them. Other lines are skipped.
 class Properties {

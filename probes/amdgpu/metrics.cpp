@@ -5,7 +5,8 @@
 #include <algorithm>
 #include <cstring>
 #include <map>
-#include <vector>
+
+#include "base/ranges.h"
 
 namespace fabscope::amdgpu {
 namespace {
@@ -25,7 +26,7 @@ enum Field : unsigned { kWidth = 18, kSpeed = 19, kReadKib = 29, kWrittenKib = 3
 using Layout = std::map<unsigned, Values>;
 
 // Offsets in the kernel's gpu_metrics_v1_N.
-std::optional<Layout> fixed_layout(int revision) {
+Layout fixed_layout(int revision) {
   struct Offsets {
     std::size_t width;
     std::size_t read_kib;
@@ -33,7 +34,6 @@ std::optional<Layout> fixed_layout(int revision) {
   };
   static const std::map<int, Offsets> kOffsets{
       {4, {52, 104, 0}}, {5, {116, 176, 0}}, {6, {64, 128, 0}}, {7, {72, 136, 264}}, {8, {72, 136, 264}}};
-  if (!kOffsets.contains(revision)) return std::nullopt;
   const Offsets& at = kOffsets.at(revision);
   Layout layout{{kWidth, {at.width, 2, 1}},
                 {kSpeed, {at.width + 2, 2, 1}},
@@ -72,11 +72,10 @@ std::optional<Layout> packed_layout(std::string_view bytes) {
 Metrics decode(std::string_view bytes, const Layout& layout) {
   // The driver fills the table with ones before it writes what it has.
   const auto value = [&](Field field, std::size_t index = 0) -> std::optional<std::uint64_t> {
-    const auto found = layout.find(field);
-    if (found == layout.end() || index >= found->second.count) return std::nullopt;
-    const Values& values = found->second;
-    const std::uint64_t number = number_at(bytes, values.offset + index * values.size, values.size);
-    return number == UINT64_MAX >> (64 - 8 * values.size) ? std::nullopt : std::optional(number);
+    const Values* values = value_at(layout, field);
+    if (!values || index >= values->count) return std::nullopt;
+    const std::uint64_t number = number_at(bytes, values->offset + index * values->size, values->size);
+    return number == UINT64_MAX >> (64 - 8 * values->size) ? std::nullopt : std::optional(number);
   };
   Metrics metrics{.has_status = layout.contains(kStatus)};
   if (const auto width = value(kWidth); width > 0U && width <= UINT16_MAX)
@@ -102,8 +101,7 @@ Metrics decode(std::string_view bytes, const Layout& layout) {
 }  // namespace
 
 int Metrics::count(PortState state) const {
-  return static_cast<int>(
-      std::ranges::count_if(slots, [&](const Slot& slot) { return slot.state == state; }));
+  return static_cast<int>(std::ranges::count(slots, state, &Slot::state));
 }
 
 Metrics decode_metrics(std::string_view bytes) {

@@ -3,13 +3,17 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <map>
 #include <utility>
 
+#include "base/ranges.h"
 #include "base/text.h"
-#include "probes/amdgpu/absent.h"
+#include "probes/amdgpu/kfd.h"
+#include "probes/amdgpu/metrics.h"
 #include "probes/amdgpu/states.h"
 #include "probes/amdgpu/wiring.h"
 #include "probes/host/attributes.h"
+#include "probes/host/pci.h"
 
 // `xgmi_error` is never opened: reading it clears it, and so takes the count from every other monitor.
 
@@ -22,37 +26,29 @@ constexpr std::uint64_t kVirtualFunctions[] = {0x74b4, 0x74b5, 0x74b6, 0x74b9, 0
 Device describe(const Host& host, const std::vector<KfdGpu>& gpus, std::size_t index) {
   const KfdGpu& gpu = gpus[index];
   const auto is_unique = [&](auto field) {
-    const auto same = [&](const KfdGpu& other) { return other.*field == gpu.*field; };
-    return gpu.*field != KfdGpu{}.*field && std::ranges::count_if(gpus, same) == 1;
+    return gpu.*field != KfdGpu{}.*field && std::ranges::count(gpus, gpu.*field, field) == 1;
   };
-  Device device{.id = fmt::format("{}/gpu{}", host.name, index),
-                .kind = Kind::gpu,
-                .name = fmt::format("{} gpu{}", host.name, index),
-                .host = host.name};
+  Device device = host_device(host.name, Kind::gpu, fmt::format("gpu{}", index));
   if (is_unique(&KfdGpu::address)) device.aliases = {device.id = pci_id(host.name, gpu.address)};
   if (is_unique(&KfdGpu::unique_id))
     device.id = fmt::format("gpu:GPU-{:016x}", gpu.unique_id);  // as rocminfo
   if (gpu.product != 0) device.model = fmt::format("0x1002:{:#x}", gpu.product);
   if (gpu.hive != 0) device.details.push_back({"hive", fmt::format("{:#018x}", gpu.hive)});
   if (gpu.partitions > 1) device.details.push_back({"partitions", std::to_string(gpu.partitions)});
-  for (const char* name : {"product_name", "current_compute_partition", "current_memory_partition"}) {
-    if (std::string value = read_line(*host.root, pci_folder(gpu.address) + "/" + name); !value.empty())
-      device.details.push_back({name, value});
-  }
+  for (const char* name : {"product_name", "current_compute_partition", "current_memory_partition"})
+    add_detail(device, name, read_line(*host.root, pci_folder(gpu.address) + "/" + name));
   return device;
 }
 
 Metrics read_metrics(const Sysroot& root, const KfdGpu& gpu) {
   const std::string folder = pci_folder(gpu.address);
-  // Reading would wake it.
-  if (read_line(root, folder + "/power/runtime_status") == "suspended") return {};
+  if (is_suspended(root, folder)) return {};
   const auto bytes = root.read(folder + "/gpu_metrics");
   return bytes ? decode_metrics(*bytes) : Metrics{};
 }
 
 bool is_virtual(const Sysroot& root, const KfdGpu& gpu) {
-  return std::count(std::begin(kVirtualFunctions), std::end(kVirtualFunctions), gpu.product) != 0 ||
-         is_virtual_function(root, pci_folder(gpu.address));
+  return contains(kVirtualFunctions, gpu.product) || is_virtual_function(root, pci_folder(gpu.address));
 }
 
 // A virtual function reads every link as down. So does one that we do not know for one, on every GPU alike;
@@ -78,23 +74,37 @@ bool is_link(const Port& port) { return port.remote || port.expected || port.sta
 bool add_errors(const Sysroot& root, const KfdGpu& gpu, Device& device) {
   for (const char* file : {"/ras/xgmi_wafl_err_count", "/ras/aca_xgmi_wafl"}) {
     const Properties counts(root, pci_folder(gpu.address) + file);
-    bool found = false;
+    Counters found;
     for (const auto& [name, counter] :
          {std::pair("ue:", Counter::uncorrected_errors), std::pair("ce:", Counter::corrected_errors)}) {
-      const std::uint64_t count = counts.get(name).value_or(UINT64_MAX);
-      if (count == UINT64_MAX) continue;
-      found = true;
-      for (Port& port : device.ports) {
-        if (is_link(port)) port.counters.set(counter, {count});
-      }
+      if (const auto count = counts.get(name); count && *count != UINT64_MAX) found.set(counter, {*count});
     }
-    if (!found) continue;
+    if (found.empty()) continue;
     for (Port& port : device.ports) {
-      if (is_link(port)) port.details.push_back(kSharedCounters);
+      if (!is_link(port)) continue;
+      found.for_each([&](Counter counter, Count count) { port.counters.set(counter, count); });
+      port.details.push_back(kSharedCounters);
     }
     return true;
   }
   return false;
+}
+
+// A failure for each hive that is a board of eight with some gone, from the bus too.
+void report_short_hives(const Host& host, const std::vector<KfdGpu>& gpus,
+                        const std::vector<Metrics>& metrics, Snapshot& snapshot) {
+  constexpr int kBoard = 8;                         // no hive is built with five, six or seven
+  std::map<std::uint64_t, std::vector<int>> downs;  // of each GPU, by hive
+  for (std::size_t i = 0; i < gpus.size(); ++i)
+    downs[gpus[i].hive].push_back(metrics[i].count(PortState::down));
+  for (const auto& [hive, each] : downs) {
+    const int gone = kBoard - static_cast<int>(each.size());
+    if (hive == 0 || gone <= 0 || gone >= kBoard / 2 || *std::ranges::min_element(each) < gone) continue;
+    mark_incomplete(
+        snapshot, "hive_short",
+        fmt::format("{} has {} GPUs in a hive, each with xGMI slots down: its board of {} lacks {}",
+                    host.name, each.size(), kBoard, gone));
+  }
 }
 
 }  // namespace
@@ -112,7 +122,7 @@ Snapshot read(const Host& host) {
   add_wiring(root, gpus, snapshot.devices);
   drop_false_downs(root, gpus, metrics);
   apply_metrics(snapshot.devices, metrics);
-  snapshot.devices.insert(snapshot.devices.end(), outside_kfd.begin(), outside_kfd.end());
+  append(snapshot.devices, outside_kfd);
   if (snapshot.complete) report_short_hives(host, gpus, metrics, snapshot);
 
   std::size_t without_counts = 0;

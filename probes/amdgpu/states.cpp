@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <functional>
 
+#include "base/ranges.h"
+
 // The slots say how many of a GPU's links are up, and not which. But a link that is down is so at both ends,
 // and a GPU with every link up clears its peers' ports, so the bad link can mostly be found by elimination.
 
@@ -19,8 +21,7 @@ struct Gpu {
 
   int wired() const { return static_cast<int>(device->ports.size()); }
   int count(PortState state) const {
-    return static_cast<int>(
-        std::ranges::count_if(device->ports, [&](const Port& port) { return port.state == state; }));
+    return static_cast<int>(std::ranges::count(device->ports, state, &Port::state));
   }
 };
 
@@ -35,8 +36,7 @@ std::vector<const Gpu*> siblings_of(const Gpu& gpu, const std::vector<Gpu>& gpus
 // A spare slot may read down too, and need not be the same one on each GPU. So numbers are compared: with the
 // wiring, and with most siblings, since a link that was dead when the driver loaded is in no wiring.
 int count_lost(const Gpu& gpu, const std::vector<Gpu>& gpus) {
-  std::vector<int> ups;
-  for (const Gpu* sibling : siblings_of(gpu, gpus)) ups.push_back(sibling->up);
+  std::vector<int> ups = mapped(siblings_of(gpu, gpus), &Gpu::up);
   std::ranges::sort(ups, std::greater<>());
   const int expected = std::max(gpu.wired(), ups.empty() ? 0 : ups[ups.size() / 2]);
   // A disabled link reads as no link. So does every link under a driver that fills in none.
@@ -54,9 +54,7 @@ struct FarEnd {
 FarEnd far_end(const Port& port, const std::vector<Gpu>& gpus) {
   for (const Gpu& gpu : gpus) {
     if (!port.remote || gpu.device->id != port.remote->device) continue;
-    for (Port& far : gpu.device->ports) {
-      if (far.port == port.remote->port) return {&gpu, &far};
-    }
+    if (Port* far = first_with(gpu.device->ports, port.remote->port, &Port::port)) return {&gpu, far};
   }
   return {};
 }
@@ -104,9 +102,8 @@ std::vector<std::size_t> unexplained_slots(const Gpu& gpu, const std::vector<Gpu
   for (std::size_t slot = 0; slot < gpu.metrics->slots.size(); ++slot) {
     if (gpu.metrics->slots.at(slot).state != PortState::up) down.push_back(slot);
   }
-  std::ranges::stable_sort(down, [&](auto a, auto b) {
-    return std::pair(in_use(a), gpu.metrics->slots.at(a).state) >
-           std::pair(in_use(b), gpu.metrics->slots.at(b).state);
+  std::ranges::stable_sort(down, std::greater<>(), [&](std::size_t slot) {
+    return std::pair(in_use(slot), gpu.metrics->slots.at(slot).state);
   });
   down.resize(std::max(0, gpu.lost - gpu.count(PortState::down)));
   return down;
@@ -119,7 +116,7 @@ void add_slots(const Gpu& gpu, const std::vector<std::size_t>& unexplained, std:
   const bool wired = gpu.wired() > 0;
   for (std::size_t index = 0; index < gpu.metrics->slots.size(); ++index) {
     const Slot& slot = gpu.metrics->slots.at(index);
-    const bool is_lost = std::count(unexplained.begin(), unexplained.end(), index) != 0;
+    const bool is_lost = contains(unexplained, index);
     if (slot.state == PortState::unknown && slot.traffic.empty() && !is_lost) continue;
     Port port{.fabric = Fabric::xgmi, .port = fmt::format("slot{}", index), .counters = slot.traffic};
     port.expected = is_lost;
@@ -155,7 +152,7 @@ void apply_metrics(std::vector<Device>& devices, const std::vector<Metrics>& met
       if (port.state == PortState::up) port.rate = gpu.metrics->rate;
     }
   }
-  devices.insert(devices.end(), stand_ins.begin(), stand_ins.end());
+  append(devices, stand_ins);
 }
 
 }  // namespace fabscope::amdgpu

@@ -5,9 +5,11 @@
 #include <cstdio>
 #include <set>
 
+#include "base/ranges.h"
 #include "probes/formats/dumps/lines.h"
 #include "probes/host/attributes.h"
-#include "probes/host/unnumbered.h"
+#include "probes/host/host.h"
+#include "probes/host/pci.h"
 
 namespace fabscope::amdgpu {
 namespace {
@@ -51,8 +53,8 @@ bool wire_by_number(const Sysroot& root, const std::vector<std::size_t>& hive,
   for (const auto& [node, member] : members) {
     for (const Cable& cable : member.second) {
       Port port{.fabric = Fabric::xgmi, .port = std::to_string(cable.port)};
-      if (const auto peer = members.find(cable.far_node); peer != members.end())
-        port.remote = PortRef{peer->second.first->id, std::to_string(cable.far_port)};
+      if (const auto* peer = value_at(members, cable.far_node))
+        port.remote = PortRef{peer->first->id, std::to_string(cable.far_port)};
       member.first->ports.push_back(std::move(port));
     }
   }

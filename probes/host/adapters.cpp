@@ -3,6 +3,8 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+
+#include "base/ranges.h"
 #include "probes/host/attributes.h"
 #include "probes/host/pci.h"
 
@@ -16,14 +18,12 @@ Adapters::Adapters(const Host& host) : host_(host) {
 }
 
 Device Adapters::describe(const std::optional<std::string>& address, const std::string& name) const {
-  const auto rdma = address ? rdma_devices_.find(*address) : rdma_devices_.end();
-  return rdma != rdma_devices_.end() ? describe_rdma(address, rdma->second) : plain(address, name);
+  const std::string* rdma = address ? value_at(rdma_devices_, *address) : nullptr;
+  return rdma ? describe_rdma(address, *rdma) : plain(address, name);
 }
 
 bool Adapters::like_has_rdma(const std::string& address) const {
-  const auto model_at = [&](const std::string& slot) {
-    return pci_model(*host_.root, fmt::format("{}/{}", kPciDevices, slot));
-  };
+  const auto model_at = [&](const std::string& slot) { return pci_model(*host_.root, pci_folder(slot)); };
   const std::string model = model_at(address);
   return !model.empty() && std::ranges::any_of(rdma_devices_, [&](const auto& other) {
     return model_at(other.first) == model;
@@ -40,11 +40,9 @@ Device Adapters::describe_rdma(const std::optional<std::string>& address, const 
 }
 
 Device Adapters::plain(const std::optional<std::string>& address, const std::string& name) const {
-  return {.id = address ? pci_id(host_.name, *address) : fmt::format("{}/{}", host_.name, name),
-          .kind = Kind::adapter,
-          .name = fmt::format("{} {}", host_.name, name),
-          .host = host_.name,
-          .model = address ? pci_model(*host_.root, fmt::format("{}/{}", kPciDevices, *address)) : ""};
+  Device device = host_device(host_.name, Kind::adapter, name, address.value_or(""));
+  if (address) device.model = pci_model(*host_.root, pci_folder(*address));
+  return device;
 }
 
 }  // namespace fabscope

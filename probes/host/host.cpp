@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
+#include <utility>
 
 #include "base/text.h"
 
@@ -29,20 +29,34 @@ std::string pci_id(std::string_view host, std::string_view address) {
   return fmt::format("pci:{}/{}", host, address);
 }
 
-void expect_like_siblings(std::vector<Device>& devices, Fabric fabric) {
-  for (Device& gpu : devices) {
-    for (Port& port : gpu.ports) {
-      if (gpu.kind != Kind::gpu || port.fabric != fabric || port.state != PortState::down) continue;
-      const auto is_same_and_up = [&](const Port& other) {
-        return other.fabric == fabric && other.port == port.port && has_signal(other.state);
-      };
-      int lead = 0;
-      for (const Device& sibling : devices) {
-        if (&sibling == &gpu || sibling.kind != Kind::gpu || sibling.model != gpu.model) continue;
-        lead += std::ranges::any_of(sibling.ports, is_same_and_up) ? 1 : -1;
-      }
-      port.expected |= lead > 0;
-    }
+Device host_device(const std::string& host, Kind kind, std::string_view name, std::string_view address) {
+  return {.id = address.empty() ? fmt::format("{}/{}", host, name) : pci_id(host, address),
+          .kind = kind,
+          .name = fmt::format("{} {}", host, name),
+          .host = host};
+}
+
+void add_detail(Device& device, const char* name, const std::string& value) {
+  if (!value.empty()) device.details.push_back({name, value});
+}
+
+void mark_incomplete(Snapshot& snapshot, const char* code, std::string text, std::string device,
+                     std::string port) {
+  snapshot.complete = false;
+  snapshot.failures.push_back({code, std::move(text), std::move(device), std::move(port)});
+}
+
+std::string port_towards(const std::string& address, int index) {
+  return index == 0 ? "to-" + address : fmt::format("to-{}-{}", address, index + 1);
+}
+
+void join_unnumbered(Fabric fabric, Device& a, const std::string& a_address, Device& b,
+                     const std::string& b_address, int count) {
+  for (int i = 0; i < count; ++i) {
+    const PortRef at_a{a.id, port_towards(b_address, i)};
+    const PortRef at_b{b.id, port_towards(a_address, i)};
+    a.ports.push_back({.fabric = fabric, .port = at_a.port, .remote = at_b});
+    b.ports.push_back({.fabric = fabric, .port = at_b.port, .remote = at_a});
   }
 }
 

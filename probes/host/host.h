@@ -26,10 +26,26 @@ inline constexpr const char* kPcieUplink = "pcie";
 // Any vendor's spelling of a PCI address as sysfs has it: "00000000:3B:00.0" is "0000:3b:00.0". Nothing for
 // other text, or for the placeholder of all ones.
 std::optional<std::string> pci_address(std::string_view text);
+// Without the function's number, so the same for all functions of a card.
+inline std::string pci_slot(const std::string& address) { return address.substr(0, address.rfind('.')); }
 // "pci:HOST/0000:3b:00.0"
 std::string pci_id(std::string_view host, std::string_view address);
 
-// Marks as expected each port that is down while it is up on most of the other GPUs of its model.
-void expect_like_siblings(std::vector<Device>& devices, Fabric fabric);
+// A device called "HOST NAME". Its id is that of its PCI address, or "HOST/NAME" if it has none.
+Device host_device(const std::string& host, Kind kind, std::string_view name, std::string_view address = {});
+// Unless the value is empty.
+void add_detail(Device& device, const char* name, const std::string& value);
+// For a failure that may hide links.
+void mark_incomplete(Snapshot& snapshot, const char* code, std::string text, std::string device = "",
+                     std::string port = "");
+
+// For sources that say which devices are joined and not by which ports. A made-up number could clash with the
+// true one, so a port is named for the PCI address that it leads to: "to-0000:43:00.0", and "-2" after it
+// for the second link. `index` counts from 0.
+std::string port_towards(const std::string& address, int index = 0);
+
+// Joins two devices with `count` links of unknown state.
+void join_unnumbered(Fabric fabric, Device& a, const std::string& a_address, Device& b,
+                     const std::string& b_address, int count);
 
 }  // namespace fabscope

@@ -45,6 +45,15 @@ bool is_virtual_function(const Sysroot& root, const std::string& folder) {
   return !root.list(folder + "/physfn").empty();
 }
 
+bool is_suspended(const Sysroot& root, const std::string& folder) {
+  return read_line(root, folder + "/power/runtime_status") == "suspended";
+}
+
+Rate pcie_rate_of(std::optional<std::uint64_t> width, std::string_view speed) {
+  return {width > 0U && width <= 32U ? std::optional<int>(*width) : std::nullopt,
+          pcie_lane_gbps(pcie_generation(leading_number(speed).value_or(0)))};
+}
+
 std::string bound_driver(const Sysroot& root, const std::string& folder) {
   const std::string driver = root.link_target(folder, "driver");
   return !driver.empty() ? base_name(driver) : uevent_value(root, folder, "DRIVER");

@@ -4,6 +4,7 @@
 #include <optional>
 #include <string>
 
+#include "graph/rate.h"
 #include "probes/host/sysroot.h"
 
 // What a PCI function's folder in sysfs says about it.
@@ -11,6 +12,8 @@
 namespace fabscope {
 
 inline constexpr const char* kPciDevices = "/sys/bus/pci/devices";
+
+inline std::string pci_folder(const std::string& address) { return kPciDevices + ("/" + address); }
 
 // Of a device's folder, or a link to it. Nothing if it is on another bus.
 std::optional<std::string> pci_address_of(const Sysroot& root, const std::string& folder);
@@ -22,6 +25,10 @@ std::string pci_model(const Sysroot& root, const std::string& folder);
 bool is_emulated(const Sysroot& root, const std::string& folder);
 // An SR-IOV function, as its host sees it. The links that it shows are its physical function's.
 bool is_virtual_function(const Sysroot& root, const std::string& folder);
+// Reading its link or its metrics would wake it.
+bool is_suspended(const Sysroot& root, const std::string& folder);
+// From a width, and a speed such as "16.0 GT/s PCIe".
+Rate pcie_rate_of(std::optional<std::uint64_t> width, std::string_view speed);
 // Empty if none is bound.
 std::string bound_driver(const Sysroot& root, const std::string& folder);
 // The value of a line KEY=VALUE in the folder's `uevent`, which outlives the links that a capture drops.

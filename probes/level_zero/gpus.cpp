@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "probes/host/host.h"
+
 namespace fabscope::level_zero {
 namespace {
 
@@ -28,12 +30,12 @@ std::string address_of(const Sysman& sysman, zes_device_handle_t handle) {
 
 void choose_ids(std::vector<Gpu>& gpus, const Host& host) {
   for (Gpu& gpu : gpus) {
-    const auto same_uuid = [&](const Gpu& other) { return other.uuid == gpu.uuid; };
     if (!gpu.address.empty()) {
       gpu.device.id = pci_id(host.name, gpu.address);
       gpu.device.aliases = {gpu.device.id};
     }
-    if (!gpu.uuid.empty() && std::ranges::count_if(gpus, same_uuid) == 1) gpu.device.id = "gpu:" + gpu.uuid;
+    if (!gpu.uuid.empty() && std::ranges::count(gpus, gpu.uuid, &Gpu::uuid) == 1)
+      gpu.device.id = "gpu:" + gpu.uuid;
   }
 }
 
@@ -43,6 +45,7 @@ std::vector<Gpu> find_gpus(const Sysman& sysman, const Host& host) {
   std::vector<Gpu> gpus;
   for (zes_device_handle_t handle : sysman.devices) {
     Gpu gpu{.handle = handle, .address = address_of(sysman, handle)};
+    gpu.device = host_device(host.name, Kind::gpu, fmt::format("gpu{}", gpus.size()));
     zes_device_properties_t properties{.stype = ZES_STRUCTURE_TYPE_DEVICE_PROPERTIES,
                                        .core = {.stype = ZE_STRUCTURE_TYPE_DEVICE_PROPERTIES}};
     const ze_result_t result = sysman.device_properties(handle, &properties);
@@ -52,16 +55,10 @@ std::vector<Gpu> find_gpus(const Sysman& sysman, const Host& host) {
       gpu.device.model = text_of(properties.core.name, sizeof properties.core.name);
       if (gpu.device.model.empty())
         gpu.device.model = text_of(properties.modelName, sizeof properties.modelName);
-      for (const auto& [name, field] : {std::pair("serial_number", properties.serialNumber),
-                                        std::pair("driver_version", properties.driverVersion)}) {
-        if (std::string text = text_of(field, ZES_STRING_PROPERTY_SIZE); !text.empty())
-          gpu.device.details.push_back({name, text});
-      }
+      add_detail(gpu.device, "serial_number", text_of(properties.serialNumber, ZES_STRING_PROPERTY_SIZE));
+      add_detail(gpu.device, "driver_version", text_of(properties.driverVersion, ZES_STRING_PROPERTY_SIZE));
     }
-    gpu.device.name = fmt::format("{} gpu{}", host.name, gpus.size());
-    gpu.device.host = host.name;
-    gpu.device.id = fmt::format("{}{}/gpu{}", result == ZE_RESULT_ERROR_DEVICE_LOST ? kStandIn : "",
-                                host.name, gpus.size());
+    if (result == ZE_RESULT_ERROR_DEVICE_LOST) gpu.device.id = fmt::format("{}{}", kStandIn, gpu.device.id);
     gpus.push_back(std::move(gpu));
   }
   choose_ids(gpus, host);

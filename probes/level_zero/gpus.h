@@ -11,7 +11,7 @@ struct Gpu {
   zes_device_handle_t handle;
   std::string uuid;
   std::string address;
-  Device device{.kind = Kind::gpu};
+  Device device;
   std::vector<FabricPort> ports;
 };
 

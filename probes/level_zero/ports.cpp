@@ -2,11 +2,11 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
 #include <cstring>
 #include <set>
 #include <span>
 
+#include "base/ranges.h"
 #include "base/text.h"
 #include "probes/host/attributes.h"
 #include "probes/host/pci.h"
@@ -89,13 +89,6 @@ void take_state(const zes_fabric_port_state_t& state, FabricPort& found) {
   if (const Rate tx = rate_of(state.txSpeed); tx != port.rate) port.tx_rate = tx;
 }
 
-ze_result_t read_state(const Sysman& sysman, zes_fabric_port_handle_t handle, FabricPort& found) {
-  zes_fabric_port_state_t state{.stype = ZES_STRUCTURE_TYPE_FABRIC_PORT_STATE, .remotePortId = kUnwritten};
-  const ze_result_t result = sysman.state(handle, &state);
-  if (result == ZE_RESULT_SUCCESS) take_state(state, found);
-  return result;
-}
-
 void read_settings(const Sysman& sysman, zes_fabric_port_handle_t handle, Port& port) {
   zes_fabric_link_type_t type{};
   if (sysman.link_type(handle, &type) == ZE_RESULT_SUCCESS)
@@ -123,8 +116,8 @@ void read_errors(const Sysman& sysman, zes_fabric_port_handle_t handle, Port& po
   set_detail(port, "tile_firmware_comm_errors", std::to_string(errors.firmware_comm_errors));
 }
 
-void read_throughput(const Sysman& sysman, zes_device_handle_t device,
-                     std::vector<zes_fabric_port_handle_t>& handles, std::vector<FabricPort>& ports) {
+void read_throughput(const Sysman& sysman, zes_device_handle_t device, std::vector<FabricPort>& ports) {
+  std::vector<zes_fabric_port_handle_t> handles = mapped(ports, &FabricPort::handle);
   // The specification wants an array of pointers, and the driver one pointer to an array. This is both.
   std::vector<zes_fabric_port_throughput_t> values(handles.size());
   std::vector<zes_fabric_port_throughput_t*> pointers;
@@ -163,9 +156,8 @@ FabricPort name_port(const zes_fabric_port_properties_t& properties,
 std::vector<Described> list_ports(const Sysman& sysman, zes_device_handle_t device, const Device& gpu,
                                   Snapshot& snapshot) {
   const auto fail = [&](const char* code, const char* what, ze_result_t result) {
-    snapshot.complete = false;
-    snapshot.failures.push_back(
-        {code, fmt::format("cannot {} of {}: {}", what, gpu.name, describe(result)), gpu.id});
+    mark_incomplete(snapshot, code, fmt::format("cannot {} of {}: {}", what, gpu.name, describe(result)),
+                    gpu.id);
   };
   std::vector<zes_fabric_port_handle_t> handles;
   const ze_result_t listed = append_handles(handles, sysman.ports, device);
@@ -200,14 +192,15 @@ std::vector<FabricPort> read_ports(const Sysman& sysman, zes_device_handle_t han
   for (const Described& port : listed) attachments.insert(port.properties.portId.attachId);
 
   std::vector<FabricPort> ports;
-  std::vector<zes_fabric_port_handle_t> handles;
   bool any_state = false;
   for (const Described& described : listed) {
     FabricPort& found = ports.emplace_back(name_port(described.properties, attachments));
-    handles.push_back(found.handle = described.handle);
-    const ze_result_t result = read_state(sysman, described.handle, found);
-    read_settings(sysman, described.handle, found.port);
-    read_errors(sysman, described.handle, found.port);
+    found.handle = described.handle;
+    zes_fabric_port_state_t state{.stype = ZES_STRUCTURE_TYPE_FABRIC_PORT_STATE, .remotePortId = kUnwritten};
+    const ze_result_t result = sysman.state(found.handle, &state);
+    if (result == ZE_RESULT_SUCCESS) take_state(state, found);
+    read_settings(sysman, found.handle, found.port);
+    read_errors(sysman, found.handle, found.port);
     any_state |= found.port.state != PortState::unknown;
     if (found.port.state != PortState::unknown) continue;
     // An empty port may well answer "unknown", so only an error means that a link may be missing.
@@ -219,17 +212,17 @@ std::vector<FabricPort> read_ports(const Sysman& sysman, zes_device_handle_t han
          gpu.id, found.port.port});
   }
   snapshot.complete &= any_state;
-  read_throughput(sysman, handle, handles, ports);
+  read_throughput(sysman, handle, ports);
   return ports;
 }
 
 void read_error_files(const Sysroot& root, const std::string& address, std::vector<FabricPort>& ports) {
-  const std::string device = fmt::format("{}/{}", kPciDevices, address);
+  const std::string device = pci_folder(address);
   const std::vector<std::string> names = root.list(device);
-  const auto fabric = std::ranges::find_if(names, [](const std::string& name) {
+  const std::string* fabric = first_where(names, [](const std::string& name) {
     return name.starts_with("iaf.") || name.find(".iaf.") != std::string::npos;
   });
-  if (fabric == names.end()) return;
+  if (!fabric) return;
   for (FabricPort& found : ports) {
     const auto number = [&](const std::string& file) {
       return read_number(root, fmt::format("{}/{}/sd.{}/{}", device, *fabric, found.tile, file));

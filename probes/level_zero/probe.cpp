@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <map>
 
+#include "base/ranges.h"
 #include "probes/level_zero/gpus.h"
 
 namespace fabscope::level_zero {
@@ -41,8 +42,7 @@ void join(std::vector<Gpu>& gpus, bool all_read) {
 // No ports is also what the driver answers when its fabric module has not taken the card.
 void report_missing_ports(const std::vector<Gpu>& gpus, Snapshot& snapshot) {
   for (const Gpu& gpu : gpus) {
-    const auto is_about_it = [&](const Failure& failure) { return failure.device == gpu.device.id; };
-    if (!gpu.ports.empty() || std::ranges::any_of(snapshot.failures, is_about_it)) continue;
+    if (!gpu.ports.empty() || contains(snapshot.failures, gpu.device.id, &Failure::device)) continue;
     const bool unlike_siblings = std::ranges::any_of(gpus, [&](const Gpu& other) {
       return !gpu.device.model.empty() && other.device.model == gpu.device.model && !other.ports.empty();
     });
@@ -57,6 +57,24 @@ void report_missing_ports(const std::vector<Gpu>& gpus, Snapshot& snapshot) {
   }
 }
 
+// Marks as expected each port that is down while it is up on most of the other GPUs of its model.
+void expect_like_siblings(std::vector<Device>& gpus) {
+  for (Device& gpu : gpus) {
+    for (Port& port : gpu.ports) {
+      if (port.state != PortState::down) continue;
+      const auto is_same_and_up = [&](const Port& other) {
+        return other.port == port.port && has_signal(other.state);
+      };
+      int lead = 0;
+      for (const Device& sibling : gpus) {
+        if (&sibling == &gpu || sibling.model != gpu.model) continue;
+        lead += std::ranges::any_of(sibling.ports, is_same_and_up) ? 1 : -1;
+      }
+      port.expected |= lead > 0;
+    }
+  }
+}
+
 }  // namespace
 
 Snapshot read(const Host& host) {
@@ -64,9 +82,9 @@ Snapshot read(const Host& host) {
   const std::optional<Sysman> sysman = open_sysman();
   if (!sysman) return snapshot;
   if (sysman->result != ZE_RESULT_SUCCESS) {
-    snapshot.complete = false;
-    snapshot.failures.push_back({"gpus_unread", fmt::format("Level Zero cannot list the GPUs of {}: {}",
-                                                            host.name, describe(sysman->result))});
+    mark_incomplete(
+        snapshot, "gpus_unread",
+        fmt::format("Level Zero cannot list the GPUs of {}: {}", host.name, describe(sysman->result)));
   }
   std::vector<Gpu> gpus = find_gpus(*sysman, host);
   for (Gpu& gpu : gpus) {
@@ -79,7 +97,7 @@ Snapshot read(const Host& host) {
     for (FabricPort& found : gpu.ports) gpu.device.ports.push_back(std::move(found.port));
     snapshot.devices.push_back(std::move(gpu.device));
   }
-  expect_like_siblings(snapshot.devices, Fabric::xelink);
+  expect_like_siblings(snapshot.devices);
   return snapshot;
 }
 

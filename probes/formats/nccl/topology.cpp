@@ -4,17 +4,79 @@
 
 #include <algorithm>
 #include <map>
+#include <pugixml.hpp>
 #include <set>
 #include <tuple>
 
+#include "base/error.h"
 #include "base/text.h"
-#include "probes/formats/nccl/document.h"
-#include "probes/host/attributes.h"
+#include "probes/formats/dumps/lines.h"
 #include "probes/host/host.h"
-#include "probes/host/unnumbered.h"
+#include "probes/host/pci.h"
 
 namespace fabscope::nccl {
 namespace {
+
+constexpr std::size_t kMaxBytes = std::size_t{4} << 20;
+constexpr std::size_t kMaxPreamble = std::size_t{64} << 10;
+constexpr std::size_t kNone = std::string_view::npos;
+constexpr std::string_view kOpen = "<system";
+constexpr std::string_view kClose = "</system";
+
+// Not a word in a title or in a JSON string: only markup may come before it on its line.
+bool opens_system(std::string_view text, std::size_t at) {
+  if (!text.substr(at).starts_with(kOpen)) return false;
+  const std::string_view before = trim(text.substr(0, at).substr(text.find_last_of("\r\n", at) + 1));
+  if (!before.empty() && !(before.starts_with('<') && before.ends_with('>')) && !before.ends_with("-->"))
+    return false;
+  dumps::Fields rest(text.substr(at + kOpen.size()));
+  return rest.take("version") || (rest.take(">") && (rest.take("<cpu") || rest.take("<!--")));
+}
+
+// Where the <system> element starts, past any prompt, title or comment; npos if the text has none.
+std::size_t find_system(std::string_view text) {
+  text = text.substr(0, kMaxPreamble);
+  for (std::size_t at = text.find('<'); at != kNone; at = text.find('<', at + 1)) {
+    if (opens_system(text, at)) return at;
+    if (text.substr(at).starts_with("<!--")) at = text.find("-->", at);
+    if (at == kNone) break;
+  }
+  return kNone;
+}
+
+// The <system> element of a saved file, without whatever a terminal left around it.
+class Document {
+ public:
+  explicit Document(std::string_view text) : text_(text), start_(find_system(text)) {
+    if (start_ == kNone) throw Error("has no <system> element in its first 64 KiB");
+    if (text.size() > kMaxBytes)
+      throw Error("is over 4 MiB, the limit for a topology file", Error::Cause::too_large);
+    const std::size_t close = text.find('>', text.find(kClose, start_));
+    if (close == kNone) throw error_at(text.size() - 1, "the file is cut short, before </system>");
+    if (const std::size_t second = find_system(text.substr(close + 1)); second != kNone)
+      throw error_at(close + 1 + second, "a second topology; give each host's in a file of its own");
+    const pugi::xml_parse_result result =
+        xml_.load_buffer(text.data() + start_, close + 1 - start_, pugi::parse_default, pugi::encoding_utf8);
+    if (!result) throw error_at(start_ + result.offset, "bad XML: " + lower(result.description()));
+  }
+
+  pugi::xml_node system() const { return xml_.document_element(); }
+
+  Error error(pugi::xml_node where, const std::string& cause) const {
+    return error_at(start_ + std::max<std::ptrdiff_t>(where.offset_debug(), 0), cause);
+  }
+
+ private:
+  Error error_at(std::size_t offset, const std::string& cause) const {
+    const std::string_view before = text_.substr(0, offset);
+    const auto breaks = std::max(std::ranges::count(before, '\n'), std::ranges::count(before, '\r'));
+    return Error(fmt::format("line {}: {}", breaks + 1, cause));
+  }
+
+  std::string_view text_;
+  std::size_t start_;
+  pugi::xml_document xml_;
+};
 
 constexpr int kMaxDepth = 32;
 constexpr std::size_t kMaxDevices = 1024;
@@ -36,15 +98,6 @@ Kind kind_of(pugi::xml_node pci) {
   if (pci.child("gpu")) return Kind::gpu;
   if (pci.child("nic")) return Kind::adapter;
   return pci.child("pci") ? Kind::bridge : kind_of_class(parse_hex(text_of(pci, "class")).value_or(0));
-}
-
-// NCCL records the most that the slot and the card allow, not what the link ran at.
-Rate best_rate(pugi::xml_node pci) {
-  Rate rate{.lane_gbps =
-                pcie_lane_gbps(pcie_generation(leading_number(text_of(pci, "link_speed")).value_or(0)))};
-  if (const auto width = parse_number(text_of(pci, "link_width")); width > 0U && width <= 32U)
-    rate.width = static_cast<int>(*width);
-  return rate;
 }
 
 // With NVLink between hosts, NCCL joins the trees of all the hosts of a clique, and names each only by a
@@ -86,7 +139,7 @@ class Reader {
     for (const pugi::xml_node cpu : cpus) {
       // A host without NUMA has the node -1.
       const std::string name = fmt::format("cpu{}", parse_number(text_of(cpu, "numaid")).value_or(0));
-      add(cpu, name, Kind::cpu).id = fmt::format("{}/{}", host_, name);
+      add(cpu, name, Kind::cpu);
       for (const pugi::xml_node pci : cpu.children("pci")) add_pci(pci, name, name, 1);
     }
     for (const Gpu& gpu : gpus_) count_gpu_links(gpu);
@@ -110,8 +163,7 @@ class Reader {
     Device& device = devices_[place];
     if (devices_.size() > kMaxDevices)
       throw document_.error(where, fmt::format("over {} devices, the limit for a host", kMaxDevices));
-    if (device.id.empty())
-      device = {.id = pci_id(host_, place), .kind = kind, .name = host_ + " " + place, .host = host_};
+    if (device.id.empty()) device = host_device(host_, kind, place, kind == Kind::cpu ? "" : place);
     return device;
   }
 
@@ -129,10 +181,12 @@ class Reader {
       describe(pci, device);
       Device& above =
           devices_.at(parent);  // its downstream port is not in the file, so has no name of its own
+      // NCCL records the most that the slot and the card allow, not what the link ran at.
+      const Rate best = pcie_rate_of(parse_number(text_of(pci, "link_width")), text_of(pci, "link_speed"));
       device.ports.push_back({.fabric = Fabric::pcie,
                               .port = kPcieUplink,
                               .remote = PortRef{above.id, *address},
-                              .enabled = best_rate(pci)});
+                              .enabled = best});
       above.ports.push_back(
           {.fabric = Fabric::pcie, .port = *address, .remote = PortRef{device.id, kPcieUplink}});
     }
@@ -199,7 +253,7 @@ class Reader {
 
 }  // namespace
 
-bool is_topology_output(std::string_view text) { return find_system(text) != std::string_view::npos; }
+bool is_topology_output(std::string_view text) { return find_system(text) != kNone; }
 
 Reading read_topology_output(std::string_view text, const std::string& host) {
   const Document document(text);
