@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <initializer_list>
 
+#include "base/ranges.h"
 #include "probes/formats/dumps/lines.h"
 #include "probes/host/attributes.h"
 #include "probes/host/pci.h"
@@ -11,12 +12,6 @@ namespace fabscope::pcie {
 namespace {
 
 constexpr std::uint64_t kMaxLanes = 32;
-
-Rate rate_of(std::optional<std::uint64_t> width, const std::string& speed) {
-  Rate rate{.lane_gbps = pcie_lane_gbps(pcie_generation(leading_number(speed).value_or(0)))};
-  if (width && *width >= 1 && *width <= kMaxLanes) rate.width = static_cast<int>(*width);
-  return rate;
-}
 
 struct AerFile {
   std::optional<std::uint64_t> named;  // the sum of the lines asked for, or the total if it stands alone
@@ -40,8 +35,7 @@ AerFile read_aer(const Sysroot& root, const std::string& path,
       continue;
     }
     file.all = file.all.value_or(0) + *count;
-    if (std::find(names.begin(), names.end(), name) != names.end())
-      file.named = file.named.value_or(0) + *count;
+    if (contains(names, name)) file.named = file.named.value_or(0) + *count;
   }
   if (!file.all) file.named = total;
   file.all = std::max(file.all, total);
@@ -76,10 +70,10 @@ bool read_end(const Sysroot& root, const std::string& folder, Port& port) {
   if (is_emulated(root, folder)) return false;
   const auto width = read_number(root, folder + "/current_link_width");
   if (width > kMaxLanes) return true;
-  port.enabled =
-      rate_of(read_number(root, folder + "/max_link_width"), read_line(root, folder + "/max_link_speed"));
+  port.enabled = pcie_rate_of(read_number(root, folder + "/max_link_width"),
+                              read_line(root, folder + "/max_link_speed"));
   if (width == 0U) return false;  // its speed is then that of no link
-  port.rate = rate_of(width, read_line(root, folder + "/current_link_speed"));
+  port.rate = pcie_rate_of(width, read_line(root, folder + "/current_link_speed"));
   if (port.rate.lane_gbps) port.speed = pcie_speed_name(*port.rate.lane_gbps);
   return false;
 }
@@ -93,8 +87,7 @@ bool is_off_the_bus(const Sysroot& root, const std::string& folder) {
 
 Link read_link(const Sysroot& root, const Hop& hop) {
   Link link;
-  // Reading its link would wake it.
-  if (read_line(root, hop.lower.folder + "/power/runtime_status") == "suspended") {
+  if (is_suspended(root, hop.lower.folder)) {
     link.lower.state = link.upper.state = PortState::up;
     link.lower.idle = true;
     link.lower.details.push_back({"power", "suspended"});

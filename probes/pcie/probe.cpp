@@ -4,6 +4,7 @@
 
 #include <map>
 
+#include "base/ranges.h"
 #include "probes/host/adapters.h"
 #include "probes/host/attributes.h"
 #include "probes/host/pci.h"
@@ -42,10 +43,9 @@ class Mapper {
     Device* above = &processor(node ? node : numa_node(end));
     std::vector<std::pair<const Hop*, Device*>> own;  // the hops that lead nowhere else
     for (const Hop& hop : branch.hops) {
-      const bool is_new = !devices_.contains(pci_id(host_.name, hop.lower.address));
-      Device& device = is_new ? describe(hop.lower, &hop.lower == &end ? branch.kind : Kind::bridge)
-                              : devices_.at(pci_id(host_.name, hop.lower.address));
-      if (is_new) connect(*above, device, hop);
+      Device* known = find(hop.lower);
+      Device& device = known ? *known : describe(hop.lower, &hop.lower == &end ? branch.kind : Kind::bridge);
+      if (!known) connect(*above, device, hop);
       if (branches_through_.at(hop.lower.address) == 1) own.emplace_back(&hop, &device);
       above = &device;
     }
@@ -83,17 +83,18 @@ class Mapper {
     };
     constexpr std::uint64_t kInfiniband = 0x0207;
     constexpr std::uint64_t kComputeGpu = 0x0302;
-    const bool lacks_rdma = pci_class(root_, card.folder) == kInfiniband && !adapters_.has_rdma(card.address);
+    const bool has_rdma = adapters_.has_rdma(card.address);
+    const bool lacks_rdma = pci_class(root_, card.folder) == kInfiniband && !has_rdma;
+    const auto has_interface = [&] { return has_rdma || !root_.list(card.folder + "/net").empty(); };
     if (driver.starts_with("vfio") || driver.ends_with("vfio_pci") || driver == "pci-stub" ||
         driver == "pciback" || driver == "igb_uio" || driver == "uio_pci_generic") {
       report("unused", fmt::format("is given to a guest or a program, by {}", driver));
-    } else if (driver.empty() && shows_drivers_ && !adapters_.has_rdma(card.address) &&
-               root_.list(card.folder + "/net").empty()) {
+    } else if (driver.empty() && shows_drivers_ && !has_interface()) {
       report(kNoDriver, "is on the bus with no driver");
     } else if (driver == "nouveau" && pci_class(root_, card.folder) == kComputeGpu) {
       report(kNoDriver, fmt::format("is bound to {}, through which its links cannot be read", driver));
-    } else if (device.kind == Kind::adapter && !lacks_rdma && !adapters_.has_rdma(card.address) &&
-               root_.list(card.folder + "/net").empty() && adapters_.like_has_rdma(card.address)) {
+    } else if (device.kind == Kind::adapter && !lacks_rdma && !has_interface() &&
+               adapters_.like_has_rdma(card.address)) {
       report(kNoDriver, "is on the bus, and no driver has made an interface of it");
     } else if (lacks_rdma && (host_.live || adapters_.any_has_rdma())) {
       report(kNoDriver, "is on the bus, and no driver has made an InfiniBand device of it");
@@ -102,17 +103,16 @@ class Mapper {
 
   // Not expected: the engine fails a link that it knew there, and takes any other such port for unused.
   void add(const EmptyPort& empty) {
-    const auto known =
-        empty.upstream ? devices_.find(pci_id(host_.name, empty.upstream->address)) : devices_.end();
-    Device& owner = known != devices_.end() ? known->second
-                    : empty.upstream        ? describe(*empty.upstream, Kind::bridge)
-                                            : processor(numa_node(empty.port));
-    owner.ports.push_back({.fabric = Fabric::pcie, .port = empty.port.address, .state = PortState::down});
+    Device* owner = empty.upstream ? find(*empty.upstream) : &processor(numa_node(empty.port));
+    if (!owner) owner = &describe(*empty.upstream, Kind::bridge);
+    owner->ports.push_back({.fabric = Fabric::pcie, .port = empty.port.address, .state = PortState::down});
   }
+
+  Device* find(const Function& function) { return value_at(devices_, pci_id(host_.name, function.address)); }
 
   std::optional<bool> is_idle(const Function& gpu) const {
     constexpr std::uint64_t kBusyPercent = 50;  // under a light load the driver keeps the link slow
-    if (read_line(root_, gpu.folder + "/power/runtime_status") == "suspended") return true;
+    if (is_suspended(root_, gpu.folder)) return true;
     const auto percent = read_number(root_, gpu.folder + "/gpu_busy_percent");
     return percent && *percent <= 100 ? std::optional(*percent < kBusyPercent) : std::nullopt;
   }
@@ -123,11 +123,10 @@ class Mapper {
 
   // A host of one node gives -1.
   Device& processor(std::optional<std::uint64_t> node) {
-    const std::string name = fmt::format("cpu{}", node.value_or(0));
-    Device device{.id = fmt::format("{}/{}", host_.name, name),
-                  .kind = Kind::cpu,
-                  .name = fmt::format("{} {}", host_.name, name),
-                  .host = host_.name};
+    return keep(host_device(host_.name, Kind::cpu, fmt::format("cpu{}", node.value_or(0))), node);
+  }
+
+  Device& keep(Device device, std::optional<std::uint64_t> node) {
     if (node) device.details.push_back({"numa_node", std::to_string(*node)});
     return devices_.try_emplace(device.id, device).first->second;
   }
@@ -139,14 +138,10 @@ class Mapper {
       device = adapters_.describe(function.address, interfaces.empty() ? function.address : interfaces[0]);
     } else {
       const std::string name = kind == Kind::gpu ? fmt::format("gpu{}", gpus_++) : function.address;
-      device = {.id = pci_id(host_.name, function.address),
-                .kind = kind,
-                .name = fmt::format("{} {}", host_.name, name),
-                .host = host_.name,
-                .model = pci_model(root_, function.folder)};
+      device = host_device(host_.name, kind, name, function.address);
+      device.model = pci_model(root_, function.folder);
     }
-    if (const auto node = numa_node(function)) device.details.push_back({"numa_node", std::to_string(*node)});
-    return devices_.try_emplace(device.id, device).first->second;
+    return keep(std::move(device), numa_node(function));
   }
 
   // The uplink is a device's first port.
@@ -156,23 +151,19 @@ class Mapper {
     link.upper.port = hop.upper.value_or(hop.lower).address;
     link.lower.remote = {above.id, link.upper.port};
     link.upper.remote = {device.id, kPcieUplink};
+    const auto report = [&](const char* code, const std::string& text) {
+      snapshot_.failures.push_back({code, text, device.id, kPcieUplink});
+    };
     if (link.all_ones) {
       snapshot_.complete &= link.lower.state != PortState::unknown;
-      snapshot_.failures.push_back(
-          {"device_lost",
-           fmt::format("{} reads as all ones, as a device does that has fallen off the bus", device.name),
-           device.id, kPcieUplink});
+      report("device_lost", device.name + " reads as all ones, as a device does that has fallen off the bus");
     } else if (link.lower.state == PortState::unknown) {
-      snapshot_.failures.push_back(
-          {"link_unread", fmt::format("neither end gives the rate of the PCIe link of {}", device.name),
-           device.id, kPcieUplink});
+      report("link_unread", "neither end gives the rate of the PCIe link of " + device.name);
     } else if (const auto width = link.lower.rate.width;
                width && width < link.lower.enabled.width && !link.upper.enabled.width) {
-      snapshot_.failures.push_back({"width_unjudged",
-                                    fmt::format("the PCIe link of {} runs x{} of the device's x{}, and "
-                                                "cannot be judged: the slot's width is unknown",
-                                                device.name, *width, *link.lower.enabled.width),
-                                    device.id, kPcieUplink});
+      report("width_unjudged", fmt::format("the PCIe link of {} runs x{} of the device's x{}, and "
+                                           "cannot be judged: the slot's width is unknown",
+                                           device.name, *width, *link.lower.enabled.width));
     }
     device.ports.push_back(std::move(link.lower));
     above.ports.push_back(std::move(link.upper));

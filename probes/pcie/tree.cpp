@@ -1,7 +1,5 @@
 #include "probes/pcie/tree.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <set>
 
@@ -69,9 +67,7 @@ bool has_link(const Sysroot& root, const Branch& branch) {
 }
 
 bool is_empty(const Sysroot& root, const std::string& folder) {
-  if (read_line(root, folder + "/power/runtime_status") != "suspended")
-    return read_number(root, folder + "/current_link_width") == 0U;
-  // Reading its link would wake it.
+  if (!is_suspended(root, folder)) return read_number(root, folder + "/current_link_width") == 0U;
   const std::vector<std::string> names = root.list(folder);
   return std::ranges::none_of(names, [](const std::string& name) { return pci_address(name) == name; });
 }
@@ -86,7 +82,7 @@ std::vector<EmptyPort> find_empty_ports(const Sysroot& root, std::set<std::strin
   }
   std::vector<EmptyPort> ports;
   for (const std::string& address : bridges) {
-    const std::string folder = fmt::format("{}/{}", kPciDevices, address);
+    const std::string folder = pci_folder(address);
     if (!is_empty(root, folder)) continue;
     const std::vector<Function> line = lineage(root.resolve(folder).value_or(""));
     if (line.size() % 2 == 0) continue;  // it faces up
@@ -102,7 +98,7 @@ Tree find_tree(const Sysroot& root) {
   std::set<std::string> bridges;
   std::set<std::string> slots;
   for (const std::string& address : root.list(kPciDevices)) {
-    const std::string folder = fmt::format("{}/{}", kPciDevices, address);
+    const std::string folder = pci_folder(address);
     const Kind kind = kind_of(root, folder);
     if (kind == Kind::bridge) bridges.insert(address);
     if (kind == Kind::unknown || kind == Kind::bridge || is_virtual_function(root, folder) ||
@@ -111,8 +107,7 @@ Tree find_tree(const Sysroot& root) {
     Branch branch{kind, hops_along(lineage(root.resolve(folder).value_or("")))};
     if (branch.hops.empty() || !has_link(root, branch)) continue;
     const auto& port = branch.hops.back().upper;
-    if (slots.insert(port ? port->address : address.substr(0, address.rfind('.'))).second)
-      branches.push_back(std::move(branch));
+    if (slots.insert(port ? port->address : pci_slot(address)).second) branches.push_back(std::move(branch));
   }
   if (branches.empty()) return {};
   std::vector<EmptyPort> empty_ports = find_empty_ports(root, std::move(bridges), branches);

@@ -2,10 +2,11 @@
 
 #include <fmt/format.h>
 
-#include <algorithm>
 #include <map>
 
+#include "base/ranges.h"
 #include "base/text.h"
+#include "probes/host/host.h"
 #include "probes/rdma/port.h"
 
 namespace fabscope::rdma {
@@ -21,9 +22,8 @@ struct Card {
   std::size_t ports = 0;
 
   std::string model() const {
-    const auto chip =
-        std::ranges::find_if(first->details, [](const Detail& detail) { return detail.name == "chip"; });
-    return first->model.empty() && chip != first->details.end() ? chip->value : first->model;
+    const Detail* chip = first_with(first->details, "chip", &Detail::name);
+    return first->model.empty() && chip ? chip->value : first->model;
   }
 };
 
@@ -31,10 +31,8 @@ std::map<std::string, Card> cards_of(const Snapshot& snapshot) {
   std::map<std::string, Card> cards;
   for (const Device& device : snapshot.devices) {
     const std::string& slot = device.aliases.empty() ? device.id : device.aliases.front();
-    Card& card = cards
-                     .try_emplace(slot.starts_with("pci:") ? slot.substr(0, slot.rfind('.')) : slot,
-                                  Card{&device, device.ports.front().fabric})
-                     .first->second;
+    const std::string chip = slot.starts_with("pci:") ? pci_slot(slot) : slot;
+    Card& card = cards.try_emplace(chip, Card{&device, device.ports.front().fabric}).first->second;
     for (const Port& port : device.ports) {
       ++card.ports;
       card.is_idle &= port.state == PortState::down || port.state == PortState::disabled;
@@ -91,11 +89,10 @@ void report_idle_ports(const std::string& host, Snapshot& snapshot) {
   if (in_state[PortState::up] + in_state[PortState::unknown] > 0) return;
   const std::size_t dark = in_state[PortState::down] + in_state[PortState::disabled];
   if (in_state[PortState::init] > 0) {
-    snapshot.complete = false;
-    snapshot.failures.push_back(
-        {"no_active_port",
-         fmt::format("every InfiniBand port of {} that has signal is in Init: look at the subnet manager",
-                     host)});
+    mark_incomplete(
+        snapshot, "no_active_port",
+        fmt::format("every InfiniBand port of {} that has signal is in Init: look at the subnet manager",
+                    host));
   } else if (dark >= kTooManyToBeSpare) {
     snapshot.failures.push_back(
         {"no_signal", fmt::format("none of the {} InfiniBand ports of {} has signal", dark, host)});

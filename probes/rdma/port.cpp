@@ -5,6 +5,7 @@
 
 #include <map>
 
+#include "base/ranges.h"
 #include "probes/formats/dumps/lines.h"
 #include "probes/host/attributes.h"
 #include "probes/host/interfaces.h"
@@ -111,10 +112,8 @@ Port read_port(const Sysroot& root, const std::string& folder, const std::string
 }
 
 std::string_view link_attempt(const Port& port) {
-  for (const Detail& detail : port.details) {
-    if (detail.name == kAttempt) return detail.value;
-  }
-  return {};
+  const Detail* attempt = first_with(port.details, kAttempt, &Detail::name);
+  return attempt ? std::string_view(attempt->value) : "";
 }
 
 }  // namespace fabscope::rdma

@@ -2,10 +2,10 @@
 
 #include <fmt/format.h>
 
-#include <algorithm>
 #include <map>
 #include <set>
 
+#include "base/ranges.h"
 #include "base/text.h"
 #include "probes/host/adapters.h"
 #include "probes/host/attributes.h"
@@ -43,7 +43,7 @@ bool has_own_ports(const Sysroot& root, const std::string& folder) {
 
 std::vector<Entry> find_entries(const Sysroot& root, Memory& memory) {
   const auto chip_of = [](const Entry& entry) {
-    return entry.address ? entry.address->substr(0, entry.address->rfind('.')) : entry.name;
+    return entry.address ? pci_slot(*entry.address) : entry.name;
   };
   std::vector<Entry> entries;
   std::set<std::string> managers;
@@ -82,10 +82,8 @@ class Reader {
     }
     Device device = adapters_.describe_rdma(entry.address, entry.name);
     if (ports.empty() || !identify(device, entry)) return;
-    for (const auto& [detail, file] : {std::pair("firmware", "/fw_ver"), std::pair("chip", "/hca_type")}) {
-      if (std::string value = read_line(root_, entry.folder + file); !value.empty())
-        device.details.push_back({detail, value});
-    }
+    add_detail(device, "firmware", read_line(root_, entry.folder + "/fw_ver"));
+    add_detail(device, "chip", read_line(root_, entry.folder + "/hca_type"));
     for (auto& [folder, port] : ports) {
       complete(device, port, folder);
       device.ports.push_back(std::move(port));
@@ -96,7 +94,7 @@ class Reader {
   bool is_wanted(const Port& port) const {
     const std::vector<std::string>& named = host_.interfaces;
     return port.fabric != Fabric::ethernet || named.empty() || parse_number(port.port) ||
-           std::find(named.begin(), named.end(), port.port) != named.end();
+           contains(named, port.port);
   }
 
   // Returns false for a second view of one adapter, as a multi-plane one has.
@@ -131,8 +129,7 @@ class Reader {
     port.counters = std::move(found.counters);
     port.counters_unread = port.counters.empty() && (is_infiniband || !found.unread.empty());
     if (!found.unread.empty())
-      fail("counter_unread", device, port.port,
-           fmt::format("does not give {}", fmt::join(found.unread, ", ")));
+      fail("counter_unread", device, port.port, "does not give " + joined(found.unread));
   }
 
   void fail(const char* code, const Device& device, const std::string& port, const std::string& what) {
