@@ -2,8 +2,6 @@
 
 #include <fmt/format.h>
 
-#include <algorithm>
-
 #include "base/text.h"
 #include "probes/host/attributes.h"
 #include "probes/host/pci.h"
@@ -13,14 +11,9 @@ namespace {
 
 constexpr std::uint64_t kDisplay = 0x03;
 
-std::string folder_of(const std::string& address) { return fmt::format("{}/{}", kPciDevices, address); }
-
 // NVML numbers GPUs in the order of their addresses, and the kernel still lists one that is lost.
 void find_lost_addresses(std::vector<Gpu>& gpus, const std::vector<std::string>& spare) {
-  std::vector<Gpu*> nameless;
-  for (Gpu& gpu : gpus) {
-    if (!gpu.lost.empty() && gpu.address.empty()) nameless.push_back(&gpu);
-  }
+  const std::vector<Gpu*> nameless = lost_without_address(gpus);
   if (spare.size() != nameless.size()) return;
   for (std::size_t i = 0; i < spare.size(); ++i) nameless[i]->address = spare[i];
 }
@@ -30,10 +23,10 @@ void find_lost_addresses(std::vector<Gpu>& gpus, const std::vector<std::string>&
 std::vector<std::string> gpus_on_the_bus(const Sysroot& root) {
   std::vector<std::string> addresses;
   for (const std::string& address : root.list(kPciDevices)) {
-    const std::string folder = folder_of(address);
+    const std::string folder = pci_folder(address);
     if (pci_class(root, folder) >> 8 != kDisplay || read_line(root, folder + "/vendor") != "0x10de") continue;
     if (is_virtual_function(root, folder)) continue;
-    const std::string driver = bound_driver(root, folder_of(address));
+    const std::string driver = bound_driver(root, folder);
     if (driver.empty() || driver == "nvidia") addresses.push_back(address);
   }
   return addresses;
@@ -74,7 +67,7 @@ Snapshot without_library(const Host& host) {
   if (!host.live) return {};
   std::vector<std::string> driven = gpus_on_the_bus(*host.root);
   std::erase_if(driven, [&](const std::string& address) {
-    return bound_driver(*host.root, folder_of(address)).empty();
+    return bound_driver(*host.root, pci_folder(address)).empty();
   });
   if (driven.empty()) return {};
   return {

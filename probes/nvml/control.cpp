@@ -2,6 +2,9 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
+#include "base/ranges.h"
 #include "base/text.h"
 #include "probes/nvml/gpus.h"
 #include "probes/nvml/library.h"
@@ -62,8 +65,7 @@ std::string describe_control(const UtilizationControl& set) {
     if ((set.packets >> bit & 1) != 0) kinds.push_back(kPacketKinds.at(bit));
   }
   const bool is_all = kinds.empty() || kinds.size() == kPacketKinds.size();
-  return fmt::format(" {}{}", kUnits.at(set.units),
-                     is_all ? "" : fmt::format(" of {}", fmt::join(kinds, ",")));
+  return fmt::format(" {}{}", kUnits.at(set.units), is_all ? "" : " of " + joined(kinds, ","));
 }
 
 Result control(Queries& ask, unsigned link, const PortOrder& order) {
@@ -99,7 +101,7 @@ std::vector<PortResult> read_utilization(const Host& host, const PortOrder& orde
       parts.push_back(fmt::format("{}: rx {} tx {}{}", counter, received, sent,
                                   knows_units ? describe_control(set) : ""));
     }
-    return PortResult{true, fmt::format("{}", fmt::join(parts, "; "))};
+    return PortResult{true, joined(parts, "; ")};
   });
 }
 

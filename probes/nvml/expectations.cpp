@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "base/ranges.h"
 #include "base/text.h"
 
 namespace fabscope::nvml {
@@ -26,8 +27,8 @@ Siblings linked_siblings(const Gpu& gpu, const std::vector<Gpu>& gpus) {
 
 bool is_up_on_most(unsigned number, const Siblings& siblings) {
   const std::size_t up = std::ranges::count_if(siblings, [&](const Gpu* sibling) {
-    const auto found = sibling->links.find(number);
-    return found != sibling->links.end() && found->second.up();
+    const Nvlink* link = value_at(sibling->links, number);
+    return link && link->up();
   });
   return up * 2 > siblings.size();
 }
@@ -85,7 +86,7 @@ bool expect_whole_bridges(Gpu& gpu, const Board& board) {
       if (!gpu.links.contains(number) || !is_in_use(gpu.links[number])) idle.push_back(number);
     }
     on_bridges += kLinksOfABridge - idle.size();
-    if (idle.size() < kLinksOfABridge) gaps.insert(gaps.end(), idle.begin(), idle.end());
+    if (idle.size() < kLinksOfABridge) append(gaps, idle);
   }
   const unsigned in_use = links_in_use(gpu);
   const bool whole = in_use % kLinksOfABridge == 0;

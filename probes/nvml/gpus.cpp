@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "base/ranges.h"
 #include "probes/host/host.h"
 #include "probes/nvml/expectations.h"
 #include "probes/nvml/wiring.h"
@@ -12,7 +13,6 @@ namespace fabscope::nvml {
 namespace {
 
 void mark_lost(Gpu& gpu) {
-  gpu.links.clear();
   // Under a stand-in's id, NVLinks would be shown beside the same ones under the real id.
   gpu.all_inactive = !gpu.anonymous();
   gpu.links_off = false;
@@ -69,7 +69,7 @@ Device device_of(Gpu& gpu, const std::string& host) {
     device.ports.push_back(std::move(link.port));
   }
   if (gpu.pcie) device.ports.push_back(std::move(*gpu.pcie));
-  device.ports.insert(device.ports.end(), gpu.c2c.begin(), gpu.c2c.end());
+  append(device.ports, gpu.c2c);
   return device;
 }
 
@@ -92,6 +92,14 @@ unsigned Gpu::links_up() const {
 
 bool Gpu::reaches(Peer peer) const {
   return std::ranges::any_of(links, [&](const auto& entry) { return entry.second.peer == peer; });
+}
+
+std::vector<Gpu*> lost_without_address(std::vector<Gpu>& gpus) {
+  std::vector<Gpu*> found;
+  for (Gpu& gpu : gpus) {
+    if (!gpu.lost.empty() && gpu.address.empty()) found.push_back(&gpu);
+  }
+  return found;
 }
 
 std::string real_address(std::string_view text) {

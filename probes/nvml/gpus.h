@@ -55,6 +55,8 @@ struct Gpu {
   bool reaches(Peer peer) const;
 };
 
+std::vector<Gpu*> lost_without_address(std::vector<Gpu>& gpus);
+
 // A PCI address as sysfs has it; empty for the placeholders of all ones and all zeros.
 std::string real_address(std::string_view text);
 // "Not supported" can come as a number: one of the last 16 below 2^63, or a negative one.

@@ -6,6 +6,7 @@
 #include <cmath>
 #include <set>
 
+#include "base/ranges.h"
 #include "probes/nvml/boards.h"
 
 namespace fabscope::nvml {
@@ -57,8 +58,7 @@ class LinkReader {
     unsigned state = fields[kState].value_or(kInactive);
     if (!fields[kState] || state > kAsleep) {
       const Result result = ask_.call(kGetLinkState, number_, &state);
-      const auto failed = fields.errors.find(kState);
-      if (result != kSuccess) return failed != fields.errors.end() ? failed->second : result;
+      if (result != kSuccess) return fields.errors.contains(kState) ? fields.errors.at(kState) : result;
     }
     link_.port.state = state == kInactive ? PortState::down : PortState::up;
     if (!link_.up()) return kSuccess;
@@ -111,7 +111,7 @@ class LinkReader {
       if (ask_.number(kGetCapability, number_, capability).value_or(0) != 0)
         has.push_back(kNames.at(capability));
     }
-    if (!has.empty()) note("capabilities", fmt::format("{}", fmt::join(has, " ")));
+    if (!has.empty()) note("capabilities", joined(has, " "));
   }
 
   void read_peer() {

@@ -2,7 +2,6 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
 #include <thread>
 
 #include "base/text.h"
@@ -69,25 +68,22 @@ class Survey {
   }
 
  private:
-  void fail(const char* code, std::string text, std::string device = "") {
-    snapshot_.complete = false;
-    snapshot_.failures.push_back({code, std::move(text), std::move(device)});
-  }
-
   // One image often serves hosts with and without GPUs, so the library alone promises none.
   void explain_no_gpus(Result result) {
     if (result != kDriverNotLoaded && result != kLibraryNotFound && result != kGpuNotFound) {
-      fail(result == kDriverMismatch ? "driver_mismatch" : "nvml_failed",
-           fmt::format("NVML on {} does not start: {}", host_.name, describe(result)));
+      mark_incomplete(snapshot_, result == kDriverMismatch ? "driver_mismatch" : "nvml_failed",
+                      fmt::format("NVML on {} does not start: {}", host_.name, describe(result)));
     } else if (const std::size_t count = gpus_on_the_bus(*host_.root).size()) {
-      fail("no_driver",
-           fmt::format("{} has {}, but {}", host_.name, counted(count, "NVIDIA GPU"), describe(result)));
+      mark_incomplete(
+          snapshot_, "no_driver",
+          fmt::format("{} has {}, but {}", host_.name, counted(count, "NVIDIA GPU"), describe(result)));
     }
   }
 
   void read_gpus(unsigned count) {
     if (count > kMaxGpus)
-      return fail("nvml_failed", fmt::format("NVML counts {} GPUs; the limit is {}", count, kMaxGpus));
+      return mark_incomplete(snapshot_, "nvml_failed",
+                             fmt::format("NVML counts {} GPUs; the limit is {}", count, kMaxGpus));
     std::array<char, kTextSize + 1> driver{};
     const bool has_version = library_.call(kGetDriverVersion, driver.data(), kTextSize) == kSuccess;
     for (unsigned index = 0; index < count; ++index) {
@@ -99,7 +95,8 @@ class Survey {
         read_gpu(Queries(library_, handle), gpu, count == 1);
       } else if (result == kNoPermission || result == kBlockedBySystem || result == kTimeout ||
                  is_unsupported(result)) {
-        fail("gpu_unread", fmt::format("{} cannot be opened: {}", gpu.name(host_.name), describe(result)));
+        mark_incomplete(snapshot_, "gpu_unread",
+                        fmt::format("{} cannot be opened: {}", gpu.name(host_.name), describe(result)));
         continue;
       } else {
         gpu.lost = describe(result);
@@ -134,10 +131,10 @@ class Survey {
     if (ask.loss()) {
       gpu.lost = describe(*ask.loss());
     } else if (error) {
-      fail("links_unread",
-           fmt::format("{}: the state of an NVLink cannot be read: {}", gpu.name(host_.name),
-                       describe(*error)),
-           gpu.id(host_.name));
+      mark_incomplete(snapshot_, "links_unread",
+                      fmt::format("{}: the state of an NVLink cannot be read: {}", gpu.name(host_.name),
+                                  describe(*error)),
+                      gpu.id(host_.name));
     }
   }
 

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <set>
 
+#include "base/ranges.h"
 #include "probes/host/host.h"
 
 namespace fabscope::nvml {
@@ -37,10 +38,8 @@ bool far_numbers_hold(const Gpu& gpu, const Numbers& numbers, const Gpu& peer) {
   return std::ranges::all_of(numbers, [&](unsigned number) {
     const auto far_number = gpu.links.at(number).peer_link;
     if (!far_number || !named.insert(*far_number).second) return false;
-    const auto far = peer.links.find(*far_number);
-    if (far == peer.links.end()) return true;
-    return is_loose(far->second) ||
-           (far->second.peer_address == gpu.address && far->second.peer_link == number);
+    const Nvlink* far = value_at(peer.links, *far_number);
+    return !far || is_loose(*far) || (far->peer_address == gpu.address && far->peer_link == number);
   });
 }
 
@@ -49,12 +48,9 @@ void fill_gaps(const Gpu& gpu, Numbers& numbers, const Numbers& far) {
   if (numbers.size() >= far.size()) return;
   Numbers spare = links_where(gpu, is_loose);
   const std::size_t gaps = far.size() - numbers.size();
-  if (spare.size() != gaps) {
-    std::erase_if(spare,
-                  [&](unsigned number) { return !std::binary_search(far.begin(), far.end(), number); });
-  }
+  if (spare.size() != gaps) std::erase_if(spare, [&](unsigned number) { return !contains(far, number); });
   if (spare.size() != gaps) return;
-  numbers.insert(numbers.end(), spare.begin(), spare.end());
+  append(numbers, spare);
   std::sort(numbers.begin(), numbers.end());
 }
 
@@ -103,12 +99,6 @@ void join_dead_ends(std::vector<Gpu>& gpus, const std::string& host) {
 }  // namespace
 
 void identify_peers(std::vector<Gpu>& gpus) {
-  std::set<std::string> own;
-  std::vector<Gpu*> nameless;
-  for (Gpu& gpu : gpus) {
-    own.insert(gpu.address);
-    if (!gpu.lost.empty() && gpu.address.empty()) nameless.push_back(&gpu);
-  }
   bool direct = false;
   bool high_numbers = false;
   std::map<std::string, std::set<unsigned>> reached_by;
@@ -116,7 +106,7 @@ void identify_peers(std::vector<Gpu>& gpus) {
   for (Gpu& gpu : gpus) {
     for (auto& [number, link] : gpu.links) {
       if (link.peer_address.empty()) continue;
-      if (own.contains(link.peer_address)) {
+      if (contains(gpus, link.peer_address, &Gpu::address)) {
         link.peer = Peer::gpu;
       } else if (link.peer == Peer::gpu) {
         unlisted_gpus.insert(link.peer_address);
@@ -126,6 +116,7 @@ void identify_peers(std::vector<Gpu>& gpus) {
       reached_by[link.peer_address].insert(gpu.index);
     }
   }
+  const std::vector<Gpu*> nameless = lost_without_address(gpus);
   if (nameless.size() == 1 && unlisted_gpus.size() == 1) nameless[0]->address = *unlisted_gpus.begin();
   // No board has both switches and links between its GPUs.
   if (direct) return;
@@ -172,11 +163,8 @@ std::vector<Device> join_switches(std::vector<Gpu>& gpus, const std::string& hos
         link->port.remote = PortRef{id, std::to_string(*link->peer_link)};
       }
     }
-    devices.push_back({.id = id,
-                       .kind = Kind::gpu_switch,
-                       .name = fmt::format("{} nvswitch {}", host, address),
-                       .host = host,
-                       .model = "NVSwitch"});
+    devices.push_back(host_device(host, Kind::gpu_switch, "nvswitch " + address, address));
+    devices.back().model = "NVSwitch";
   }
   return devices;
 }

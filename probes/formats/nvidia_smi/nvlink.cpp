@@ -5,13 +5,14 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "base/ranges.h"
 #include "base/text.h"
 #include "probes/formats/dumps/lines.h"
 #include "probes/formats/dumps/plain.h"
-#include "probes/formats/nvidia_smi/cleaning.h"
 #include "probes/formats/nvidia_smi/peers.h"
 #include "probes/formats/nvidia_smi/query.h"
 #include "probes/formats/nvidia_smi/sections.h"
+#include "probes/host/host.h"
 #include "probes/nvml/boards.h"
 
 namespace fabscope::nvidia_smi {
@@ -19,6 +20,41 @@ namespace {
 
 using nvml::Gpu;
 using Gpus = std::map<unsigned, Gpu>;
+
+// pdsh and clush start each line with "HOST:", and `srun -l` with "TASK:".
+// With its colon; empty unless the rest of the line is certainly nvidia-smi's.
+std::string_view label_of(std::string_view line) {
+  const std::size_t end = line.find_first_of(": \t");
+  if (end == std::string_view::npos || line[end] != ':') return {};
+  return starts_output(trim(line.substr(end + 1))) ? line.substr(0, end + 1) : std::string_view{};
+}
+
+bool has_labels(std::string_view text) {
+  for (dumps::Lines lines(text); lines.next();) {
+    if (!label_of(lines.text()).empty()) return true;
+  }
+  return false;
+}
+
+// Lines keep their numbers. Throws Error if there are several labels.
+std::string without_label(std::string_view text) {
+  std::string_view label;
+  for (dumps::Lines lines(text); lines.next();) {
+    const std::string_view found = label_of(lines.text());
+    if (label.empty()) label = found;
+    if (found.empty() || found == label) continue;
+    throw lines.error(fmt::format(
+        "lines start with both {} and {}, as from pdsh or srun: give each host's in a file of its own",
+        in_quotes(label), in_quotes(found)));
+  }
+  if (label.empty()) return std::string(text);
+  std::string result;
+  for (dumps::Lines lines(text); lines.next();) {
+    result += lines.text().substr(lines.text().starts_with(label) ? label.size() : 0);
+    if (!lines.unfinished()) result += '\n';
+  }
+  return result;
+}
 
 // The latest that the sections of one kind say of each GPU.
 Gpus latest(const std::vector<Section>& sections, bool Section::*kind) {
@@ -43,31 +79,28 @@ void require_one_host(const std::vector<Section>& sections) {
 
 // Without a status, a GPU whose links cannot be numbered is left without any.
 void add_wiring(Gpus& gpus, const Gpus& listed, const std::string& host, Snapshot& snapshot) {
-  std::vector<Gpu> wired;
-  for (const auto& [index, gpu] : listed) wired.push_back(gpu);
+  std::vector<Gpu> wired = mapped(listed, &Gpus::value_type::second);
   infer_addresses(wired);
   for (Gpu& gpu : wired) {
-    const auto status = gpus.find(gpu.index);
-    const bool numbered = restore_numbers(gpu, wired, status != gpus.end() ? &status->second : nullptr);
-    if (status == gpus.end()) {
+    Gpu* status = value_at(gpus, gpu.index);
+    const bool numbered = restore_numbers(gpu, wired, status);
+    if (!status) {
       Gpu& added = gpus[gpu.index] = gpu;
       if (numbered) continue;
       added.links.clear();
       added.states_unread = true;
-      snapshot.complete = false;
-      snapshot.failures.push_back(
-          {"links_renumbered",
-           fmt::format("{}: -R lists {} and does not say which they are; save -s in the same file",
-                       gpu.name(host), counted(gpu.links.size(), "active link")),
-           gpu.id(host)});
+      mark_incomplete(snapshot, "links_renumbered",
+                      fmt::format("{}: -R lists {} and does not say which they are; save -s in the same file",
+                                  gpu.name(host), counted(gpu.links.size(), "active link")),
+                      gpu.id(host));
       continue;
     }
-    if (!gpu.address.empty()) status->second.address = gpu.address;
+    if (!gpu.address.empty()) status->address = gpu.address;
     for (const auto& [number, link] : gpu.links) {
-      const auto known = status->second.links.find(number);
-      if (!numbered || known == status->second.links.end()) continue;
-      known->second.peer_address = link.peer_address;
-      known->second.peer_link = link.peer_link;
+      nvml::Nvlink* known = value_at(status->links, number);
+      if (!numbered || !known) continue;
+      known->peer_address = link.peer_address;
+      known->peer_link = link.peer_link;
     }
   }
 }
@@ -88,10 +121,10 @@ void add_counters(Gpus& gpus, const Gpus& counted) {
     const auto [known, is_new] = gpus.try_emplace(index, gpu);
     if (is_new) keep_counters_alone(known->second);
     for (const auto& [number, link] : gpu.links) {
-      const auto same = known->second.links.find(number);
-      if (same == known->second.links.end()) continue;
-      same->second.port.counters = link.port.counters;
-      same->second.port.gauges = link.port.gauges;
+      nvml::Nvlink* same = value_at(known->second.links, number);
+      if (!same) continue;
+      same->port.counters = link.port.counters;
+      same->port.gauges = link.port.gauges;
     }
   }
 }
@@ -104,10 +137,10 @@ void add_other_commands(Gpus& gpus, const std::vector<Section>& sections) {
         return !gpu.address.empty() && entry.second.address == gpu.address;
       };
       if (!gpu.lost.empty() && std::ranges::none_of(gpus, same_place)) gpus.try_emplace(gpu.index, gpu);
-      const auto known = gpus.find(gpu.index);
-      if (known == gpus.end()) continue;
-      known->second.links_off |= gpu.links_off;
-      if (known->second.uuid.empty()) known->second.uuid = gpu.uuid;
+      Gpu* known = value_at(gpus, gpu.index);
+      if (!known) continue;
+      known->links_off |= gpu.links_off;
+      if (known->uuid.empty()) known->uuid = gpu.uuid;
     }
   }
 }
@@ -126,17 +159,14 @@ std::vector<Gpu> without_masks(const Gpus& gpus) {
 void report_unread(const Gpus& status, const std::string& host, Snapshot& snapshot) {
   for (const auto& [index, gpu] : status) {
     if (!gpu.links.empty() && !gpu.unanswered.empty() && gpu.links.size() < nvml::board_of(gpu.model).links) {
-      snapshot.complete = false;
-      snapshot.failures.push_back(
-          {"links_unread",
-           fmt::format("{}: the list of its links breaks off at a line that is not understood",
-                       gpu.name(host))});
+      mark_incomplete(snapshot, "links_unread",
+                      fmt::format("{}: the list of its links breaks off at a line that is not understood",
+                                  gpu.name(host)));
     }
     for (const auto& [number, link] : gpu.links) {
       if (link.port.state != PortState::unknown) continue;
-      snapshot.complete = false;
-      snapshot.failures.push_back(
-          {"links_unread", fmt::format("{}: link {} has no state", gpu.name(host), number)});
+      mark_incomplete(snapshot, "links_unread",
+                      fmt::format("{}: link {} has no state", gpu.name(host), number));
     }
   }
 }
@@ -173,9 +203,8 @@ Reading read_nvlink_output(std::string_view text, const std::string& host) {
     if (gpus.empty())
       throw Error(
           "is output of nvidia-smi that gives no NVLink: it is not of -s, -R or -e, or the GPUs have none");
-    snapshot.complete = false;
-    snapshot.failures.push_back(
-        {"gpu_unread", fmt::format("{}: nvidia-smi gives a lost GPU, and no other's links", host)});
+    mark_incomplete(snapshot, "gpu_unread",
+                    fmt::format("{}: nvidia-smi gives a lost GPU, and no other's links", host));
   }
   // Files of one moment are applied in the order of these names, and the first has the say on state.
   snapshot.source = !gpus.empty()     ? "nvidia-smi-status"

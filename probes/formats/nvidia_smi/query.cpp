@@ -1,8 +1,8 @@
 #include "probes/formats/nvidia_smi/query.h"
 
-#include <algorithm>
 #include <map>
 
+#include "base/ranges.h"
 #include "base/text.h"
 #include "probes/formats/dumps/lines.h"
 #include "probes/nvml/fabric.h"
@@ -84,13 +84,12 @@ std::vector<std::string> add_query_output(std::string_view text, std::vector<Gpu
   const std::vector<Block> blocks = read_blocks(text, strange);
   for (std::size_t i = 0; i < gpus.size() && !blocks.empty(); ++i) {
     Gpu& gpu = gpus[i];
-    auto block = std::ranges::find_if(
-        blocks, [&](const Block& one) { return !gpu.uuid.empty() && one.uuid == lower(gpu.uuid); });
+    const Block* block = gpu.uuid.empty() ? nullptr : first_with(blocks, lower(gpu.uuid), &Block::uuid);
     // Without UUIDs they are in the order of the GPUs, and a single one is of the host's one fabric manager.
-    if (block == blocks.end() && (gpu.uuid.empty() || blocks.front().uuid.empty()))
-      block =
-          blocks.begin() + static_cast<std::ptrdiff_t>(blocks.size() == 1 ? 0 : std::min(i, blocks.size()));
-    if (block == blocks.end()) continue;
+    const std::size_t place = blocks.size() == 1 ? 0 : i;
+    if (!block && place < blocks.size() && (gpu.uuid.empty() || blocks.front().uuid.empty()))
+      block = &blocks[place];
+    if (!block) continue;
     if (block->fabric) take_fabric(*block->fabric, gpu);
     take_recovery_action(block->action, gpu);
   }

@@ -8,8 +8,8 @@
 #include <cmath>
 #include <utility>
 
+#include "base/ranges.h"
 #include "probes/formats/dumps/lines.h"
-#include "probes/host/host.h"
 #include "probes/nvml/boards.h"
 
 namespace fabscope::nvidia_smi {
@@ -49,7 +49,7 @@ constexpr std::array<std::pair<std::string_view, Counter>, 22> kCounters{
      {"link recovery failed events", Counter::link_downs},
      {"symbol errors", Counter::symbol_errors}}};
 
-bool contains(std::string_view text, std::string_view part) {
+bool mentions(std::string_view text, std::string_view part) {
   return text.find(part) != std::string_view::npos;
 }
 
@@ -77,11 +77,11 @@ std::optional<Gpu> parse_heading(std::string_view line) {
 // What stands in place of a GPU's links.
 bool is_sentence(std::string_view line) {
   return line.starts_with("NVML:") || line.starts_with("Device does not have or support") ||
-         contains(line, "MIG mode");
+         mentions(line, "MIG mode");
 }
 
 bool is_prompt(std::string_view line) {
-  return contains(line, "$ ") || line.ends_with('$') || contains(line, "# ") || line.ends_with('#') ||
+  return mentions(line, "$ ") || line.ends_with('$') || mentions(line, "# ") || line.ends_with('#') ||
          line.starts_with("```") || line.starts_with("==") || line.starts_with("--");
 }
 
@@ -90,7 +90,7 @@ bool is_failed_run(std::string_view line) {
 }
 
 bool is_no_value(const std::string& value) {
-  return contains(value, "n/a") || contains(value, "unknown") || contains(value, "not supported");
+  return mentions(value, "n/a") || mentions(value, "unknown") || mentions(value, "not supported");
 }
 
 class Parser {
@@ -119,7 +119,7 @@ class Parser {
     } else if (is_failed_run(line)) {
       failed_run_ = lines_.error("nvidia-smi failed, and read no GPU: " + in_quotes(line)).what();
       open_ = false;
-    } else if (contains(line, "nvidia-smi")) {
+    } else if (mentions(line, "nvidia-smi")) {
       open_ = false;
     } else if (!open_) {
       if (sections_.empty() && fields.take("Link") && fields.number() && fields.take(":"))
@@ -132,7 +132,7 @@ class Parser {
       gpu().links_off = true;
     } else if (lines_.unfinished() && starts_a_line(line)) {
       throw lines_.cut_short();
-    } else if (fields.take("GPU") && fields.number() && fields.take(":") && contains(line, "UUID")) {
+    } else if (fields.take("GPU") && fields.number() && fields.take(":") && mentions(line, "UUID")) {
       throw lines_.malformed("'GPU N: MODEL (UUID: ...)'");
     } else {
       take_strange(line);
@@ -190,15 +190,15 @@ class Parser {
   }
 
   void take_sentence(const std::string& sentence) {
-    gpu().all_inactive = contains(sentence, "inactive");
-    gpu().links_off |= contains(sentence, "mig mode");
+    gpu().all_inactive = mentions(sentence, "inactive");
+    gpu().links_off |= mentions(sentence, "mig mode");
     if (!gpu().all_inactive && lines_.unfinished() && sentence.starts_with("nvml:")) throw lines_.cut_short();
-    if (contains(sentence, "is lost")) gpu().lost = lines_.text();
+    if (mentions(sentence, "is lost")) gpu().lost = lines_.text();
     ends_in_links_ = false;
     if (!gpu().all_inactive) {
       gpu().details.push_back({"nvlink", std::string(lines_.text())});
       gpu().refusal = lines_.text();
-      gpu().denies_links = contains(sentence, "support");
+      gpu().denies_links = mentions(sentence, "support");
     }
     // Each option prints the same sentences, so they count as status until a link's line says otherwise.
     section().status |= !section().wiring && !section().errors;
@@ -207,7 +207,7 @@ class Parser {
   void take_link(Fields fields) {
     const auto number = fields.number();
     if (!number || !fields.take(":")) {
-      if (lines_.unfinished() && !contains(lines_.text(), ":")) throw lines_.cut_short();
+      if (lines_.unfinished() && !mentions(lines_.text(), ":")) throw lines_.cut_short();
       return;  // "Link 0, P2P is supported: true", or another tool's "Link Width"
     }
     if (*number >= nvml::kMaxLinks)
@@ -238,7 +238,7 @@ class Parser {
                            ? parse_real(trim(std::string_view(value).substr(0, value.size() - 4)))
                            : std::nullopt;
     const bool inactive = value == "<inactive>" || value == "inactive";
-    const bool asleep = contains(value, "sleep");
+    const bool asleep = mentions(value, "sleep");
     if (!speed && !inactive && !asleep) {
       if (!is_no_value(value) && lines_.unfinished()) throw lines_.cut_short();
       if (is_no_value(value) || section().wiring || section().errors) {
@@ -270,10 +270,9 @@ class Parser {
   }
 
   void take_counter(unsigned number, const std::string& name, const std::string& value) {
-    const auto known =
-        std::ranges::find_if(kCounters, [&](const auto& entry) { return entry.first == name; });
+    const auto* known = first_where(kCounters, [&](const auto& entry) { return entry.first == name; });
     const bool is_rate = name == "effective ber" || name == "symbol ber";
-    if (known == kCounters.end() && !is_rate) return;
+    if (!known && !is_rate) return;
     Port& port = link(number, &Section::errors).port;
     if (is_no_value(value)) return;
     if (is_rate) {
@@ -316,7 +315,7 @@ bool starts_output(std::string_view line) {
 }
 
 bool may_have_output(std::string_view text) {
-  const auto has = [&](std::string_view part) { return contains(text, part); };
+  const auto has = [&](std::string_view part) { return mentions(text, part); };
   return has(kUuid) || has(kNoHandle) || std::ranges::any_of(kFailedRuns, has);
 }
 
