@@ -27,7 +27,7 @@ const std::vector kCableCounters{Counter::symbol_errors, Counter::link_recoverie
 const std::vector kInsideCounters{Counter::link_recoveries, Counter::replays};
 
 void add_to(Port& port, Counter counter, std::uint64_t amount) {
-  port.counters.set(counter, {port.counters.get(counter).value_or(Count{}).value + amount});
+  port.counters.set(counter, {port.counters.value_or_zero(counter) + amount});
 }
 
 // A load that swells and ebbs by half, around a mean of up to `most` of an HDR link.

@@ -1,11 +1,14 @@
 #pragma once
 
+#include <cstdint>
+#include <map>
 #include <string>
 
-#include "probes/ethernet/ethtool.h"
 #include "probes/host/host.h"
 
 namespace fabscope::ethernet {
+
+using Statistics = std::map<std::string, std::uint64_t, std::less<>>;
 
 // Sets the counters of the interface that the port is named for.
 void read_counters(const Host& host, Port& port);

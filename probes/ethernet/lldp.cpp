@@ -9,7 +9,9 @@
 #include <sstream>
 
 #include "base/error.h"
+#include "base/ranges.h"
 #include "base/text.h"
+#include "probes/formats/files/content.h"
 
 // `-f json0` wraps every element in an array and every text in {"value": ...}. `-f json` leaves out both
 // where it can, and turns a name into a key.
@@ -24,9 +26,7 @@ constexpr std::size_t kMaxText = 255;  // of an LLDP field
 
 std::vector<const Json*> elements(const Json& node) {
   if (!node.is_array()) return node.is_null() ? std::vector<const Json*>{} : std::vector{&node};
-  std::vector<const Json*> all;
-  for (const Json& element : node) all.push_back(&element);
-  return all;
+  return mapped(node, [](const Json& element) { return &element; });
 }
 
 const Json& first(const Json& node) { return node.is_array() && !node.empty() ? node.front() : node; }
@@ -96,16 +96,13 @@ Neighbour neighbour_of(const std::string& interface, const Json& entry) {
 }
 
 Json parse(std::string_view text) {
-  if (text.size() > kMaxBytes)
-    throw Error(fmt::format("larger than the limit of {} MiB for lldpctl's output", kMaxBytes >> 20),
-                Error::Cause::too_large);
+  if (text.size() > kMaxBytes) throw too_large(kMaxBytes, " for lldpctl's output");
   const std::size_t start = find_lldp_json(text);
   if (start == std::string_view::npos) throw Error("is not the JSON of lldpctl");
   const std::string valid = utf8::replace_invalid(text.substr(start));
   const auto line_at = [&](std::size_t offset) {
-    const std::string_view before = std::string_view(valid).substr(0, offset);
-    return 1 + std::count(text.begin(), text.begin() + start, '\n') +
-           std::count(before.begin(), before.end(), '\n');
+    return 1 + std::ranges::count(text.substr(0, start), '\n') +
+           std::ranges::count(valid.substr(0, offset), '\n');
   };
   std::istringstream stream(valid);
   Json document;

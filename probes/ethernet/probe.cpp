@@ -2,9 +2,8 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
-
 #include "base/error.h"
+#include "base/ranges.h"
 #include "probes/ethernet/counters.h"
 #include "probes/ethernet/far_ends.h"
 #include "probes/host/adapters.h"
@@ -20,13 +19,11 @@ std::vector<std::string> choose_interfaces(const Host& host, Snapshot& snapshot)
   const std::vector<std::string>& named = host.interfaces;
   std::vector<std::string> names = host.root->list(kInterfaces);
   for (const std::string& name : named) {
-    if (std::binary_search(names.begin(), names.end(), name)) continue;
-    snapshot.complete = false;
-    snapshot.failures.push_back({"no_interface", fmt::format("{} has no interface {}", host.name, name)});
+    if (contains(names, name)) continue;
+    mark_incomplete(snapshot, "no_interface", fmt::format("{} has no interface {}", host.name, name));
   }
   std::erase_if(names, [&](const std::string& name) {
-    return named.empty() ? !is_physical_interface(*host.root, name)
-                         : std::find(named.begin(), named.end(), name) == named.end();
+    return named.empty() ? !is_physical_interface(*host.root, name) : !contains(named, name);
   });
   return names;
 }
@@ -75,12 +72,10 @@ Snapshot read(const Host& host) {
     Port port = read_interface(*host.root, name);
     read_counters(host, port);
     if (port.state == PortState::unknown) {
-      snapshot.complete = false;
-      snapshot.failures.push_back(
-          {"state_unread", fmt::format("{}/{} does not give its state", device.name, name), device.id, name});
+      mark_incomplete(snapshot, "state_unread",
+                      fmt::format("{}/{} does not give its state", device.name, name), device.id, name);
     }
-    const auto heard = port.state == PortState::up ? neighbours.find(name) : neighbours.end();
-    const Neighbour* neighbour = heard != neighbours.end() ? &heard->second : nullptr;
+    const Neighbour* neighbour = port.state == PortState::up ? value_at(neighbours, name) : nullptr;
     if (neighbour) snapshot.devices.push_back(connect(port, *neighbour, HostKey::mac));
     add_aliases(host, name, neighbour, device);
     device.ports.push_back(std::move(port));

@@ -1,22 +1,21 @@
 #include "probes/ethernet/saved_lldp.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <set>
 #include <tuple>
 
+#include "base/ranges.h"
 #include "probes/ethernet/far_ends.h"
+#include "probes/host/host.h"
 
 namespace fabscope::ethernet {
 namespace {
 
 // Two of the host's own interfaces that hear each other, as a virtual function and its representor do.
 bool is_inner_loop(const std::map<std::string, Neighbour>& heard, const std::string& interface) {
-  const auto one = heard.find(interface);
-  const auto other = one == heard.end() ? one : heard.find(far_port(one->second));
-  return other != heard.end() && other != one && far_port(other->second) == interface &&
-         other->second.chassis_id == one->second.chassis_id;
+  const Neighbour* one = value_at(heard, interface);
+  const Neighbour* other = one ? value_at(heard, far_port(*one)) : nullptr;
+  return other && other != one && far_port(*other) == interface && other->chassis_id == one->chassis_id;
 }
 
 // By its name, which is all that the file has.
@@ -28,11 +27,9 @@ bool is_stacked(const std::string& interface) {
 
 // A bond, a VLAN or a virtual function hears what the interface under it does, over the same cable.
 void drop_echoes(std::vector<Neighbour>& neighbours) {
-  const auto height = [](const Neighbour& one) {
+  sort_by(neighbours, [](const Neighbour& one) {
     return std::tuple(is_stacked(one.interface), one.interface.size(), std::string_view(one.interface));
-  };
-  std::ranges::stable_sort(neighbours,
-                           [&](const Neighbour& a, const Neighbour& b) { return height(a) < height(b); });
+  });
   std::map<std::tuple<std::string, std::string, std::string>, std::string> lowest;  // by far port
   std::set<std::string> echoes;
   for (const Neighbour& one : neighbours) {
@@ -60,13 +57,10 @@ Reading read_lldp_output(std::string_view text, const std::string& host) {
     if (!listed.insert(name).second || is_inner_loop(heard, name)) continue;
     // lldpd forgets a neighbour when the carrier goes.
     Port port{.fabric = Fabric::ethernet, .port = name, .state = PortState::up};
-    if (const auto far = heard.find(name); far != heard.end())
-      reading.snapshot.devices.push_back(connect(port, far->second, HostKey::name));
-    reading.snapshot.devices.push_back({.id = interface_id(host, name),
-                                        .kind = Kind::adapter,
-                                        .name = fmt::format("{} {}", host, name),
-                                        .host = host,
-                                        .ports = {std::move(port)}});
+    if (const Neighbour* far = value_at(heard, name))
+      reading.snapshot.devices.push_back(connect(port, *far, HostKey::name));
+    Device& adapter = reading.snapshot.devices.emplace_back(host_device(host, Kind::adapter, name));
+    adapter.ports.push_back(std::move(port));
   }
   return reading;
 }

@@ -8,8 +8,8 @@
 #include <sstream>
 
 #include "base/error.h"
+#include "base/ranges.h"
 #include "base/text.h"
-#include "probes/host/pci.h"
 #include "probes/host/subprocess.h"
 #include "probes/modules/eeprom.h"
 
@@ -29,7 +29,7 @@ void add_level(std::vector<double>& levels, const std::string& key, std::string_
                std::initializer_list<std::string_view> names) {
   const std::string_view name = trim(std::string_view(key).substr(0, key.find('(')));
   const auto milliwatts = leading_real(value);
-  if (milliwatts && levels.size() < kMostLanes && std::count(names.begin(), names.end(), name) != 0)
+  if (milliwatts && levels.size() < kMostLanes && contains(names, name))
     levels.push_back(dbm_of(*milliwatts));
 }
 
@@ -83,10 +83,9 @@ void HostModules::add_to(Snapshot& snapshot, const SweepControl& control, Durati
       if (port.fabric != Fabric::ethernet || parse_number(port.port)) continue;
       if (device.host != host_.name || control.stop.stop_requested()) continue;
       const PortRef ref{device.id, port.port};
+      // By the port alone, since its adapter may go under another probe's id.
       const auto is_among = [&](const std::set<PortRef>& ports) {
-        return ports.contains(ref) || std::ranges::any_of(ports, [&](const PortRef& other) {
-                 return other.port == port.port;  // its adapter may go under another probe's id
-               });
+        return contains(ports, ref.port, &PortRef::port);
       };
       const bool asked = control.all_modules || is_among(control.inspected);
       const bool wanted =
