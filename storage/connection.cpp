@@ -8,7 +8,6 @@
 #include <unistd.h>
 
 #include <cerrno>
-#include <sstream>
 #include <system_error>
 #include <thread>
 
@@ -35,7 +34,7 @@ void wait_for_turn(int file) {
   }
 }
 
-void bring_up_to_date(SQLite::Database& db) {
+void bring_up_to_date(Handle& db) {
   migrate(db);
   rank_closed_incidents(db);
 }
@@ -84,8 +83,7 @@ Connection::Lease::Lease(Connection& connection) : connection_(connection), turn
     connection.spare_.pop_back();
   }
   turn_.unlock();
-  if (own_) return;
-  own_ = connection.read_only_->open();
+  if (!own_) own_ = connection.read_only_->open();
 }
 
 Connection::Lease::~Lease() {
@@ -154,11 +152,28 @@ Connection::~Connection() {
   if (lock_ >= 0) close(lock_);
 }
 
-std::set<std::string> names_at(SQLite::Statement& row, int column) {
-  std::set<std::string> names;
-  std::istringstream lines(row.getColumn(column).getString());
-  for (std::string name; std::getline(lines, name);) names.insert(name);
-  return names;
+std::vector<std::string_view> split_at(std::string_view text, char end) {
+  std::vector<std::string_view> parts;
+  while (!text.empty()) {
+    parts.push_back(text.substr(0, text.find(end)));
+    text.remove_prefix(std::min(text.size(), parts.back().size() + 1));
+  }
+  return parts;
+}
+
+std::optional<Time> time_or_none(Statement& row, int column) {
+  return row.getColumn(column).isNull() ? std::nullopt : std::optional(time_at(row, column));
+}
+
+std::set<std::string> names_at(Statement& row, int column) {
+  const std::vector<std::string_view> names = split_at(bytes_at(row, column), '\n');
+  return {names.begin(), names.end()};
+}
+
+std::string_view bytes_at(Statement& row, int column) {
+  const SQLite::Column value = row.getColumn(column);
+  const auto* bytes = static_cast<const char*>(value.getBlob());
+  return {bytes, static_cast<std::size_t>(value.getBytes())};
 }
 
 }  // namespace fabscope::storage

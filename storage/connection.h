@@ -2,7 +2,9 @@
 
 #include <SQLiteCpp/SQLiteCpp.h>
 
+#include <boost/pfr/core.hpp>
 #include <cstdint>
+#include <map>
 #include <memory>
 #include <mutex>
 #include <set>
@@ -12,8 +14,10 @@
 #include <vector>
 
 #include "base/error.h"
+#include "base/ranges.h"
+#include "base/reflection.h"
 #include "base/time.h"
-#include "storage/handle.h"
+#include "storage/codec.h"
 #include "storage/read_only.h"
 #include "storage/store.h"
 
@@ -21,7 +25,35 @@
 
 namespace fabscope::storage {
 
+using SQLite::Statement;
+
 inline constexpr int kBusyTimeoutMs = 5000;
+
+// An open database that remembers the statements which run for every snapshot, so that each is compiled once.
+class Handle : public SQLite::Database {
+ public:
+  using SQLite::Database::Database;
+
+  // The same object for the same text.
+  Statement& prepared(std::string_view sql) {
+    if (const auto known = kept_.find(sql); known != kept_.end()) return known->second;
+    return kept_.try_emplace(std::string(sql), *this, std::string(sql)).first->second;
+  }
+
+  // At its end, the kept statements let go of their rows and values, which would hold up a checkpoint.
+  struct Use {
+    Handle& handle;
+    ~Use() {
+      for (auto& [sql, statement] : handle.kept_) {
+        statement.tryReset();
+        statement.clearBindings();
+      }
+    }
+  };
+
+ private:
+  std::map<std::string, Statement, std::less<>> kept_;
+};
 
 // What went wrong, in an operator's terms.
 Error explained(const SQLite::Exception& error);
@@ -105,67 +137,113 @@ struct Blob {
   std::string bytes;
 };
 
-inline void bind_value(SQLite::Statement& statement, int index, const std::string& text) {
-  statement.bind(index, text);
-}
-inline void bind_value(SQLite::Statement& statement, int index, const Interned& text) {
-  statement.bind(index, text.str());
-}
-inline void bind_value(SQLite::Statement& statement, int index, std::string_view text) {
-  statement.bind(index, std::string(text));
-}
-inline void bind_value(SQLite::Statement& statement, int index, std::int64_t number) {
-  statement.bind(index, number);
-}
-inline void bind_value(SQLite::Statement& statement, int index, Time time) {
-  statement.bind(index, static_cast<std::int64_t>(time.time_since_epoch().count()));
-}
-inline void bind_value(SQLite::Statement& statement, int index, const std::optional<Time>& time) {
-  time ? bind_value(statement, index, *time) : statement.bind(index);
-}
-// Names hold no control characters, so a list of them is stored with one on each line.
-inline void bind_value(SQLite::Statement& statement, int index, const std::set<std::string>& names) {
-  std::string lines;
-  for (const std::string& name : names) lines.append(name).append("\n");
-  statement.bind(index, lines);
-}
-inline void bind_value(SQLite::Statement& statement, int index, const Blob& blob) {
-  statement.bind(index, static_cast<const void*>(blob.bytes.data()), static_cast<int>(blob.bytes.size()));
+template <class T>
+void bind_value(Statement& statement, int index, const T& value) {
+  if constexpr (std::is_integral_v<T>) {
+    statement.bind(index, static_cast<std::int64_t>(value));
+  } else if constexpr (std::is_same_v<T, Time>) {
+    bind_value(statement, index, value.time_since_epoch().count());
+  } else if constexpr (std::is_same_v<T, std::optional<Time>>) {
+    value ? bind_value(statement, index, *value) : statement.bind(index);
+  } else if constexpr (std::is_same_v<T, std::set<std::string>>) {
+    // Names hold no control characters, so a list of them is stored with one on each line.
+    statement.bind(index, value.empty() ? "" : joined(value, "\n") + '\n');
+  } else if constexpr (std::is_same_v<T, Blob>) {
+    statement.bind(index, static_cast<const void*>(value.bytes.data()), static_cast<int>(value.bytes.size()));
+  } else if constexpr (std::is_same_v<T, std::string_view>) {
+    statement.bind(index, std::string(value));
+  } else {
+    statement.bind(index, static_cast<const std::string&>(value));
+  }
 }
 
 // Readies a statement to run with these values.
-template <class... Values>
-SQLite::Statement& with(SQLite::Statement& statement, const Values&... values) {
+Statement& with(Statement& statement, const auto&... values) {
   statement.reset();
-  int index = 0;
+  [[maybe_unused]] int index = 0;
   (bind_value(statement, ++index, values), ...);
   return statement;
 }
 
-// Runs a statement once. Returns how many rows it changed.
-template <class... Values>
-int run(SQLite::Database& db, const char* sql, const Values&... values) {
-  SQLite::Statement statement(db, sql);
-  return with(statement, values...).exec();
+Statement bound(SQLite::Database& db, const std::string& sql, const auto&... values) {
+  Statement statement(db, sql);
+  with(statement, values...);
+  return statement;
 }
 
-inline std::string text_at(SQLite::Statement& row, int column) { return row.getColumn(column).getString(); }
+std::vector<std::string_view> split_at(std::string_view text, char end);
 
-inline Time time_at(SQLite::Statement& row, int column) {
-  return Time(Duration(row.getColumn(column).getInt64()));
-}
-
-inline std::optional<Time> time_or_none(SQLite::Statement& row, int column) {
-  return row.getColumn(column).isNull() ? std::nullopt : std::optional(time_at(row, column));
-}
-
-std::set<std::string> names_at(SQLite::Statement& row, int column);
-
+inline std::string text_at(Statement& row, int column) { return row.getColumn(column).getString(); }
+inline std::int64_t number_at(Statement& row, int column) { return row.getColumn(column).getInt64(); }
+inline Time time_at(Statement& row, int column) { return Time(Duration(number_at(row, column))); }
+std::optional<Time> time_or_none(Statement& row, int column);
+std::set<std::string> names_at(Statement& row, int column);
 // Valid until the statement moves on.
-inline std::string_view bytes_at(SQLite::Statement& row, int column) {
-  const SQLite::Column value = row.getColumn(column);
-  const auto* bytes = static_cast<const char*>(value.getBlob());
-  return {bytes, static_cast<std::size_t>(value.getBytes())};
+std::string_view bytes_at(Statement& row, int column);
+
+template <class T>
+void read_columns(Statement& row, int& column, T& value) {
+  if (column == row.getColumnCount()) return;
+  if constexpr (std::is_integral_v<T>) {
+    value = static_cast<T>(number_at(row, column++));
+  } else if constexpr (std::is_same_v<T, std::string>) {
+    value = text_at(row, column++);
+  } else if constexpr (std::is_same_v<T, Time>) {
+    value = time_at(row, column++);
+  } else if constexpr (std::is_same_v<T, std::optional<Time>>) {
+    value = time_or_none(row, column++);
+  } else if constexpr (std::is_same_v<T, std::set<std::string>>) {
+    value = names_at(row, column++);
+  } else if constexpr (std::is_same_v<T, Link> || std::is_same_v<T, Incident>) {
+    value = decode<T>(bytes_at(row, column++));
+  } else if constexpr (kIs<T, std::pair>) {
+    read_columns(row, column, value.first);
+    read_columns(row, column, value.second);
+  } else {
+    boost::pfr::for_each_field(value, [&](auto& member) { read_columns(row, column, member); });
+  }
+}
+
+// A struct or a pair takes a column for each member in turn, and members beyond the last column keep their
+// defaults. A Link or an Incident takes one, which is its body.
+template <class T>
+T row_as(Statement& row) {
+  T value{};
+  int column = 0;
+  read_columns(row, column, value);
+  return value;
+}
+
+// Given a History or a Store, each of the following is a transaction of its own.
+
+// Returns how many rows it changed.
+int run(Statement& statement, const auto&... values) { return with(statement, values...).exec(); }
+int run(SQLite::Database& db, const std::string& sql, const auto&... values) {
+  return bound(db, sql, values...).exec();
+}
+int run(const Store& store, const std::string& sql, const auto&... values) {
+  return store.connection().transact([&](Handle& db) { return run(db, sql, values...); });
+}
+
+template <class T>
+std::optional<T> first_row(Handle& db, const std::string& sql, const auto&... values) {
+  Statement row = bound(db, sql, values...);
+  return row.executeStep() ? std::optional<T>(std::in_place, row_as<T>(row)) : std::nullopt;
+}
+template <class T>
+std::optional<T> first_row(const History& history, const std::string& sql, const auto&... values) {
+  return history.connection().transact([&](Handle& db) { return first_row<T>(db, sql, values...); });
+}
+
+template <class T>
+std::vector<T> all_rows(Handle& db, const std::string& sql, const auto&... values) {
+  std::vector<T> all;
+  for (Statement rows = bound(db, sql, values...); rows.executeStep();) all.push_back(row_as<T>(rows));
+  return all;
+}
+template <class T>
+std::vector<T> all_rows(const History& history, const std::string& sql, const auto&... values) {
+  return history.connection().transact([&](Handle& db) { return all_rows<T>(db, sql, values...); });
 }
 
 }  // namespace fabscope::storage

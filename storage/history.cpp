@@ -12,17 +12,9 @@
 namespace fabscope::storage {
 namespace {
 
-using SQLite::Database;
-using SQLite::Statement;
-
-std::uint64_t count_at(Statement& row, int column) {
-  return static_cast<std::uint64_t>(row.getColumn(column).getInt64());
-}
-std::int64_t limit_of(const Window& window) { return static_cast<std::int64_t>(window.limit); }
-
 // Calls take(id, body) for the versions that held at `time`.
 template <class Take>
-void each_version(Database& db, const char* table, Time time, Take take) {
+void each_version(Handle& db, const char* table, Time time, Take take) {
   Statement rows(db, fmt::format("SELECT id, body FROM {0} WHERE until IS NULL AND since <= ?1 UNION ALL "
                                  "SELECT id, body FROM {0} WHERE until > ?1 AND since <= ?1",
                                  table));
@@ -30,7 +22,7 @@ void each_version(Database& db, const char* table, Time time, Take take) {
 }
 
 template <class T>
-SharedMap<T> versions_at(Database& db, const char* table, Time time) {
+SharedMap<T> versions_at(Handle& db, const char* table, Time time) {
   std::vector<std::shared_ptr<const T>> decoded;
   each_version(db, table, time, [&](const std::string&, std::string_view body) {
     decoded.push_back(std::make_shared<const T>(decode<T>(body)));
@@ -43,13 +35,7 @@ SharedMap<T> versions_at(Database& db, const char* table, Time time) {
 constexpr const char* kReportColumns =
     "seq, source, time, silent_after, digest, devices, failures, complete, host, user";
 
-Numbered<Report> report_at(Statement& row) {
-  return {row.getColumn(0).getInt64(),
-          {text_at(row, 1), time_at(row, 2), time_or_none(row, 3), count_at(row, 4), count_at(row, 5),
-           count_at(row, 6), count_at(row, 7) != 0, text_at(row, 8), text_at(row, 9)}};
-}
-
-View view_at(Database& db, Time time) {
+View view_at(Handle& db, Time time) {
   View view{.devices = versions_at<KnownDevice>(db, "devices", time),
             .links = versions_at<Link>(db, "links", time),
             .incidents = versions_at<Incident>(db, "incidents", time)};
@@ -58,7 +44,7 @@ View view_at(Database& db, Time time) {
                                 kReportColumns));
   each_version(db, "coverage", time, [&](const std::string& id, std::string_view body) {
     if (!with(row, id, time).executeStep()) return;
-    const Report report = report_at(row).value;
+    const Report report = row_as<Numbered<Report>>(row).value;
     view.sources.put(
         {id, report.time, report.silent_after, report.digest, decode<Coverage>(body), report.host});
     view.time = std::max(view.time, report.time);
@@ -67,7 +53,7 @@ View view_at(Database& db, Time time) {
 }
 
 // A late report can give a link a past in which another source had not yet named its device.
-void add_devices_named_later(Database& db, View& view, Time time) {
+void add_devices_named_later(Handle& db, View& view, Time time) {
   Statement row(db, "SELECT body FROM devices WHERE id = ?1 ORDER BY abs(since - ?2) LIMIT 1");
   view.links.for_each([&](const Link& link) {
     for (const End end : kEnds) {
@@ -80,7 +66,7 @@ void add_devices_named_later(Database& db, View& view, Time time) {
 }
 
 // Most links remember the same as many others.
-decltype(Memory::links) load_link_memory(Database& db) {
+decltype(Memory::links) load_link_memory(Handle& db) {
   decltype(Memory::links) links;
   std::unordered_map<std::string, std::shared_ptr<const LinkMemory>> by_body;
   for (Statement rows(db, "SELECT id, body FROM link_memory"); rows.executeStep();) {
@@ -91,7 +77,7 @@ decltype(Memory::links) load_link_memory(Database& db) {
   return links;
 }
 
-std::map<std::string, Unit> load_units(Database& db) {
+std::map<std::string, Unit> load_units(Handle& db) {
   std::map<std::string, Unit> units;
   for (Statement rows(db, "SELECT id, body FROM units"); rows.executeStep();)
     units.emplace(text_at(rows, 0), decode<Unit>(bytes_at(rows, 1)));
@@ -123,7 +109,7 @@ View History::at(Time time) const {
                             format_time(*begins)),
                 Error::Cause::not_found);
   }
-  return connection_->transact([&](Database& db) {
+  return connection_->transact([&](Handle& db) {
     View view = view_at(db, time);
     add_devices_named_later(db, view, time);
     return view;
@@ -134,7 +120,7 @@ std::vector<Numbered<Report>> History::reports(const Window& window,
                                                const std::optional<std::set<std::string>>& sources) const {
   constexpr std::size_t kFewSources = 64;
   const bool each = sources && sources->size() <= kFewSources;
-  return connection_->transact([&](Database& db) {
+  return connection_->transact([&](Handle& db) {
     std::vector<Numbered<Report>> reports;
     Statement rows(db,
                    fmt::format("SELECT {} FROM snapshots WHERE time BETWEEN ?1 AND ?2 AND seq < ?3 {} DESC",
@@ -144,34 +130,33 @@ std::vector<Numbered<Report>> History::reports(const Window& window,
       if (each) rows.bind(4, source);
       for (const std::size_t full = reports.size() + window.limit;
            reports.size() < full && rows.executeStep();) {
-        auto report = report_at(rows);
+        auto report = row_as<Numbered<Report>>(rows);
         if (!sources || sources->contains(report.value.source)) reports.push_back(std::move(report));
       }
     }
-    std::ranges::sort(reports, [](const auto& a, const auto& b) { return a.seq > b.seq; });
+    std::ranges::sort(reports, std::greater(), &Numbered<Report>::seq);
     reports.resize(std::min(reports.size(), window.limit));
     return reports;
   });
 }
 
 std::vector<LinkRecord> History::link_records(const std::string& id, const Window& window) const {
-  return connection_->transact([&](Database& db) {
+  return connection_->transact([&](Handle& db) {
     Statement rows(db, R"sql(
       SELECT * FROM (
         SELECT since AS time, 0 AS seq, body, 0, '', 0, '', 0 FROM links WHERE id = ?5
         UNION ALL SELECT time, seq, NULL, since, source, side, counter, amount FROM rises WHERE link = ?5)
       WHERE time BETWEEN ?1 AND ?2 AND (time < ?2 OR seq < ?3) ORDER BY time DESC, seq DESC LIMIT ?4)sql");
     std::vector<LinkRecord> records;
-    for (with(rows, window.since, window.until, window.before_seq, limit_of(window), id);
-         rows.executeStep();) {
+    for (with(rows, window.since, window.until, window.before_seq, window.limit, id); rows.executeStep();) {
       const Time time = time_at(rows, 0);
-      const std::int64_t seq = rows.getColumn(1).getInt64();
+      const std::int64_t seq = number_at(rows, 1);
       if (seq == 0) {
         records.push_back({time, seq, decode<Link>(bytes_at(rows, 2))});
       } else if (const auto counter = from_name<Counter>(text_at(rows, 6))) {
-        const End end = count_at(rows, 5) == 0 ? 0 : 1;
-        records.push_back(
-            {time, seq, Rise{time_at(rows, 3), time, text_at(rows, 4), end, *counter, count_at(rows, 7)}});
+        const End end = number_at(rows, 5) == 0 ? 0 : 1;
+        const auto amount = static_cast<std::uint64_t>(number_at(rows, 7));
+        records.push_back({time, seq, Rise{time_at(rows, 3), time, text_at(rows, 4), end, *counter, amount}});
       }
     }
     return records;
@@ -179,27 +164,17 @@ std::vector<LinkRecord> History::link_records(const std::string& id, const Windo
 }
 
 std::optional<Link> History::last_version(const std::string& id) const {
-  return connection_->transact([&](Database& db) {
-    Statement row(db, "SELECT body FROM links WHERE id = ? ORDER BY since DESC LIMIT 1");
-    return with(row, id).executeStep() ? std::optional(decode<Link>(bytes_at(row, 0))) : std::nullopt;
-  });
+  return first_row<Link>(*this, "SELECT body FROM links WHERE id = ? ORDER BY since DESC LIMIT 1", id);
 }
 
 std::vector<Incident> History::closed_incidents(Time since, Time until) const {
-  return connection_->transact([&](Database& db) {
-    Statement rows(db, "SELECT body FROM closed_incidents WHERE time BETWEEN ? AND ?");
-    std::vector<Incident> incidents;
-    for (with(rows, since, until); rows.executeStep();)
-      incidents.push_back(decode<Incident>(bytes_at(rows, 0)));
-    return incidents;
-  });
+  return all_rows<Incident>(*this, "SELECT body FROM closed_incidents WHERE time BETWEEN ? AND ?", since,
+                            until);
 }
 
 bool History::has_report(const std::string& source, Time time, std::uint64_t digest) const {
-  return connection_->transact([&](Database& db) {
-    Statement row(db, "SELECT 1 FROM snapshots WHERE source = ? AND time = ? AND digest = ?");
-    return with(row, source, time, static_cast<std::int64_t>(digest)).executeStep();
-  });
+  constexpr const char* kSql = "SELECT 1 FROM snapshots WHERE source = ? AND time = ? AND digest = ?";
+  return first_row<bool>(*this, kSql, source, time, digest).has_value();
 }
 
 }  // namespace fabscope::storage

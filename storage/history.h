@@ -14,7 +14,9 @@
 
 namespace fabscope::storage {
 
+// Both are private to this folder.
 class Connection;
+class Handle;
 
 inline constexpr std::int64_t kNewest = std::numeric_limits<std::int64_t>::max();
 

@@ -3,10 +3,10 @@
 #include <memory>
 #include <string>
 
-#include "storage/handle.h"
-
 // Opens a database without changing it or making any file beside it. Private to the storage.
 namespace fabscope::storage {
+
+class Handle;
 
 class ReadOnlyFile {
  public:

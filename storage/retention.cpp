@@ -15,10 +15,9 @@ constexpr Duration kLongestCounted = std::chrono::days{1};
 
 }  // namespace
 
-Time counted_back(SQLite::Database& db, Time now, Duration age) {
+Time counted_back(Handle& db, Time now, Duration age) {
   // The wall clock may have jumped since the last snapshot.
-  SQLite::Statement gaps(
-      db, "SELECT since, until FROM gaps UNION ALL SELECT newest, ? FROM clock ORDER BY 2 DESC");
+  Statement gaps(db, "SELECT since, until FROM gaps UNION ALL SELECT newest, ? FROM clock ORDER BY 2 DESC");
   Time cutoff = now - age;
   for (with(gaps, now); gaps.executeStep();) {
     const Time until = std::min(time_at(gaps, 1), now);
@@ -45,7 +44,7 @@ void forget_old(const Store& store, Time now, Duration keep) {
         fmt::format("DELETE FROM {0} WHERE rowid IN (SELECT rowid FROM {0} AS old WHERE {1} LIMIT {2})",
                     table, chosen, kAtOnce);
     connection.transact_in_slices([&](Handle& db) {
-      const int removed = run(db, sql.c_str(), cutoff);
+      const int removed = run(db, sql, cutoff);
       if (removed > 0 && then) run(db, then, cutoff);
       return removed == kAtOnce;
     });
@@ -72,12 +71,11 @@ void thin_reports(Handle& db, const std::string& source, Time newest) {
     Time silent_after;  // 1970 if it gave no interval
   };
   constexpr std::chrono::minutes kKeptWhole{15};
-  SQLite::Statement& query = db.prepared(
+  Statement& query = db.prepared(
       "SELECT seq, time, applied, silent_after FROM snapshots WHERE source = ? AND time "
       "< ? ORDER BY time DESC LIMIT 3");
   std::vector<Row> rows;
-  for (with(query, source, newest - kKeptWhole); query.executeStep();)
-    rows.push_back({query.getColumn(0).getInt64(), time_at(query, 1), time_at(query, 2), time_at(query, 3)});
+  for (with(query, source, newest - kKeptWhole); query.executeStep();) rows.push_back(row_as<Row>(query));
   if (rows.size() < 3) return;
   const Row& after = rows[0];
   const Row& folded = rows[1];
@@ -86,11 +84,10 @@ void thin_reports(Handle& db, const std::string& source, Time newest) {
   if (std::chrono::floor<hours>(before.time) != std::chrono::floor<hours>(folded.time) ||
       before.silent_after < folded.applied || folded.silent_after < after.applied)
     return;
-  SQLite::Statement& remove =
+  Statement& remove =
       db.prepared("DELETE FROM snapshots WHERE seq = ? AND NOT EXISTS (SELECT 1 FROM events WHERE time = ?)");
-  if (with(remove, folded.seq, folded.applied).exec() == 0) return;
-  SQLite::Statement& extend = db.prepared("UPDATE snapshots SET silent_after = ? WHERE seq = ?");
-  with(extend, folded.silent_after, before.seq).exec();
+  if (run(remove, folded.seq, folded.applied) == 0) return;
+  run(db.prepared("UPDATE snapshots SET silent_after = ? WHERE seq = ?"), folded.silent_after, before.seq);
 }
 
 }  // namespace fabscope::storage

@@ -5,17 +5,11 @@
 #include "base/time.h"
 #include "storage/store.h"
 
-namespace SQLite {
-class Database;
-}
-
 namespace fabscope::storage {
-
-class Handle;
 
 // The time that lies `age` before `now`, where a gap in the history counts for a day at most. So neither a
 // wrong clock nor a long pause ages anything out.
-Time counted_back(SQLite::Database& db, Time now, Duration age);
+Time counted_back(Handle& db, Time now, Duration age);
 
 // Called for each step before it is written. `newest` is the history's newest time until then.
 void note_gap(Handle& db, Time time, Time newest);

@@ -16,21 +16,13 @@
 namespace fabscope::storage {
 namespace {
 
-using SQLite::Statement;
-
-std::optional<Time> time_from(Handle& db, const char* sql, Time time) {
-  Statement row(db, sql);
-  with(row, time).executeStep();
-  return time_or_none(row, 0);
-}
-
 std::optional<Rewound> plan_for(Handle& db, Time now) {
   const Time newest(Duration(db.execAndGet("SELECT newest FROM clock").getInt64()));
   if (newest <= now) return std::nullopt;
-  const Time first =
-      time_from(db, "SELECT min(applied) FROM snapshots WHERE applied > ?", now).value_or(newest);
-  const Time last_kept = std::max(time_from(db, "SELECT max(applied) FROM snapshots WHERE applied <= ?", now),
-                                  time_from(db, "SELECT max(since) FROM links WHERE since <= ?", now))
+  const auto time_from = [&](const char* sql) { return *first_row<std::optional<Time>>(db, sql, now); };
+  const Time first = time_from("SELECT min(applied) FROM snapshots WHERE applied > ?").value_or(newest);
+  const Time last_kept = std::max(time_from("SELECT max(applied) FROM snapshots WHERE applied <= ?"),
+                                  time_from("SELECT max(since) FROM links WHERE since <= ?"))
                              .value_or(Time{});
   const Time new_first = std::max(now - (newest - first), last_kept + Duration{1});
   return Rewound{first, newest, new_first, std::max(now, new_first), now};
@@ -75,7 +67,7 @@ void rewrite(Handle& db, const char* table, const char* key, const std::string& 
   for (Statement rows(db, fmt::format("SELECT {}, {} FROM {} WHERE {}", key, column, table, chosen));
        rows.executeStep();) {
     const Blob body{change(bytes_at(rows, 1))};
-    if (body.bytes != bytes_at(rows, 1)) with(put, body, text_at(rows, 0)).exec();
+    if (body.bytes != bytes_at(rows, 1)) run(put, body, text_at(rows, 0));
   }
 }
 
@@ -94,20 +86,16 @@ void move_bodies(Handle& db, const Rewound& plan) {
           [&](std::string_view body) { return pack(retiming<Snapshot>(plan)(unpack(body))); });
   retime_readings(db, plan);
 
-  std::vector<std::pair<Time, Incident>> closed;
-  for (Statement rows(db, "SELECT moved(time), body FROM closed_incidents WHERE moved(time) != time");
-       rows.executeStep();)
-    closed.emplace_back(time_at(rows, 0), retimed(decode<Incident>(bytes_at(rows, 1)), plan));
-  for (const auto& [time, incident] : closed) add_closed(db, incident, time);
+  constexpr const char* kClosed = "SELECT moved(time), body FROM closed_incidents WHERE moved(time) != time";
+  for (auto& [time, incident] : all_rows<std::pair<Time, Incident>>(db, kClosed))
+    add_closed(db, retimed(std::move(incident), plan), time);
 }
 
 void move_traffic(Handle& db, const Rewound& plan) {
-  std::vector<std::int64_t> blocks;
-  Statement rows(db, "SELECT seq FROM traffic WHERE tier IN (0, 1, 2) AND until > ?");
-  for (with(rows, plan.edge); rows.executeStep();) blocks.push_back(rows.getColumn(0).getInt64());
-  for (const std::int64_t seq : blocks) {
-    Statement row(db, "SELECT since, body FROM traffic WHERE seq = ?");
-    with(row, seq).executeStep();
+  constexpr const char* kBlocks = "SELECT seq FROM traffic WHERE tier IN (0, 1, 2) AND until > ?";
+  for (const std::int64_t seq : all_rows<std::int64_t>(db, kBlocks, plan.edge)) {
+    Statement row = bound(db, "SELECT since, body FROM traffic WHERE seq = ?", seq);
+    row.executeStep();
     Time since = plan(time_at(row, 0));
     Block block;
     decode_block(bytes_at(row, 1), time_at(row, 0), block);
@@ -197,7 +185,7 @@ std::optional<Rewound> rewind(const Store& store, Time now) {
 
 bool came_early(const History& history) {
   return history.connection().transact(
-      [](SQLite::Database& db) { return db.execAndGet("SELECT came_early FROM clock").getInt() != 0; });
+      [](Handle& db) { return db.execAndGet("SELECT came_early FROM clock").getInt() != 0; });
 }
 
 }  // namespace fabscope::storage

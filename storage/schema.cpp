@@ -189,14 +189,10 @@ constexpr std::array kMigrations{R"sql(
   DELETE FROM closed_ranks;
 )sql"};
 
-}  // namespace
-
-namespace {
-
 void log_the_repairs(SQLite::Database& db) {
   std::map<std::string, Blob> logged;
-  SQLite::Statement link(db, "SELECT body FROM links WHERE id = ? ORDER BY since DESC LIMIT 1");
-  for (SQLite::Statement rows(db, "SELECT id, body FROM link_memory"); rows.executeStep();) {
+  Statement link(db, "SELECT body FROM links WHERE id = ? ORDER BY since DESC LIMIT 1");
+  for (Statement rows(db, "SELECT id, body FROM link_memory"); rows.executeStep();) {
     const std::optional<Time> repaired = repair_time_in_schema_4(bytes_at(rows, 1));
     if (!repaired || !with(link, text_at(rows, 0)).executeStep()) continue;
     LinkMemory memory = decode<LinkMemory>(bytes_at(rows, 1));

@@ -17,10 +17,6 @@
 namespace fabscope::storage {
 namespace {
 
-using SQLite::Statement;
-
-std::int64_t as_signed(std::uint64_t number) { return static_cast<std::int64_t>(number); }
-
 template <class Pairs>
 void overwrite(Handle& db, const char* table, const Pairs& values) {
   if (values.empty()) return;
@@ -56,29 +52,18 @@ void write_view(Handle& db, const Changes& changes) {
 void write_logs(Handle& db, const Changes& changes) {
   if (const auto& report = changes.report) {
     Statement& row = db.prepared("INSERT INTO snapshots VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)");
-    with(row, report->source, report->time, report->time, report->silent_after, as_signed(report->digest),
-         as_signed(report->devices), as_signed(report->failures), as_signed(report->complete ? 1 : 0),
-         report->host, report->user)
-        .exec();
+    run(row, report->source, report->time, report->time, report->silent_after, report->digest,
+        report->devices, report->failures, report->complete, report->host, report->user);
     if (!report->host.empty()) thin_reports(db, report->source, report->time);
   }
   for (const Event& event : changes.events) write_event(db, event);
   for (const auto& [link, span] : changes.retracted) {
     run(db, "DELETE FROM rises WHERE link = ? AND time > ? AND source = ? AND side = ? AND counter = ?", link,
-        span.from, span.source, as_signed(span.end), name_of(span.counter));
+        span.from, span.source, span.end, name_of(span.counter));
   }
   Statement& rise_row = db.prepared("INSERT INTO rises VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)");
-  for (const auto& [link, rise] : changes.rises) {
-    with(rise_row, link, rise.from, rise.time, rise.source, as_signed(rise.end), name_of(rise.counter),
-         as_signed(rise.amount))
-        .exec();
-  }
-}
-
-void write_memory(Handle& db, const Changes& changes) {
-  overwrite(db, "link_memory", changes.link_memory);
-  overwrite(db, "units", changes.units);
-  write_readings(db, changes);
+  for (const auto& [link, rise] : changes.rises)
+    run(rise_row, link, rise.from, rise.time, rise.source, rise.end, name_of(rise.counter), rise.amount);
 }
 
 }  // namespace
@@ -102,14 +87,14 @@ void Store::write(std::span<const Changes> steps, Time wall) {
       append_traffic(db, changes);  // before this report is logged: it goes by the source's earlier ones
       reopen_accounts(db, changes);
       write_logs(db, changes);
-      write_memory(db, changes);
+      overwrite(db, "link_memory", changes.link_memory);
+      overwrite(db, "units", changes.units);
+      write_readings(db, changes);
     }
     // If the history was ahead already, and not by such a snapshot, it may be the wall clock that is wrong.
     Statement& clock = db.prepared(
         "UPDATE clock SET newest = ?1, came_early = ?2 AND (came_early OR ?3) WHERE newest != ?1");
-    with(clock, now, as_signed(now - kToleratedLead > wall ? 1 : 0),
-         as_signed(before - kToleratedLead <= wall ? 1 : 0))
-        .exec();
+    run(clock, now, now - kToleratedLead > wall, before - kToleratedLead <= wall);
     return true;
   });
 }

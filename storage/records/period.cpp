@@ -7,15 +7,9 @@
 #include "storage/retention.h"
 
 namespace fabscope::storage {
-namespace {
-
-using SQLite::Database;
-using SQLite::Statement;
-
-}  // namespace
 
 std::optional<Time> history_begins(const History& history) {
-  return history.connection().transact([](Database& db) {
+  return history.connection().transact([](Handle& db) {
     Statement row(db, "SELECT max(horizon, (SELECT min(applied) FROM snapshots)) FROM clock");
     row.executeStep();
     return time_or_none(row, 0);
@@ -23,12 +17,12 @@ std::optional<Time> history_begins(const History& history) {
 }
 
 Time counted_back(const History& history, Time now, Duration age) {
-  return history.connection().transact([&](Database& db) { return counted_back(db, now, age); });
+  return history.connection().transact([&](Handle& db) { return counted_back(db, now, age); });
 }
 
 void for_each_link(const History& history, Period period,
                    const std::function<void(std::span<LinkVersion>)>& visit) {
-  history.connection().transact([&](Database& db) {
+  history.connection().transact([&](Handle& db) {
     // The plus keeps SQLite from walking the whole past in the order of the ids.
     Statement rows(db, R"sql(
       SELECT +id, since, until, body FROM links WHERE until IS NULL AND since <= ?2 UNION ALL
@@ -49,7 +43,7 @@ void for_each_link(const History& history, Period period,
 }
 
 SharedMap<KnownDevice> devices_during(const History& history, Period period, SharedMap<KnownDevice> present) {
-  return history.connection().transact([&](Database& db) {
+  return history.connection().transact([&](Handle& db) {
     // Also those that came after `present` was taken.
     Statement rows(db, R"sql(
       SELECT id, until, body FROM devices WHERE until > ?1 AND since <= ?2 UNION ALL
@@ -67,7 +61,7 @@ namespace {
 std::map<std::string, std::vector<Rise>> summed_rises(const History& history, Period period,
                                                       Time begun_before) {
   constexpr double kLargest = 9e18;
-  return history.connection().transact([&](Database& db) {
+  return history.connection().transact([&](Handle& db) {
     // SQLite takes the other columns from the row that has the maximum.
     Statement rows(db, R"sql(
       SELECT link, first, last, source, side, counter, max(sum) FROM (
@@ -79,8 +73,8 @@ std::map<std::string, std::vector<Rise>> summed_rises(const History& history, Pe
     for (with(rows, period.since, period.until, begun_before); rows.executeStep();) {
       const auto counter = from_name<Counter>(bytes_at(rows, 5));
       if (!counter) continue;
-      rises[rows.getColumn(0).getString()].push_back(
-          {time_at(rows, 1), time_at(rows, 2), rows.getColumn(3).getString(),
+      rises[text_at(rows, 0)].push_back(
+          {time_at(rows, 1), time_at(rows, 2), text_at(rows, 3),
            static_cast<End>(rows.getColumn(4).getInt() & 1), *counter,
            static_cast<std::uint64_t>(std::min(rows.getColumn(6).getDouble(), kLargest))});
     }
@@ -100,20 +94,14 @@ std::map<std::string, std::vector<Rise>> rises_across(const History& history, Ti
 }
 
 std::vector<Report> reports_around(const History& history, const std::string& source, Period period) {
-  return history.connection().transact([&](Database& db) {
+  return history.connection().transact([&](Handle& db) {
     Statement rows(db, R"sql(
-      SELECT time, silent_after, devices, failures, complete, host FROM snapshots WHERE source = ?1 AND
+      SELECT source, time, silent_after, digest, devices, failures, complete, host FROM snapshots WHERE source = ?1 AND
         time >= coalesce((SELECT max(time) FROM snapshots WHERE source = ?1 AND time <= ?2), ?2) ORDER BY time)sql");
     std::vector<Report> reports;
     with(rows, source, period.since);
-    while ((reports.empty() || reports.back().time <= period.until) && rows.executeStep()) {
-      reports.push_back({.time = time_at(rows, 0),
-                         .silent_after = time_or_none(rows, 1),
-                         .devices = rows.getColumn(2).getUInt(),
-                         .failures = rows.getColumn(3).getUInt(),
-                         .complete = rows.getColumn(4).getInt() != 0,
-                         .host = text_at(rows, 5)});
-    }
+    while ((reports.empty() || reports.back().time <= period.until) && rows.executeStep())
+      reports.push_back(row_as<Report>(rows));
     return reports;
   });
 }

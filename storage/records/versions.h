@@ -1,7 +1,7 @@
 #pragma once
 
 #include "health/changes.h"
-#include "storage/handle.h"
+#include "storage/history.h"
 
 // The tables that have a row for each version of a thing. Private to the storage.
 namespace fabscope::storage {

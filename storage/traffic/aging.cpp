@@ -8,17 +8,14 @@
 namespace fabscope::storage {
 namespace {
 
-using SQLite::Statement;
-
 struct Oldest {
   Shelf shelf;
   Time until;
 };
 
 std::optional<Oldest> oldest_of(Handle& db, std::int64_t tier) {
-  Statement row(db, "SELECT shard, level, until FROM traffic WHERE tier = ? ORDER BY until LIMIT 1");
-  if (!with(row, tier).executeStep()) return std::nullopt;
-  return Oldest{{row.getColumn(0).getInt64(), tier, row.getColumn(1).getInt64()}, time_at(row, 2)};
+  return first_row<Oldest>(
+      db, "SELECT shard, tier, level, until FROM traffic WHERE tier = ? ORDER BY until LIMIT 1", tier);
 }
 
 // Over the cap, the tier that is furthest beyond its share gives way.
@@ -28,7 +25,7 @@ std::optional<std::int64_t> fullest_tier(Handle& db, std::uint64_t max_bytes) {
   std::uint64_t total = 0;
   for (Statement rows(db, "SELECT tier, bytes FROM traffic_tiers"); rows.executeStep();) {
     const std::size_t tier = rows.getColumn(0).getUInt();
-    total += rows.getColumn(1).getInt64();
+    total += number_at(rows, 1);
     fullness.at(tier) = rows.getColumn(1).getDouble() / kShares.at(tier);
   }
   if (total <= max_bytes) return std::nullopt;
@@ -41,8 +38,7 @@ void retire(Handle& db, const Oldest& oldest, Time cutoff) {
   const Time until = oldest.shelf.level == kTopLevel ? oldest.until : std::max(oldest.until, cutoff);
   Block block;
   take_from(db, oldest.shelf, until, block);
-  Statement horizon(db, "UPDATE traffic_tiers SET horizon = max(horizon, ?) WHERE tier = ?");
-  with(horizon, until, oldest.shelf.tier).exec();
+  run(db, "UPDATE traffic_tiers SET horizon = max(horizon, ?) WHERE tier = ?", until, oldest.shelf.tier);
   if (oldest.shelf.tier + 1 < std::ssize(kTierSteps))
     shelve(db, {oldest.shelf.shard, oldest.shelf.tier + 1}, std::move(block));
 }

@@ -8,6 +8,7 @@
 #include <protozero/varint.hpp>
 #include <utility>
 
+#include "base/ranges.h"
 #include "storage/codec.h"
 
 namespace fabscope::storage {
@@ -107,10 +108,7 @@ void put_follower(std::string& out, const Column& column, const Column& leader) 
 template <class Value>
 void put_column(std::string& out, const std::vector<Flow>& flows, Value value) {
   if (flows.size() == 1) return put(out, value(flows.front()));  // as in each block that a report adds
-  Column column;
-  column.reserve(flows.size());
-  for (const Flow& flow : flows) column.push_back(value(flow));
-  put(out, column);
+  put(out, mapped(flows, value));
 }
 
 // The counters that are not zero throughout, and a column for each.
@@ -137,7 +135,7 @@ void put_counters(std::string& out, const std::vector<Flow>& flows, Counters Flo
   for (std::size_t index = 0; index < kCounters; ++index) {
     if (columns[index].empty()) continue;
     const auto leader = leader_of(static_cast<Counter>(index));
-    if (flows.size() > 1 && leader && (moved & bit_of(*leader)) != 0) {
+    if (leader && (moved & bit_of(*leader)) != 0) {
       put_follower(out, columns[index], columns[static_cast<std::size_t>(*leader)]);
     } else {
       put(out, columns[index]);

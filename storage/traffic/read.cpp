@@ -1,5 +1,4 @@
-#include <algorithm>
-
+#include "base/ranges.h"
 #include "storage/codec.h"
 #include "storage/connection.h"
 #include "storage/traffic/shards.h"
@@ -8,21 +7,16 @@
 namespace fabscope::storage {
 namespace {
 
-using SQLite::Database;
-using SQLite::Statement;
 using Devices = std::optional<std::set<std::string>>;
 
-std::set<std::int64_t> shards_of(Database& db, const Devices& devices) {
-  std::set<std::int64_t> shards;
-  Statement rows(db, devices ? "SELECT shard FROM shard_devices WHERE device = ?" : "SELECT id FROM shards");
-  const auto take = [&] {
-    while (rows.executeStep()) shards.insert(rows.getColumn(0).getInt64());
-  };
-  if (!devices) take();
-  for (const std::string& device : devices.value_or(std::set<std::string>{})) {
-    with(rows, device);
-    take();
+std::vector<std::int64_t> shards_of(Handle& db, const Devices& devices) {
+  if (!devices) return all_rows<std::int64_t>(db, "SELECT id FROM shards ORDER BY id");
+  std::vector<std::int64_t> shards;
+  Statement rows(db, "SELECT shard FROM shard_devices WHERE device = ?");
+  for (const std::string& device : *devices) {
+    for (with(rows, device); rows.executeStep();) shards.push_back(number_at(rows, 0));
   }
+  sort_unique(shards);
   return shards;
 }
 
@@ -32,17 +26,16 @@ struct Stored {
   std::vector<std::pair<Time, std::string>> blocks;
 };
 
-Stored load_shard(Database& db, std::int64_t shard, Period period) {
+Stored load_shard(Handle& db, std::int64_t shard, Period period) {
   Stored stored;
   Statement head(db, "SELECT source, ports FROM shards WHERE id = ?");
   if (with(head, shard).executeStep()) stored = {text_at(head, 0), text_at(head, 1)};
-  Statement rows(
+  stored.blocks = all_rows<std::pair<Time, std::string>>(
       db,
       "SELECT since, body FROM traffic INDEXED BY traffic_shard WHERE shard = ? AND tier IN (0, 1, 2) AND "
-      "level IN (0, 1, 2) AND until > ? AND since < ?");
-  for (with(rows, shard, period.since, period.until); rows.executeStep();)
-    stored.blocks.emplace_back(time_at(rows, 0), bytes_at(rows, 1));
-  std::ranges::stable_sort(stored.blocks, [](const auto& a, const auto& b) { return a.first < b.first; });
+      "level IN (0, 1, 2) AND until > ? AND since < ?",
+      shard, period.since, period.until);
+  sort_by(stored.blocks, [](const auto& block) { return block.first; });
   return stored;
 }
 
@@ -59,8 +52,8 @@ Series series_of(const std::string& source, std::string_view line) {
 void for_each_series(const History& history, const Devices& devices, Period period, std::uint64_t counters,
                      const std::function<void(Series&)>& visit) {
   Connection& connection = history.connection();
-  for (const std::int64_t shard : connection.transact([&](Database& db) { return shards_of(db, devices); })) {
-    const Stored stored = connection.transact([&](Database& db) { return load_shard(db, shard, period); });
+  for (const std::int64_t shard : connection.transact([&](Handle& db) { return shards_of(db, devices); })) {
+    const Stored stored = connection.transact([&](Handle& db) { return load_shard(db, shard, period); });
     if (stored.blocks.empty()) continue;
     std::vector<Series> all;
     std::vector<bool> wanted;
@@ -85,11 +78,7 @@ void for_each_series(const History& history, const Devices& devices, Period peri
 }
 
 TrafficSpan traffic_span(const History& history) {
-  return history.connection().transact([](Database& db) {
-    Statement tiers(db, "SELECT max(horizon), sum(bytes) FROM traffic_tiers");
-    tiers.executeStep();
-    return TrafficSpan{time_at(tiers, 0), static_cast<std::uint64_t>(tiers.getColumn(1).getInt64())};
-  });
+  return *first_row<TrafficSpan>(history, "SELECT max(horizon), sum(bytes) FROM traffic_tiers");
 }
 
 }  // namespace fabscope::storage

@@ -11,8 +11,6 @@
 namespace fabscope::storage {
 namespace {
 
-using SQLite::Statement;
-
 // Enough for a block to fill its pages, and few enough that one port's history is quick to read.
 constexpr std::size_t kPortsInShard = 128;
 
@@ -28,7 +26,7 @@ class Directory {
   Directory(Handle& db, const std::string& source) : db_(db), source_(source) {
     Statement& rows = db.prepared("SELECT id, ports FROM shards WHERE source = ? ORDER BY id");
     for (with(rows, source); rows.executeStep();) {
-      last_ = {rows.getColumn(0).getInt64(), 0};
+      last_ = {number_at(rows, 0), 0};
       for (const std::string_view line : split_at(texts_.emplace_back(text_at(rows, 1)), '\n'))
         lines_.emplace_back(line, Place{last_.shard, last_.index++});
     }
@@ -49,8 +47,7 @@ class Directory {
     if (places_.empty()) places_.insert(lines_.begin(), lines_.end());
     if (const auto found = places_.find(key_); found != places_.end()) return found->second;
     if (last_.index == kPortsInShard) {
-      Statement& row = db_.prepared("INSERT INTO shards VALUES (NULL, ?, '')");
-      with(row, source_).exec();
+      run(db_.prepared("INSERT INTO shards VALUES (NULL, ?, '')"), source_);
       last_ = {db_.getLastInsertRowid(), 0};
     }
     added_[last_.shard].append(key_).append("\n");
@@ -61,9 +58,9 @@ class Directory {
   void save() {
     if (added_.empty()) return;
     Statement& ports = db_.prepared("UPDATE shards SET ports = ports || ? WHERE id = ?");
-    for (const auto& [shard, lines] : added_) with(ports, lines, shard).exec();
+    for (const auto& [shard, lines] : added_) run(ports, lines, shard);
     Statement& devices = db_.prepared("INSERT OR IGNORE INTO shard_devices VALUES (?, ?)");
-    for (const auto& [device, shard] : devices_) with(devices, device, shard).exec();
+    for (const auto& [device, shard] : devices_) run(devices, device, shard);
   }
 
  private:
@@ -90,63 +87,39 @@ Duration longest_sample(Handle& db, const std::string& source) {
   return rows.executeStep() ? std::max(3 * (last - time_at(rows, 0)), kNeverAGap) : Duration::max();
 }
 
-class Shelver {
- public:
-  explicit Shelver(Handle& db)
-      : db_(db),
-        insert_(db.prepared("INSERT INTO traffic VALUES (NULL, ?, ?, ?, ?, ?, ?)")),
-        count_(db.prepared("SELECT count(*) FROM traffic WHERE shard = ? AND tier = ? AND level = ?")) {}
-
-  void add(Shelf shelf, Block block) {
-    Time since = Time::max();
-    Time until;
-    for (auto& [place, flows] : block) {
-      put_in_order(flows);
-      if (flows.size() > 1) roll_up(flows, kTierSteps.at(shelf.tier));
-      for (const Flow& flow : flows) {
-        since = std::min(since, flow.from);
-        until = std::max(until, flow.to);
-      }
-    }
-    if (since > until) return;
-    with(insert_, shelf.shard, shelf.tier, shelf.level, since, until, Blob{encode_block(block, since)})
-        .exec();
-    if (shelf.level == kTopLevel) return;
-    with(count_, shelf.shard, shelf.tier, shelf.level).executeStep();
-    const std::int64_t blocks = count_.getColumn(0).getInt64();
-    count_.reset();
-    if (blocks < blocks_on_full(shelf)) return;
-    Block merged;
-    take_from(db_, shelf, Time::max(), merged);
-    add({shelf.shard, shelf.tier, shelf.level + 1}, std::move(merged));
-  }
-
- private:
-  Handle& db_;
-  Statement& insert_;
-  Statement& count_;
-};
-
 }  // namespace
 
-std::vector<std::string_view> split_at(std::string_view text, char end) {
-  std::vector<std::string_view> parts;
-  while (!text.empty()) {
-    parts.push_back(text.substr(0, text.find(end)));
-    text.remove_prefix(std::min(text.size(), parts.back().size() + 1));
+void shelve(Handle& db, Shelf shelf, Block block) {
+  Time since = Time::max();
+  Time until;
+  for (auto& [place, flows] : block) {
+    put_in_order(flows);
+    if (flows.size() > 1) roll_up(flows, kTierSteps.at(shelf.tier));
+    for (const Flow& flow : flows) {
+      since = std::min(since, flow.from);
+      until = std::max(until, flow.to);
+    }
   }
-  return parts;
+  if (since > until) return;
+  Statement& insert = db.prepared("INSERT INTO traffic VALUES (NULL, ?, ?, ?, ?, ?, ?)");
+  run(insert, shelf.shard, shelf.tier, shelf.level, since, until, Blob{encode_block(block, since)});
+  if (shelf.level == kTopLevel) return;
+  Statement& count = db.prepared("SELECT count(*) FROM traffic WHERE shard = ? AND tier = ? AND level = ?");
+  with(count, shelf.shard, shelf.tier, shelf.level).executeStep();
+  const std::int64_t blocks = number_at(count, 0);
+  count.reset();
+  if (blocks < blocks_on_full(shelf)) return;
+  Block merged;
+  take_from(db, shelf, Time::max(), merged);
+  shelve(db, {shelf.shard, shelf.tier, shelf.level + 1}, std::move(merged));
 }
-
-void shelve(Handle& db, Shelf shelf, Block block) { Shelver(db).add(shelf, std::move(block)); }
 
 void take_from(Handle& db, Shelf shelf, Time until, Block& into) {
   constexpr const char* kRows = "FROM traffic WHERE shard = ? AND tier = ? AND level = ? AND until <= ?";
   Statement& rows = db.prepared(fmt::format("SELECT since, body {} ORDER BY until", kRows));
   for (with(rows, shelf.shard, shelf.tier, shelf.level, until); rows.executeStep();)
     decode_block(bytes_at(rows, 1), time_at(rows, 0), into);
-  Statement& remove = db.prepared(fmt::format("DELETE {}", kRows));
-  with(remove, shelf.shard, shelf.tier, shelf.level, until).exec();
+  run(db.prepared(fmt::format("DELETE {}", kRows)), shelf.shard, shelf.tier, shelf.level, until);
 }
 
 void append_traffic(Handle& db, const Changes& changes) {
@@ -160,12 +133,11 @@ void append_traffic(Handle& db, const Changes& changes) {
     by_shard[place.shard].emplace_back(place.index, &item.flow);
   }
   directory.save();
-  Shelver shelver(db);
   for (const auto& [shard, flows] : by_shard) {
     Block block;
     for (const auto& [index, flow] : flows)
       block[index].emplace_back(*flow).bridged = flow->length() > longest;
-    shelver.add({shard}, std::move(block));
+    shelve(db, {shard}, std::move(block));
   }
 }
 

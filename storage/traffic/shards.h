@@ -2,18 +2,14 @@
 
 #include <array>
 #include <cstdint>
-#include <string>
-#include <string_view>
-#include <vector>
 
 #include "health/changes.h"
+#include "storage/history.h"
 #include "storage/traffic/block.h"
 
 // How blocks lie in the database. Private to the storage.
 
 namespace fabscope::storage {
-
-class Handle;
 
 // What the flows of each tier are rolled up to.
 inline constexpr std::array<Duration, 3> kTierSteps{Duration{0}, std::chrono::minutes{5},
@@ -35,7 +31,5 @@ void append_traffic(Handle& db, const Changes& changes);
 void shelve(Handle& db, Shelf shelf, Block block);
 // Removes the shelf's blocks that end by `until`, and adds their flows to `into`.
 void take_from(Handle& db, Shelf shelf, Time until, Block& into);
-
-std::vector<std::string_view> split_at(std::string_view text, char end);
 
 }  // namespace fabscope::storage
