@@ -1,39 +1,34 @@
 #include "storage/records/alerts.h"
 
-#include <algorithm>
-
+#include "base/ranges.h"
 #include "storage/codec.h"
 #include "storage/connection.h"
 
 namespace fabscope::storage {
 namespace {
 
-using SQLite::Database;
-using SQLite::Statement;
-
 template <class E>
 E named_at(Statement& row, int column) {
   return from_name<E>(text_at(row, column)).value_or(E{});
 }
 
-void write_alerts(Database& db, const Alerts& before, const Alerts& after) {
+void write_alerts(Handle& db, const Alerts& before, const Alerts& after) {
   Statement remove(db, "DELETE FROM alerts WHERE id = ?");
   for (const auto& [id, alert] : before) {
-    if (!after.contains(id)) with(remove, id).exec();
+    if (!after.contains(id)) run(remove, id);
   }
   Statement put(db, "INSERT OR REPLACE INTO alerts VALUES (?, ?, ?, ?, ?, ?, ?, ?)");
   for (const auto& [id, alert] : after) {
-    if (const auto old = before.find(id); old != before.end() && old->second == alert) continue;
-    with(put, id, alert.noticed, name_of(alert.kind), name_of(alert.fabric), name_of(alert.urgency),
-         std::int64_t{alert.was_silenced}, alert.told, Blob{encode(alert.incident)})
-        .exec();
+    if (const Alert* old = value_at(before, id); old && *old == alert) continue;
+    run(put, id, alert.noticed, name_of(alert.kind), name_of(alert.fabric), name_of(alert.urgency),
+        alert.was_silenced, alert.told, Blob{encode(alert.incident)});
   }
 }
 
 }  // namespace
 
 AlertBook load_alerts(const History& history) {
-  return history.connection().transact([](Database& db) {
+  return history.connection().transact([](Handle& db) {
     AlertBook book;
     for (Statement row(db, "SELECT * FROM alerts"); row.executeStep();) {
       book.alerts[text_at(row, 0)] = {text_at(row, 0),
@@ -58,7 +53,7 @@ std::vector<Incident> read_closed(const History& history, const View& view, Aler
   constexpr Duration kFurthestBack = std::chrono::days{7};
   const bool is_new = !book.read_until;
   if (is_new) book.read_until = view.time;
-  return history.connection().transact([&](Database& db) {
+  return history.connection().transact([&](Handle& db) {
     Statement rows(db,
                    "SELECT id, time, body FROM closed_incidents WHERE time BETWEEN ? AND ? ORDER BY time");
     std::set<std::string> followed;
@@ -82,7 +77,7 @@ std::vector<Incident> read_closed(const History& history, const View& view, Aler
 
 void save_alerts(const Store& store, const AlertBook& before, const AlertBook& after,
                  const std::vector<Notification>& notifications) {
-  store.connection().transact([&](Database& db) {
+  store.connection().transact([&](Handle& db) {
     write_alerts(db, before.alerts, after.alerts);
     Statement add(db, "INSERT INTO outbox VALUES (NULL, ?, ?, ?, ?, NULL, ?)");
     Statement update(db,
@@ -90,69 +85,59 @@ void save_alerts(const Store& store, const AlertBook& before, const AlertBook& a
                      "seq = (SELECT max(seq) FROM outbox WHERE receiver = ?1 AND alert = ?2)");
     for (const Notification& notification : notifications) {
       if (notification.phase == Phase::updated) {
-        with(update, notification.receiver, notification.alert, notification.body).exec();
+        run(update, notification.receiver, notification.alert, notification.body);
       } else {
-        with(add, notification.receiver, notification.alert, name_of(notification.phase), notification.queued,
-             notification.body)
-            .exec();
+        run(add, notification.receiver, notification.alert, name_of(notification.phase), notification.queued,
+            notification.body);
       }
     }
-    Statement cursor(db, "INSERT OR REPLACE INTO alert_cursor (rowid, time, ids) VALUES (1, ?, ?)");
-    return with(cursor, after.read_until, after.read_last).exec();
+    return run(db, "INSERT OR REPLACE INTO alert_cursor (rowid, time, ids) VALUES (1, ?, ?)",
+               after.read_until, after.read_last);
   });
 }
 
 std::vector<Notification> notifications_for(const History& history, const std::string& receiver) {
-  return history.connection().transact([&](Database& db) {
+  return history.connection().transact([&](Handle& db) {
     Statement rows(
         db, "SELECT seq, alert, phase, queued, sent, body FROM outbox WHERE receiver = ? ORDER BY seq");
     std::vector<Notification> notifications;
     for (with(rows, receiver); rows.executeStep();) {
-      notifications.push_back({rows.getColumn(0).getInt64(), receiver, text_at(rows, 1),
-                               named_at<Phase>(rows, 2), time_at(rows, 3), time_or_none(rows, 4),
-                               text_at(rows, 5)});
+      notifications.push_back({number_at(rows, 0), receiver, text_at(rows, 1), named_at<Phase>(rows, 2),
+                               time_at(rows, 3), time_or_none(rows, 4), text_at(rows, 5)});
     }
     return notifications;
   });
 }
 
 std::size_t count_unsent(const History& history, const std::string& receiver) {
-  return history.connection().transact([&](Database& db) {
-    Statement row(db, "SELECT count(*) FROM outbox WHERE receiver = ? AND sent IS NULL");
-    with(row, receiver).executeStep();
-    return static_cast<std::size_t>(row.getColumn(0).getInt64());
-  });
+  return *first_row<std::size_t>(history, "SELECT count(*) FROM outbox WHERE receiver = ? AND sent IS NULL",
+                                 receiver);
 }
 
 std::size_t count_overdue(const History& history, Time queued_before) {
-  return history.connection().transact([&](Database& db) {
-    Statement row(
-        db,
-        "SELECT count(DISTINCT alert) FROM outbox WHERE sent IS NULL AND phase = 'firing' AND queued < ?");
-    with(row, queued_before).executeStep();
-    return static_cast<std::size_t>(row.getColumn(0).getInt64());
-  });
+  return *first_row<std::size_t>(
+      history,
+      "SELECT count(DISTINCT alert) FROM outbox WHERE sent IS NULL AND phase = 'firing' AND queued < ?",
+      queued_before);
 }
 
 void settle_notifications(const Store& store, const std::vector<std::int64_t>& sent,
                           const std::vector<std::int64_t>& done, Time now) {
   if (sent.empty() && done.empty()) return;
-  store.connection().transact([&](Database& db) {
+  store.connection().transact([&](Handle& db) {
     Statement mark(db, "UPDATE outbox SET sent = ?2 WHERE seq = ?1");
-    for (const std::int64_t seq : sent) with(mark, seq, now).exec();
+    for (const std::int64_t seq : sent) run(mark, seq, now);
     Statement remove(db, "DELETE FROM outbox WHERE seq = ?");
-    for (const std::int64_t seq : done) with(remove, seq).exec();
+    for (const std::int64_t seq : done) run(remove, seq);
     return true;
   });
 }
 
 int expire_notifications(const Store& store, Time cutoff) {
-  return store.connection().transact([&](Database& db) {
-    Statement remove(db,
-                     "DELETE FROM outbox WHERE alert NOT IN (SELECT id FROM alerts) AND (receiver, alert) IN "
-                     "(SELECT receiver, alert FROM outbox GROUP BY receiver, alert HAVING max(queued) < ?)");
-    return with(remove, cutoff).exec();
-  });
+  return run(store,
+             "DELETE FROM outbox WHERE alert NOT IN (SELECT id FROM alerts) AND (receiver, alert) IN "
+             "(SELECT receiver, alert FROM outbox GROUP BY receiver, alert HAVING max(queued) < ?)",
+             cutoff);
 }
 
 }  // namespace fabscope::storage

@@ -6,24 +6,21 @@
 namespace fabscope::storage {
 namespace {
 
-using SQLite::Database;
-using SQLite::Statement;
-
-void rank(Database& db, const Incident& incident, Time time) {
+void rank(Handle& db, const Incident& incident, Time time) {
   const std::string order = incident_order(incident);
   Statement row(db, "INSERT OR REPLACE INTO closed_ranks VALUES (?, ?, ?, ?)");
   for (const std::string& key : {std::string(), std::string(name_of(incident.kind))})
-    with(row, key, order, incident.id, time).exec();
-  for (const std::string& link : incident.links) with(row, link, order, incident.id, time).exec();
+    run(row, key, order, incident.id, time);
+  for (const std::string& link : incident.links) run(row, link, order, incident.id, time);
   for (const auto* hosts : {&incident.hosts, &incident.cut_off}) {
-    for (const std::string& host : *hosts) with(row, key_of_host(host), order, incident.id, time).exec();
+    for (const std::string& host : *hosts) run(row, key_of_host(host), order, incident.id, time);
   }
 }
 
 }  // namespace
 
 std::vector<Incident> worst_closed(const History& history, const ClosedWanted& wanted) {
-  return history.connection().transact([&](Database& db) {
+  return history.connection().transact([&](Handle& db) {
     Statement ranks(
         db, "SELECT id FROM closed_ranks WHERE key = ? AND rank > ? AND time BETWEEN ? AND ? ORDER BY rank");
     Statement body(db, "SELECT body FROM closed_incidents WHERE id = ?");
@@ -45,13 +42,13 @@ std::vector<Incident> worst_closed(const History& history, const ClosedWanted& w
   });
 }
 
-void add_closed(Database& db, const Incident& incident, Time time) {
+void add_closed(Handle& db, const Incident& incident, Time time) {
   run(db, "DELETE FROM closed_incidents WHERE id = ?", incident.id);
   run(db, "INSERT INTO closed_incidents VALUES (?, ?, ?)", incident.id, time, Blob{encode(incident)});
   rank(db, incident, time);
 }
 
-void rank_closed_incidents(Database& db) {
+void rank_closed_incidents(Handle& db) {
   if (db.execAndGet("SELECT EXISTS (SELECT 1 FROM closed_ranks)").getInt() != 0) return;
   SQLite::Transaction transaction(db);
   for (Statement rows(db, "SELECT time, body FROM closed_incidents"); rows.executeStep();)

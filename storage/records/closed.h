@@ -4,10 +4,6 @@
 
 #include "storage/records/period.h"
 
-namespace SQLite {
-class Database;
-}
-
 // Incidents that have closed. Failures are Error.
 namespace fabscope::storage {
 
@@ -24,8 +20,8 @@ inline std::string key_of_host(const std::string& host) { return "host " + host;
 // Holds at least the `limit` most harmful of them, in no order.
 std::vector<Incident> worst_closed(const History& history, const ClosedWanted& wanted);
 
-void add_closed(SQLite::Database& db, const Incident& incident, Time time);
+void add_closed(Handle& db, const Incident& incident, Time time);
 // Of a database that has been migrated from before they had ranks.
-void rank_closed_incidents(SQLite::Database& db);
+void rank_closed_incidents(Handle& db);
 
 }  // namespace fabscope::storage

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <functional>
 
+#include "base/ranges.h"
 #include "base/text.h"
 #include "storage/codec.h"
 #include "storage/connection.h"
@@ -12,8 +13,6 @@
 namespace fabscope::storage {
 namespace {
 
-using SQLite::Database;
-using SQLite::Statement;
 using Place = std::pair<Time, std::int64_t>;  // an event's time and number
 
 // One of the filter's lists. Any of its columns may hold any of its values.
@@ -37,79 +36,79 @@ std::vector<Condition> conditions_of(const EventFilter& filter) {
   return conditions;
 }
 
-// Walks the index of one condition back in time for each of its values, so that no more is read than a page
-// needs.
-class Search {
- public:
-  Search(Database& db, const Window& window, const EventFilter& filter)
-      : db_(db), window_(window), conditions_(conditions_of(filter)) {}
-
-  std::set<Place, std::greater<>> run() {
-    Place before{window_.until, kNewest};
-    if (window_.before_seq != kNewest) {
-      Statement row(db_, "SELECT time FROM events WHERE seq = ?");
-      if (!with(row, window_.before_seq).executeStep())
-        return {};  // it has aged out, and so has all before it
-      before = std::min(before, {time_at(row, 0), window_.before_seq});
+// Reads one index back in time. Its first three values bound the stretch, and the fourth is for `test`.
+Statement walk_of(Handle& db, const char* index, std::string test, std::span<const Condition> others) {
+  constexpr int kFirstValue = 5;
+  std::vector<std::string> values;
+  for (const Condition& other : others) {
+    std::vector<std::string> places;
+    for (const std::string& value : other.values) {
+      places.push_back(fmt::format("?{}", values.size() + kFirstValue));
+      values.push_back(value);
     }
-    if (conditions_.empty()) {
-      Statement rows = prepare("events_time", "1");
-      take(with(rows, window_.since, before.first, before.second));
-      return found_;
-    }
-    for (const auto& [column, index] : conditions_.front().columns) {
-      Statement rows = prepare(index, fmt::format("{} = ?4", column));
-      for (const std::string& value : conditions_.front().values)
-        take(with(rows, window_.since, before.first, before.second, value));
-    }
-    return found_;
+    test += " AND (0";
+    for (const auto& column : other.columns)
+      test += fmt::format(" OR +{} IN ({})", column.first, joined(places, ","));
+    test += ")";
   }
+  Statement rows(db,
+                 fmt::format("SELECT time, seq FROM events INDEXED BY {} WHERE time BETWEEN ?1 AND ?2 AND "
+                             "(time < ?2 OR seq < ?3) AND {} ORDER BY time DESC, seq DESC",
+                             index, test));
+  for (std::size_t i = 0; i < values.size(); ++i) rows.bind(static_cast<int>(i) + kFirstValue, values[i]);
+  return rows;
+}
 
- private:
-  Statement prepare(const char* index, std::string test) const {
-    constexpr int kFirstValue = 5;
-    std::vector<std::string> values;
-    for (std::size_t i = 1; i < conditions_.size(); ++i) {
-      std::vector<std::string> places;
-      for (const std::string& value : conditions_[i].values) {
-        places.push_back(fmt::format("?{}", values.size() + kFirstValue));
-        values.push_back(value);
-      }
-      test += " AND (0";
-      for (const auto& column : conditions_[i].columns)
-        test += fmt::format(" OR +{} IN ({})", column.first, fmt::join(places, ","));
-      test += ")";
-    }
-    Statement rows(db_,
-                   fmt::format("SELECT time, seq FROM events INDEXED BY {} WHERE time BETWEEN ?1 AND ?2 AND "
-                               "(time < ?2 OR seq < ?3) AND {} ORDER BY time DESC, seq DESC",
-                               index, test));
-    for (std::size_t i = 0; i < values.size(); ++i) rows.bind(static_cast<int>(i) + kFirstValue, values[i]);
-    return rows;
+// Walks the index of one condition for each of its values, so that no more is read than a page needs.
+std::set<Place, std::greater<>> find_events(Handle& db, const Window& window, const EventFilter& filter) {
+  Place before{window.until, kNewest};
+  if (window.before_seq != kNewest) {
+    const auto time = first_row<Time>(db, "SELECT time FROM events WHERE seq = ?", window.before_seq);
+    if (!time) return {};  // it has aged out, and so has all before it
+    before = std::min(before, {*time, window.before_seq});
   }
-
-  void take(Statement& rows) {
-    while (rows.executeStep()) {
-      const Place place{time_at(rows, 0), rows.getColumn(1).getInt64()};
-      found_.insert(place);
-      if (found_.size() > window_.limit && found_.extract(std::prev(found_.end())).value() == place) return;
+  std::set<Place, std::greater<>> found;
+  const auto take = [&](Statement& rows, const auto&... value) {
+    for (with(rows, window.since, before.first, before.second, value...); rows.executeStep();) {
+      const auto place = row_as<Place>(rows);
+      found.insert(place);
+      if (found.size() > window.limit && found.extract(std::prev(found.end())).value() == place) return;
     }
+  };
+  const std::vector<Condition> conditions = conditions_of(filter);
+  if (conditions.empty()) {
+    Statement rows = walk_of(db, "events_time", "1", {});
+    take(rows);
+    return found;
   }
+  for (const auto& [column, index] : conditions.front().columns) {
+    Statement rows = walk_of(db, index, fmt::format("{} = ?4", column), std::span(conditions).subspan(1));
+    for (const std::string& value : conditions.front().values) take(rows, value);
+  }
+  return found;
+}
 
-  Database& db_;
-  const Window& window_;
-  std::vector<Condition> conditions_;
-  std::set<Place, std::greater<>> found_;
-};
+Event event_at(Statement& row) {
+  return {time_at(row, 1),
+          stored_name<EventKind>(text_at(row, 2)),
+          text_at(row, 3),
+          text_at(row, 4),
+          from_name<Fabric>(text_at(row, 5)),
+          from_name<Status>(text_at(row, 6)),
+          {text_at(row, 7), text_at(row, 8)},
+          {text_at(row, 9), text_at(row, 10)},
+          text_at(row, 11),
+          text_at(row, 12),
+          from_name<Verb>(text_at(row, 13))};
+}
 
 }  // namespace
 
 void write_event(Handle& db, const Event& event) {
   Statement& row = db.prepared("INSERT INTO events VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)");
-  with(row, event.time, name_of(event.kind), event.text, event.link, name_of(event.fabric),
-       name_of(event.status), event.devices[0], event.devices[1], event.hosts[0], event.hosts[1], event.user,
-       event.reason, name_of(event.verb))
-      .exec();
+  run(row, event.time, name_of(event.kind), event.text, event.link, name_of(event.fabric),
+      name_of(event.status), event.devices[0], event.devices[1], event.hosts[0], event.hosts[1], event.user,
+      event.reason, name_of(event.verb));
 }
 
 void add_event(const Store& store, const Event& event) {
@@ -120,28 +119,14 @@ void add_event(const Store& store, const Event& event) {
 }
 
 std::vector<Numbered<Event>> History::events(const Window& window, const EventFilter& filter) const {
-  return connection_->transact([&](Database& db) {
-    Statement row(
-        db,
-        "SELECT kind, text, link, fabric, status, device_a, device_b, host_a, host_b, user, reason, verb "
-        "FROM events WHERE seq = ?");
+  return connection_->transact([&](Handle& db) {
+    Statement row(db, "SELECT * FROM events WHERE seq = ?");
     std::vector<Numbered<Event>> events;
     EventFilter wanted = filter;
     for (std::string& host : wanted.hosts) host = lower(host);
-    for (const auto& [time, seq] : Search(db, window, wanted).run()) {
+    for (const auto& [time, seq] : find_events(db, window, wanted)) {
       with(row, seq).executeStep();
-      events.push_back({seq,
-                        {time,
-                         stored_name<EventKind>(text_at(row, 0)),
-                         text_at(row, 1),
-                         text_at(row, 2),
-                         from_name<Fabric>(text_at(row, 3)),
-                         from_name<Status>(text_at(row, 4)),
-                         {text_at(row, 5), text_at(row, 6)},
-                         {text_at(row, 7), text_at(row, 8)},
-                         text_at(row, 9),
-                         text_at(row, 10),
-                         from_name<Verb>(text_at(row, 11))}});
+      events.push_back({seq, event_at(row)});
     }
     return events;
   });

@@ -4,8 +4,6 @@
 
 namespace fabscope::storage {
 
-class Handle;
-
 // For a change that makes no step of the engine.
 void add_event(const Store& store, const Event& event);
 

@@ -11,41 +11,27 @@
 namespace fabscope::storage {
 namespace {
 
-using SQLite::Database;
-using SQLite::Statement;
-
 constexpr const char* kColumns =
     "id, starts, ends, of_group, hosts, gpus, settled, revision, seq, user, stopped_by, deadline, presumed";
 constexpr int kAccountColumn = 13;
 
-Job job_at(Statement& row) {
-  return {text_at(row, 0),
-          time_at(row, 1),
-          time_at(row, 2),
-          text_at(row, 3),
-          {names_at(row, 4), names_at(row, 5)},
-          time_at(row, 6),
-          row.getColumn(7).getInt64(),
-          row.getColumn(8).getInt64(),
-          text_at(row, 9),
-          text_at(row, 10),
-          time_or_none(row, 11),
-          row.getColumn(12).getInt() != 0};
+std::string jobs_where(const char* test) {
+  return fmt::format("SELECT {} FROM jobs WHERE {}", kColumns, test);
 }
 
-void list_hosts(Database& db, const Job& job, std::int64_t seq, Time ends) {
+void list_hosts(Handle& db, const Job& job, std::int64_t seq, Time ends) {
   Statement row(db, "INSERT OR IGNORE INTO job_hosts VALUES (?, ?, ?)");
-  for (const std::string& host : job.members.hosts) with(row, host_key(host), ends, seq).exec();
+  for (const std::string& host : job.members.hosts) run(row, host_key(host), ends, seq);
 }
 
-void unlist_hosts(Database& db, const Job& job) {
+void unlist_hosts(Handle& db, const Job& job) {
   Statement row(
       db,
       "DELETE FROM job_hosts WHERE host = ?1 AND ends = (SELECT ends FROM jobs WHERE seq = ?2) AND job = ?2");
-  for (const std::string& host : job.members.hosts) with(row, host_key(host), job.seq).exec();
+  for (const std::string& host : job.members.hosts) run(row, host_key(host), job.seq);
 }
 
-std::set<std::string> ids_on(Database& db, const std::set<std::string>& hosts, Period period) {
+std::set<std::string> ids_on(Handle& db, const std::set<std::string>& hosts, Period period) {
   Statement rows(db,
                  "SELECT id FROM job_hosts CROSS JOIN jobs ON seq = job WHERE host = ? AND job_hosts.ends >= "
                  "? AND starts <= ?");
@@ -66,44 +52,32 @@ void Job::lapse(Time now, Time newest) {
 }
 
 std::vector<Job> runs_of(const History& history, const std::string& id) {
-  return history.connection().transact([&](Database& db) {
-    // A slash is the next character after a dot.
-    Statement rows(
-        db, fmt::format(
-                "SELECT {} FROM jobs WHERE id = ?1 OR (id > ?1 || '.' AND id < ?1 || '/') ORDER BY starts",
-                kColumns));
-    std::vector<Job> runs;
-    for (with(rows, id); rows.executeStep();) {
-      if (text_at(rows, 0).find_first_not_of("0123456789", id.size() + 1) == std::string::npos)
-        runs.push_back(job_at(rows));
-    }
-    return runs;
+  // A slash is the next character after a dot.
+  auto runs = all_rows<Job>(history,
+                            jobs_where("id = ?1 OR (id > ?1 || '.' AND id < ?1 || '/') ORDER BY starts"), id);
+  std::erase_if(runs, [&](const Job& job) {
+    return job.id.find_first_not_of("0123456789", id.size() + 1) != std::string::npos;
   });
+  return runs;
 }
 
 std::optional<Job> find_job(const History& history, const std::string& id) {
-  return history.connection().transact([&](Database& db) {
-    Statement row(db, fmt::format("SELECT {} FROM jobs WHERE id = ?", kColumns));
-    return with(row, id).executeStep() ? std::optional(job_at(row)) : std::nullopt;
-  });
+  return first_row<Job>(history, jobs_where("id = ?"), id);
 }
 
 std::optional<std::pair<Job, Account>> find_account(const History& history, const std::string& id) {
-  return history.connection().transact([&](Database& db) -> std::optional<std::pair<Job, Account>> {
+  return history.connection().transact([&](Handle& db) -> std::optional<std::pair<Job, Account>> {
     Statement row(db, fmt::format("SELECT {}, account FROM jobs WHERE id = ?", kColumns));
     if (!with(row, id).executeStep()) return std::nullopt;
-    return std::pair(job_at(row), row.getColumn(kAccountColumn).isNull()
-                                      ? Account{}
-                                      : decode<Account>(unpack(bytes_at(row, kAccountColumn))));
+    if (row.getColumn(kAccountColumn).isNull()) return std::pair(row_as<Job>(row), Account{});
+    return std::pair(row_as<Job>(row), decode<Account>(unpack(bytes_at(row, kAccountColumn))));
   });
 }
 
 std::vector<Job> list_jobs(const History& history, const Window& window, const JobFilter& filter) {
-  return history.connection().transact([&](Database& db) {
+  return history.connection().transact([&](Handle& db) {
     const std::set<std::string> on_hosts = ids_on(db, filter.hosts, {window.since, window.until});
-    Statement rows(
-        db, fmt::format("SELECT {} FROM jobs WHERE +ends >= ? AND starts <= ? AND seq < ? ORDER BY seq DESC",
-                        kColumns));
+    Statement rows(db, jobs_where("+ends >= ? AND starts <= ? AND seq < ? ORDER BY seq DESC"));
     std::vector<Job> jobs;
     for (with(rows, window.since, window.until, window.before_seq);
          jobs.size() < window.limit && rows.executeStep();) {
@@ -111,7 +85,7 @@ std::vector<Job> list_jobs(const History& history, const Window& window, const J
       if ((is_over && filter.running == true) ||
           !(filter.hosts.empty() || on_hosts.contains(text_at(rows, 0))))
         continue;
-      Job job = job_at(rows);
+      Job job = row_as<Job>(rows);
       job.lapse(filter.now, filter.newest);
       if (filter.running.value_or(job.running()) == job.running() && job.ends >= window.since)
         jobs.push_back(std::move(job));
@@ -121,18 +95,16 @@ std::vector<Job> list_jobs(const History& history, const Window& window, const J
 }
 
 std::set<std::string> jobs_on(const History& history, const std::set<std::string>& hosts, Period period) {
-  return history.connection().transact([&](Database& db) { return ids_on(db, hosts, period); });
+  return history.connection().transact([&](Handle& db) { return ids_on(db, hosts, period); });
 }
 
 bool any_job_during(const History& history, Period period) {
-  return history.connection().transact([&](Database& db) {
-    Statement row(db, "SELECT 1 FROM jobs WHERE ends >= ? AND starts <= ? LIMIT 1");
-    return with(row, period.since, period.until).executeStep();
-  });
+  constexpr const char* kSql = "SELECT 1 FROM jobs WHERE ends >= ? AND starts <= ? LIMIT 1";
+  return first_row<bool>(history, kSql, period.since, period.until).has_value();
 }
 
 void start_job(const Store& store, const Job& job) {
-  store.connection().transact([&](Database& db) {
+  store.connection().transact([&](Handle& db) {
     if (run(db,
             "INSERT OR IGNORE INTO jobs VALUES (NULL, ?1, ?2, ?3, ?2, 0, ?4, ?5, ?6, NULL, ?7, '', ?8, 0)",
             job.id, job.starts, job.ends, job.group, job.members.hosts, job.members.gpus, job.user,
@@ -144,12 +116,12 @@ void start_job(const Store& store, const Job& job) {
 }
 
 void stop_job(const Store& store, const Job& job) {
-  store.connection().transact([&](Database& db) {
+  store.connection().transact([&](Handle& db) {
     Statement open(db, "SELECT 1 FROM jobs WHERE seq = ? AND (ends = ? OR presumed)");
     if (!with(open, job.seq, Time::max()).executeStep()) return false;
     unlist_hosts(db, job);
     run(db, "UPDATE jobs SET ends = ?, presumed = ?, stopped_by = ?, revision = revision + 1 WHERE seq = ?",
-        job.ends, std::int64_t{job.presumed}, job.stopped_by, job.seq);
+        job.ends, job.presumed, job.stopped_by, job.seq);
     run(db, "UPDATE jobs SET settled = starts, account = NULL WHERE seq = ? AND settled > ends", job.seq);
     list_hosts(db, job, job.seq, job.ends);
     return true;
@@ -157,22 +129,16 @@ void stop_job(const Store& store, const Job& job) {
 }
 
 void lapse_jobs(const Store& store, Time now, Time newest) {
-  std::vector<Job> running = store.history().connection().transact([&](Database& db) {
-    Statement rows(
-        db, fmt::format("SELECT {} FROM jobs WHERE ends = ? AND (deadline <= ? OR starts <= ?)", kColumns));
-    std::vector<Job> jobs;
-    for (with(rows, Time::max(), std::max(now, newest), newest - kLongestJob); rows.executeStep();)
-      jobs.push_back(job_at(rows));
-    return jobs;
-  });
-  for (Job& job : running) {
+  const std::string sql = jobs_where("ends = ? AND (deadline <= ? OR starts <= ?)");
+  for (Job& job :
+       all_rows<Job>(store.history(), sql, Time::max(), std::max(now, newest), newest - kLongestJob)) {
     job.lapse(now, newest);
     if (!job.running()) stop_job(store, job);
   }
 }
 
 void remove_job(const Store& store, const Job& job) {
-  store.connection().transact([&](Database& db) {
+  store.connection().transact([&](Handle& db) {
     unlist_hosts(db, job);
     return run(db, "DELETE FROM jobs WHERE seq = ?", job.seq);
   });
@@ -180,27 +146,20 @@ void remove_job(const Store& store, const Job& job) {
 
 std::vector<std::string> jobs_to_settle(const History& history, Time until) {
   constexpr Duration kAtOnce = std::chrono::minutes{10};
-  return history.connection().transact([&](Database& db) {
-    Statement rows(db,
-                   "SELECT id FROM jobs INDEXED BY jobs_unsettled WHERE settled < ends AND settled < ?1 AND "
-                   "(ends <= ?1 OR settled <= ?2)");
-    std::vector<std::string> ids;
-    for (with(rows, until, until - kAtOnce); rows.executeStep();) ids.push_back(text_at(rows, 0));
-    return ids;
-  });
+  return all_rows<std::string>(
+      history,
+      "SELECT id FROM jobs INDEXED BY jobs_unsettled WHERE settled < ends AND settled < ?1 AND "
+      "(ends <= ?1 OR settled <= ?2)",
+      until, until - kAtOnce);
 }
 
 void settle_job(const Store& store, const Job& job, Time until, const Account& account) {
-  const Blob body{pack(encode(account))};
-  store.connection().transact([&](Database& db) {
-    return run(
-        db,
-        "UPDATE jobs SET settled = ?, account = ?, revision = revision + 1 WHERE seq = ? AND revision = ?",
-        until, body, job.seq, job.revision);
-  });
+  run(store,
+      "UPDATE jobs SET settled = ?, account = ?, revision = revision + 1 WHERE seq = ? AND revision = ?",
+      until, Blob{pack(encode(account))}, job.seq, job.revision);
 }
 
-void reopen_accounts(Database& db, const Changes& changes) {
+void reopen_accounts(Handle& db, const Changes& changes) {
   std::map<std::string, Time> late;  // by host, since when
   for (const PortFlow& item : changes.flows) {
     if (item.flow.from >= changes.view.time - kSettleAfter || !item.flow.amounts.get(Counter::tx_bytes))
@@ -216,7 +175,7 @@ void reopen_accounts(Database& db, const Changes& changes) {
     UPDATE jobs SET settled = starts, account = NULL, revision = revision + 1
     WHERE seq IN (SELECT job FROM job_hosts WHERE host = ?1 AND ends > ?2) AND settled > ?2
       AND starts >= (SELECT max(horizon) FROM traffic_tiers))sql");
-  for (const auto& [host, since] : late) with(reopen, host, since).exec();
+  for (const auto& [host, since] : late) run(reopen, host, since);
 }
 
 }  // namespace fabscope::storage

@@ -10,10 +10,6 @@
 #include "storage/records/groups.h"
 #include "storage/records/period.h"
 
-namespace SQLite {
-class Database;
-}
-
 // Jobs, and the part of their accounts that has been worked out for good. Failures are Error.
 
 namespace fabscope::storage {
@@ -74,6 +70,6 @@ std::vector<std::string> jobs_to_settle(const History& history, Time until);
 void settle_job(const Store& store, const Job& job, Time until, const Account& account);
 
 // Starts anew the accounts that a step's flows come too late for. For this folder's writer.
-void reopen_accounts(SQLite::Database& db, const Changes& changes);
+void reopen_accounts(Handle& db, const Changes& changes);
 
 }  // namespace fabscope::storage

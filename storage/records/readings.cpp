@@ -7,10 +7,9 @@ namespace {
 
 void write_whole(Handle& db, const std::string& source, const FoldedSnapshot& snapshot,
                  const std::vector<Baseline>& baselines) {
-  with(db.prepared("INSERT OR REPLACE INTO readings VALUES (?, ?)"), source,
-       Blob{encode_readings(snapshot, baselines)})
-      .exec();
-  with(db.prepared("DELETE FROM counts WHERE id = ?"), source).exec();
+  run(db.prepared("INSERT OR REPLACE INTO readings VALUES (?, ?)"), source,
+      Blob{encode_readings(snapshot, baselines)});
+  run(db.prepared("DELETE FROM counts WHERE id = ?"), source);
 }
 
 }  // namespace
@@ -21,9 +20,8 @@ void write_readings(Handle& db, const Changes& changes) {
     if (changes.outlines.contains(source)) {
       write_whole(db, source, snapshot, baselines);
     } else {
-      with(db.prepared("INSERT INTO counts VALUES (?1, ?2) ON CONFLICT DO UPDATE SET body = ?2"), source,
-           Blob{pack(encode(Counts{snapshot.numbers(), baselines}))})
-          .exec();
+      run(db.prepared("INSERT INTO counts VALUES (?1, ?2) ON CONFLICT DO UPDATE SET body = ?2"), source,
+          Blob{pack(encode(Counts{snapshot.numbers(), baselines}))});
     }
   }
   for (const std::string& source : changes.coverage) {
@@ -34,7 +32,7 @@ void write_readings(Handle& db, const Changes& changes) {
 }
 
 std::pair<FoldedSnapshot, std::vector<Baseline>> load_readings(Handle& db, const std::string& source) {
-  SQLite::Statement& row =
+  Statement& row =
       db.prepared("SELECT readings.body, counts.body FROM readings LEFT JOIN counts USING (id) WHERE id = ?");
   if (!with(row, source).executeStep()) throw damaged();
   Readings readings = decode_readings(bytes_at(row, 0));
@@ -47,10 +45,7 @@ std::pair<FoldedSnapshot, std::vector<Baseline>> load_readings(Handle& db, const
 }
 
 void retime_readings(Handle& db, const MoveTime& move) {
-  std::vector<std::string> sources;
-  for (SQLite::Statement rows(db, "SELECT id FROM readings"); rows.executeStep();)
-    sources.push_back(text_at(rows, 0));
-  for (const std::string& source : sources) {
+  for (const std::string& source : all_rows<std::string>(db, "SELECT id FROM readings")) {
     auto [snapshot, baselines] = load_readings(db, source);
     const Readings moved = retimed(Readings{snapshot.unfold(), std::move(baselines)}, move);
     write_whole(db, source, FoldedSnapshot(moved.snapshot), moved.baselines);

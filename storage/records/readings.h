@@ -6,12 +6,11 @@
 
 #include "health/changes.h"
 #include "storage/codec.h"
+#include "storage/history.h"
 
 // Each source's latest snapshot, and the counters carried past it. Private to the storage.
 
 namespace fabscope::storage {
-
-class Handle;
 
 // Of a snapshot whose outline is stored already, it writes only the numbers.
 void write_readings(Handle& db, const Changes& changes);

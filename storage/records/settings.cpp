@@ -6,12 +6,8 @@
 namespace fabscope::storage {
 
 Settings load_settings(const History& history) {
-  return history.connection().transact([](SQLite::Database& db) {
-    Settings settings;
-    for (SQLite::Statement rows(db, "SELECT key, value FROM settings"); rows.executeStep();)
-      settings.emplace(text_at(rows, 0), text_at(rows, 1));
-    return settings;
-  });
+  const auto rows = all_rows<std::pair<std::string, std::string>>(history, "SELECT key, value FROM settings");
+  return {rows.begin(), rows.end()};
 }
 
 void save_settings(const Store& store, const Settings& settings, const Event& event) {

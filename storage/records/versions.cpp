@@ -10,8 +10,6 @@
 namespace fabscope::storage {
 namespace {
 
-using SQLite::Statement;
-
 // Ends each id's current version, and starts a new one unless find(id) gives null. A thing's versions stay in
 // the order of their commits, whatever time_of(id, value) says.
 template <class Find, class TimeOf>
@@ -25,13 +23,13 @@ void write_table(Handle& db, const char* table, const std::set<std::string>& ids
     const auto* value = find(id);
     Time time = time_of(id, value);
     if (with(last, id).executeStep()) {
-      const std::int64_t row = last.getColumn(0).getInt64();
+      const std::int64_t row = number_at(last, 0);
       const std::optional<Time> ended = time_or_none(last, 2);
       time = std::max(time, ended.value_or(time_at(last, 1)));
-      if (!ended) with(end, time, row).exec();
+      if (!ended) run(end, time, row);
     }
     last.reset();
-    if (value) with(start, id, time, Blob{encode(*value)}).exec();
+    if (value) run(start, id, time, Blob{encode(*value)});
   }
 }
 
@@ -42,8 +40,10 @@ struct Version {
   std::string body;
 };
 
-std::optional<Version> version_of(Statement& row) {
-  if (!row.executeStep()) return std::nullopt;
+std::optional<Version> version_of(Handle& db, const std::string& link, Time time, const char* chosen) {
+  Statement& row =
+      db.prepared(fmt::format("SELECT since, until, body FROM links WHERE id = ? AND {} LIMIT 1", chosen));
+  if (!with(row, link, time).executeStep()) return std::nullopt;
   Version version{time_at(row, 0), time_or_none(row, 1).value_or(Time::max()),
                   decode<Link>(bytes_at(row, 2)).status, std::string(bytes_at(row, 2))};
   row.reset();
@@ -81,14 +81,9 @@ void write_versions(Handle& db, const Changes& changes) {
 bool splice(Handle& db, const PastVerdict& verdict) {
   const Link& link = verdict.link;
   const Time time = link.since;
-  std::optional<Version> held = version_of(with(
-      db.prepared(
-          "SELECT since, until, body FROM links WHERE id = ? AND since <= ? ORDER BY since DESC LIMIT 1"),
-      link.id, time));
+  std::optional<Version> held = version_of(db, link.id, time, "since <= ? ORDER BY since DESC");
   if (held && held->until <= time) held.reset();
-  const std::optional<Version> next = version_of(with(
-      db.prepared("SELECT since, until, body FROM links WHERE id = ? AND since > ? ORDER BY since LIMIT 1"),
-      link.id, time));
+  const std::optional<Version> next = version_of(db, link.id, time, "since > ? ORDER BY since");
   if (held && held->since != verdict.follows) {
     const bool is_told_next = next && next->status == link.status && next->since <= time + kSameRound;
     if (link.status == Status::healthy || held->status == link.status || is_told_next) return false;
@@ -97,13 +92,11 @@ bool splice(Handle& db, const PastVerdict& verdict) {
       std::min({verdict.until, held ? held->until : Time::max(), next ? next->since : Time::max()});
   Statement& put = db.prepared("INSERT OR REPLACE INTO links VALUES (?, ?, ?, ?)");
   if (held) {
-    with(put, link.id, held->since, time, Blob{held->body}).exec();
-    if (until < held->until)
-      with(put, link.id, until, held->until == Time::max() ? std::nullopt : std::optional(held->until),
-           Blob{held->body})
-          .exec();
+    run(put, link.id, held->since, time, Blob{held->body});
+    const auto ended = held->until == Time::max() ? std::nullopt : std::optional(held->until);
+    if (until < held->until) run(put, link.id, until, ended, Blob{held->body});
   }
-  with(put, link.id, time, until, Blob{encode(link)}).exec();
+  run(put, link.id, time, until, Blob{encode(link)});
   return true;
 }
 
