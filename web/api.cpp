@@ -7,6 +7,7 @@
 #include <sstream>
 
 #include "base/error.h"
+#include "base/ranges.h"
 #include "base/text.h"
 #include "web/openapi.h"
 #include "web/page.h"
@@ -45,18 +46,19 @@ std::string methods_of(const Path& path) {
   return allowed;
 }
 
+Response json_response(const auto& value) { return {.body = to_json(value) + '\n'}; }
+
 Response post_batch(const Backend& backend, const api::Request& asked, const Request& request) {
   if (asked.method != "POST") return wrong_method("POST");
   if (!asked.parameters.empty()) throw Error("posting a batch takes no parameter");
-  return {.body = to_json(backend.post_batch(request.body, request.caller)) + '\n'};
+  return json_response(backend.post_batch(request.body, request.caller));
 }
 
 Response post_snapshot(const Backend& backend, api::Request& asked, Request& request) {
   const std::string source = asked.parameters["source"];
   const std::string watch = asked.parameters["watch"];
   if (asked.parameters.size() > 2) throw Error("posting a snapshot takes no parameter but source and watch");
-  return {.body =
-              to_json(backend.post_snapshot(std::move(request.body), source, watch, request.caller)) + '\n'};
+  return json_response(backend.post_snapshot(std::move(request.body), source, watch, request.caller));
 }
 
 const char* media_type(Format format) {
@@ -99,15 +101,11 @@ Response answer(const Backend& backend, api::Request asked, Request& request) {
   return response;
 }
 
-Response healthy() { return {.body = to_json(api::Health{}) + '\n'}; }
-
 // It needs no token, so it names no file.
 Response readiness(const Backend& backend) {
-  for (const api::ServerProblem& trouble : backend.context().problems) {
-    if (trouble.code == api::ProblemCode::storage)
-      return problem(503, "the database cannot be written; problems in /api/v1/summary says why");
-  }
-  return backend.ready() ? healthy() : problem(503, "the first sweep is not in yet");
+  if (contains(backend.context().problems, api::ProblemCode::storage, &api::ServerProblem::code))
+    return problem(503, "the database cannot be written; problems in /api/v1/summary says why");
+  return backend.ready() ? json_response(api::Health{}) : problem(503, "the first sweep is not in yet");
 }
 
 Response route(const Backend& backend, Request& request) {
@@ -118,7 +116,7 @@ Response route(const Backend& backend, Request& request) {
 
   if (auto file = page_file(request.target.substr(0, request.target.find('?'))))
     return get ? std::move(*file) : wrong_method("GET, HEAD");
-  if (path == Path{"healthz"}) return get ? healthy() : wrong_method("GET, HEAD");
+  if (path == Path{"healthz"}) return get ? json_response(api::Health{}) : wrong_method("GET, HEAD");
   if (path == Path{"readyz"}) return get ? readiness(backend) : wrong_method("GET, HEAD");
   if (path == Path{"metrics"}) {
     if (!get) return wrong_method("GET, HEAD");

@@ -3,9 +3,8 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
-#include <algorithm>
-
 #include "base/error.h"
+#include "base/ranges.h"
 #include "base/text.h"
 #include "web/api.h"
 #include "web/page.h"
@@ -39,8 +38,7 @@ bool bears(std::string_view authorization, const std::string& token) {
 }
 
 bool is_other_host(const Access& access, const std::string& authority) {
-  return std::ranges::any_of(access.other_hosts,
-                             [&](const std::string& name) { return lower(name) == without_port(authority); });
+  return contains(access.other_hosts, without_port(authority), lower);
 }
 
 bool is_from_another_site(const Access& access, const Request& request) {

@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "base/ranges.h"
 #include "graph/counter_change.h"
 #include "health/alerts/silence.h"
 #include "query/parameters.h"
@@ -21,7 +22,7 @@ constexpr std::size_t kMostBadLinks = 200;
 constexpr std::size_t kMostProbes = 20;
 constexpr std::size_t kMostPortSeries = 2'000'000;
 
-std::string text(std::string_view name) { return std::string(name); }
+std::string word(Named auto value) { return std::string(name_of(value)); }
 
 // Series are serialized a batch at a time: as the library's values, a million would take most of a gigabyte.
 class Page {
@@ -31,10 +32,10 @@ class Page {
     Family(std::string name, std::string help, MetricType type)
         : batch_{{"fabscope_" + name, std::move(help), type}} {}
 
-    void add(Labels labels, double value) {
+    void add(Labels labels, auto value) {
       prometheus::ClientMetric& series = batch_.front().metric.emplace_back();
       series.label = std::move(labels);
-      series.gauge.value = series.counter.value = value;
+      series.gauge.value = series.counter.value = static_cast<double>(value);
       if (batch_.front().metric.size() == kBatch) flush();
     }
 
@@ -75,11 +76,6 @@ class Page {
   std::map<std::string, Family> families_;
 };
 
-template <class Number>
-double real(Number number) {
-  return static_cast<double>(number);
-}
-
 double unix_seconds(Time time) { return seconds(time.time_since_epoch()); }
 
 std::string port_name(const View& view, const PortRef* port) {
@@ -89,7 +85,7 @@ std::string port_name(const View& view, const PortRef* port) {
 }
 
 void add_links(const View& view, Page& page) {
-  std::map<Fabric, std::array<std::size_t, names(Status{}).size()>> totals;
+  std::map<Fabric, std::array<std::size_t, kValues<Status>.size()>> totals;
   std::map<Fabric, std::size_t> not_monitored;
   std::vector<const Link*> bad;
   view.links.for_each([&](const Link& link) {
@@ -99,12 +95,13 @@ void add_links(const View& view, Page& page) {
     if (is_bad(link.status)) bad.push_back(&link);
   });
   for (const auto& [fabric, by_status] : totals) {
-    for (std::size_t i = 0; i < by_status.size(); ++i) {
+    for (const Status status : kValues<Status>) {
       page.gauge("links", "Links, by fabric and status.")
-          .add({{"fabric", text(name_of(fabric))}, {"status", text(names(Status{})[i])}}, real(by_status[i]));
+          .add({{"fabric", word(fabric)}, {"status", word(status)}},
+               by_status[static_cast<std::size_t>(status)]);
     }
     page.gauge("links_not_monitored", "Those of the unknown links whose source gives wiring and no state.")
-        .add({{"fabric", text(name_of(fabric))}}, real(not_monitored[fabric]));
+        .add({{"fabric", word(fabric)}}, not_monitored[fabric]);
   }
 
   // The oldest stay listed, so that a storm does not churn the series.
@@ -117,46 +114,46 @@ void add_links(const View& view, Page& page) {
   for (const Link* link : std::span(bad).first(listed)) {
     page.gauge("bad_link_since_seconds", "Since when a link is degraded, flapping or failed, in Unix time.")
         .add({{"link", link->id},
-              {"fabric", text(name_of(link->wire.fabric))},
+              {"fabric", word(link->wire.fabric)},
               {"a", port_name(view, link->end(0))},
               {"b", port_name(view, link->end(1))},
-              {"status", text(name_of(link->status))},
-              {"reason", link->reasons.empty() ? "" : text(name_of(link->reasons.front().code))}},
+              {"status", word(link->status)},
+              {"reason", link->reasons.empty() ? "" : word(link->reasons.front().code)}},
              unix_seconds(link->since));
   }
   page.gauge("bad_links_unlisted", "Bad links beyond those that have a series of their own.")
-      .add({}, real(bad.size() - listed));
+      .add({}, bad.size() - listed);
 
   std::map<Kind, std::size_t> devices;
   view.devices.for_each([&](const KnownDevice& device) { ++devices[device.kind]; });
   for (const auto& [kind, count] : devices)
-    page.gauge("devices", "Devices known, by kind.").add({{"kind", text(name_of(kind))}}, real(count));
+    page.gauge("devices", "Devices known, by kind.").add({{"kind", word(kind)}}, count);
 }
 
 void add_incidents(const query::Context& context, const View& view, Page& page) {
   std::vector<Silence> silences;
   if (context.history) silences = storage::silences_ending_after(*context.history, context.now);
   std::erase_if(silences, [&](const Silence& silence) { return !silence.holds_at(context.now); });
-  page.gauge("silences", "Silences that hold now.").add({}, real(silences.size()));
+  page.gauge("silences", "Silences that hold now.").add({}, silences.size());
 
   std::map<std::pair<std::string, std::string>, std::size_t> counts;
   for (const IncidentKind kind : kValues<IncidentKind>) {
     if (is_of_server(kind)) continue;
-    for (const char* state : {"open", "recovering", "silenced"}) counts[{text(name_of(kind)), state}];
+    for (const char* state : {"open", "recovering", "silenced"}) counts[{word(kind), state}];
   }
   std::set<std::string_view> cut_off;
   view.incidents.for_each([&](const Incident& incident) {
     const bool silenced = is_silenced(view, incident, silences);
-    ++counts[{text(name_of(incident.kind)), silenced ? "silenced" : text(name_of(incident.state))}];
+    ++counts[{word(incident.kind), silenced ? "silenced" : word(incident.state)}];
     if (incident.state == IncidentState::open)
       cut_off.insert(incident.cut_off.begin(), incident.cut_off.end());
   });
   for (const auto& [key, count] : counts) {
     page.gauge("incidents", "Live incidents, by kind and state; one under a silence counts as silenced only.")
-        .add({{"kind", key.first}, {"state", key.second}}, real(count));
+        .add({{"kind", key.first}, {"state", key.second}}, count);
   }
   page.gauge("hosts_cut_off", "Hosts that an open incident leaves with no working network link.")
-      .add({}, real(cut_off.size()));
+      .add({}, cut_off.size());
 }
 
 // By probe, and not by source: there is a source for each probe of each host.
@@ -187,21 +184,20 @@ void add_coverage(const View& view, Time now, Page& page) {
     std::size_t sources = 0;
     for (const auto& [state, count] : sum.sources) {
       page.gauge("sources", "Sources, by probe and by how much their latest snapshot could read.")
-          .add({{"probe", probe}, {"state", state}}, real(count));
+          .add({{"probe", probe}, {"state", state}}, count);
       sources += count;
     }
     const Labels labels{{"probe", probe}};
     page.gauge("snapshot_timestamp_seconds", "The time of the newest snapshot.")
         .add(labels, unix_seconds(sum.newest));
     if (sum.sources.at("stale") == sources) continue;
-    page.gauge("ports_up", "Ports with signal in the latest snapshots.")
-        .add(labels, real(sum.total.ports_up));
+    page.gauge("ports_up", "Ports with signal in the latest snapshots.").add(labels, sum.total.ports_up);
     page.gauge("ports_with_counters", "Those of the ports with signal whose counters were read.")
-        .add(labels, real(sum.total.ports_with_counters));
+        .add(labels, sum.total.ports_with_counters);
     page.gauge("ports_saturated", "Those with a counter that is pinned at its maximum.")
-        .add(labels, real(sum.total.ports_saturated));
+        .add(labels, sum.total.ports_saturated);
     page.gauge("read_failures", "Things that the latest snapshots tried to read and could not.")
-        .add(labels, real(sum.total.failure_count));
+        .add(labels, sum.total.failure_count);
   }
 }
 
@@ -216,30 +212,27 @@ void add_metrics(const ServerMetrics& metrics, Page& page) {
         .add({}, seconds(*metrics.recording));
   }
   Page::Family& sweeps = page.counter("sweeps", "This server's sweeps, by whether they were recorded.");
-  sweeps.add({{"result", "recorded"}}, real(metrics.sweeps_recorded));
-  sweeps.add({{"result", "lost"}}, real(metrics.sweeps_lost));
+  sweeps.add({{"result", "recorded"}}, metrics.sweeps_recorded);
+  sweeps.add({{"result", "lost"}}, metrics.sweeps_lost);
   if (const auto& remote = metrics.remote) {
     Page::Family& samples =
         page.counter("remote_samples", "Samples for remote write, by what became of them.");
-    samples.add({{"result", "sent"}}, real(remote->sent));
-    samples.add({{"result", "refused"}}, real(remote->refused));
-    samples.add({{"result", "dropped"}}, real(remote->dropped));
-    page.gauge("remote_queue_bytes", "What waits for remote write.").add({}, real(remote->queued_bytes));
+    samples.add({{"result", "sent"}}, remote->sent);
+    samples.add({{"result", "refused"}}, remote->refused);
+    samples.add({{"result", "dropped"}}, remote->dropped);
+    page.gauge("remote_queue_bytes", "What waits for remote write.").add({}, remote->queued_bytes);
   }
   for (const ReceiverMetrics& receiver : metrics.receivers) {
     const Labels labels{{"receiver", receiver.name}, {"receiver_id", receiver.id}};
-    page.gauge("alerts_queued", "Messages that a receiver has yet to take.")
-        .add(labels, real(receiver.queued));
-    page.counter("alert_failures", "Attempts at delivery that failed.").add(labels, real(receiver.failures));
+    page.gauge("alerts_queued", "Messages that a receiver has yet to take.").add(labels, receiver.queued);
+    page.counter("alert_failures", "Attempts at delivery that failed.").add(labels, receiver.failures);
   }
 }
 
 void add_problems(const std::vector<api::ServerProblem>& problems, Page& page) {
-  for (const std::string_view code : kNames<api::ProblemCode>) {
-    const bool holds =
-        std::ranges::any_of(problems, [&](const auto& problem) { return name_of(problem.code) == code; });
+  for (const api::ProblemCode code : kValues<api::ProblemCode>) {
     page.gauge("server_problem", "1 while the server has trouble of its own.")
-        .add({{"code", text(code)}}, holds ? 1 : 0);
+        .add({{"code", word(code)}}, contains(problems, code, &api::ServerProblem::code));
   }
 }
 
@@ -250,8 +243,7 @@ class PortSeries {
 
   void add(const Link& link, End end) {
     const PortRef& where = *link.end(end);
-    const Labels port{
-        {"device", where.device}, {"fabric", text(name_of(link.wire.fabric))}, {"port", where.port}};
+    const Labels port{{"device", where.device}, {"fabric", word(link.wire.fabric)}, {"port", where.port}};
     const KnownDevice* device = view_.devices.find(where.device);
     Labels about = port;
     about.insert(about.end(), {{"name", device ? device->display_name() : ""},
@@ -271,7 +263,7 @@ class PortSeries {
       const auto read = source && !source->silent_at(now_) ? source->port(link.wire.fabric, where) : nullptr;
       if (!read || read->counters.empty()) continue;
       read->counters.only(countable(read->counters)).for_each([&](Counter counter, Count count) {
-        if (wanted_.empty() || wanted_.contains(counter)) put(family_of(counter), port, real(count.value));
+        if (wanted_.empty() || wanted_.contains(counter)) put(family_of(counter), port, count.value);
       });
       break;
     }
@@ -286,7 +278,7 @@ class PortSeries {
     return *family;
   }
 
-  void put(Page::Family& family, const Labels& labels, double value) {
+  void put(Page::Family& family, const Labels& labels, auto value) {
     if (++series_ > kMostPortSeries) {
       throw Error(
           fmt::format("these ports have more than the limit of {} series; narrow them with fabric, host, "
@@ -322,7 +314,6 @@ const query::Route& metrics_route() {
       .path = "metrics",
       .summary = "Metrics in Prometheus's text format",
       .parameters = {"ports", "fabric", "host", "device", "status", "counter"},
-
       .descriptions = {{"ports", "true: add series for each port; only: give those alone"},
                        {"counter", "Of the ports' counters only these, separated by commas"}}};
   return kRoute;
