@@ -1,3 +1,5 @@
+import type { Shown } from "./types";
+
 export type Child = Node | string | false | null | undefined | Child[];
 type Attributes = Record<string, string | boolean | undefined | ((event: Event) => void)>;
 
@@ -28,16 +30,17 @@ export function link(href: string, ...children: Child[]): HTMLAnchorElement {
   return h("a", { href }, children);
 }
 
+export function page(title: string, body: Child[]): Shown {
+  return { title, body: nodes(body) };
+}
+
 export function card(title: string, ...children: Child[]): HTMLElement {
   return h("section", { class: "card" }, h("h2", {}, title), children);
 }
 
 export function columns(...stacks: Child[]): HTMLElement {
-  return h(
-    "div",
-    { class: "columns" },
-    stacks.map((stack) => h("div", { class: "stack" }, stack)),
-  );
+  const stacked = stacks.map((stack) => h("div", { class: "stack" }, stack));
+  return h("div", { class: "columns" }, stacked);
 }
 
 export function quiet(...children: Child[]): HTMLElement {
@@ -56,13 +59,8 @@ export function list(items: Child[], ifEmpty: string): HTMLElement {
 /** A heading that is an element is taken as the cell itself. */
 export function table(label: string, headings: (string | HTMLElement)[], rows: Child[][]): HTMLElement {
   const head = headings.map((heading) => (typeof heading === "string" ? h("th", {}, heading) : heading));
-  const body = rows.map((row) =>
-    h(
-      "tr",
-      {},
-      row.map((cell) => h("td", {}, cell)),
-    ),
-  );
+  const cells = (row: Child[]): Child => row.map((cell) => h("td", {}, cell));
+  const body = rows.map((row) => h("tr", {}, cells(row)));
   return h(
     "div",
     { class: "scroll", tabindex: "0", role: "group", "aria-label": label },

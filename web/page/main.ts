@@ -3,7 +3,7 @@ import "./style.css";
 import { here } from "./address";
 import type { Overview } from "./answers";
 import { ask, Refusal } from "./api";
-import { h, redraw } from "./dom";
+import { h, page, redraw } from "./dom";
 import { prose } from "./format";
 import { Frame } from "./parts/frame";
 import type { Scene, Shown } from "./types";
@@ -115,7 +115,7 @@ async function draw(anew: boolean): Promise<void> {
     if (own !== turn) return;
     if (isLost(error)) {
       frame.unreachable(error.message);
-      if (anew) put({ title: "No answer", body: [h("h1", {}, "No answer from the server")] });
+      if (anew) put(page("No answer", [h("h1", {}, "No answer from the server")]));
     } else if (error instanceof Refusal && error.wantsToken) {
       wantsToken = true;
       put(tokenView());
@@ -124,10 +124,8 @@ async function draw(anew: boolean): Promise<void> {
       const complaint = h("p", { class: "complaint", role: "alert" }, prose((error as Error).message));
       const back = query.at && h("a", { href: "#/" }, "The overview of now");
       // The server's own failure may pass, and is asked again.
-      put(
-        { title: "Error", body: [...head, complaint, h("p", {}, back)] },
-        error instanceof Refusal && error.status < 500 ? "refused" : "",
-      );
+      const isFinal = error instanceof Refusal && error.status < 500;
+      put(page("Error", [head, complaint, h("p", {}, back)]), isFinal ? "refused" : "");
     }
   }
 }

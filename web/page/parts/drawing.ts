@@ -26,6 +26,10 @@ function tierName(tier: number, top: number): string {
   return tier === 1 && top === 1 ? "Switches" : (["Hosts", "Leaves", "Spines", "Cores"][tier] ?? `Tier ${tier}`);
 }
 
+function keyOf(pins: HTMLElement[]): string {
+  return pins.map((pin) => pin.textContent + (pin.getAttribute("href") ?? "")).join();
+}
+
 export class Drawing {
   private readonly graph = new Graph({ multi: true, type: "undirected" });
   private readonly overlay = h("div", { class: "overlay" });
@@ -82,20 +86,14 @@ export class Drawing {
       at: { x: 0, y },
     }));
     const pins = [...tiers, ...this.marks(spot)];
-    const drawn = h(
-      "div",
-      { class: "overlay" },
-      pins.map(({ element }) => element),
-    );
+    const drawn = pins.map(({ element }) => element);
+    const shown = [...this.overlay.children] as HTMLElement[];
     // The same marks stay, and so does the focus on one.
-    if (
-      drawn.textContent + [...drawn.querySelectorAll("a")].join() ===
-      this.overlay.textContent + [...this.overlay.querySelectorAll("a")].join()
-    ) {
-      this.pins = pins.map((pin, index) => ({ ...pin, element: this.overlay.children[index] as HTMLElement }));
+    if (keyOf(drawn) === keyOf(shown)) {
+      this.pins = pins.map((pin, index) => ({ ...pin, element: shown[index] ?? pin.element }));
     } else {
       this.pins = pins;
-      this.overlay.replaceChildren(...drawn.children);
+      this.overlay.replaceChildren(...drawn);
     }
     this.sigma.refresh();
   }
@@ -120,12 +118,7 @@ export class Drawing {
     nodes.forEach((node, index) => {
       const room = this.box.clientWidth / (inTier.get(node.y) ?? 1);
       const size = Math.min(Math.max(room / 3, 1.2), node.kind === "switch" ? 8 : 5) + (named.has(index) ? 1 : 0);
-      this.graph.addNode(index, {
-        ...spot(node),
-        size,
-        color,
-        label: node.name,
-      });
+      this.graph.addNode(index, { ...spot(node), size, color, label: node.name });
     });
     hubs.forEach((hub, index) => this.graph.addNode(`hub${index}`, { ...spot(hub), size: 0.5, color: colour("wire") }));
   }
@@ -158,15 +151,11 @@ export class Drawing {
         if (!a || !b || taken.has(`${a.id} ${b.id}`)) return [];
         taken.add(`${a.id} ${b.id}`);
         const name = `${link.status}: ${linkName(link)}`;
-        const dim = lit.length > 0 && !isLit.has(link.id);
+        const kind = `mark ${link.status}${lit.length > 0 && !isLit.has(link.id) ? " dim" : ""}`;
+        const title = `${name}\n${why(link)}`;
         const element = h(
           "a",
-          {
-            class: `mark ${link.status}${dim ? " dim" : ""}`,
-            href: to("link", link.id),
-            "aria-label": name,
-            title: `${name}\n${why(link)}`,
-          },
+          { class: kind, href: to("link", link.id), "aria-label": name, title },
           sign(link.status),
         );
         return { element, at: spot({ x: (a.x + b.x) / 2, y: (a.y + b.y) / 2 }), lift: a === b ? 16 : 0 };

@@ -9,12 +9,8 @@ export function field(
   placeholder = "",
   attributes: Record<string, string | boolean> = {},
 ): HTMLElement {
-  return h(
-    "label",
-    {},
-    label,
-    h("input", { name, id: `field-${name}`, placeholder, value: here().query[name], ...attributes }),
-  );
+  const input = h("input", { name, id: `field-${name}`, placeholder, value: here().query[name], ...attributes });
+  return h("label", {}, label, input);
 }
 
 export function choice(label: string, name: string, options: Record<string, string>): HTMLElement {
@@ -26,7 +22,7 @@ export function choice(label: string, name: string, options: Record<string, stri
 }
 
 /** Runs `work`, and says in `where` why it failed. */
-export function attempt(where: HTMLElement, work: () => Promise<void> | void): void {
+function attempt(where: HTMLElement, work: () => Promise<void> | void): void {
   where.replaceChildren();
   Promise.resolve()
     .then(work)
@@ -51,12 +47,8 @@ export function form(
 
 export function button(text: string, work: () => Promise<void> | void): HTMLElement {
   const complaint = h("span", { class: "complaint", role: "alert" });
-  return h(
-    "span",
-    {},
-    h("button", { type: "button", class: "plain", click: () => attempt(complaint, work) }, text),
-    complaint,
-  );
+  const element = h("button", { type: "button", class: "plain", click: () => attempt(complaint, work) }, text);
+  return h("span", {}, element, complaint);
 }
 
 export function saveButton(text: string, path: string, parameters: Parameters, name: string): HTMLElement {

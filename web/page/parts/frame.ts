@@ -24,7 +24,7 @@ export class Frame {
     "Updates are held back while you type or select. ",
     h("button", { class: "plain", click: () => go() }, "Update now"),
   );
-  private readonly tabs = Object.entries(tabs).map(([view, text]) => ({ view, element: h("a", {}, text) }));
+  private readonly tabs = new Map(Object.entries(tabs).map(([view, text]) => [view, h("a", {}, text)]));
   private readonly simulated = h("strong", { class: "simulated", hidden: true }, "Simulated data");
   private readonly lost = h("p", { class: "lost", role: "alert", hidden: true });
   private readonly problems = h("p", { class: "problems", role: "status", hidden: true });
@@ -47,23 +47,14 @@ export class Frame {
       event.preventDefault();
       box.select();
     });
-    const bar = h(
-      "div",
-      { class: "bar" },
-      h("span", { class: "brand" }, h("img", { src: "icon.svg", alt: "" }), "fabscope"),
-      h(
-        "nav",
-        { class: "tabs", "aria-label": "Views" },
-        this.tabs.map(({ element }) => element),
-      ),
-      this.simulated,
-      search,
-    );
+    const brand = h("span", { class: "brand" }, h("img", { src: "icon.svg", alt: "" }), "fabscope");
+    const nav = h("nav", { class: "tabs", "aria-label": "Views" }, [...this.tabs.values()]);
+    const bar = h("div", { class: "bar" }, brand, nav, this.simulated, search);
     document.body.append(h("header", {}, bar, this.lost, this.problems, this.time.element, this.paused), this.main);
   }
 
   followAddress(): void {
-    for (const { view, element } of this.tabs) {
+    for (const [view, element] of this.tabs) {
       element.href = to(view);
       element.ariaCurrent = view === here().view ? "page" : null;
     }

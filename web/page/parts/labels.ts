@@ -27,13 +27,9 @@ export class Labels {
       // "MF0;leaf1:MQM8700/U1" is leaf1.
       const text = (node.label ?? "").replace(/^MF0;([^:]+):.*/, "$1").slice(0, 24);
       const width = this.widthOf(context, text);
-      if (
-        drawn.some(
-          (other) =>
-            Math.abs(other.y - node.y) < height && Math.abs(other.x - node.x) < (other.width + width) / 2 + gap,
-        )
-      )
-        continue;
+      const isNear = (other: (typeof drawn)[number]): boolean =>
+        Math.abs(other.y - node.y) < height && Math.abs(other.x - node.x) < (other.width + width) / 2 + gap;
+      if (drawn.some(isNear)) continue;
       drawn.push({ x: node.x, y: node.y, width });
       this.draw(context, node, text);
     }

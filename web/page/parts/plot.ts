@@ -18,6 +18,8 @@ export function plot(scene: Scene, title: string, times: string[], lines: Line[]
     const axis = { stroke: colour("quiet"), grid: { stroke: colour("line"), width: 1 }, ticks: { show: false } };
     const clock = (time: number): string => new Date(time * 1000).toISOString();
     const days = Date.parse(times.at(-1) ?? "") - Date.parse(times[0] ?? "") > 2 * 86_400_000;
+    const tick = (time: number): string =>
+      days ? clock(time).slice(5, 16).replace("T", " ") : clock(time).slice(11, 16);
     const size = (): { width: number; height: number } => ({ width: box.clientWidth, height: 190 });
     const chart = new uPlot(
       {
@@ -25,24 +27,11 @@ export function plot(scene: Scene, title: string, times: string[], lines: Line[]
         tzDate: (time) => uPlot.tzDate(new Date(time * 1000), "Etc/UTC"),
         scales: { y: { range: (_, _least, most) => [0, most > 0 ? most * 1.1 : 1] } },
         axes: [
-          {
-            ...axis,
-            size: 30,
-            space: days ? 100 : 60,
-            values: (_, ticks) =>
-              ticks.map((time) =>
-                clock(time)
-                  .slice(days ? 5 : 11, 16)
-                  .replace("T", " "),
-              ),
-          },
+          { ...axis, size: 30, space: days ? 100 : 60, values: (_, ticks) => ticks.map(tick) },
           { ...axis, size: 76, values: (_, ticks) => ticks.map(text) },
         ],
         series: [
-          {
-            label: "Time",
-            value: (_, time: number | null) => (time === null ? "–" : prose(clock(time))),
-          },
+          { label: "Time", value: (_, time: number | null) => (time === null ? "–" : prose(clock(time))) },
           ...lines.map(({ label }, index) => ({
             label,
             stroke: colour(`series-${index % 4}`),

@@ -19,22 +19,12 @@ export class TimeBar {
   private readonly marks = h("div", { class: "marks", "aria-hidden": "true" });
   private readonly moment = h("strong");
   private readonly ways = h("span", { class: "ways" });
-  private readonly earlier = h(
-    "button",
-    { class: "plain", "aria-label": "Previous incident", title: "Previous incident", click: () => this.jump(-1) },
-    "‹",
-  );
-  private readonly later = h(
-    "button",
-    { class: "plain", "aria-label": "Next incident", title: "Next incident", click: () => this.jump(1) },
-    "›",
-  );
   readonly element = h(
     "section",
     { class: "time", "aria-label": "Time", hidden: true },
-    this.earlier,
+    this.jumpButton("‹", "Previous incident", -1),
     h("div", { class: "track" }, this.marks, this.slider),
-    this.later,
+    this.jumpButton("›", "Next incident", 1),
     h("div", { class: "moment" }, this.moment, this.ways),
   );
   private at: string | undefined;
@@ -106,6 +96,10 @@ export class TimeBar {
     const mark = h("span", { class: severity, title: prose(summary), click: () => go(amended({ at: opened })) });
     mark.style.left = `${this.share(opened) * 100}%`;
     return mark;
+  }
+
+  private jumpButton(text: string, name: string, direction: 1 | -1): HTMLElement {
+    return h("button", { class: "plain", "aria-label": name, title: name, click: () => this.jump(direction) }, text);
   }
 
   private jump(direction: 1 | -1): void {
