@@ -1,10 +1,11 @@
 import { to } from "../address";
 import type { Spot } from "../answers";
 import { ask } from "../api";
-import { card, type Child, h, link, list, nodes, quiet, table } from "../dom";
+import { card, type Child, h, link, list, page, quiet, table } from "../dom";
 import { counted, prose, words } from "../format";
 import { saveButton } from "../parts/forms";
 import { long } from "../parts/lists";
+import { banner } from "../parts/status";
 import type { Scene, Shown } from "../types";
 
 const mostListed = 300;
@@ -17,15 +18,12 @@ function spot({ device, name, port }: Spot): Child {
 export async function cablingView(scene: Scene): Promise<Shown> {
   const { at } = scene.query;
   if (!("infiniband" in scene.overview.fabrics))
-    return {
-      title: "Cabling",
-      body: [
-        h("h1", {}, "Cabling"),
-        quiet(
-          "No InfiniBand fabric has been read. To compare other cables with a plan, run fabscope verify --plan FILE.",
-        ),
-      ],
-    };
+    return page("Cabling", [
+      h("h1", {}, "Cabling"),
+      quiet(
+        "No InfiniBand fabric has been read. To compare other cables with a plan, run fabscope verify --plan FILE.",
+      ),
+    ]);
   const { verdict, pattern, findings, notes, not_compared: doubts } = await ask("verify", { at });
   const rows = findings
     .slice(0, mostListed)
@@ -36,33 +34,24 @@ export async function cablingView(scene: Scene): Promise<Shown> {
       long(action),
     ]);
   const remarks = [...notes, ...doubts].slice(0, mostListed).map(({ text }) => text);
+  const compared =
+    pattern &&
+    `${counted(pattern.hosts, "host")} and ${counted(pattern.leaves, "leaf", "leaves")} were compared with their peers. `;
   const lead =
     findings.length > 0
       ? `${counted(findings.length, "cabling finding")}.`
       : verdict === "ok"
         ? "No cable departs from the fabric's pattern."
         : "No finding, but not all could be compared.";
-  return {
-    title: "Cabling",
-    body: nodes(
-      h(
-        "header",
-        { class: `verdict ${verdict}` },
-        h("h1", {}, lead),
-        quiet(
-          pattern &&
-            `${counted(pattern.hosts, "host")} and ${counted(pattern.leaves, "leaf", "leaves")} were compared with their peers. `,
-          "To compare with a plan, run fabscope verify --plan FILE.",
-        ),
+  return page("Cabling", [
+    banner(verdict, h("h1", {}, lead), compared, "To compare with a plan, run fabscope verify --plan FILE."),
+    findings.length > 0 &&
+      card(
+        "Findings",
+        table("Findings", ["Kind", "Where", "What", "Do"], rows),
+        quiet(findings.length > mostListed && `These are the first ${mostListed}. `),
+        saveButton("Save as CSV", "verify", { at, format: "csv" }, "cabling.csv"),
       ),
-      findings.length > 0 &&
-        card(
-          "Findings",
-          table("Findings", ["Kind", "Where", "What", "Do"], rows),
-          quiet(findings.length > mostListed && `These are the first ${mostListed}. `),
-          saveButton("Save as CSV", "verify", { at, format: "csv" }, "cabling.csv"),
-        ),
-      remarks.length > 0 && card("Notes", list(remarks, "")),
-    ),
-  };
+    remarks.length > 0 && card("Notes", list(remarks, "")),
+  ]);
 }

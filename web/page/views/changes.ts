@@ -1,6 +1,7 @@
 import { to } from "../address";
+import type { Link } from "../answers";
 import { ask } from "../api";
-import { card, h, link, nodes, quiet, table } from "../dom";
+import { card, type Child, h, link, page, quiet, table } from "../dom";
 import { counted, prose } from "../format";
 import { field, form } from "../parts/forms";
 import { eventList, linkTable, long } from "../parts/lists";
@@ -30,35 +31,25 @@ export async function changesView(scene: Scene): Promise<Shown> {
     ]);
   const rest = (count: number): HTMLElement | false =>
     count > mostListed && quiet(`These are the first ${mostListed} of ${count}.`);
-  return {
-    title: "Changes",
-    body: nodes(
-      head,
-      quiet(
-        prose(`The readings of ${found.since} and ${found.until}.`),
-        found.not_compared > 0 && ` ${counted(found.not_compared, "link")} could not be compared.`,
-      ),
-      card(
-        "Wiring and rates",
-        rows.length > 0 ? table("Changes", ["Change", "What"], rows) : quiet("No difference."),
-        rest(found.changes.length),
-      ),
-      found.went_bad.length > 0 &&
-        card(
-          "Went bad",
-          linkTable("Links that went bad", found.went_bad.slice(0, mostListed)),
-          rest(found.went_bad.length),
-        ),
-      found.recovered.length > 0 &&
-        card(
-          "Recovered",
-          linkTable("Links that recovered", found.recovered.slice(0, mostListed)),
-          rest(found.recovered.length),
-        ),
-      card(
-        events.next ? `The latest ${mostListed} events in between` : "Events in between",
-        eventList(events.items, "None."),
-      ),
+  const linkCard = (title: string, links: Link[]): Child =>
+    links.length > 0 &&
+    card(title, linkTable(`Links that ${title.toLowerCase()}`, links.slice(0, mostListed)), rest(links.length));
+  return page("Changes", [
+    head,
+    quiet(
+      prose(`The readings of ${found.since} and ${found.until}.`),
+      found.not_compared > 0 && ` ${counted(found.not_compared, "link")} could not be compared.`,
     ),
-  };
+    card(
+      "Wiring and rates",
+      rows.length > 0 ? table("Changes", ["Change", "What"], rows) : quiet("No difference."),
+      rest(found.changes.length),
+    ),
+    linkCard("Went bad", found.went_bad),
+    linkCard("Recovered", found.recovered),
+    card(
+      events.next ? `The latest ${mostListed} events in between` : "Events in between",
+      eventList(events.items, "None."),
+    ),
+  ]);
 }

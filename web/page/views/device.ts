@@ -2,10 +2,10 @@
 import { to } from "../address";
 import type { Device, Link, LinkEnd } from "../answers";
 import { ask } from "../api";
-import { actions, card, columns, h, link, nodes, quiet } from "../dom";
+import { actions, card, columns, h, link, page, quiet } from "../dom";
 import { counted, endName, inOrder, rate, words } from "../format";
 import { eventList, incidentList, linkTable, momentOf } from "../parts/lists";
-import { badge, sign, worstFirst } from "../parts/status";
+import { badge, sign, tile, worstFirst } from "../parts/status";
 import type { Scene, Shown } from "../types";
 import { hostView } from "./host";
 
@@ -13,12 +13,7 @@ const mostPorts = 256;
 
 function socket(own: LinkEnd, far: LinkEnd | null, cable: Link): HTMLElement {
   const name = `Port ${own.port}, ${cable.status}, to ${endName(far)}, ${rate(cable)}`;
-  return h(
-    "a",
-    { class: `port ${cable.status}`, href: to("link", cable.id), title: name, "aria-label": name },
-    own.port,
-    sign(cable.status),
-  );
+  return tile("port", cable, name, own.port, sign(cable.status));
 }
 
 function panel(device: Device, links: Link[]): HTMLElement {
@@ -47,25 +42,22 @@ export async function deviceView(scene: Scene): Promise<Shown> {
   const events = await ask("events", { device: device.id, at, limit: "10" });
   const { name } = device;
   const amiss = worstFirst(device.links).filter(({ status }) => status !== "healthy");
-  return {
-    title: name,
-    body: nodes(
-      h("h1", {}, name),
-      actions(
-        !device.seen && badge("unknown", "not seen"),
-        h("span", { class: "quiet" }, [words(device.kind), device.model, device.id].filter(Boolean).join(" · ")),
-        link(to("links", "", { device: device.id }), counted(device.links.length, "link")),
-      ),
-      card(
-        "Ports",
-        panel(device, device.links),
-        quiet("A dashed port has no link. Ports beyond the last that is cabled are not drawn."),
-      ),
-      amiss.length > 0 && card("Links that are not healthy", linkTable("Links", amiss)),
-      columns(
-        card("Incidents", incidentList(device.incidents, momentOf(scene), "None is open.")),
-        card("What changed", eventList(events.items, "Nothing yet.")),
-      ),
+  return page(name, [
+    h("h1", {}, name),
+    actions(
+      !device.seen && badge("unknown", "not seen"),
+      h("span", { class: "quiet" }, [words(device.kind), device.model, device.id].filter(Boolean).join(" · ")),
+      link(to("links", "", { device: device.id }), counted(device.links.length, "link")),
     ),
-  };
+    card(
+      "Ports",
+      panel(device, device.links),
+      quiet("A dashed port has no link. Ports beyond the last that is cabled are not drawn."),
+    ),
+    amiss.length > 0 && card("Links that are not healthy", linkTable("Links", amiss)),
+    columns(
+      card("Incidents", incidentList(device.incidents, momentOf(scene), "None is open.")),
+      card("What changed", eventList(events.items, "Nothing yet.")),
+    ),
+  ]);
 }

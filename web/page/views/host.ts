@@ -1,10 +1,10 @@
 import { to } from "../address";
 import type { Device, Link, ShownHost } from "../answers";
 import { ask, Refusal } from "../api";
-import { actions, card, type Child, columns, h, link, nodes, quiet, table } from "../dom";
+import { actions, card, type Child, columns, h, link, nodes, page, quiet, table } from "../dom";
 import { counted, endName, fabricName, gpuFabrics, inOrder, rate } from "../format";
 import { eventList, incidentList, momentOf } from "../parts/lists";
-import { linkBadge, sign, worstFirst } from "../parts/status";
+import { linkBadge, sign, tile, worstFirst } from "../parts/status";
 import type { Scene, Shown } from "../types";
 
 type Host = Pick<ShownHost, "name" | "devices" | "links" | "incidents" | "events">;
@@ -35,12 +35,7 @@ function gpuMatrix(host: Host): Child {
     const [worst] = worstFirst(links);
     if (!worst) return null;
     const name = `${links.length}: ${fabricName(worst.fabric)} from ${gpu.name} to ${peers.get(peer) ?? ""}, at worst ${worst.status}`;
-    return h(
-      "a",
-      { class: `cell ${worst.status}`, href: to("link", worst.id), title: name, "aria-label": name },
-      sign(worst.status),
-      `${links.length}`,
-    );
+    return tile("cell", worst, name, sign(worst.status), `${links.length}`);
   };
   return [
     table(
@@ -86,12 +81,9 @@ function pcieTree(host: Host): Child {
   const rank = ({ kind }: Device): number => (kind === "cpu" ? 0 : kind === "bridge" ? 1 : 2);
   const roots = host.devices
     .filter(({ id }) => links.some(({ a, b }) => a.device === id || b?.device === id))
-    .sort((a, b) => rank(a) - rank(b));
-  return h(
-    "ul",
-    { class: "tree" },
-    roots.map(({ id, name }) => branch(id, name)),
-  );
+    .sort((a, b) => rank(a) - rank(b))
+    .map(({ id, name }) => branch(id, name));
+  return h("ul", { class: "tree" }, roots);
 }
 
 function adapters(host: Host): Child {
@@ -118,24 +110,21 @@ export async function hostView(scene: Scene): Promise<Shown> {
   if (found.thing !== "host" && found.thing !== "device") throw new Refusal(404, `There is no host “${scene.id}”.`);
   // A host of one adapter may share its name with it.
   const host: Host = found.thing === "host" ? found : { ...found, name: scene.id, devices: [found] };
-  return {
-    title: host.name,
-    body: nodes(
-      h("h1", {}, host.name),
-      actions(
-        h("span", { class: "quiet" }, "host"),
-        link(to("links", "", { host: host.name }), counted(host.links.length, "link")),
-        link(to("triage", "", { hosts: host.name }), "Triage"),
-      ),
-      host.incidents.length > 0 && card("Incidents", incidentList(host.incidents, momentOf(scene), "")),
-      columns(
-        [
-          card("GPUs and their links", gpuMatrix(host)),
-          card("Adapters and their leaves", adapters(host)),
-          card("What changed", eventList(host.events.slice(0, 6), "Nothing yet.")),
-        ],
-        card("PCIe tree", pcieTree(host)),
-      ),
+  return page(host.name, [
+    h("h1", {}, host.name),
+    actions(
+      h("span", { class: "quiet" }, "host"),
+      link(to("links", "", { host: host.name }), counted(host.links.length, "link")),
+      link(to("triage", "", { hosts: host.name }), "Triage"),
     ),
-  };
+    host.incidents.length > 0 && card("Incidents", incidentList(host.incidents, momentOf(scene), "")),
+    columns(
+      [
+        card("GPUs and their links", gpuMatrix(host)),
+        card("Adapters and their leaves", adapters(host)),
+        card("What changed", eventList(host.events.slice(0, 6), "Nothing yet.")),
+      ],
+      card("PCIe tree", pcieTree(host)),
+    ),
+  ]);
 }

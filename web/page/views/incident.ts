@@ -1,7 +1,7 @@
 import { go, to } from "../address";
 import type { ShownIncident, Silence } from "../answers";
 import { ask, change } from "../api";
-import { actions, card, type Child, columns, h, link, list, nodes, quiet } from "../dom";
+import { actions, card, type Child, columns, h, link, list, page, quiet } from "../dom";
 import { counted, prose, span } from "../format";
 import { button, choice, field, form } from "../parts/forms";
 import { eventList, incidentBadge, linkTable, momentOf } from "../parts/lists";
@@ -56,30 +56,27 @@ export async function incidentView(scene: Scene): Promise<Shown> {
   ]);
   const { bad_links: bad, hosts, jobs, cut_off: cutOff, opened, recovered } = incident;
   const [first] = incident.links;
-  return {
-    title: `Incident ${incident.id}`,
-    body: nodes(
-      h("h1", {}, prose(incident.summary)),
-      actions(
-        incidentBadge(incident),
-        `Opened ${prose(opened)}, ${recovered ? "and lasted" : "for"} ${span(opened, recovered ?? momentOf(scene))}`,
-        link(to("map", "", { incident: incident.id, at: recovered ? opened : at }), "Show on the map"),
-        link(to("incident", incident.id, { at: opened }), "As it began"),
-        bad.length === 0 && incident.links.length === 1 && first && link(to("link", first), "Its link"),
-      ),
-      incident.state === "open" && h("p", { class: "advice" }, prose(incident.action)),
-      bad.length > 0 &&
-        card(
-          `${counted(bad.length, "link")} still bad`,
-          linkTable("Links", bad.slice(0, mostListed)),
-          bad.length > mostListed && quiet(`These are the first ${mostListed}.`),
-        ),
-      columns(card("Timeline", eventList(incident.timeline, "Empty.")), [
-        cutOff.length > 0 && card("Hosts cut off", names("host", cutOff)),
-        hosts.length > 0 && card("Hosts touched", names("host", hosts)),
-        jobs.length > 0 && card("Jobs touched", names("triage", jobs, "job")),
-        !at && incident.state !== "closed" && card("Silence", silencing(incident, silences.items)),
-      ]),
+  return page(`Incident ${incident.id}`, [
+    h("h1", {}, prose(incident.summary)),
+    actions(
+      incidentBadge(incident),
+      `Opened ${prose(opened)}, ${recovered ? "and lasted" : "for"} ${span(opened, recovered ?? momentOf(scene))}`,
+      link(to("map", "", { incident: incident.id, at: recovered ? opened : at }), "Show on the map"),
+      link(to("incident", incident.id, { at: opened }), "As it began"),
+      bad.length === 0 && incident.links.length === 1 && first && link(to("link", first), "Its link"),
     ),
-  };
+    incident.state === "open" && h("p", { class: "advice" }, prose(incident.action)),
+    bad.length > 0 &&
+      card(
+        `${counted(bad.length, "link")} still bad`,
+        linkTable("Links", bad.slice(0, mostListed)),
+        bad.length > mostListed && quiet(`These are the first ${mostListed}.`),
+      ),
+    columns(card("Timeline", eventList(incident.timeline, "Empty.")), [
+      cutOff.length > 0 && card("Hosts cut off", names("host", cutOff)),
+      hosts.length > 0 && card("Hosts touched", names("host", hosts)),
+      jobs.length > 0 && card("Jobs touched", names("triage", jobs, "job")),
+      !at && incident.state !== "closed" && card("Silence", silencing(incident, silences.items)),
+    ]),
+  ]);
 }

@@ -1,16 +1,16 @@
 import { amended, to } from "../address";
 import type { Impact, Link, RiseRecord, Series, ShownLink, UplinksLeft, VerdictRecord } from "../answers";
 import { ask, Refusal } from "../api";
-import { actions, card, type Child, columns, h, link, list, nodes, quiet, table } from "../dom";
+import { actions, card, type Child, columns, h, link, list, page, quiet, table } from "../dom";
 import { counted, endName, fabricName, linkName, number, prose, rate, words } from "../format";
 import { incidentList, long, momentOf } from "../parts/lists";
 import { type Line, plot } from "../parts/plot";
 import { badge, linkBadge } from "../parts/status";
 import type { Scene, Shown } from "../types";
 
-const hours: Record<string, number> = { "1h": 1, "6h": 6, "1d": 24, "7d": 168, "30d": 720 };
-const errorCounters =
-  "symbol_errors,rcv_errors,link_recoveries,link_downs,link_integrity_errors,replays,crc_errors,corrected_errors,uncorrected_errors,link_degrades";
+const hours = new Map(Object.entries({ "1h": 1, "6h": 6, "1d": 24, "7d": 168, "30d": 720 }));
+const plotted =
+  "tx_bytes,rx_bytes,symbol_errors,rcv_errors,link_recoveries,link_downs,link_integrity_errors,replays,crc_errors,corrected_errors,uncorrected_errors,link_degrades";
 
 function ends(whole: ShownLink): Child {
   const both = [whole.a, whole.b].filter((end) => end !== null);
@@ -105,24 +105,22 @@ function timeline(
   ];
 }
 
+function line(label: string, { points }: Series, scale: number): Line {
+  return { label, values: points.map((point) => (point.rate === null ? null : point.rate * scale)) };
+}
+
 function plots(scene: Scene, all: Series[]): Child {
   const read = all.filter(({ total }) => total !== null);
   const times = all[0]?.points.map(({ time }) => time) ?? [];
   const sent = read.filter(({ counter }) => counter === "tx_bytes");
   // With one end read, what it receives is the other direction.
-  const traffic = (sent.length === 2 ? sent : read.filter(({ counter }) => counter.endsWith("_bytes"))).map(
-    ({ end, counter, points }): Line => ({
-      label: `${counter === "tx_bytes" ? "from" : "to"} ${endName(end)}`,
-      values: points.map(({ rate: bytes }) => (bytes === null ? null : bytes * 8)),
-    }),
+  const traffic = (sent.length === 2 ? sent : read.filter(({ counter }) => counter.endsWith("_bytes"))).map((series) =>
+    line(`${series.counter === "tx_bytes" ? "from" : "to"} ${endName(series.end)}`, series, 8),
   );
   const errors = read.filter(({ counter }) => !counter.endsWith("_bytes"));
   const risen = errors
     .filter(({ total }) => total !== 0)
-    .map(({ end, counter, points }): Line => ({
-      label: `${words(counter)} at ${endName(end)}`,
-      values: points.map(({ rate: each }) => (each === null ? null : each * 60)),
-    }));
+    .map((series) => line(`${words(series.counter)} at ${endName(series.end)}`, series, 60));
   return h(
     "div",
     { class: "halves" },
@@ -137,21 +135,6 @@ function plots(scene: Scene, all: Series[]): Child {
 }
 
 /** A cable that was moved or forgotten keeps its history, and an address in a ticket keeps its use. */
-function retired(last: { time: string }): Shown {
-  return {
-    title: "Retired link",
-    body: [
-      h("h1", {}, "This link is not in the fabric at this moment"),
-      h(
-        "p",
-        { class: "advice" },
-        "It was moved, replaced or forgotten. ",
-        link(amended({ at: last.time }), `Show it as it was at ${prose(last.time)}`),
-      ),
-    ],
-  };
-}
-
 export async function linkView(scene: Scene): Promise<Shown> {
   try {
     return await presentLink(scene);
@@ -159,26 +142,23 @@ export async function linkView(scene: Scene): Promise<Shown> {
     if (!(error instanceof Refusal) || error.status !== 404) throw error;
     const [last] = (await ask("links/{id}/history", { at: scene.query.at, limit: "1" }, scene.id)).items;
     if (!last || !("time" in last)) throw error;
-    return retired(last);
+    const back = link(amended({ at: last.time }), `Show it as it was at ${prose(last.time)}`);
+    return page("Retired link", [
+      h("h1", {}, "This link is not in the fabric at this moment"),
+      h("p", { class: "advice" }, "It was moved, replaced or forgotten. ", back),
+    ]);
   }
 }
 
 async function presentLink(scene: Scene): Promise<Shown> {
   const { at, window = "1d" } = scene.query;
   const until = Date.parse(momentOf(scene));
-  const since = until - (new Map(Object.entries(hours)).get(window) ?? 24) * 3_600_000;
+  const since = until - (hours.get(window) ?? 24) * 3_600_000;
+  const period = { since: new Date(since).toISOString(), until: new Date(until).toISOString() };
   const [whole, past, series, impact] = await Promise.all([
     ask("show", { thing: scene.id, at }),
     ask("links/{id}/history", { at, limit: "5000" }, scene.id),
-    ask(
-      "links/{id}/history",
-      {
-        counter: `tx_bytes,rx_bytes,${errorCounters}`,
-        since: new Date(since).toISOString(),
-        until: new Date(until).toISOString(),
-      },
-      scene.id,
-    ),
+    ask("links/{id}/history", { counter: plotted, ...period }, scene.id),
     ask("impact", { thing: scene.id, at }),
   ]);
   if (whole.thing !== "link" || "step_s" in past || !("step_s" in series))
@@ -192,38 +172,32 @@ async function presentLink(scene: Scene): Promise<Shown> {
     whole.expected_gbps !== null && whole.expected_gbps !== whole.gbps
       ? `, of ${number(Math.round(whole.expected_gbps))} Gb/s expected`
       : "";
-  return {
-    title: linkName(whole),
-    body: nodes(
-      h("h1", {}, linkName(whole)),
-      actions(
-        linkBadge(whole),
-        `since ${prose(whole.since)}`,
-        h("span", { class: "quiet" }, `${fabricName(whole.fabric)} · ${rate(whole)}${expected}`),
-      ),
-      action && h("p", { class: "advice" }, prose(action)),
-      columns(
-        [
-          card("Evidence", list(evidence, "Nothing is wrong in what was read.")),
-          card(whole.status === "unknown" ? "Both ends, as last read" : "Both ends", ends(whole)),
-        ],
-        [
-          card("If it is pulled", cost(impact, whole)),
-          whole.incidents.length > 0 && card("Incidents", incidentList(whole.incidents, momentOf(scene), "")),
-        ],
-      ),
-      h(
-        "nav",
-        { class: "tabs", "aria-label": "Length of time" },
-        Object.keys(hours).map((name) =>
-          h("a", { href: amended({ window: name }), "aria-current": name === window && "true" }, name),
-        ),
-      ),
-      card(
-        "Timeline of states",
-        timeline(past.items, since, until, Date.parse(scene.overview.time ?? ""), past.next === null),
-      ),
-      plots(scene, series.items),
+  const windows = [...hours.keys()].map((name) =>
+    h("a", { href: amended({ window: name }), "aria-current": name === window && "true" }, name),
+  );
+  return page(linkName(whole), [
+    h("h1", {}, linkName(whole)),
+    actions(
+      linkBadge(whole),
+      `since ${prose(whole.since)}`,
+      h("span", { class: "quiet" }, `${fabricName(whole.fabric)} · ${rate(whole)}${expected}`),
     ),
-  };
+    action && h("p", { class: "advice" }, prose(action)),
+    columns(
+      [
+        card("Evidence", list(evidence, "Nothing is wrong in what was read.")),
+        card(whole.status === "unknown" ? "Both ends, as last read" : "Both ends", ends(whole)),
+      ],
+      [
+        card("If it is pulled", cost(impact, whole)),
+        whole.incidents.length > 0 && card("Incidents", incidentList(whole.incidents, momentOf(scene), "")),
+      ],
+    ),
+    h("nav", { class: "tabs", "aria-label": "Length of time" }, windows),
+    card(
+      "Timeline of states",
+      timeline(past.items, since, until, Date.parse(scene.overview.time ?? ""), past.next === null),
+    ),
+    plots(scene, series.items),
+  ]);
 }

@@ -1,7 +1,7 @@
 import { amended, to } from "../address";
 import type { Link } from "../answers";
 import { ask } from "../api";
-import { actions, type Child, h, link, nodes, quiet, table } from "../dom";
+import { actions, type Child, h, link, page, quiet, table } from "../dom";
 import { counted, endName, fabricName, fabrics, prose, rate, why } from "../format";
 import { choice, field, form, saveButton } from "../parts/forms";
 import { long } from "../parts/lists";
@@ -13,11 +13,8 @@ const mostSaved = 100_000;
 
 function heading(key: string, text: string, sort: string): HTMLElement {
   const order = sort === key ? "ascending" : sort === `-${key}` ? "descending" : undefined;
-  return h(
-    "th",
-    { "aria-sort": order },
-    h("a", { id: `sort-${key}`, href: amended({ sort: sort === key ? `-${key}` : key, cursor: undefined }) }, text),
-  );
+  const href = amended({ sort: sort === key ? `-${key}` : key, cursor: undefined });
+  return h("th", { "aria-sort": order }, h("a", { id: `sort-${key}`, href }, text));
 }
 
 function row(item: Link): Child[] {
@@ -50,31 +47,20 @@ export async function linksView(scene: Scene): Promise<Shown> {
     ]),
   ];
   scene.keep(head);
-  const [page, { links: count }] = await Promise.all([
+  const [{ items, next }, { links: count }] = await Promise.all([
     ask("links", { ...filter, sort, cursor, limit: "100" }),
     ask("summary", filter),
   ]);
   const headings = [...Object.entries(sortable).map(([key, text]) => heading(key, text, sort)), "Why"];
-  return {
-    title: "Links",
-    body: nodes(
-      head,
-      h(
-        "div",
-        { class: "spread" },
-        quiet(counted(count, "link")),
-        saveButton(
-          count > mostSaved ? "Save the first 100,000 as CSV" : "Save as CSV",
-          "links",
-          { ...filter, sort, limit: `${mostSaved}`, format: "csv" },
-          "links.csv",
-        ),
-      ),
-      count > 0 && h("div", { class: "card" }, table("Links", headings, page.items.map(row))),
-      actions(
-        cursor && link(amended({ cursor: undefined }), "First page"),
-        page.next && link(amended({ cursor: page.next }), "Next page"),
-      ),
+  const offer = count > mostSaved ? "Save the first 100,000 as CSV" : "Save as CSV";
+  const save = saveButton(offer, "links", { ...filter, sort, limit: `${mostSaved}`, format: "csv" }, "links.csv");
+  return page("Links", [
+    head,
+    h("div", { class: "spread" }, quiet(counted(count, "link")), save),
+    count > 0 && h("div", { class: "card" }, table("Links", headings, items.map(row))),
+    actions(
+      cursor && link(amended({ cursor: undefined }), "First page"),
+      next && link(amended({ cursor: next }), "Next page"),
     ),
-  };
+  ]);
 }

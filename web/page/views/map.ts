@@ -1,6 +1,6 @@
 import { amended, to } from "../address";
 import { ask } from "../api";
-import { actions, card, h, link, nodes, quiet, redraw } from "../dom";
+import { actions, card, h, link, nodes, page, quiet, redraw } from "../dom";
 import { counted, number, prose } from "../format";
 import { Drawing, hasWebGl, loadSteps } from "../parts/drawing";
 import { button, choice, field, form } from "../parts/forms";
@@ -26,11 +26,7 @@ function controls(scene: Scene): HTMLElement {
   const incidents = scene.overview.incidents.map(({ id, summary }) => [id, prose(summary).slice(0, 70)] as const);
   return form("Show", [
     choice("Colour by", "by", { "": "Health", load: "Load" }),
-    choice("Incident", "incident", {
-      "": "None",
-
-      ...Object.fromEntries(incidents),
-    }),
+    choice("Incident", "incident", { "": "None", ...Object.fromEntries(incidents) }),
     field("Job", "job", "id"),
     field("Path from", "a", "host or switch"),
     field("Path to", "b", "host or switch"),
@@ -43,8 +39,7 @@ export async function mapView(scene: Scene): Promise<Shown> {
   const head = [h("h1", {}, "Map"), controls(scene)];
   scene.keep(head);
   let picture = await ask("map", parameters);
-  if (picture.nodes.length === 0)
-    return { title: "Map", body: [h("h1", {}, "Map"), quiet("There is nothing to draw yet.")] };
+  if (picture.nodes.length === 0) return page("Map", [h("h1", {}, "Map"), quiet("There is nothing to draw yet.")]);
   const below = h("div", { class: "stack" });
   const lit = h("p", { class: "quiet", role: "status" });
   const describe = (): void => {

@@ -1,9 +1,9 @@
 import { to } from "../address";
 import type { Overview, StatusCounts } from "../answers";
-import { card, type Child, columns, h, link, list, quiet } from "../dom";
+import { card, type Child, columns, h, link, list, page, quiet } from "../dom";
 import { counted, fabricName, number, prose, span } from "../format";
 import { eventList, incidentList, momentOf } from "../parts/lists";
-import { badge } from "../parts/status";
+import { badge, banner } from "../parts/status";
 import { type Scene, type Shown, statuses } from "../types";
 
 // A dump never turns stale by itself.
@@ -36,19 +36,10 @@ function sentence(state: Overview): string {
 }
 
 function fabricRow([fabric, counts]: [string, StatusCounts]): Child {
-  const present = statuses.filter((status) => counts[status] > 0);
-  return h(
-    "div",
-    { class: "fabric" },
-    h("strong", {}, fabricName(fabric)),
-    h(
-      "div",
-      {},
-      present.map((status) =>
-        link(to("links", "", { fabric, status }), badge(status, `${number(counts[status])} ${status}`)),
-      ),
-    ),
-  );
+  const badges = statuses
+    .filter((status) => counts[status] > 0)
+    .map((status) => link(to("links", "", { fabric, status }), badge(status, `${number(counts[status])} ${status}`)));
+  return h("div", { class: "fabric" }, h("strong", {}, fabricName(fabric)), h("div", {}, badges));
 }
 
 function blindSpots(state: Overview): Child[] {
@@ -75,37 +66,26 @@ function blindSpots(state: Overview): Child[] {
 export function overviewView(scene: Scene): Shown {
   const state = scene.overview;
   const more = state.open_incidents - state.incidents.length;
-  return {
-    title: "Overview",
-    body: [
-      h(
-        "header",
-        { class: `verdict ${state.verdict}` },
-        h("h1", {}, sentence(state)),
-        quiet(
-          state.time ? `Last reading at ${prose(state.time)}` : "Waiting for a sweep, an agent or a posted snapshot.",
-        ),
+  const all = more > 0 ? `All incidents, with ${number(more)} more that are open` : "All incidents, past ones too";
+  const read = state.time
+    ? `Last reading at ${prose(state.time)}`
+    : "Waiting for a sweep, an agent or a posted snapshot.";
+  return page("Overview", [
+    banner(state.verdict, h("h1", {}, sentence(state)), read),
+    columns(
+      card(
+        "Incidents, the most harmful first",
+        incidentList(state.incidents, momentOf(scene), "No incident is open."),
+        quiet(link(to("incidents"), all)),
       ),
-      columns(
+      [
+        card("Fabrics", list(Object.entries(state.fabrics).map(fabricRow), "None yet.")),
         card(
-          "Incidents, the most harmful first",
-          incidentList(state.incidents, momentOf(scene), "No incident is open."),
-          quiet(
-            link(
-              to("incidents"),
-              more > 0 ? `All incidents, with ${number(more)} more that are open` : "All incidents, past ones too",
-            ),
-          ),
+          "Not being seen",
+          list(blindSpots(state), state.time ? "Every source has reported in full." : "No source has reported."),
         ),
-        [
-          card("Fabrics", list(Object.entries(state.fabrics).map(fabricRow), "None yet.")),
-          card(
-            "Not being seen",
-            list(blindSpots(state), state.time ? "Every source has reported in full." : "No source has reported."),
-          ),
-          card("What changed lately", eventList(state.events.slice(0, 6), "Nothing yet.")),
-        ],
-      ),
-    ],
-  };
+        card("What changed lately", eventList(state.events.slice(0, 6), "Nothing yet.")),
+      ],
+    ),
+  ]);
 }

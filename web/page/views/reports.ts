@@ -1,7 +1,7 @@
 import { to } from "../address";
 import type { Incident, ReportSummary } from "../answers";
 import { ask, pathOf } from "../api";
-import { actions, card, columns, h, link, list, nodes, quiet, table } from "../dom";
+import { actions, card, type Child, columns, h, link, list, nodes, page, quiet, table } from "../dom";
 import { counted, fabricName, number, prose } from "../format";
 import { field, form, saveButton } from "../parts/forms";
 import { incidentList, linkTable } from "../parts/lists";
@@ -15,6 +15,10 @@ function percent(value: number | null): string {
 
 function tally({ summary }: { summary: ReportSummary }): string {
   return `${counted(summary.opened, "incident")} began, ${summary.recovered} recovered, and ${summary.open} open at the end.`;
+}
+
+function keptRow(one: { id: number; until: string; summary: ReportSummary }): Child {
+  return [link(to("reports", `${one.id}`), prose(`To ${one.until}`)), h("small", {}, tally(one))];
 }
 
 export async function reportsView(scene: Scene): Promise<Shown> {
@@ -48,37 +52,25 @@ export async function reportsView(scene: Scene): Promise<Shown> {
     percent(row.healthy_percent),
     percent(row.watched_percent),
   ]);
-  return {
-    title: "Reports",
-    body: nodes(
-      head,
-      h("p", {}, prose(`From ${report.since} to ${report.until}: ${tally(report)}`)),
-      actions(
-        save("Save as HTML", "html", "html"),
-        save("Save as Markdown", "markdown", "md"),
-        save("Save the technicians' list", "csv", "csv"),
-      ),
-      columns(
-        [incidents("Open at the end", report.open), incidents("Broke and recovered", report.recovered)],
-        [
-          card(
-            "Availability",
-            table("Availability", ["Fabric", "Links", "Available", "Healthy", "Watched"], availability),
-          ),
-          card(
-            "Kept reports",
-            list(
-              kept.items.map((one) => [
-                link(to("reports", `${one.id}`), prose(`To ${one.until}`)),
-                h("small", {}, tally(one)),
-              ]),
-              "None has been kept yet.",
-            ),
-          ),
-        ],
-      ),
-      report.repeat_offenders.length > 0 &&
-        card("Repeat offenders", linkTable("Repeat offenders", report.repeat_offenders.slice(0, mostListed))),
+  return page("Reports", [
+    head,
+    h("p", {}, prose(`From ${report.since} to ${report.until}: ${tally(report)}`)),
+    actions(
+      save("Save as HTML", "html", "html"),
+      save("Save as Markdown", "markdown", "md"),
+      save("Save the technicians' list", "csv", "csv"),
     ),
-  };
+    columns(
+      [incidents("Open at the end", report.open), incidents("Broke and recovered", report.recovered)],
+      [
+        card(
+          "Availability",
+          table("Availability", ["Fabric", "Links", "Available", "Healthy", "Watched"], availability),
+        ),
+        card("Kept reports", list(kept.items.map(keptRow), "None has been kept yet.")),
+      ],
+    ),
+    report.repeat_offenders.length > 0 &&
+      card("Repeat offenders", linkTable("Repeat offenders", report.repeat_offenders.slice(0, mostListed))),
+  ]);
 }

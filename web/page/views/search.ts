@@ -1,7 +1,7 @@
 import { to } from "../address";
 import type { Hit } from "../answers";
 import { ask } from "../api";
-import { card, h, link, list, quiet } from "../dom";
+import { card, h, link, list, page, quiet } from "../dom";
 import { counted, prose, words } from "../format";
 import type { Scene, Shown } from "../types";
 
@@ -20,15 +20,12 @@ export async function searchView({ query: { q = "", at } }: Scene): Promise<Show
     link(addressOf(hit), prose(hit.name)),
     h("small", {}, words(hit.kind), hit.id !== hit.name && ` · ${hit.id}`),
   ]);
-  return {
-    title: "Search",
-    body: [
-      h("h1", {}, `Search for “${q}”`),
-      card(
-        counted(count, "match", "matches"),
-        list(rows, "Try a part of a name, a GUID, a port such as leaf0001/21, a serial number or a job's id."),
-        count > items.length && quiet(`These are the first ${items.length}.`),
-      ),
-    ],
-  };
+  return page("Search", [
+    h("h1", {}, `Search for “${q}”`),
+    card(
+      counted(count, "match", "matches"),
+      list(rows, "Try a part of a name, a GUID, a port such as leaf0001/21, a serial number or a job's id."),
+      count > items.length && quiet(`These are the first ${items.length}.`),
+    ),
+  ]);
 }

@@ -1,6 +1,6 @@
 import { go } from "../address";
 import { hasToken, keepToken } from "../api";
-import { h, nodes, quiet } from "../dom";
+import { h, page, quiet } from "../dom";
 import { field, form } from "../parts/forms";
 import type { Shown } from "../types";
 
@@ -12,16 +12,13 @@ export function tokenView(): Shown {
     autocomplete: "off",
     pattern: "[ -~]+",
   });
-  return {
-    title: "Token",
-    body: nodes(
-      h("h1", {}, "This server needs its token"),
-      quiet("It is the first line of the server's --token-file, and is kept until this tab is closed."),
-      hasToken() && h("p", { class: "complaint", role: "alert" }, "That token was not accepted."),
-      form("Sign in", [input], ({ token = "" }) => {
-        keepToken(token);
-        go();
-      }),
-    ),
-  };
+  return page("Token", [
+    h("h1", {}, "This server needs its token"),
+    quiet("It is the first line of the server's --token-file, and is kept until this tab is closed."),
+    hasToken() && h("p", { class: "complaint", role: "alert" }, "That token was not accepted."),
+    form("Sign in", [input], ({ token = "" }) => {
+      keepToken(token);
+      go();
+    }),
+  ]);
 }

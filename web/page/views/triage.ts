@@ -1,16 +1,17 @@
 import { to } from "../address";
 import type { Suspect, Triage } from "../answers";
 import { ask } from "../api";
-import { actions, card, type Child, h, link, list, nodes, quiet, table } from "../dom";
+import { actions, card, type Child, h, link, list, page, quiet, table } from "../dom";
 import { counted, prose, words } from "../format";
 import { field, form } from "../parts/forms";
 import { incidentList, linkTo, long } from "../parts/lists";
-import { badge } from "../parts/status";
+import { badge, banner } from "../parts/status";
 import type { Scene, Shown } from "../types";
 
 const mostListed = 100;
 
 function suspects(title: string, all: Suspect[]): Child {
+  if (all.length === 0) return null;
   const rows = all
     .slice(0, mostListed)
     .map((item) => [
@@ -19,14 +20,8 @@ function suspects(title: string, all: Suspect[]): Child {
       words(item.where),
       long(prose(item.evidence.map(({ text }) => text).join("; "))),
     ]);
-  return (
-    all.length > 0 &&
-    card(
-      title,
-      table(title, ["At worst", "Link", "Where", "Evidence"], rows),
-      all.length > mostListed && quiet(`These are the first ${mostListed}.`),
-    )
-  );
+  const rest = all.length > mostListed && quiet(`These are the first ${mostListed}.`);
+  return card(title, table(title, ["At worst", "Link", "Where", "Evidence"], rows), rest);
 }
 
 function findings(found: Triage, job: string | undefined): Child {
@@ -36,27 +31,17 @@ function findings(found: Triage, job: string | undefined): Child {
     count > 0
       ? `${counted(count, "suspect")} among ${checked}.`
       : `No suspect among ${checked}${coverage.complete ? "." : ", but not all was seen."}`;
+  const verdict = count > 0 ? "critical" : coverage.complete ? "ok" : "warning";
+  const gaps = coverage.not_covered.slice(0, mostListed).map(({ text }) => prose(text));
   return [
-    h(
-      "header",
-      { class: `verdict ${count > 0 ? "critical" : coverage.complete ? "ok" : "warning"}` },
-      h("h2", {}, lead),
-      quiet(prose(`From ${found.since} to ${found.until}. ${found.basis}`)),
-    ),
+    banner(verdict, h("h2", {}, lead), prose(`From ${found.since} to ${found.until}. ${found.basis}`)),
     job && actions(link(to("map", "", { job }), "Show the job on the map")),
     suspects("Suspects, the likeliest first", found.suspects),
     suspects("On links that only traffic between rails takes", found.between_rails),
     found.just_after.length > 0 && card("Found by the first sample afterwards", list(found.just_after.map(linkTo), "")),
     found.incidents.length > 0 &&
       card("Incidents", incidentList(found.incidents.slice(0, mostListed), found.until, "")),
-    !coverage.complete &&
-      card(
-        "Not covered",
-        list(
-          coverage.not_covered.slice(0, mostListed).map(({ text }) => prose(text)),
-          "",
-        ),
-      ),
+    !coverage.complete && card("Not covered", list(gaps, "")),
   ];
 }
 
@@ -74,13 +59,8 @@ export async function triageView(scene: Scene): Promise<Shown> {
   scene.keep(head);
   const found =
     (hosts ?? job) ? await ask("triage", { hosts, job, since, until: until ?? (job ? undefined : at) }) : undefined;
-  return {
-    title: "Triage",
-    body: nodes(
-      head,
-      found
-        ? findings(found, job)
-        : quiet("Name a job's hosts as Slurm lists them, or a job that fabscope was told of."),
-    ),
-  };
+  return page("Triage", [
+    head,
+    found ? findings(found, job) : quiet("Name a job's hosts as Slurm lists them, or a job that fabscope was told of."),
+  ]);
 }
