@@ -2,6 +2,7 @@
 
 #include <cmath>
 #include <memory>
+#include <span>
 #include <stdexcept>
 
 #include "base/json.h"
@@ -72,6 +73,11 @@ DESCRIBE(Problem, (), (type, title, status, detail))
 template <class Range>
 auto list_of(const Range& range) {
   return std::vector(range.begin(), range.end());
+}
+
+template <class Item>
+std::span<const Item> first_of(const std::vector<Item>& items, std::size_t most) {
+  return std::span(items).first(std::min(items.size(), most));
 }
 
 // To three decimals, or four digits if that is more.

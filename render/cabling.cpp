@@ -12,13 +12,10 @@ constexpr std::size_t kMostDoubts = 3;
 std::string line_text(std::optional<api::Count> line) { return line ? fmt::format(" (line {})", *line) : ""; }
 
 std::string headline(const api::Verification& result) {
-  Row kinds;
-  for (const auto& [kind, count] : result.summary) {
-    if (count != 0) kinds.push_back(cell(count) + " " + cell(kind));
-  }
+  const std::string kinds = counts_text(result.summary);
   if (kinds.empty())
     return result.verdict == api::Verdict::ok ? "No findings" : "No findings, but not all was checked";
-  return counted(result.findings.size(), "finding") + ": " + joined(kinds, std::identity());
+  return counted(result.findings.size(), "finding") + ": " + kinds;
 }
 
 // Each kind gets its turn, so that hundreds of one do not hide the only one of another.

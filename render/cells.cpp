@@ -41,7 +41,7 @@ std::string hosts_text(const api::Names& hosts) {
 
 std::string names_text(const api::Names& names) {
   constexpr std::size_t kMost = 8;
-  const std::string text = joined(std::span(names).first(std::min(names.size(), kMost)), std::identity());
+  const std::string text = joined(api::first_of(names, kMost));
   return names.size() > kMost ? fmt::format("{} and {} more", text, names.size() - kMost) : text;
 }
 

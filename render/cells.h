@@ -39,11 +39,21 @@ inline std::string cell(std::optional<Time> time) { return time ? format_second(
 inline std::string or_dash(const std::string& text) { return text.empty() ? "-" : text; }
 
 // What `part` gives of each item.
-template <class Items, class Part>
-std::string joined(const Items& items, Part part, const char* separator = ", ") {
+template <class Items, class Part = std::identity>
+std::string joined(const Items& items, Part part = {}, const char* separator = ", ") {
   std::string text;
   for (const auto& item : items) text += (text.empty() ? "" : separator) + cell(std::invoke(part, item));
   return text;
+}
+
+// "2 missing, 1 extra", without the kinds of which there is none.
+template <class Counts>
+std::string counts_text(const Counts& counts) {
+  std::vector<std::string> parts;
+  for (const auto& [kind, count] : counts) {
+    if (count != 0) parts.push_back(cell(count) + " " + cell(kind));
+  }
+  return joined(parts);
 }
 
 // "leaf0001/21". A name that several devices share comes with the id.

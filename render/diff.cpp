@@ -8,12 +8,9 @@ namespace fabscope::render {
 template <>
 void write<Format::table>(const api::Diff& diff, Printer& out) {
   constexpr std::size_t kMostOfAKind = 6;
-  Row counts;
-  for (const auto& [kind, count] : diff.summary) {
-    if (count != 0) counts.push_back(cell(count) + " " + cell(kind));
-  }
+  const std::string counts = counts_text(diff.summary);
   out.line("From {} to {}: {}", diff.since, diff.until,
-           counts.empty() ? "no change of wiring, rates or names" : joined(counts, std::identity()));
+           counts.empty() ? "no change of wiring, rates or names" : counts);
 
   Table table({"CHANGE", "WHAT"});
   std::map<std::string, std::size_t> listed;
@@ -24,8 +21,7 @@ void write<Format::table>(const api::Diff& diff, Printer& out) {
     list(cell(link.status), link_text(link) + ": " + why_text(link));
   for (const api::Change& change : diff.changes) list(cell(change.kind), change.text);
   for (const api::Link& link : diff.recovered) list("recovered", link_text(link));
-  if (!listed.empty()) out.blank();
-  out.table(table);
+  out.table_apart(table);
   out.rest(diff.went_bad.size() + diff.recovered.size() + diff.changes.size(), table.rows.size() - 1);
   if (diff.not_compared > 0)
     out.line("Not compared: {} that could not be read at one of the times",

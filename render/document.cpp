@@ -66,12 +66,9 @@ void write_markdown(const Document& document, Printer& out) {
     out.line("\n## {}", markdown_text(section.heading));
     const std::vector<Row>& rows = section.table.rows;
     for (std::size_t i = 0; i < rows.size() && rows.size() > 1; ++i) {
-      out.line("{}|{}", i == 0 ? "\n" : "",
-               joined(
-                   rows[i], [](const std::string& text) { return " " + markdown_text(text) + " |"; }, ""));
-      if (i == 0)
-        out.line("|{}", joined(
-                            rows[i], [](const std::string&) { return "---|"; }, ""));
+      const auto column = [](const std::string& text) { return " " + markdown_text(text) + " |"; };
+      out.line("{}|{}", i == 0 ? "\n" : "", joined(rows[i], column, ""));
+      if (i == 0) out.line("|{}|", joined(Row(rows[i].size(), "---"), {}, "|"));
     }
     for (const std::string& remark : section.remarks) out.line("\n{}", markdown_text(remark));
   }

@@ -1,4 +1,5 @@
 #include "api/groups.h"
+#include "base/ranges.h"
 
 #include "base/text.h"
 #include "graph/host_list.h"
@@ -28,13 +29,10 @@ template <>
 void write<Format::table>(const api::Page<api::Watch>& page, Printer& out) {
   if (page.items.empty()) out.line("No watches.");
   Table table({"WATCH", "GROUP", "EVERY", "MAX AGE", "MAX SAMPLES", "SAMPLES", "LATEST", "COUNTERS"});
-  for (const api::Watch& watch : page.items) {
-    api::Names counters;
-    for (const Counter counter : watch.counters) counters.push_back(cell(counter));
+  for (const api::Watch& watch : page.items)
     table.add(watch.id, watch.group, length_text(watch.every_s), length_text(watch.max_age_s),
               or_dash(cell(watch.max_samples)), watch.samples, or_dash(cell(watch.latest)),
-              names_text(counters));
-  }
+              names_text(mapped(watch.counters, cell<Counter>)));
   out.table(table);
 }
 

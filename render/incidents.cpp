@@ -1,3 +1,4 @@
+#include "base/ranges.h"
 #include "base/text.h"
 #include "graph/host_list.h"
 #include "render/parts.h"
@@ -45,23 +46,17 @@ void write_facts(const api::ShownIncident& incident, Printer& out) {
 }
 
 void write_bad_links(std::vector<const api::Link*> links, Printer& out) {
-  if (links.empty()) return;
-  const auto order = [](const api::Link* link) {
-    return std::pair(link->status == Status::unknown, place_of(*link));
-  };
-  std::ranges::stable_sort(links,
-                           [&](const api::Link* a, const api::Link* b) { return order(a) < order(b); });
+  sort_by(links,
+          [](const api::Link* link) { return std::pair(link->status == Status::unknown, place_of(*link)); });
   Table table({"STATUS", "NOT BACK", "WHY"});
   for (const api::Link* link : out.first(kMostLinks, links))
     table.add(link->status, link_text(*link), why_text(*link));
-  out.blank();
-  out.table(table);
+  out.table_apart(table);
   out.rest(links.size(), out.room(kMostLinks));
 }
 
 // How it began, and the latest.
 void write_timeline(const std::vector<api::Milestone>& timeline, Printer& out) {
-  if (timeline.empty()) return;
   const std::size_t skipped = timeline.size() - out.first(kMostMilestones, timeline).size();
   Table table({"TIME", "WHAT"});
   for (std::size_t i = 0; i < timeline.size(); ++i) {
@@ -71,8 +66,7 @@ void write_timeline(const std::vector<api::Milestone>& timeline, Printer& out) {
       table.add("...", cell(skipped) + " more; --all lists them");
     }
   }
-  out.blank();
-  out.table(table);
+  out.table_apart(table);
 }
 
 }  // namespace

@@ -36,9 +36,9 @@ void write_volumes(const api::JobAccount& job, Printer& out) {
 }
 
 void write_rises(const std::vector<api::JobRise>& rises, Printer& out) {
-  for (const api::JobRise& rise : out.first(kMostJobRows, rises))
-    out.line("  {} +{} at {}", rise.counter, rise.amount, end_text(rise.end));
-  out.rest(rises.size(), out.room(kMostJobRows));
+  out.lines(kMostJobRows, rises, [](const api::JobRise& rise) {
+    return fmt::format("  {} +{} at {}", cell(rise.counter), rise.amount, end_text(rise.end));
+  });
 }
 
 void write_coverage(const api::JobAccount& job, Printer& out) {
@@ -74,9 +74,9 @@ void write<Format::table>(const api::JobAccount& job, Printer& out) {
   write_rises(job.just_after, out);
 
   if (job.incidents.empty()) out.line("No incident touched it.");
-  for (const api::Incident& incident : out.first(kMostJobRows, job.incidents))
-    out.line("Incident {} ({}): {}", incident.id, incident.state, incident.summary);
-  out.rest(job.incidents.size(), out.room(kMostJobRows));
+  out.lines(kMostJobRows, job.incidents, [](const api::Incident& incident) {
+    return fmt::format("Incident {} ({}): {}", incident.id, cell(incident.state), incident.summary);
+  });
   write_coverage(job, out);
 }
 

@@ -7,12 +7,8 @@ namespace fabscope::render {
 
 template <>
 void write<Format::table>(const api::PccSummary& summary, Printer& out) {
-  Row types;
-  for (const auto& [type, count] : summary.types) {
-    if (count != 0) types.push_back(cell(count) + " " + type);
-  }
   out.line("{} of {} over {} s: {}\n", counted(summary.records, "PCC record"), summary.device,
-           fmt::format("{:.3g}", summary.duration_s), joined(types, std::identity()));
+           fmt::format("{:.3g}", summary.duration_s), counts_text(summary.types));
 
   Table table({"OF", "SENT", "RATE", "CNPS", "CNPS/S", "NACKS", "NACKS/S", "RTT P50 US", "P99", "MAX"});
   const auto add = [&](const std::string& name, const api::PccFigures& of) {

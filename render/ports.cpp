@@ -1,7 +1,7 @@
 #include "api/ports.h"
+#include "render/parts.h"
 
 #include "base/text.h"
-#include "render/readings.h"
 
 namespace fabscope::render {
 

@@ -91,6 +91,11 @@ void Printer::table(const Table& table) {
   }
 }
 
+void Printer::table_apart(const Table& table) {
+  if (table.rows.size() > 1) blank();
+  this->table(table);
+}
+
 void Printer::rest(std::size_t count, std::size_t shown) {
   if (count > shown) line("... and {} more; --all lists them", count - shown);
 }

@@ -59,6 +59,8 @@ class Printer {
 
   // In aligned columns that fit the terminal, and a status in its colour. Nothing if it has only headings.
   void table(const Table& table);
+  // The same, after a blank line if it has rows.
+  void table_apart(const Table& table);
 
   // No cell of it can run as a formula in a spreadsheet.
   template <class... Values>
@@ -70,9 +72,15 @@ class Printer {
 
   template <class Item>
   std::span<const Item> first(std::size_t most, const std::vector<Item>& items) const {
-    return std::span(items).first(std::min(items.size(), room(most)));
+    return api::first_of(items, room(most));
   }
 
+  // A line for each of those, and one for how many more there are.
+  template <class Item, class Line>
+  void lines(std::size_t most, const std::vector<Item>& items, Line line_of) {
+    for (const Item& item : first(most, items)) write_line(line_of(item));
+    rest(items.size(), room(most));
+  }
   // Says how many of `count` were left out, if any.
   void rest(std::size_t count, std::size_t shown);
 

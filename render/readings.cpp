@@ -1,6 +1,7 @@
-#include "render/readings.h"
 
+#include "base/ranges.h"
 #include "base/text.h"
+#include "render/parts.h"
 
 namespace fabscope::render {
 namespace {
@@ -9,9 +10,7 @@ using Values = Entries<std::string>;
 
 template <class Item>
 Table table_for(const char* corner, const std::vector<Item>& items) {
-  Row headings{corner};
-  for (const Item& item : items) headings.push_back(end_text(item.end));
-  return Table(std::move(headings));
+  return Table(row_of(corner, mapped(items, [](const Item& item) { return end_text(item.end); })));
 }
 
 // A row for each name that any of the items has, in the order of their first appearance.
@@ -30,7 +29,6 @@ void add_rows(Table& table, const std::vector<Item>& items, ValuesOf values_of) 
 }  // namespace
 
 void write_readings(const std::vector<api::Reading>& readings, Printer& out) {
-  if (readings.empty()) return;
   Table table = table_for("READING", readings);
   add_rows(table, readings, [](const api::Reading& port) {
     return Values{{"source", port.source},
@@ -48,14 +46,12 @@ void write_readings(const std::vector<api::Reading>& readings, Printer& out) {
   });
   add_rows(table, readings, [](const api::Reading& port) {
     Values values;
-    for (const auto& [counter, value] : port.counters) {
-      const bool is_pinned = std::count(port.saturated.begin(), port.saturated.end(), counter) != 0;
-      values.emplace_back(cell(counter), cell(value) + (is_pinned ? " (pinned)" : ""));
-    }
+    for (const auto& [counter, value] : port.counters)
+      values.emplace_back(cell(counter),
+                          cell(value) + (contains(port.saturated, counter) ? " (pinned)" : ""));
     return values;
   });
-  out.blank();
-  out.table(table);
+  out.table_apart(table);
 }
 
 void write_modules(const std::vector<api::FittedModule>& modules, Printer& out) {
@@ -74,9 +70,8 @@ void write_modules(const std::vector<api::FittedModule>& modules, Printer& out) 
                   {"tx_dbm", cell(module.tx_dbm)},
                   {"corrected_symbols", cell(module.corrected_symbols)}};
   });
-  std::erase_if(table.rows, [&](const Row& row) {
-    return std::count(row.begin(), row.end(), "-") == std::ssize(modules);
-  });
+  std::erase_if(table.rows,
+                [&](const Row& row) { return std::ranges::count(row, "-") == std::ssize(modules); });
   out.blank();
   out.table(table);
 }

@@ -1,4 +1,5 @@
 #include "api/report.h"
+#include "base/ranges.h"
 
 #include "base/text.h"
 #include "render/document.h"
@@ -16,7 +17,7 @@ template <class Item, class Cells>
 Section section(std::string heading, Row headings, const std::vector<Item>& items, std::size_t most,
                 Cells cells, std::size_t total = 0) {
   Section result{std::move(heading), Table(std::move(headings))};
-  for (std::size_t i = 0; i < std::min(items.size(), most); ++i) result.table.add(cells(items[i]));
+  for (const Item& item : api::first_of(items, most)) result.table.add(cells(item));
   if (const std::size_t rest = std::max(total, items.size()) - std::min(items.size(), most); rest > 0)
     result.remarks.push_back(
         fmt::format("... and {} more{}", rest, most < items.size() ? "; --all lists them" : ""));
@@ -75,9 +76,7 @@ Document document_of(const api::Report& report, std::size_t most) {
               report.repeat_offenders, most, offender, summary.repeat_offenders),
       section("Cables to work on", {"DO", "END A", "END B", "WHY"}, report.cables, most, cable),
       section("Where the monitor was blind", {"FOR", "WHAT"}, report.blind, most, gap)};
-  for (const api::Offender& link : report.repeat_offenders) {
-    if (most == kEveryRow) document.sections.push_back(evidence_of(link));
-  }
+  if (most == kEveryRow) append(document.sections, mapped(report.repeat_offenders, evidence_of));
   return document;
 }
 

@@ -1,6 +1,5 @@
 #include "base/text.h"
 #include "render/parts.h"
-#include "render/readings.h"
 
 namespace fabscope::render {
 
@@ -66,7 +65,7 @@ void write_shown(const api::ShownDevice& device, Printer& out) {
   if (!device.host.empty()) facts.push_back("host " + device.host);
   for (const auto& [name, value] : device.details) facts.push_back(printable(name) + " " + value);
   if (!device.seen) facts.emplace_back("not seen in the latest snapshot");
-  out.line("{} {}, {}", device.kind, device.name, joined(facts, std::identity()));
+  out.line("{} {}, {}", device.kind, device.name, joined(facts));
   write_surroundings(device, device.events, out);
 }
 

@@ -1,4 +1,5 @@
 #include "api/slurm.h"
+#include "base/ranges.h"
 
 #include "base/text.h"
 #include "graph/host_list.h"
@@ -34,10 +35,7 @@ bool begin_file(const api::SlurmTopology& topology, Printer& out) {
   const api::LeftOut& left_out = topology.left_out;
   if (left_out.nameless_adapters != 0)
     out.line("# Some adapters name no host, so their hosts may be missing.");
-  const auto is_misnamed = [](const api::HostLeftOut& host) {
-    return host.why == api::WhyLeftOut::not_a_node_name;
-  };
-  if (std::ranges::any_of(left_out.hosts, is_misnamed))
+  if (contains(left_out.hosts, api::WhyLeftOut::not_a_node_name, &api::HostLeftOut::why))
     out.line("# Some hosts are left out, since Slurm does not allow their names.");
   return true;
 }
@@ -91,13 +89,8 @@ template <>
 void write<Format::table>(const api::Drain& drain, Printer& out) {
   out.line("{} to drain", drain.hosts.empty() ? "No host" : counted(drain.hosts.size(), "host"));
   // The hosts of one cause share a row.
-  std::vector<std::pair<const api::HostToDrain*, api::Names>> causes;
-  std::map<std::pair<Status, std::string>, std::size_t> cause_of;
-  for (const api::HostToDrain& host : drain.hosts) {
-    const auto [found, added] = cause_of.try_emplace({host.status, host.reason}, causes.size());
-    if (added) causes.push_back({&host, {}});
-    causes[found->second].second.push_back(host.host);
-  }
+  const auto causes =
+      hosts_by(drain.hosts, [](const auto& host) { return std::pair(host.status, host.reason); });
   Table table({"STATUS", "HOSTS", "REASON"});
   for (const auto& [first, hosts] : out.first(kMostSlurmRows, causes))
     table.add(first->status, hosts_cell(hosts, out), first->reason);

@@ -1,6 +1,7 @@
 #include <unordered_set>
 
 #include "api/status.h"
+#include "base/ranges.h"
 #include "base/text.h"
 #include "render/parts.h"
 
@@ -19,7 +20,7 @@ void write_headline(const api::Topology& topology, Printer& out) {
     if (counts[status] != 0) parts.push_back(out.paint(cell(counts[status]) + " " + cell(status), status));
   }
   out.line("{}{}, {}{}{} (as of {})", topology.simulated ? "SIMULATED: " : "", counted(counts.links, "link"),
-           counted(counts.devices, "device"), parts.empty() ? "" : ": ", joined(parts, std::identity()),
+           counted(counts.devices, "device"), parts.empty() ? "" : ": ", joined(parts),
            topology.time ? out.when(*topology.time) : "");
   for (const api::ServerProblem& problem : topology.problems) out.line("Server: {}", problem.text);
 }
@@ -67,19 +68,18 @@ Row blind_spots(const api::Coverage& coverage) {
 }
 
 void write_footer(const api::Topology& topology, std::size_t folded, Printer& out) {
-  Row footer = blind_spots(topology.coverage);
-  if (folded > 0) {
-    footer.insert(
-        footer.begin(),
+  Row footer;
+  if (folded > 0)
+    footer.push_back(
         counted(folded, "link") +
-            " are summed up as incidents; fabscope incidents ID tells more, and --all lists every link");
-  }
+        " are summed up as incidents; fabscope incidents ID tells more, and --all lists every link");
+  append(footer, blind_spots(topology.coverage));
   if (topology.not_monitored > 0)
     footer.push_back(
         fmt::format("Not monitored: {} with wiring and no state", counted(topology.not_monitored, "link")));
   std::set<std::string> notes;
   for (const auto& [code, count] : topology.notes) notes.insert(cell(code) + " on " + counted(count, "link"));
-  if (!notes.empty()) footer.push_back("Notes, not faults: " + joined(notes, std::identity()));
+  if (!notes.empty()) footer.push_back("Notes, not faults: " + joined(notes));
   if (!footer.empty()) out.line("\n{}", joined(footer, std::identity(), "\n"));
 }
 
@@ -103,11 +103,9 @@ void write<Format::table>(const api::Topology& topology, Printer& out) {
 
   std::vector<const api::Link*> links = pointers_to(topology.links);
   const std::size_t folded = out.style.all ? 0 : fold_into_incidents(topology.incidents, links);
-  const auto order = [](const api::Link* link) {
-    return std::pair(std::find(kWorstFirst.begin(), kWorstFirst.end(), link->status), place_of(*link));
-  };
-  std::ranges::stable_sort(links,
-                           [&](const api::Link* a, const api::Link* b) { return order(a) < order(b); });
+  sort_by(links, [](const api::Link* link) {
+    return std::pair(std::ranges::find(kWorstFirst, link->status), place_of(*link));
+  });
   const auto shown = out.first(kMostStatusRows, links);
   if (!links.empty()) out.blank();
   write_links(shown, out);

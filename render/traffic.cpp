@@ -102,8 +102,7 @@ void write<Format::table>(const api::Top& top, Printer& out) {
                 amount_text(link.packets_per_s), link.fabric, end_text(link.from), end_text(link.to),
                 link.id.empty() ? "-" : cell(link.status));
   }
-  if (!top.items.empty()) out.blank();
-  out.table(busiest);
+  out.table_apart(busiest);
 
   if (!top.congested.empty()) {
     out.line("\nThe most congested, which is no damage; fabscope congestion says where the queues start\n");

@@ -1,4 +1,5 @@
 #include "api/triage.h"
+#include "base/ranges.h"
 
 #include "base/text.h"
 #include "render/parts.h"
@@ -8,13 +9,6 @@ namespace {
 
 constexpr std::size_t kMostTriageRows = 10;
 constexpr std::size_t kFewRows = 4;
-
-// A line for each of the first items of a list.
-template <class Item, class Line>
-void write_some(const std::vector<Item>& items, Printer& out, Line line) {
-  for (const Item& item : out.first(kFewRows, items)) out.line("{}", line(item));
-  out.rest(items.size(), out.room(kFewRows));
-}
 
 // "19 of 20 uplinks, 3800 of 4000 Gb/s, for 4000 Gb/s of hosts"
 std::string uplinks_text(const api::Uplinks& uplinks, const api::Capacity& part) {
@@ -46,7 +40,7 @@ void write_suspects(const api::Triage& triage, Printer& out) {
   std::vector<const api::Incident*> large = pointers_to(triage.incidents);
   std::erase_if(large, [&](const api::Incident* incident) { return members[incident->id] <= 1; });
   if (!large.empty()) out.blank();
-  write_some(large, out, [&](const api::Incident* incident) {
+  out.lines(kFewRows, large, [&](const api::Incident* incident) {
     return fmt::format("Incident {}, with {}: {}", incident->id, counted(members[incident->id], "suspect"),
                        incident->summary);
   });
@@ -72,18 +66,11 @@ void write_suspects(const api::Triage& triage, Printer& out) {
 
 // Hosts whose slowest hops are sound and alike share a row.
 void write_slowest_hops(const std::vector<api::SlowestHop>& hops, Printer& out) {
-  std::vector<std::pair<const api::SlowestHop*, api::Names>> groups;
-  std::map<std::string, std::size_t> group_of;
-  for (const api::SlowestHop& hop : hops) {
-    const bool is_alike =
-        !hop.link || hop.link->status == Status::healthy || hop.link->status == Status::unknown;
-    const std::string key = !is_alike  ? "=" + hop.host
-                            : hop.link ? cell(hop.link->status) + cell(hop.link->fabric) + cell(hop.gbps)
-                                       : "";
-    const auto [found, added] = group_of.try_emplace(key, groups.size());
-    if (added) groups.push_back({&hop, {}});
-    groups[found->second].second.push_back(hop.host);
-  }
+  const auto groups = hosts_by(hops, [](const api::SlowestHop& hop) -> std::string {
+    if (!hop.link) return "";
+    const bool is_alike = hop.link->status == Status::healthy || hop.link->status == Status::unknown;
+    return is_alike ? cell(hop.link->status) + cell(hop.link->fabric) + cell(hop.gbps) : "=" + hop.host;
+  });
   Table table({"HOSTS", "STATUS", "GBIT/S", "FABRIC", "HOP"});
   for (const auto& [hop, hosts] : out.first(kMostTriageRows, groups)) {
     if (const std::optional<api::Link>& link = hop->link) {
@@ -116,11 +103,11 @@ void write<Format::table>(const api::Triage& triage, Printer& out) {
            triage.until);
   if (triage.suspect_count > 0) write_suspects(triage, out);
   out.blank();
-  write_some(triage.between_rails, out, [](const api::Suspect& link) {
+  out.lines(kFewRows, triage.between_rails, [](const api::Suspect& link) {
     return "Only for traffic between rails: " + link_text(link) +
            (link.status == Status::healthy ? " bounced" : " was " + cell(link.status));
   });
-  write_some(triage.just_after, out, [](const api::FoundAfter& link) {
+  out.lines(kFewRows, triage.just_after, [](const api::FoundAfter& link) {
     return fmt::format("Just after: the next sample, at {}, found {} bad or bounced", cell(link.time),
                        link_text({{}, link.a, link.b}));
   });
@@ -136,8 +123,7 @@ void write<Format::table>(const api::Triage& triage, Printer& out) {
 
 template <>
 void write<Format::csv>(const api::Triage& triage, Printer& out) {
-  const std::vector<const api::Suspect*> suspects = pointers_to(triage.suspects);
-  write_links_csv(std::vector<const api::Link*>(suspects.begin(), suspects.end()), out);
+  write_links_csv(mapped(triage.suspects, [](const api::Link& link) { return &link; }), out);
 }
 
 template <>
@@ -148,14 +134,14 @@ void write<Format::table>(const api::Bottlenecks& found, Printer& out) {
   out.blank();
   if (found.reduced_uplinks.empty() && found.unread_uplinks == 0)
     out.line("No uplink between these hosts is reduced.");
-  write_some(found.reduced_uplinks, out, [](const api::ReducedUplinks& item) {
+  out.lines(kFewRows, found.reduced_uplinks, [](const api::ReducedUplinks& item) {
     const api::Link& first = item.links.at(0);
     return fmt::format("Reduced: {} has {}; {} {}", item.name, uplinks_text(item, item.working),
                        link_text(first), predicate_of(first.status));
   });
-  write_some(found.congested, out,
-             [](const api::Link& link) { return "Congested, which is no damage: " + link_text(link); });
-  write_some(found.queues, out, [](const api::Queue& queue) { return queue.text; });
+  out.lines(kFewRows, found.congested,
+            [](const api::Link& link) { return "Congested, which is no damage: " + link_text(link); });
+  out.lines(kFewRows, found.queues, [](const api::Queue& queue) { return queue.text; });
   if (found.unread_uplinks > 0)
     out.line("Not covered: {} could not be read", counted(found.unread_uplinks, "uplink"));
   api::Names unseen_inside;
@@ -191,7 +177,7 @@ void write<Format::table>(const api::Path& path, Printer& out) {
   }
   out.table(table);
   out.blank();
-  write_some(elsewhere, out, [](const api::Hop* link) {
+  out.lines(kFewRows, elsewhere, [](const api::Hop* link) {
     return fmt::format("On another path, {} {}: {}", link_text(*link), predicate_of(link->status),
                        why_text(*link));
   });
@@ -220,7 +206,7 @@ void write<Format::table>(const api::Impact& impact, Printer& out) {
   if (impact.risk == api::Risk::none) out.line("No host loses a path.");
   if (impact.blinds_monitor) out.line("The monitor would lose its own way into the fabric.");
   if (!impact.certain) out.line("This depends on links that flap or could not be read; see fabscope status.");
-  write_some(impact.uplinks, out, [](const api::UplinksLeft& item) {
+  out.lines(kFewRows, impact.uplinks, [](const api::UplinksLeft& item) {
     return item.name + " keeps " + uplinks_text(item, item.left);
   });
   if (impact.commands)
