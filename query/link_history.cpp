@@ -3,8 +3,8 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <map>
 
+#include "base/ranges.h"
 #include "query/results.h"
 
 namespace fabscope::query {
@@ -70,8 +70,7 @@ api::TroubledLink to_api(const View& view, const LinkHistory& history, storage::
   if (history.retired)
     evidence.push_back({*history.retired, api::EvidenceKind::retired,
                         "recabled or retired at " + format_second(*history.retired)});
-  std::ranges::stable_sort(evidence,
-                           [](const api::Evidence& a, const api::Evidence& b) { return a.time < b.time; });
+  sort_by(evidence, &api::Evidence::time);
   return {to_api(view, history.worst), history.downs, now ? std::optional(now->status) : std::nullopt,
           std::move(evidence)};
 }

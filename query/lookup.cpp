@@ -8,9 +8,12 @@
 #include <set>
 #include <utility>
 
+#include "api/answer.h"
 #include "base/error.h"
+#include "base/ranges.h"
 #include "base/text.h"
 #include "graph/host_list.h"
+#include "query/cabling/wiring.h"
 
 namespace fabscope::query {
 namespace {
@@ -26,27 +29,14 @@ std::string as_guid_id(std::string text) {
   return guid ? fmt::format("ib:0x{:016x}", *guid) : "";
 }
 
-std::string_view short_name(std::string_view name) {
-  const std::size_t start = name.find(';');
-  const std::size_t end = name.rfind(':');
-  return start < end && end != std::string_view::npos ? name.substr(start + 1, end - start - 1) : name;
-}
-
-template <class Test>
-std::vector<const KnownDevice*> devices_where(const View& view, Test test) {
-  std::vector<const KnownDevice*> found;
-  view.devices.for_each([&](const KnownDevice& device) {
-    if (test(device)) found.push_back(&device);
-  });
-  return found;
-}
+std::string_view short_name(std::string_view name) { return cabling::switch_name(name).system; }
 
 std::string listing(const std::vector<const KnownDevice*>& devices) {
-  std::vector<std::string> some;
-  for (std::size_t i = 0; i < std::min(devices.size(), kMostSuggested); ++i) {
-    some.push_back(fmt::format("{} ({})", devices[i]->display_name(), devices[i]->id));
-  }
-  return fmt::format("{}{}", fmt::join(some, ", "), devices.size() > some.size() ? ", ..." : "");
+  const auto title = [](const KnownDevice* device) {
+    return fmt::format("{} ({})", device->display_name(), device->id);
+  };
+  return joined(mapped(api::first_of(devices, kMostSuggested), title)) +
+         (devices.size() > kMostSuggested ? ", ..." : "");
 }
 
 std::size_t edit_distance(std::string_view a, std::string_view b) {
@@ -62,13 +52,13 @@ std::size_t edit_distance(std::string_view a, std::string_view b) {
   return row.back();
 }
 
-std::string nearest_devices(const View& view, std::string_view name) {
+std::vector<std::string_view> device_names(const View& view) {
   std::vector<std::string_view> names;
   view.devices.for_each([&](const KnownDevice& device) {
     names.push_back(short_name(device.name));
     names.push_back(device.host);
   });
-  return nearest_names(name, names);
+  return names;
 }
 
 // The hosts of views, as those spell them.
@@ -104,11 +94,9 @@ std::optional<std::uint16_t> lid_named(const View& view, std::string_view name) 
 
 template <class Test>
 std::vector<const Link*> links_with_end(const View& view, Test test) {
-  std::vector<const Link*> found;
-  view.links.for_each([&](const Link& link) {
-    if (test(link, End{0}) || (link.wire.b && test(link, End{1}))) found.push_back(&link);
+  return all_where(view.links, [&](const Link& link) {
+    return test(link, End{0}) || (link.wire.b && test(link, End{1}));
   });
-  return found;
 }
 
 }  // namespace
@@ -126,7 +114,13 @@ std::string nearest_names(std::string_view wanted, const std::vector<std::string
   for (const auto& [distance, name] : near) {
     if (best.size() < kMostSuggested && distance == near.begin()->first) best.push_back(name);
   }
-  return best.empty() ? "" : fmt::format("; nearest: {}", fmt::join(best, ", "));
+  return best.empty() ? "" : "; nearest: " + joined(best);
+}
+
+void refuse_name(std::string_view message, std::string_view name,
+                 const std::vector<std::string_view>& known) {
+  throw Error(fmt::format("{} {}{}", message, in_quotes(name), nearest_names(name, known)),
+              Error::Cause::not_found);
 }
 
 std::vector<std::string> the_hosts(const View& view, std::string_view list) {
@@ -174,12 +168,12 @@ std::vector<std::string> as_the_fabric_spells(const View& view, const std::set<s
 
 std::vector<const KnownDevice*> devices_called(const View& view, std::string_view name) {
   if (const KnownDevice* device = view.devices.find(name)) return {device};
-  auto found = devices_where(view, [&](const KnownDevice& device) { return device.name == name; });
+  auto found = all_where(view.devices, [&](const KnownDevice& device) { return device.name == name; });
   if (!found.empty() || name.empty()) return found;
   const std::string wanted = lower(name);
   const std::string guid = as_guid_id(wanted);
   const auto is_id = [&](const std::string& id) { return id == guid || lower(id) == wanted; };
-  found = devices_where(view, [&](const KnownDevice& device) {
+  found = all_where(view.devices, [&](const KnownDevice& device) {
     return is_id(device.id) || std::ranges::any_of(device.aliases, is_id) || lower(device.name) == wanted ||
            lower(short_name(device.name)) == wanted;
   });
@@ -212,8 +206,9 @@ bool names_port(std::string_view typed, std::string_view port, std::string_view 
 }
 
 std::vector<const KnownDevice*> devices_of_host(const View& view, std::string_view host) {
-  auto devices = devices_where(
-      view, [&](const KnownDevice& device) { return !host.empty() && is_same_host(host, device.host); });
+  if (host.empty()) return {};
+  auto devices =
+      all_where(view.devices, [&](const KnownDevice& device) { return is_same_host(host, device.host); });
   std::set<std::string> spellings;
   for (const KnownDevice* device : devices) spellings.insert(device->host);
   require_one_host(host, spellings);
@@ -221,8 +216,7 @@ std::vector<const KnownDevice*> devices_of_host(const View& view, std::string_vi
 }
 
 void require_one_host(std::string_view typed, const std::set<std::string>& hosts) {
-  const auto longest = std::ranges::max_element(
-      hosts, [](const std::string& a, const std::string& b) { return a.size() < b.size(); });
+  const auto longest = std::ranges::max_element(hosts, {}, std::ranges::size);
   for (const std::string& host : hosts) {
     if (!is_same_host(host, *longest))
       throw Error(fmt::format("{} is not one host: it names {} and {}", in_quotes(typed), host, *longest));
@@ -235,8 +229,7 @@ const KnownDevice& the_device(const View& view, std::string_view name) {
   if (!found.empty())
     throw Error(
         fmt::format("{} names {} devices; use an id: {}", in_quotes(name), found.size(), listing(found)));
-  throw Error(fmt::format("nothing is called {}{}", in_quotes(name), nearest_devices(view, name)),
-              Error::Cause::not_found);
+  refuse_name("nothing is called", name, device_names(view));
 }
 
 const Link* find_link(const View& view, std::string_view name) {
@@ -273,7 +266,7 @@ const Link& the_link(const View& view, std::string_view name) {
   const std::string_view device = name.substr(0, name.rfind('/'));
   const bool is_known = !devices_called(view, device).empty() || !devices_of_host(view, device).empty();
   throw Error(fmt::format("no link {}: give a link's id, or a port in use such as leaf0001/21{}",
-                          in_quotes(name), is_known ? "" : nearest_devices(view, device)),
+                          in_quotes(name), is_known ? "" : nearest_names(device, device_names(view))),
               Error::Cause::not_found);
 }
 

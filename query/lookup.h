@@ -12,6 +12,23 @@
 
 namespace fabscope::query {
 
+// Those of a view's devices, links or incidents that pass the test, by id.
+template <class T, class Test>
+std::vector<const T*> all_where(const SharedMap<T>& items, Test test) {
+  std::vector<const T*> found;
+  items.for_each([&](const T& item) {
+    if (test(item)) found.push_back(&item);
+  });
+  return found;
+}
+
+template <class T>
+std::vector<std::string_view> ids_in(const SharedMap<T>& items) {
+  std::vector<std::string_view> ids;
+  items.for_each([&](const T& item) { ids.push_back(item.id); });
+  return ids;
+}
+
 // By id, alias, GUID or name, in any letter case. "MF0;leaf1:MQM8700/U1" also answers to "leaf1".
 // A LID, as "lid:42" or 42, names the device that has it now.
 std::vector<const KnownDevice*> devices_called(const View& view, std::string_view name);
@@ -33,6 +50,10 @@ std::vector<std::string> as_the_fabric_spells(const View& view, const std::set<s
 
 // For the end of a message: "; nearest: a, b", or nothing if there are no names.
 std::string nearest_names(std::string_view wanted, const std::vector<std::string_view>& names);
+
+// Throws Error with `message`, the name, and the nearest of those known.
+[[noreturn]] void refuse_name(std::string_view message, std::string_view name,
+                              const std::vector<std::string_view>& known);
 
 // Throws Error if the name fits no device, or several.
 const KnownDevice& the_device(const View& view, std::string_view name);

@@ -1,21 +1,30 @@
 #include "query/network.h"
 
 #include <algorithm>
+#include <cmath>
 
+#include "base/ranges.h"
 #include "graph/reach.h"
 #include "health/staleness.h"
+#include "query/lookup.h"
 
 namespace fabscope::query {
 namespace {
 
 const KnownDevice kAnonymous{};
 
-std::vector<const Link*> links_of(const View& view) {
-  std::vector<const Link*> links;
-  links.reserve(view.links.size());
-  view.links.for_each([&](const Link& link) { links.push_back(&link); });
-  return links;
-}
+struct Total {
+  std::size_t links = 0;
+  double gbps = 0;
+  bool is_whole = true;  // until a rate is unread
+
+  void add(std::optional<double> more) {
+    ++links;
+    gbps += more.value_or(0);
+    is_whole &= more.has_value();
+  }
+  api::Capacity result() const { return {links, is_whole ? api::Number(std::round(gbps)) : std::nullopt}; }
+};
 
 }  // namespace
 
@@ -39,7 +48,8 @@ Outages::Outages(const View& view) {
   });
 }
 
-Network::Network(const View& view) : Network(view.devices, links_of(view)) {}
+Network::Network(const View& view)
+    : Network(view.devices, all_where(view.links, [](const Link&) { return true; })) {}
 
 Network::Network(const SharedMap<KnownDevice>& known, std::vector<const Link*> all) : links(std::move(all)) {
   vertex.reserve(known.size());
@@ -90,9 +100,9 @@ std::vector<std::size_t> Network::subnets() const {
 }
 
 std::vector<bool> cables_that_reach(const Network& network, const std::vector<bool>& working) {
-  std::vector<Relay> relays;  // the other vertices are joined to nothing
-  relays.reserve(network.devices.size());
-  for (const KnownDevice* device : network.devices) relays.push_back({device->id});
+  // The other vertices are joined to nothing.
+  std::vector<Relay> relays =
+      mapped(network.devices, [](const KnownDevice* device) { return Relay{device->id}; });
   std::vector<Trunk> trunks;
   for (std::size_t edge = 0; edge < working.size(); ++edge) {
     if (network.joins_relays(edge)) trunks.push_back({network.edges[edge], working[edge]});
@@ -116,11 +126,10 @@ std::vector<bool> cables_that_reach(const Network& network, const std::vector<bo
 std::unordered_set<const Link*> stranded_cables(const View& view) {
   const Network network(view);
   const Outages outages(view);
-  std::vector<bool> working;
-  working.reserve(network.links.size());
-  for (const Link* link : network.links)
-    working.push_back(carries_traffic(*link) || outages.leave_unread(*link));
-  const std::vector<bool> reach = cables_that_reach(network, working);
+  const auto may_work = [&](const Link* link) {
+    return carries_traffic(*link) || outages.leave_unread(*link);
+  };
+  const std::vector<bool> reach = cables_that_reach(network, mapped(network.links, may_work));
   std::unordered_set<const Link*> stranded;
   for (std::size_t edge = 0; edge < reach.size(); ++edge) {
     if (!reach[edge] && network.attachment(edge) && network.links[edge]->state == PortState::up)
@@ -157,6 +166,31 @@ std::vector<Uplinks> uplinks_of(const Network& network) {
     if (a != b && tier[b] <= tier[a]) uplinks[b].edges.push_back(edge);
   }
   return uplinks;
+}
+
+api::UplinksLeft count_uplinks(const Network& network, const Outages& outages, std::size_t vertex,
+                               const Uplinks& uplinks, const std::vector<bool>& pulled) {
+  Total cabled;
+  Total working;
+  Total left;
+  std::size_t unread = 0;
+  for (const std::size_t edge : uplinks.edges) {
+    const Link& link = *network.links[edge];
+    cabled.add(link.expected_gbps);
+    if (outages.leave_unread(link)) {
+      ++unread;
+      working.is_whole = false;
+      if (!pulled.empty() && !pulled[edge]) left.is_whole = false;
+    }
+    if (!carries_traffic(link)) continue;
+    working.add(capacity(link));
+    if (!pulled.empty() && !pulled[edge]) left.add(capacity(link));
+  }
+  const KnownDevice& device = *network.devices[vertex];
+  const api::Number host_gbps =
+      uplinks.host_gbps > 0 ? api::Number(std::round(uplinks.host_gbps)) : std::nullopt;
+  return {{device.id, device.display_name(), host_gbps, cabled.result(), working.result(), unread},
+          left.result()};
 }
 
 }  // namespace fabscope::query

@@ -7,6 +7,7 @@
 #include <unordered_set>
 #include <vector>
 
+#include "api/triage.h"
 #include "graph/paths.h"
 #include "health/view.h"
 
@@ -22,6 +23,11 @@ inline bool carries_traffic(const Link& link) {
 inline bool is_amiss(const Link& link) {
   return link.status != Status::healthy && !link.has_reason(Reason::not_monitored);
 }
+// Null for an anonymous far end, or a device that the view lacks.
+inline const KnownDevice* device_at(const View& view, const PortRef* end) {
+  return end ? view.devices.find(end->device) : nullptr;
+}
+
 // Whether any source that reports it reads counters at all. One that never does makes no note of it.
 bool has_source_of_counters(const View& view, const Link& link);
 // What it can carry now, in Gb/s. A sound link that idles at a low speed counts at its full one.
@@ -78,5 +84,10 @@ struct Uplinks {
 };
 // For each vertex. A link is an uplink of the end that is no further from a host than the other.
 std::vector<Uplinks> uplinks_of(const Network& network);
+
+// A switch's uplinks in numbers: those it has, those that work, those that could not be read, and those left
+// without the `pulled` edges.
+api::UplinksLeft count_uplinks(const Network& network, const Outages& outages, std::size_t vertex,
+                               const Uplinks& uplinks, const std::vector<bool>& pulled);
 
 }  // namespace fabscope::query

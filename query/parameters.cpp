@@ -6,8 +6,8 @@
 #include <sstream>
 
 #include "base/error.h"
+#include "base/ranges.h"
 #include "base/text.h"
-#include "health/alerts/silence.h"
 #include "health/staleness.h"
 #include "probes/formats/files/content.h"
 #include "query/jobs/touches.h"
@@ -35,8 +35,14 @@ std::int64_t Parameters::numeric_id(const char* noun) const {
   return static_cast<std::int64_t>(*number);
 }
 
-std::int64_t Parameters::cursor() const {
-  const auto number = text("cursor").empty() ? storage::kNewest : parse_number(text("cursor"));
+std::string Parameters::choice(const std::string& name, const std::vector<std::string_view>& words) const {
+  std::string word = text(name).empty() ? std::string(words.front()) : lower(text(name));
+  if (!contains(words, word)) reject(name, word, joined(words, " or "));
+  return word;
+}
+
+std::int64_t Parameters::cursor_number(std::string_view part) const {
+  const auto number = parse_number(part);
   if (!number || *number > storage::kNewest) reject("cursor", text("cursor"), "the next of an earlier page");
   return static_cast<std::int64_t>(*number);
 }
@@ -58,8 +64,8 @@ View Parameters::view_at(Time time) const {
 }
 
 std::string Parameters::text(const std::string& name) const {
-  const auto found = request_.parameters.find(name);
-  return found != request_.parameters.end() ? std::string(trim(found->second)) : "";
+  const std::string* value = value_at(request_.parameters, name);
+  return value ? std::string(trim(*value)) : "";
 }
 
 std::string Parameters::required(const std::string& name) const {
@@ -69,12 +75,7 @@ std::string Parameters::required(const std::string& name) const {
 }
 
 std::vector<std::string> Parameters::list(const std::string& name) const {
-  std::vector<std::string> words;
-  std::istringstream all(lower(text(name)));
-  for (std::string word; std::getline(all, word, ',');) {
-    if (!trim(word).empty()) words.emplace_back(trim(word));
-  }
-  return words;
+  return comma_separated(lower(text(name)));
 }
 
 std::map<std::string, When> times_of(const api::Request& request, Time now) {
@@ -137,9 +138,9 @@ Touches& Parameters::touches() const {
   return *touches_;
 }
 
-std::optional<std::string> Parameters::upload() const {
+std::string Parameters::uploaded_text() const {
   constexpr std::size_t kMostBytes = std::size_t{128} << 20;
-  return request_.upload ? std::optional(unpack_text(*request_.upload, kMostBytes)) : std::nullopt;
+  return request_.upload ? unpack_text(*request_.upload, kMostBytes) : "";
 }
 
 void Parameters::reject(const std::string& name, const std::string& value, const std::string& expected) {
@@ -217,10 +218,13 @@ std::optional<std::set<std::string>> sources_admitted(const Parameters& asked) {
   return sources;
 }
 
-std::set<std::string> incident_kinds_asked_for(const Parameters& asked) {
-  std::set<std::string> kinds;
-  for (const IncidentKind kind : asked.any_of<IncidentKind>("kind")) kinds.emplace(name_of(kind));
-  return kinds;
+std::vector<std::string> comma_separated(const std::string& text) {
+  std::vector<std::string> words;
+  std::istringstream all(text);
+  for (std::string word; std::getline(all, word, ',');) {
+    if (!trim(word).empty()) words.emplace_back(trim(word));
+  }
+  return words;
 }
 
 }  // namespace fabscope::query

@@ -7,6 +7,8 @@
 #include <string>
 #include <vector>
 
+#include "base/error.h"
+#include "base/ranges.h"
 #include "query/routes.h"
 
 namespace fabscope::query {
@@ -41,15 +43,26 @@ class Parameters {
   std::vector<std::string> list(const std::string& name) const;
   std::optional<Time> time(const std::string& name) const;
   std::size_t limit(std::size_t usual = 1000) const;
-  // Where that is a row's number; past the newest if it is absent.
-  std::int64_t cursor() const;
+  // The row's number or the time that `part` of the cursor gives.
+  std::int64_t cursor_number(std::string_view part) const;
+  // One of these words, in any letter case; the first if it is absent.
+  std::string choice(const std::string& name, const std::vector<std::string_view>& words) const;
   std::optional<Duration> duration(const std::string& name) const;
   // As a mask; 0 if absent.
   std::uint64_t counters(const std::string& name) const;
   // Which jobs an incident touched.
   Touches& touches() const;
-  // The text of the file that came with the question, if one did.
-  std::optional<std::string> upload() const;
+  // What `read` makes of the text of the file that came with the question, if one did. Errors name it `what`.
+  template <class Read>
+  auto upload(const char* what, Read read) const {
+    try {
+      return request_.upload ? std::optional(read(uploaded_text())) : std::nullopt;
+    } catch (const Error& error) {
+      throw error.in(what);
+    }
+  }
+  // Empty if no file came.
+  std::string uploaded_text() const;
 
   template <class E>
   std::set<E> any_of(const std::string& name) const {
@@ -60,6 +73,12 @@ class Parameters {
       values.insert(*value);
     }
     return values;
+  }
+
+  // The same by their names, as the history has them.
+  template <class E>
+  std::vector<std::string> names_of(const std::string& name) const {
+    return mapped(any_of<E>(name), [](E value) { return std::string(name_of(value)); });
   }
 
   [[noreturn]] static void reject(const std::string& name, const std::string& value,
@@ -97,7 +116,7 @@ std::set<std::string> devices_asked_for(const Parameters& asked, Known known);
 // The sources that report a link which passes the filters; nothing if there is no filter.
 std::optional<std::set<std::string>> sources_admitted(const Parameters& asked);
 
-// From `kind`. Throws Error for what is none.
-std::set<std::string> incident_kinds_asked_for(const Parameters& asked);
+// The parts between its commas, trimmed, and without those that are empty.
+std::vector<std::string> comma_separated(const std::string& text);
 
 }  // namespace fabscope::query

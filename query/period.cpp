@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "base/ranges.h"
 #include "base/text.h"
 
 namespace fabscope::query {
@@ -115,14 +116,10 @@ std::vector<api::Gap> Coverages::gaps() const {
       if (shared.named.empty() || coverage.host.empty()) shared.named = reporter;
     }
   }
-  std::vector<const Shared*> order;
-  for (const auto& entry : by_minute) order.push_back(&entry.second);
-  std::ranges::stable_sort(order, [](const Shared* a, const Shared* b) {
-    return a->gap.to - a->gap.from > b->gap.to - b->gap.from;
-  });
-  order.resize(std::min(order.size(), kMostListed));
+  auto order = mapped(by_minute, [](const auto& entry) { return &entry.second; });
+  sort_by(order, [](const Shared* shared) { return -(shared->gap.to - shared->gap.from); });
   std::vector<api::Gap> items;
-  for (const Shared* shared : order) {
+  for (const Shared* shared : api::first_of(order, kMostListed)) {
     const Gap& gap = shared->gap;
     const std::size_t others = shared->reporters.size() - 1;
     items.push_back(

@@ -1,5 +1,6 @@
 #include "query/results.h"
 
+#include "base/ranges.h"
 #include "query/jobs/touches.h"
 
 namespace fabscope::query {
@@ -14,16 +15,10 @@ std::optional<E> if_known(E value) {
   return value != E::unknown ? std::optional(value) : std::nullopt;
 }
 
-std::vector<api::Finding> findings_of(const View& view, const Link& link,
-                                      const std::vector<Finding>& findings) {
-  std::vector<api::Finding> list;
-  for (const Finding& finding : findings)
-    list.push_back(
-        {finding.code, finding.text, finding.end ? to_api(view, link, *finding.end) : std::nullopt});
-  return list;
-}
-
 api::LinkVerdict verdict_of(const View& view, const Link& link) {
+  const auto shape = [&](const Finding& found) {
+    return api::Finding{found.code, found.text, found.end ? to_api(view, link, *found.end) : std::nullopt};
+  };
   return {.state = link.state,
           .width = link.rate.width,
           .lane_gbps = to_six_decimals(link.rate.lane_gbps),
@@ -31,15 +26,14 @@ api::LinkVerdict verdict_of(const View& view, const Link& link) {
           .gbps = to_six_decimals(link.rate.gbps()),
           .expected_gbps = to_six_decimals(link.expected_gbps),
           .status = link.status,
-          .reasons = findings_of(view, link, link.reasons),
-          .notes = findings_of(view, link, link.notes)};
+          .reasons = mapped(link.reasons, shape),
+          .notes = mapped(link.notes, shape)};
 }
 
 std::vector<api::Failure> failures_of(const std::vector<Failure>& failures) {
-  std::vector<api::Failure> list;
-  for (const Failure& failure : failures)
-    list.push_back({failure.code, failure.text, failure.device, failure.port});
-  return list;
+  return mapped(failures, [](const Failure& failure) {
+    return api::Failure{failure.code, failure.text, failure.device, failure.port};
+  });
 }
 
 Entries<std::string> entries_of(const std::vector<Detail>& details) {
@@ -90,9 +84,7 @@ api::Link to_api(const View& view, const Link& link) {
 
 api::Module to_api(const Module& module) {
   const auto levels = [](const std::vector<double>& lanes) {
-    std::vector<api::Number> list;
-    for (const double level : lanes) list.push_back(api::rounded(level));
-    return list.empty() ? std::nullopt : std::optional(list);
+    return lanes.empty() ? std::nullopt : std::optional(mapped(lanes, api::rounded));
   };
   return {.medium = if_known(module.medium),
           .vendor = module.vendor,

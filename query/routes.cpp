@@ -3,8 +3,10 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "base/error.h"
+#include "base/ranges.h"
 #include "base/text.h"
 #include "query/editor.h"
 #include "query/parameters.h"
@@ -12,28 +14,14 @@
 
 namespace fabscope::query {
 
-// Each feature has its own routes.
-std::vector<Route> cabling_routes();
-std::vector<Route> diff_routes();
-std::vector<Route> event_routes();
-std::vector<Route> forget_routes();
-std::vector<Route> group_routes();
-std::vector<Route> incident_routes();
-std::vector<Route> job_routes();
-std::vector<Route> kept_report_routes();
-std::vector<Route> list_routes();
-std::vector<Route> map_routes();
-std::vector<Route> record_routes();
-std::vector<Route> report_routes();
-std::vector<Route> settings_routes();
-std::vector<Route> show_routes();
-std::vector<Route> silence_routes();
-std::vector<Route> slurm_routes();
-std::vector<Route> traffic_routes();
-std::vector<Route> triage_routes();
-std::vector<Route> watch_routes();
-
 namespace {
+
+template <std::size_t... kFeatures>
+std::vector<Route> all_routes(std::index_sequence<kFeatures...>) {
+  std::vector<Route> all;
+  (append(all, routes_of<kValues<Feature>[kFeatures]>()), ...);
+  return all;
+}
 
 bool matches(std::string_view pattern, const std::vector<std::string>& path) {
   for (const std::string& segment : path) {
@@ -47,16 +35,7 @@ bool matches(std::string_view pattern, const std::vector<std::string>& path) {
 }  // namespace
 
 std::span<const Route> routes() {
-  static const std::vector<Route> kRoutes = [] {
-    std::vector<Route> all;
-    for (const auto feature :
-         {list_routes, show_routes, event_routes, incident_routes, triage_routes, diff_routes, report_routes,
-          kept_report_routes, cabling_routes, slurm_routes, traffic_routes, job_routes, group_routes,
-          watch_routes, silence_routes, forget_routes, settings_routes, record_routes, map_routes}) {
-      for (Route& route : feature()) all.push_back(std::move(route));
-    }
-    return all;
-  }();
+  static const std::vector<Route> kRoutes = all_routes(std::make_index_sequence<kValues<Feature>.size()>());
   return kRoutes;
 }
 
@@ -70,8 +49,7 @@ const Route* find_route(std::string_view method, const std::vector<std::string>&
 
 const Route& route_of(const api::Request& request) {
   if (const Route* route = find_route(request.method, request.path)) return *route;
-  throw Error("no route " + in_quotes(fmt::format("{}", fmt::join(request.path, "/"))),
-              Error::Cause::not_found);
+  throw Error("no route " + in_quotes(joined(request.path, "/")), Error::Cause::not_found);
 }
 
 api::Answer answer(const Context& context, const api::Request& request) {
@@ -123,9 +101,9 @@ std::string_view Route::describe(std::string_view parameter) const {
 // A mistyped filter must not quietly return everything.
 void check_parameters(const Route& route, const api::Request& request) {
   for (const auto& [name, value] : request.parameters) {
-    if (std::count(route.parameters.begin(), route.parameters.end(), name) != 0) continue;
-    throw Error(fmt::format("{} has no parameter {}; it takes {}{}", route.path, in_quotes(name),
-                            fmt::join(route.parameters, ", "), route.parameters.empty() ? "none" : ""));
+    if (contains(route.parameters, name)) continue;
+    throw Error(fmt::format("{} has no parameter {}; it takes {}", route.path, in_quotes(name),
+                            route.parameters.empty() ? "none" : joined(route.parameters)));
   }
 }
 

@@ -74,6 +74,13 @@ struct Route {
   std::string_view describe(std::string_view parameter) const;
 };
 
+// The files that have routes, in the order in which those are listed. Each defines its own routes_of; one
+// that does not fails to link.
+WORDS(Feature, lists, show, events, incidents, triage, diff, report, kept_reports, cabling, slurm, traffic,
+      jobs, groups, watches, silences, forget, settings, records, overview, map, search)
+template <Feature>
+std::vector<Route> routes_of();
+
 std::span<const Route> routes();
 
 // Null if there is none. A query that takes a file is also found by POST.

@@ -1,8 +1,6 @@
 #include <fmt/core.h>
 
 #include "api/admin.h"
-#include "base/error.h"
-#include "base/text.h"
 #include "query/editor.h"
 #include "query/lookup.h"
 #include "query/parameters.h"
@@ -28,15 +26,12 @@ Gone the_thing(const View& view, const std::string& thing) {
   if (!devices_called(view, thing).empty()) return {Gone::Sort::device, the_device(view, thing).id};
   if (view.sources.find(thing)) return {Gone::Sort::source, thing};
 
-  std::vector<std::string_view> known;
-  view.sources.for_each([&](const Source& source) { known.push_back(source.id); });
+  std::vector<std::string_view> known = ids_in(view.sources);
   view.devices.for_each([&](const KnownDevice& device) {
     known.push_back(device.display_name());
     if (!device.host.empty()) known.push_back(device.host);
   });
-  throw Error(fmt::format("no link, device, host or source is called {}{}", in_quotes(thing),
-                          nearest_names(thing, known)),
-              Error::Cause::not_found);
+  refuse_name("no link, device, host or source is called", thing, known);
 }
 
 api::Forgotten forget(const Parameters& asked) {
@@ -61,7 +56,8 @@ api::Forgotten forget(const Parameters& asked) {
 
 }  // namespace
 
-std::vector<Route> forget_routes() {
+template <>
+std::vector<Route> routes_of<Feature::forget>() {
   return {{.method = "POST",
            .path = "forget",
            .summary = "Retire a link, a device, a host or a source that is gone for good",

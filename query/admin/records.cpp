@@ -4,7 +4,6 @@
 
 #include "api/agent.h"
 #include "base/error.h"
-#include "base/text.h"
 #include "query/editor.h"
 #include "query/parameters.h"
 
@@ -14,7 +13,7 @@ namespace {
 template <class Body>
 Body body_of(const Parameters& asked) {
   try {
-    return from_json<Body>(asked.upload().value_or(""));
+    return from_json<Body>(asked.uploaded_text());
   } catch (const Error& error) {
     throw error.in("the body");
   }
@@ -89,7 +88,8 @@ api::Request request_to_annotate(const std::vector<Annotation>& annotations) {
   return {{"annotations"}, {}, to_json(body), "POST"};
 }
 
-std::vector<Route> record_routes() {
+template <>
+std::vector<Route> routes_of<Feature::records>() {
   return {{.method = "POST",
            .path = "actions",
            .summary = "Record what fabscope port is doing elsewhere; this changes no port",

@@ -1,10 +1,8 @@
 #include "storage/records/reports.h"
 
 #include "api/report.h"
-#include "base/text.h"
 #include "query/fabric/past.h"
 #include "query/parameters.h"
-#include "query/results.h"
 
 namespace fabscope::query {
 namespace {
@@ -25,7 +23,8 @@ api::KeptReport one_report(const Parameters& asked) {
 
 }  // namespace
 
-std::vector<Route> kept_report_routes() {
+template <>
+std::vector<Route> routes_of<Feature::kept_reports>() {
   return {{.path = "reports",
            .summary = "The reports that a server has made on its schedule, newest first",
            .parameters = {"since", "until", "limit", "cursor"},

@@ -2,7 +2,6 @@
 
 #include "api/admin.h"
 #include "query/parameters.h"
-#include "query/results.h"
 
 namespace fabscope::query {
 namespace {
@@ -15,7 +14,8 @@ api::Page<api::Setting> settings(const Parameters& asked) {
 
 }  // namespace
 
-std::vector<Route> settings_routes() {
+template <>
+std::vector<Route> routes_of<Feature::settings>() {
   return {{.path = "settings",
            .summary = "List the retention and the thresholds that have been stated for this history",
            .handler = handler<settings, Format::table>(),

@@ -1,9 +1,9 @@
 #include "storage/records/silences.h"
+#include "base/ranges.h"
 
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <sstream>
 
 #include "api/admin.h"
 #include "base/error.h"
@@ -34,15 +34,7 @@ SilenceState state_of(const Silence& silence, Time now) {
 
 std::vector<std::string> names_in(const Parameters& asked, const std::string& parameter, std::size_t most) {
   const std::string text = asked.text(parameter);
-  std::vector<std::string> found;
-  if (text.find('[') != std::string::npos) {
-    found = expand_host_list(text);
-  } else {
-    std::istringstream all(text);
-    for (std::string name; std::getline(all, name, ',');) {
-      if (!trim(name).empty()) found.emplace_back(trim(name));
-    }
-  }
+  auto found = text.find('[') != std::string::npos ? expand_host_list(text) : comma_separated(text);
   if (found.size() > most)
     Parameters::reject(parameter, text, fmt::format("a list of at most {} names", most));
   return found;
@@ -63,7 +55,7 @@ void read_scope(const Parameters& asked, Silence& silence) {
   for (const std::string& name : names_in(asked, "links", kMostLinks))
     silence.links.insert(the_link(view, name).id);
   for (const Fabric fabric : asked.any_of<Fabric>("fabric")) silence.fabrics.emplace(name_of(fabric));
-  silence.kinds = incident_kinds_asked_for(asked);
+  for (const IncidentKind kind : asked.any_of<IncidentKind>("kind")) silence.kinds.emplace(name_of(kind));
 
   const std::string all = asked.text("all");
   if (!all.empty() && all != "true" && all != "false") Parameters::reject("all", all, "true or false");
@@ -111,7 +103,7 @@ std::string scope_text(const View& view, const Silence& silence) {
     std::vector<std::string> some;
     for (auto id = ids.begin(); id != ids.end() && some.size() < kMostNamed; ++id) some.push_back(name(*id));
     if (ids.size() > some.size()) some.push_back(fmt::format("{} more", ids.size() - some.size()));
-    if (!ids.empty()) parts.push_back(fmt::format("{} {}", noun, fmt::join(some, ", ")));
+    if (!ids.empty()) parts.push_back(fmt::format("{} {}", noun, joined(some)));
   };
   if (!silence.hosts.empty()) parts.push_back("hosts " + render::hosts_text(api::list_of(silence.hosts)));
   add("devices", silence.devices, [&](const std::string& id) {
@@ -124,7 +116,7 @@ std::string scope_text(const View& view, const Silence& silence) {
   });
   add("fabric", silence.fabrics, std::identity());
   add("kind", silence.kinds, std::identity());
-  return parts.empty() ? "everything" : fmt::format("{}", fmt::join(parts, "; "));
+  return parts.empty() ? "everything" : joined(parts, "; ");
 }
 
 api::Silence describe(const Parameters& asked, const Silence& silence) {
@@ -153,7 +145,8 @@ api::Silence describe(const Parameters& asked, const Silence& silence) {
 api::Page<api::Silence> silences(const Parameters& asked) {
   std::set<SilenceState> states = asked.any_of<SilenceState>("state");
   if (states.empty()) states = {SilenceState::pending, SilenceState::active};
-  const std::int64_t before = asked.cursor();
+  const std::string cursor = asked.text("cursor");
+  const std::int64_t before = cursor.empty() ? storage::kNewest : asked.cursor_number(cursor);
   const Time now = asked.context().now;
   std::vector<Silence> found =
       storage::silences_ending_after(asked.history(), states.contains(SilenceState::ended) ? Time{} : now);
@@ -194,7 +187,8 @@ api::Silence end_now(const Parameters& asked) {
 
 }  // namespace
 
-std::vector<Route> silence_routes() {
+template <>
+std::vector<Route> routes_of<Feature::silences>() {
   return {{.path = "silences",
            .summary = "The silences that hold or are yet to, newest first",
            .parameters = {"state", "limit", "cursor"},
