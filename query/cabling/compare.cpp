@@ -1,4 +1,3 @@
-#include "query/cabling/compare.h"
 
 #include <fmt/core.h>
 
@@ -11,6 +10,7 @@
 
 #include "base/text.h"
 #include "query/cabling/extras.h"
+#include "query/cabling/faults.h"
 #include "query/cabling/places.h"
 
 namespace fabscope::query::cabling {
@@ -20,7 +20,7 @@ enum class Outcome { matched, missing, wrong_peer, doubtful };
 
 // A row in the fabric. End 0 is the one nearer the core.
 struct Cable {
-  std::size_t line = 0;
+  std::optional<api::Count> line;
   std::array<const plans::PlannedEnd*, 2> planned{};
   std::array<Place, 2> places;
   std::array<const Plug*, 2> plugs{};
@@ -28,8 +28,9 @@ struct Cable {
   const char* doubt = "";
 
   const Plug* live(End end) const { return plugs[end] && plugs[end]->is_live() ? plugs[end] : nullptr; }
+  const Plug* either_live() const { return live(0) ? live(0) : live(1); }
   const Finding* lost_planes() const {
-    return outcome != Outcome::matched ? nullptr : (live(0) ? live(0) : live(1))->lost_planes;
+    return outcome == Outcome::matched ? either_live()->lost_planes : nullptr;
   }
   Spot spot(End end) const { return spot_of(places[end], *planned[end]); }
 };
@@ -45,8 +46,9 @@ std::vector<int> heights_of(const Wiring& wiring) {
 }
 
 Cable locate(const plans::Row& row, const Directory& directory, const std::vector<int>& heights) {
-  Cable cable{
-      row.line, {&row.ends[0], &row.ends[1]}, {directory.find(row.ends[0]), directory.find(row.ends[1])}};
+  Cable cable{api::unless_zero(row.line),
+              {&row.ends[0], &row.ends[1]},
+              {directory.find(row.ends[0]), directory.find(row.ends[1])}};
   const auto height = [&](End end) {
     return cable.places[end].nodes.empty() ? 0 : heights[cable.places[end].nodes.front()->index];
   };
@@ -96,15 +98,14 @@ std::pair<Outcome, const char*> judge(const Cable& cable, const Wiring& wiring) 
   }
   if (leads_elsewhere) return {Outcome::wrong_peer, ""};
 
-  const std::array<Place, 2>& places = cable.places;
   const auto is_seen_empty = [&](End end) {
-    const Place& place = places[end];
+    const Place& place = cable.places[end];
     if (!place.is_certain()) return false;
     if (cable.plugs[end]) return true;
     return place.node() ? !wiring.may_hide(*place.node(), place.port) : wiring.is_whole();
   };
   if (is_seen_empty(0) || is_seen_empty(1)) return {Outcome::missing, ""};
-  if (places[0].is_certain() || places[1].is_certain())
+  if (std::ranges::any_of(cable.places, &Place::is_certain))
     return {Outcome::doubtful, "the sweep did not reach it"};
   return {Outcome::doubtful, "neither end names one port: use names that are unique, or GUIDs"};
 }
@@ -132,6 +133,19 @@ Fault missing(const Cable& cable) {
   return fault;
 }
 
+Fault missing_planes(const Cable& cable) {
+  const std::vector<Spot> ends{cable.spot(0), cable.spot(1)};
+  return {FaultKind::missing, ends,
+          fmt::format("{} leads to {} as planned, but {}", to_text(ends[0]), to_text(ends[1]),
+                      cable.lost_planes()->text),
+          "reseat the cable at both ends, or replace it", cable.line};
+}
+
+api::Doubt doubt_of(const Cable& cable) {
+  const std::vector<Spot> ends{cable.spot(0), cable.spot(1)};
+  return {ends, fmt::format("{} - {}: {}", to_text(ends[0]), to_text(ends[1]), cable.doubt), cable.line};
+}
+
 // For each port that the plan uses, the first cable planned there.
 using Claims = std::unordered_map<const Plug*, const Cable*>;
 
@@ -140,14 +154,11 @@ bool is_same_unit(const Plug& a, const Plug& b) {
 }
 
 std::string move_for(const Cable& cable, const Claims& claims) {
-  const auto claimant = [&](const Plug* plug) {
-    const auto found = claims.find(plug);
-    return found != claims.end() ? found->second : nullptr;
-  };
+  const auto claimant = [&](const Plug* plug) { return claims.contains(plug) ? claims.at(plug) : nullptr; };
   for (const Plug* plug : cable.plugs) {
     const Cable* other = claimant(plug);
-    if (other && other != &cable && other->line != 0)
-      return fmt::format("correct the plan: line {} uses {} too", other->line, to_text(*plug));
+    if (other && other != &cable && other->line)
+      return fmt::format("correct the plan: line {} uses {} too", *other->line, to_text(*plug));
   }
   const Plug* upper = cable.live(0);
   const Plug* lower = cable.live(1);
@@ -183,8 +194,7 @@ Fault wrong_peer(const Cable& cable, const Claims& claims) {
 class Listed {
  public:
   bool add(const Cable& cable) {
-    if (cable.outcome == Outcome::matched)
-      return links_.insert((cable.live(0) ? cable.plugs[0] : cable.plugs[1])->link).second;
+    if (cable.outcome == Outcome::matched) return links_.insert(cable.either_live()->link).second;
     std::array<std::string, 2> ends;
     for (const End end : kEnds) {
       const Spot spot = cable.spot(end);
@@ -223,19 +233,18 @@ void add_to_scope(const Cable& cable, Scope& scope) {
 Comparison compare(const Wiring& wiring, const plans::Plan& plan) {
   const Directory directory(wiring, plan);
   const std::vector<int> heights = heights_of(wiring);
-  Comparison result;
+  Comparison result{{.rows = plan.rows.size(), .skipped = plan.skipped}};
   std::vector<Cable> cables;
   cables.reserve(plan.rows.size());
   Listed listed;
   const bool sees_ethernet = std::ranges::any_of(wiring.nodes(), [](const Node& node) {
-    return !std::ranges::all_of(node.plugs, [](const Plug& plug) { return plug.is_infiniband(); });
+    return !std::ranges::all_of(node.plugs, &Plug::is_infiniband);
   });
   for (const plans::Row& row : plan.rows) {
     Cable cable = locate(row, directory, heights);
     std::tie(cable.outcome, cable.doubt) = judge(cable, wiring);
-    if (row.is_ethernet && !sees_ethernet && cable.outcome != Outcome::matched) {
-      cable = {.line = row.line, .planned = cable.planned, .doubt = "no Ethernet link has been read"};
-    }
+    if (row.is_ethernet && !sees_ethernet && cable.outcome != Outcome::matched)
+      cable = {.line = cable.line, .planned = cable.planned, .doubt = "no Ethernet link has been read"};
     ++(cable.outcome == Outcome::matched && !cable.lost_planes() ? result.matched
        : cable.outcome == Outcome::doubtful                      ? result.not_compared
                                                                  : result.mismatched);
@@ -256,19 +265,11 @@ Comparison compare(const Wiring& wiring, const plans::Plan& plan) {
   }
   for (const Cable& cable : cables) {
     if (cable.outcome == Outcome::missing) result.faults.push_back(missing(cable));
-    if (const Finding* planes = cable.lost_planes()) {
-      result.faults.push_back({FaultKind::missing,
-                               {cable.spot(0), cable.spot(1)},
-                               fmt::format("{} leads to {} as planned, but {}", to_text(cable.spot(0)),
-                                           to_text(cable.spot(1)), planes->text),
-                               "reseat the cable at both ends, or replace it",
-                               cable.line});
-    }
+    if (cable.lost_planes()) result.faults.push_back(missing_planes(cable));
     if (cable.outcome == Outcome::wrong_peer) result.faults.push_back(wrong_peer(cable, claims));
-    if (cable.outcome == Outcome::doubtful)
-      result.doubts.push_back({cable.line, {cable.spot(0), cable.spot(1)}, cable.doubt});
+    if (cable.outcome == Outcome::doubtful) result.doubts.push_back(doubt_of(cable));
   }
-  result.outside = find_extras(wiring, scope, result.faults);
+  result.cables_outside = find_extras(wiring, scope, result.faults);
   return result;
 }
 

@@ -2,8 +2,7 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
-
+#include "base/ranges.h"
 #include "graph/connectivity.h"
 
 namespace fabscope::query::cabling {
@@ -32,11 +31,10 @@ std::vector<bool> in_named_subnets(const Wiring& wiring, const Scope& scope) {
   }
   const std::vector<std::size_t> subnet = components(wiring.nodes().size(), edges);
   std::vector<bool> named(subnet.size());
-  for (const Node& node : wiring.nodes())
-    named[subnet[node.index]] = named[subnet[node.index]] || scope.names(node);
-  std::vector<bool> inside;
-  for (const std::size_t number : subnet) inside.push_back(named[number]);
-  return inside;
+  for (const Node& node : wiring.nodes()) {
+    if (scope.names(node)) named[subnet[node.index]] = true;
+  }
+  return mapped(subnet, [&](std::size_t number) -> bool { return named[number]; });
 }
 
 // A pod's plan lists all of its leaves' uplinks, but few of the ports of the spines that it joins.
@@ -62,7 +60,7 @@ std::vector<bool> with_all_trunks(const Wiring& wiring, const Scope& scope) {
 std::size_t find_extras(const Wiring& wiring, const Scope& scope, std::vector<Fault>& faults) {
   const std::vector<bool> covered =
       scope.whole_subnets ? in_named_subnets(wiring, scope) : with_all_trunks(wiring, scope);
-  const bool lists_hosts = std::count(scope.with_hosts.begin(), scope.with_hosts.end(), true) != 0;
+  const bool lists_hosts = contains(scope.with_hosts, true);
   const auto should_be_listed = [&](const Plug& plug) {
     const Node& near = *plug.node;
     const Node& far = *plug.far->node;

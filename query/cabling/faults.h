@@ -1,19 +1,18 @@
 #pragma once
 
-#include <array>
-#include <cstddef>
-#include <cstdint>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "api/cabling.h"
+#include "probes/formats/plans/plan.h"
 #include "query/cabling/wiring.h"
 
 // What `verify` finds.
 
 namespace fabscope::query::cabling {
 
+using Fault = api::CablingFault;
 using api::FaultKind;
 using api::Spot;
 Spot spot_of(const Plug& plug);
@@ -27,12 +26,19 @@ bool is_factory_name(std::string_view name);
 
 std::string swap_text(const Plug& a, const Plug& b);
 
-struct Fault {
-  FaultKind kind = FaultKind::missing;
-  std::vector<Spot> ends;
-  std::string text;
-  std::string action;
-  std::size_t line = 0;  // of the plan, if it has lines
+struct Comparison : api::PlanCounts {
+  std::vector<Fault> faults;       // one for each cable, however many rows list it
+  std::vector<api::Doubt> doubts;  // likewise
+  bool names_a_device = false;
 };
+Comparison compare(const Wiring& wiring, const plans::Plan& plan);
+
+// What is wrong with an InfiniBand fabric by its own pattern, where there is no plan.
+struct Pattern : api::PatternCounts {
+  std::vector<Fault> faults;
+  api::Count leaves_unread = 0;
+};
+void check_rails(const Wiring& wiring, Pattern& result);
+void check_uplinks(const Wiring& wiring, Pattern& result);
 
 }  // namespace fabscope::query::cabling

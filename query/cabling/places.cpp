@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <optional>
 
+#include "base/ranges.h"
 #include "base/text.h"
 
 namespace fabscope::query::cabling {
@@ -47,7 +48,7 @@ std::optional<std::string> port_number(std::string_view text) {
     text = text.substr(0, point);
   auto [letters, numbers] = spelling_of(text);
   constexpr auto kWords = std::to_array<std::string_view>({"", "p", "port", "ib", "up", "swp"});
-  if (std::count(kWords.begin(), kWords.end(), letters) == 0) return std::nullopt;
+  if (!contains(kWords, letters)) return std::nullopt;
   if (numbers.size() == 3 && numbers[0] == 1) {
     numbers.erase(numbers.begin());
     if (numbers[1] > 2) return std::nullopt;
@@ -77,12 +78,11 @@ std::string without_domain(const std::string& name) { return name.substr(0, name
 const Plug* plug_spelled(const Node& node, std::string_view text) {
   if (text.starts_with("port")) text = trim(text.substr(std::string_view("port").size()));
   if (parse_number(text)) return nullptr;
-  const auto found = std::ranges::find_if(node.plugs, [&](const Plug& plug) {
+  return first_where(node.plugs, [&](const Plug& plug) {
     const std::string label = lower(plug.label());
     return lower(plug.port()) == text ||
            (!label.empty() && (label == text || label == "1/" + std::string(text)));
   });
-  return found != node.plugs.end() ? &*found : nullptr;
 }
 
 }  // namespace
@@ -95,9 +95,8 @@ bool Place::admits(const Plug& plug) const {
 const Plug* Place::plug() const {
   if (!understood || !node()) return nullptr;
   if (!port.empty()) return node()->at(port);
-  const std::vector<Plug>& plugs = node()->plugs;
-  const auto live = std::ranges::find_if(plugs, [](const Plug& plug) { return plug.is_live(); });
-  return live != plugs.end() ? &*live : &plugs.front();
+  const Plug* live = first_where(node()->plugs, &Plug::is_live);
+  return live ? live : &node()->plugs.front();
 }
 
 Spot spot_of(const Place& place, const plans::PlannedEnd& end) {

@@ -5,7 +5,8 @@
 #include <set>
 #include <unordered_map>
 
-#include "query/cabling/patterns.h"
+#include "base/ranges.h"
+#include "query/cabling/faults.h"
 
 // An adapter's name stands for its rail only among hosts that name their adapters alike: a cohort. A leaf's
 // rails are the names that most of that cohort's hosts bring to it.
@@ -42,7 +43,7 @@ using Leaves = std::unordered_map<const Node*, Leaf>;
 const Node* leaf_of(const Plug* plug) { return plug->far->node; }
 
 // A name that comes twice is that of several machines, so their host is left with no adapters.
-std::map<std::string_view, Host> hosts_of(const Wiring& wiring, std::size_t& nameless) {
+std::map<std::string_view, Host> hosts_of(const Wiring& wiring, api::Count& nameless) {
   std::map<std::string_view, Host> hosts;
   std::set<std::string_view> shared;
   for (const Node& node : wiring.nodes()) {
@@ -67,23 +68,19 @@ std::map<std::string_view, Host> hosts_of(const Wiring& wiring, std::size_t& nam
 std::vector<Cohort> cohorts_of(const std::map<std::string_view, Host>& hosts) {
   std::map<std::vector<std::string>, std::vector<const Host*>> alike;
   for (const auto& [name, host] : hosts) {
-    std::vector<std::string> rails;
-    for (const auto& [rail, plug] : host) rails.push_back(rail);
-    if (rails.size() > 1) alike[rails].push_back(&host);
+    if (host.size() > 1) alike[mapped(host, &Host::value_type::first)].push_back(&host);
   }
   std::vector<Cohort> kinds;
   for (auto& [rails, members] : alike) kinds.push_back({{rails.begin(), rails.end()}, std::move(members)});
-  std::ranges::stable_sort(kinds,
-                           [](const Cohort& a, const Cohort& b) { return a.hosts.size() > b.hosts.size(); });
+  sort_by(kinds, [](const Cohort& kind) { return -std::ssize(kind.hosts); });
   std::vector<Cohort> cohorts;
   for (Cohort& kind : kinds) {
-    const auto whole = std::ranges::find_if(cohorts, [&](const Cohort& cohort) {
+    Cohort* whole = first_where(cohorts, [&](const Cohort& cohort) {
       return kind.rails.size() * 2 > cohort.rails.size() &&
-             std::includes(cohort.rails.begin(), cohort.rails.end(), kind.rails.begin(), kind.rails.end(),
-                           ByNumber());
+             std::ranges::includes(cohort.rails, kind.rails, ByNumber());
     });
-    if (whole != cohorts.end()) {
-      whole->hosts.insert(whole->hosts.end(), kind.hosts.begin(), kind.hosts.end());
+    if (whole) {
+      append(whole->hosts, kind.hosts);
     } else if (cohorts.size() < kMostCohorts) {
       cohorts.push_back(std::move(kind));
     }
@@ -129,8 +126,7 @@ const Node* home_of(const Host& host, const std::string& rail, const Leaves& lea
         ++votes[leaf_of(found->second)];
     }
   }
-  const auto best =
-      std::ranges::max_element(votes, [](const auto& a, const auto& b) { return a.second < b.second; });
+  const auto best = std::ranges::max_element(votes, {}, [](const auto& vote) { return vote.second; });
   return best != votes.end() ? best->first : nullptr;
 }
 
@@ -169,8 +165,6 @@ void find_strays(const Host& host, const Leaves& leaves, std::vector<Stray>& str
   }
 }
 
-std::string name_of_leaf(const Node& leaf) { return to_text(spot_of(leaf, "")); }
-
 std::string move_for(const Stray& stray, const std::multimap<const Node*, const Stray*>& by_leaf) {
   if (!stray.home)
     return fmt::format("move the cable at {} to a leaf of its own rail", to_text(*stray.plug->far));
@@ -180,7 +174,8 @@ std::string move_for(const Stray& stray, const std::multimap<const Node*, const 
       in_its_place = at->second;
   }
   if (!in_its_place)
-    return fmt::format("move the cable at {} to {}", to_text(*stray.plug->far), name_of_leaf(*stray.home));
+    return fmt::format("move the cable at {} to {}", to_text(*stray.plug->far),
+                       to_text(spot_of(*stray.home, "")));
   if (in_its_place->host != stray.host) return swap_text(*stray.plug->far, *in_its_place->plug->far);
   if (in_its_place->home == leaf_of(stray.plug)) return swap_text(*stray.plug, *in_its_place->plug);
   return fmt::format("move the cable at {} to {}", to_text(*in_its_place->plug), to_text(*stray.plug));
@@ -200,8 +195,7 @@ std::string text_for(const Stray& stray, const Leaf& leaf) {
 
 }  // namespace
 
-Rails check_rails(const Wiring& wiring) {
-  Rails result;
+void check_rails(const Wiring& wiring, Pattern& result) {
   const std::map<std::string_view, Host> hosts = hosts_of(wiring, result.nameless_adapters);
   result.hosts = hosts.size();
   for (const Cohort& cohort : cohorts_of(hosts)) {
@@ -228,7 +222,6 @@ Rails check_rails(const Wiring& wiring) {
                                move_for(stray, by_leaf)});
     }
   }
-  return result;
 }
 
 }  // namespace fabscope::query::cabling

@@ -1,15 +1,13 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <iterator>
 
 #include "base/error.h"
+#include "base/ranges.h"
 #include "base/text.h"
-#include "query/cabling/compare.h"
-#include "query/cabling/patterns.h"
+#include "query/cabling/faults.h"
 #include "query/lookup.h"
 #include "query/parameters.h"
-#include "query/results.h"
 
 namespace fabscope::query {
 namespace cabling {
@@ -17,28 +15,18 @@ namespace {
 
 using Code = api::CablingNoteCode;
 
-struct Result {
-  std::vector<Fault> faults;
-  std::vector<Doubt> doubts;
-  bool saw_all = true;
-  std::optional<api::PlanCounts> plan;
-  std::optional<api::PatternCounts> pattern;
-  std::vector<api::CablingNote> notes;
-
-  void note(Code code, const std::string& text) { notes.push_back({code, text}); }
-};
-
-std::string doubt_text(const Doubt& doubt) {
-  return fmt::format("{} - {}: {}", to_text(doubt.ends[0]), to_text(doubt.ends[1]), doubt.text);
+// A check that did not see everything gives no clean bill.
+api::Verification verification_of(std::vector<Fault> faults, bool saw_all) {
+  api::Verification result{.verdict = faults.empty() && saw_all ? api::Verdict::ok : api::Verdict::warning};
+  for (const FaultKind kind : kValues<FaultKind>)
+    result.summary[kind] = std::ranges::count(faults, kind, &Fault::kind);
+  sort_by(faults, &Fault::kind);
+  result.findings = std::move(faults);
+  return result;
 }
 
-std::optional<plans::Plan> plan_of(const Parameters& asked) {
-  try {
-    const std::optional<std::string> text = asked.upload();
-    return text ? std::optional(plans::read_plan(*text)) : std::nullopt;
-  } catch (const Error& error) {
-    throw error.in("the plan");
-  }
+void note_count(api::Verification& result, Code code, const char* what, api::Count count) {
+  if (count > 0) result.notes.push_back({code, fmt::format("{}: {}", what, count)});
 }
 
 std::string stranger_text(const Wiring& wiring, const plans::Plan& plan) {
@@ -50,36 +38,32 @@ std::string stranger_text(const Wiring& wiring, const plans::Plan& plan) {
                      in_quotes(first), nearest_names(first, names));
 }
 
-Result against_plan(const Wiring& wiring, const plans::Plan& plan) {
+api::Verification against_plan(const Wiring& wiring, const plans::Plan& plan) {
   Comparison found = compare(wiring, plan);
-  Result result{std::move(found.faults), std::move(found.doubts), found.not_compared == 0};
-  result.plan = {plan.rows.size(), found.matched, found.mismatched, found.not_compared,
-                 found.repeated,   plan.skipped,  found.outside};
-  if (!found.names_a_device) result.note(Code::other_fabric, stranger_text(wiring, plan));
+  api::Verification result = verification_of(std::move(found.faults), found.not_compared == 0);
+  result.not_compared = std::move(found.doubts);
+  result.plan = found;
+  if (!found.names_a_device) result.notes.push_back({Code::other_fabric, stranger_text(wiring, plan)});
   if (!plan.headings.empty() && found.mismatched > found.matched) {
     const auto columns = [&](std::size_t end) {
       return fmt::format("{} with {}", in_quotes(plan.headings[end].device),
                          in_quotes(plan.headings[end].port));
     };
-    result.note(Code::columns,
-                fmt::format("The ends were read from the columns {}, and {}", columns(0), columns(1)));
+    result.notes.push_back({Code::columns, fmt::format("The ends were read from the columns {}, and {}",
+                                                       columns(0), columns(1))});
   }
-  if (found.repeated > 0)
-    result.note(Code::repeated,
-                fmt::format("Rows that list a cable again, and add no finding: {}", found.repeated));
-  if (plan.skipped > 0)
-    result.note(Code::skipped,
-                fmt::format("Rows skipped as notes, spare ports or other cables: {}", plan.skipped));
-  if (found.outside > 0)
-    result.note(Code::outside,
-                fmt::format("Cables in parts of the fabric that the plan is not about: {}", found.outside));
+  note_count(result, Code::repeated, "Rows that list a cable again, and add no finding", found.repeated);
+  note_count(result, Code::skipped, "Rows skipped as notes, spare ports or other cables", found.skipped);
+  note_count(result, Code::outside, "Cables in parts of the fabric that the plan is not about",
+             found.cables_outside);
   return result;
 }
 
-Result by_pattern(const Wiring& wiring) {
-  Rails rails = check_rails(wiring);
-  Uplinks uplinks = check_uplinks(wiring);
-  std::size_t unread = 0;
+api::Verification by_pattern(const Wiring& wiring) {
+  Pattern found;
+  check_rails(wiring, found);
+  check_uplinks(wiring, found);
+  api::Count& unread = found.links_unread;
   bool has_switch = false;
   for (const Node& node : wiring.nodes()) {
     for (const Plug& plug : node.plugs) {
@@ -91,53 +75,35 @@ Result by_pattern(const Wiring& wiring) {
   if (!has_switch)
     throw Error("no verdict: with no plan, verify needs a sweep or a dump of an InfiniBand fabric");
 
-  Result result{std::move(rails.faults), {}, unread == 0 && uplinks.unread == 0};
-  std::move(uplinks.faults.begin(), uplinks.faults.end(), std::back_inserter(result.faults));
-  std::ranges::sort(result.faults,
-                    [](const Fault& a, const Fault& b) { return natural_less(a.text, b.text); });
-  result.pattern = {rails.hosts,    rails.hosts_on_rails, rails.nameless_adapters,
-                    uplinks.leaves, uplinks.compared,     unread};
-  if (rails.hosts_on_rails == 0 && unread == 0)
-    result.note(Code::no_rails, "The hosts are not cabled in rails, or too few are alike to tell");
-  if (rails.nameless_adapters > 0)
-    result.note(Code::nameless,
-                fmt::format("Adapters that name no host, and so have no rail: {}", rails.nameless_adapters));
-  if (unread > 0) result.note(Code::unread, "Not read, and so not checked: " + counted(unread, "link"));
-  if (uplinks.unread > 0)
-    result.note(Code::uplinks_unread,
-                fmt::format("Leaves whose uplinks could not all be read: {}", uplinks.unread));
+  std::ranges::sort(found.faults, natural_less, &Fault::text);
+  api::Verification result =
+      verification_of(std::move(found.faults), unread == 0 && found.leaves_unread == 0);
+  result.pattern = found;
+  if (found.hosts_on_rails == 0 && unread == 0)
+    result.notes.push_back(
+        {Code::no_rails, "The hosts are not cabled in rails, or too few are alike to tell"});
+  note_count(result, Code::nameless, "Adapters that name no host, and so have no rail",
+             found.nameless_adapters);
+  if (unread > 0)
+    result.notes.push_back({Code::unread, "Not read, and so not checked: " + counted(unread, "link")});
+  note_count(result, Code::uplinks_unread, "Leaves whose uplinks could not all be read", found.leaves_unread);
   return result;
 }
 
 api::Verification verify(const Parameters& asked) {
-  const std::optional<plans::Plan> plan = plan_of(asked);
-  const View& view = asked.view();
-  const Wiring wiring(view);
+  const std::optional<plans::Plan> plan = asked.upload("the plan", plans::read_plan);
+  const Wiring wiring(asked.view());
   if (wiring.nodes().empty()) throw Error("no verdict: no InfiniBand or Ethernet link is known");
-  Result result = plan ? against_plan(wiring, *plan) : by_pattern(wiring);
-  std::ranges::stable_sort(result.faults, [](const Fault& a, const Fault& b) { return a.kind < b.kind; });
-
-  api::Verification answer{
-      .time = view.time,
-      .verdict = result.faults.empty() && result.saw_all ? api::Verdict::ok : api::Verdict::warning,
-      .plan = result.plan,
-      .pattern = result.pattern,
-      .notes = std::move(result.notes)};
-  for (const FaultKind kind : kValues<FaultKind>) answer.summary[kind] = 0;
-  for (const Fault& fault : result.faults) {
-    ++answer.summary[fault.kind];
-    answer.findings.push_back(
-        {fault.kind, fault.ends, fault.text, fault.action, api::unless_zero(fault.line)});
-  }
-  for (const Doubt& doubt : result.doubts)
-    answer.not_compared.push_back({doubt.ends, doubt_text(doubt), api::unless_zero(doubt.line)});
-  return answer;
+  api::Verification result = plan ? against_plan(wiring, *plan) : by_pattern(wiring);
+  result.time = asked.view().time;
+  return result;
 }
 
 }  // namespace
 }  // namespace cabling
 
-std::vector<Route> cabling_routes() {
+template <>
+std::vector<Route> routes_of<Feature::cabling>() {
   return {{.path = "verify",
            .summary = "Check the cabling against a plan, or against the fabric's own pattern",
            .parameters = {"at"},

@@ -4,9 +4,10 @@
 #include <map>
 #include <set>
 
+#include "base/ranges.h"
 #include "base/text.h"
 #include "graph/connectivity.h"
-#include "query/cabling/patterns.h"
+#include "query/cabling/faults.h"
 
 namespace fabscope::query::cabling {
 namespace {
@@ -50,7 +51,7 @@ std::vector<std::size_t> hosts_of_leaves(const Wiring& wiring) {
 }
 
 // Leaves are peers if they are of one model and share a spine.
-std::vector<std::vector<LeafUplinks>> peers_of(const Wiring& wiring) {
+std::map<std::pair<std::size_t, std::string>, std::vector<LeafUplinks>> peers_of(const Wiring& wiring) {
   const std::vector<std::size_t> hosts = hosts_of_leaves(wiring);
   std::vector<LeafUplinks> leaves;
   std::vector<Edge> edges;
@@ -70,9 +71,7 @@ std::vector<std::vector<LeafUplinks>> peers_of(const Wiring& wiring) {
   std::map<std::pair<std::size_t, std::string>, std::vector<LeafUplinks>> groups;
   for (LeafUplinks& leaf : leaves)
     groups[{pod[leaf.node->index], leaf.node->device->model}].push_back(std::move(leaf));
-  std::vector<std::vector<LeafUplinks>> peers;
-  for (auto& [key, group] : groups) peers.push_back(std::move(group));
-  return peers;
+  return groups;
 }
 
 // How most of the leaves that have the usual number of uplinks are cabled.
@@ -126,14 +125,13 @@ std::string some_of(std::vector<std::string> items) {
     items[kMostNamed] = fmt::format("{} more", items.size() - kMostNamed);
     items.resize(kMostNamed + 1);
   }
-  return fmt::format("{}", fmt::join(items, ", "));
+  return joined(items);
 }
 
 Fault few_uplinks(const LeafUplinks& leaf, const Usual& usual) {
   const Node& node = *leaf.node;
   const std::size_t lacking = usual.uplinks - leaf.uplinks.size();
-  std::vector<std::string> ports;
-  for (const Plug* plug : leaf.dead) ports.push_back(plug->port());
+  std::vector<std::string> ports = mapped(leaf.dead, &Plug::port);
   if (ports.size() != lacking) {
     ports = usual.ports;
     std::erase_if(ports, [&](const std::string& port) { return node.at(port) && node.at(port)->is_live(); });
@@ -149,8 +147,7 @@ Fault few_uplinks(const LeafUplinks& leaf, const Usual& usual) {
   std::ranges::sort(spines, natural_less);
   if (spines.size() > lacking) spines.clear();
 
-  Fault fault{FaultKind::few_uplinks};
-  for (const std::string& port : ports) fault.ends.push_back(spot_of(node, port));
+  Fault fault{FaultKind::few_uplinks, mapped(ports, [&](const auto& port) { return spot_of(node, port); })};
   if (ports.empty()) fault.ends.push_back(spot_of(node, ""));
   fault.text = fmt::format("{} has {}; {} of its peers have {}", to_text(spot_of(node, "")),
                            counted(leaf.uplinks.size(), "uplink"), usual.leaves, usual.uplinks);
@@ -162,22 +159,20 @@ Fault few_uplinks(const LeafUplinks& leaf, const Usual& usual) {
 
 }  // namespace
 
-Uplinks check_uplinks(const Wiring& wiring) {
-  Uplinks result;
-  for (const std::vector<LeafUplinks>& peers : peers_of(wiring)) {
+void check_uplinks(const Wiring& wiring, Pattern& result) {
+  for (const auto& [pod_and_model, peers] : peers_of(wiring)) {
     result.leaves += peers.size();
     std::map<std::size_t, std::size_t> tally;
-    for (const LeafUplinks& leaf : peers) ++(leaf.unread ? result.unread : tally[leaf.uplinks.size()]);
+    for (const LeafUplinks& leaf : peers) ++(leaf.unread ? result.leaves_unread : tally[leaf.uplinks.size()]);
     const Usual usual = usual_of(peers, tally);
     if (usual.leaves < 2) continue;
     for (const LeafUplinks& leaf : peers) {
       if (leaf.unread || is_built_smaller(leaf, usual, tally.at(leaf.uplinks.size()))) continue;
       const bool is_short = leaf.uplinks.size() + leaf.anonymous < usual.uplinks;
-      ++(is_short || leaf.uplinks.size() >= usual.uplinks ? result.compared : result.unread);
+      ++(is_short || leaf.uplinks.size() >= usual.uplinks ? result.leaves_compared : result.leaves_unread);
       if (is_short) result.faults.push_back(few_uplinks(leaf, usual));
     }
   }
-  return result;
 }
 
 }  // namespace fabscope::query::cabling

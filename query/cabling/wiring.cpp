@@ -6,6 +6,7 @@
 #include <cstring>
 #include <map>
 
+#include "base/ranges.h"
 #include "base/text.h"
 
 namespace fabscope::query::cabling {
@@ -72,9 +73,8 @@ Wiring::Wiring(const View& view) {
     }
   }
   for (const auto& [port, planes] : cables) {
-    const auto live =
-        std::ranges::find_if(planes, [](const Link* plane) { return has_signal(plane->state); });
-    Plug plug{live != planes.end() ? *live : planes.front()};
+    const auto* live = first_where(planes, [](const Link* plane) { return has_signal(plane->state); });
+    Plug plug{live ? *live : planes.front()};
     for (const Link* plane : planes) {
       for (const Finding& reason : plane->reasons)
         plug.lost_planes = reason.code == Reason::planes ? &reason : plug.lost_planes;
@@ -91,7 +91,7 @@ Wiring::Wiring(const View& view) {
     const auto own = plugs.find(device.id);
     if (own == plugs.end()) return;
     Node& node = nodes_.emplace_back(Node{&device, nodes_.size(), std::move(own->second)});
-    std::ranges::sort(node.plugs, [](const Plug& a, const Plug& b) { return port_less(a.port(), b.port()); });
+    std::ranges::sort(node.plugs, port_less, &Plug::port);
     by_id_.emplace(device.id, &node);
   });
   for (const auto& [chip, first] : chips) {
@@ -111,7 +111,7 @@ Wiring::Wiring(const View& view) {
 
   view.sources.for_each([&](const Source& source) { note_gaps(source); });
   // Hosts' own reports say nothing of the hosts that have not reported.
-  if (std::ranges::none_of(nodes_, [](const Node& node) { return node.is_switch(); })) whole_ = false;
+  if (std::ranges::none_of(nodes_, &Node::is_switch)) whole_ = false;
 }
 
 void Wiring::note_gaps(const Source& source) {
