@@ -4,9 +4,9 @@
 
 #include <algorithm>
 #include <map>
-#include <set>
 
 #include "base/error.h"
+#include "base/ranges.h"
 #include "base/text.h"
 #include "query/link_history.h"
 #include "query/network.h"
@@ -167,8 +167,7 @@ class Comparison {
 
   bool is_better_id(const PortRef& former, const PortRef& partner) const {
     const KnownDevice* device = after_.devices.find(partner.device);
-    return device && former.port == partner.port &&
-           std::count(device->aliases.begin(), device->aliases.end(), former.device) != 0;
+    return device && former.port == partner.port && contains(device->aliases, former.device);
   }
 
   bool is_replacement(const std::string& former, const std::string& partner) const {
@@ -221,7 +220,8 @@ api::Diff compare_views(const View& before, const View& after, bool of_files) {
   return Comparison(before, after, of_files).take();
 }
 
-std::vector<Route> diff_routes() {
+template <>
+std::vector<Route> routes_of<Feature::diff>() {
   return {{.path = "diff",
            .summary = "Compare the fabric at two times, or in two dumps",
            .parameters = {"since", "until"},

@@ -2,9 +2,7 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
-
-#include "base/error.h"
+#include "base/ranges.h"
 #include "base/text.h"
 #include "query/fabric/lists.h"
 #include "query/lookup.h"
@@ -19,8 +17,7 @@ std::optional<Incident> find_incident(const Parameters& asked, const std::string
   if (!id.starts_with('i') || !parse_hex(id.substr(1))) return std::nullopt;
   std::optional<Incident> found;
   const auto look_at = [&](const Incident& incident) {
-    if (incident.id == id || std::count(incident.merged.begin(), incident.merged.end(), id) != 0)
-      found = incident;
+    if (incident.id == id || contains(incident.merged, id)) found = incident;
   };
   asked.view().incidents.for_each(look_at);
   if (found || !asked.context().history) return found;
@@ -35,10 +32,7 @@ api::ShownIncident one_incident(const Parameters& asked) { return the_incident(a
 
 api::ShownIncident the_incident(const Parameters& asked, const std::string& id) {
   if (auto detail = incident_detail(asked, id)) return std::move(*detail);
-  std::vector<std::string_view> ids;
-  asked.view().incidents.for_each([&](const Incident& incident) { ids.push_back(incident.id); });
-  throw Error(fmt::format("no incident {}{}", in_quotes(id), nearest_names(id, ids)),
-              Error::Cause::not_found);
+  refuse_name("no incident", id, ids_in(asked.view().incidents));
 }
 
 std::optional<api::ShownIncident> incident_detail(const Parameters& asked, const std::string& id) {
@@ -55,7 +49,8 @@ std::optional<api::ShownIncident> incident_detail(const Parameters& asked, const
   return detail;
 }
 
-std::vector<Route> incident_routes() {
+template <>
+std::vector<Route> routes_of<Feature::incidents>() {
   return {{.path = "incidents",
            .summary = "Incidents, one for each cause, the most harmful first",
            .parameters = {"at", "status", "fabric", "host", "device", "limit", "cursor", "state", "kind",

@@ -3,8 +3,10 @@
 #include <algorithm>
 #include <unordered_set>
 
+#include "base/ranges.h"
 #include "base/text.h"
 #include "query/fabric/lists.h"
+#include "query/lookup.h"
 #include "query/network.h"
 #include "query/parameters.h"
 #include "query/results.h"
@@ -109,8 +111,7 @@ api::Headline headline_of(const Parameters& asked, const Selection& selection) {
   view.sources.for_each([&](const Source& source) { headline.simulated |= source.coverage.simulated; });
 
   // In these two cases the readings of the present are not in the view.
-  bool is_behind = std::ranges::any_of(
-      context.problems, [](const auto& problem) { return problem.code == api::ProblemCode::storage; });
+  bool is_behind = contains(context.problems, api::ProblemCode::storage, &api::ServerProblem::code);
   if (context.now != Time{} && context.view.time > context.now + kFurthestAhead) {
     headline.problems.push_back(
         {api::ProblemCode::clock,
@@ -122,8 +123,6 @@ api::Headline headline_of(const Parameters& asked, const Selection& selection) {
     headline.verdict = api::Verdict::warning;
   return headline;
 }
-
-void sort_incidents(std::vector<Incident>& incidents) { std::ranges::sort(incidents, more_harmful); }
 
 // A cursor is the last key of the page before, in hexadecimal, so that it is safe in a URL.
 std::string to_cursor(std::string_view key) {
@@ -242,12 +241,9 @@ api::Topology topology(const Parameters& asked) {
       result.devices.push_back(to_api(device));
   });
 
-  std::vector<Incident> live;
-  view.incidents.for_each([&](const Incident& incident) {
-    if (selection.touches(incident)) live.push_back(incident);
-  });
-  sort_incidents(live);
-  for (const Incident& incident : live) result.incidents.push_back(to_api(asked, incident));
+  for (const Incident* incident : live_incidents(view)) {
+    if (selection.touches(*incident)) result.incidents.push_back(to_api(asked, *incident));
+  }
 
   result.coverage.complete = covers_everything(view, asked.present());
   view.sources.for_each(
@@ -295,6 +291,12 @@ api::CoveragePage coverage(const Parameters& asked) {
 
 }  // namespace
 
+std::vector<const Incident*> live_incidents(const View& view) {
+  auto live = all_where(view.incidents, [](const Incident&) { return true; });
+  std::ranges::sort(live, [](const Incident* a, const Incident* b) { return more_harmful(*a, *b); });
+  return live;
+}
+
 api::Summary summary(const Parameters& asked) {
   const Selection selection(asked);
   api::Summary result{headline_of(asked, selection), counts_of(selection)};
@@ -307,12 +309,12 @@ api::Summary summary(const Parameters& asked) {
 api::Page<api::Incident> incidents(const Parameters& asked) {
   const Selection selection(asked, Known::to_history);
   const std::set<IncidentState> states = asked.any_of<IncidentState>("state");
-  const std::set<std::string> kinds = incident_kinds_asked_for(asked);
+  const std::set<IncidentKind> kinds = asked.any_of<IncidentKind>("kind");
 
   Pager<api::Incident> page(asked);
   const auto is_wanted = [&](const Incident& incident) {
     return selection.touches(incident) && (states.empty() || states.contains(incident.state)) &&
-           (kinds.empty() || kinds.contains(std::string(name_of(incident.kind))));
+           (kinds.empty() || kinds.contains(incident.kind));
   };
 
   std::vector<Incident> all;
@@ -322,29 +324,28 @@ api::Page<api::Incident> incidents(const Parameters& asked) {
       (states.empty() || states.contains(IncidentState::closed))) {
     constexpr std::size_t kFewLinks = 2000;
     storage::ClosedWanted wanted{{asked.time("since").value_or(Time::min()), asked.moment()},
-                                 {kinds.begin(), kinds.end()},
+                                 asked.names_of<IncidentKind>("kind"),
                                  page.after(),
                                  asked.limit() + 1,
                                  is_wanted};
     if (!selection.filter().empty() && selection.links().size() <= kFewLinks) {
-      wanted.keys.clear();
-      for (const Link* link : selection.links()) wanted.keys.push_back(link->id);
-      for (const std::string& host : selection.filter().hosts)
-        wanted.keys.push_back(storage::key_of_host(host));
+      wanted.keys = mapped(selection.links(), &Link::id);
+      append(wanted.keys, mapped(selection.filter().hosts, storage::key_of_host));
     }
     all = storage::worst_closed(asked.history(), wanted);
   }
   asked.view().incidents.for_each([&](const Incident& incident) {
     if (is_wanted(incident) && incident_order(incident) > page.after()) all.push_back(incident);
   });
-  sort_incidents(all);
+  std::ranges::sort(all, more_harmful);
   for (const Incident& incident : all) {
     if (!page.add(incident_order(incident), [&] { return to_api(asked, incident); })) break;
   }
   return page.take();
 }
 
-std::vector<Route> list_routes() {
+template <>
+std::vector<Route> routes_of<Feature::lists>() {
   using enum Format;
   const auto filters_and = [](std::initializer_list<std::string_view> more) {
     std::vector<std::string_view> names{"at", "status", "fabric", "host", "device"};

@@ -2,32 +2,13 @@
 
 #include <algorithm>
 
-#include "base/error.h"
-#include "base/text.h"
+#include "base/ranges.h"
 #include "query/fabric/past.h"
 #include "query/lookup.h"
 #include "query/parameters.h"
 #include "query/results.h"
 
 namespace fabscope::query {
-namespace {
-
-std::int64_t cursor_part(const Parameters& asked, std::string_view part) {
-  const auto number = parse_number(part);
-  if (!number || *number > storage::kNewest)
-    Parameters::reject("cursor", asked.text("cursor"), "the next of an earlier page");
-  return static_cast<std::int64_t>(*number);
-}
-
-template <class E>
-std::vector<std::string> checked_names(const Parameters& asked, const std::string& parameter) {
-  std::vector<std::string> words;
-  for (const E value : asked.any_of<E>(parameter)) words.emplace_back(name_of(value));
-  return words;
-}
-
-}  // namespace
-
 // A cursor is "SEQ" or "SEQ-TIME".
 storage::Window window_of(const Parameters& asked) {
   storage::Window window{
@@ -37,8 +18,8 @@ storage::Window window_of(const Parameters& asked) {
   if (window.since > window.until) Parameters::reject("since", asked.text("since"), "before until");
   const std::string cursor = asked.text("cursor");
   const std::size_t dash = cursor.find('-');
-  if (!cursor.empty()) window.before_seq = cursor_part(asked, cursor.substr(0, dash));
-  if (dash != std::string::npos) window.until = Time(Duration(cursor_part(asked, cursor.substr(dash + 1))));
+  if (!cursor.empty()) window.before_seq = asked.cursor_number(cursor.substr(0, dash));
+  if (dash != std::string::npos) window.until = Time(Duration(asked.cursor_number(cursor.substr(dash + 1))));
   return window;
 }
 
@@ -52,10 +33,8 @@ Link past_or_present_link(const Parameters& asked, const std::string& name) {
 
 std::vector<api::Event> latest_events(const Parameters& asked, std::size_t count,
                                       const storage::EventFilter& filter) {
-  std::vector<api::Event> events;
-  for (const auto& event : asked.history().events({.until = asked.moment(), .limit = count}, filter))
-    events.push_back(to_api(event));
-  return events;
+  return mapped(asked.history().events({.until = asked.moment(), .limit = count}, filter),
+                [](const auto& row) { return to_api(row); });
 }
 
 api::LinkRecords link_records(const Parameters& asked) {
@@ -73,18 +52,14 @@ api::LinkRecords link_records(const Parameters& asked) {
 namespace {
 
 api::Page<api::Event> events(const Parameters& asked) {
-  storage::EventFilter filter{.kinds = checked_names<EventKind>(asked, "kind"),
-                              .fabrics = checked_names<Fabric>(asked, "fabric"),
-                              .statuses = checked_names<Status>(asked, "status")};
-  if (!asked.text("host").empty()) {
-    for (const std::string& host : hosts_asked_for(asked, Known::to_history)) filter.hosts.push_back(host);
-  }
+  storage::EventFilter filter{.kinds = asked.names_of<EventKind>("kind"),
+                              .fabrics = asked.names_of<Fabric>("fabric"),
+                              .statuses = asked.names_of<Status>("status")};
+  if (!asked.text("host").empty()) append(filter.hosts, hosts_asked_for(asked, Known::to_history));
 
   if (const std::string link = asked.text("link"); !link.empty())
     filter.links = {past_or_present_link(asked, link).id};
-  if (!asked.text("device").empty()) {
-    for (const std::string& id : devices_asked_for(asked, Known::to_history)) filter.devices.push_back(id);
-  }
+  if (!asked.text("device").empty()) append(filter.devices, devices_asked_for(asked, Known::to_history));
   return page_of(
       asked, asked.history().events(window_of(asked), filter), [](const auto& row) { return to_api(row); },
       &storage::Numbered<Event>::seq);
@@ -98,12 +73,8 @@ api::Page<api::AppliedSnapshot> snapshots(const Parameters& asked) {
   };
   auto sources = sources_admitted(asked);
   if (const std::string named = asked.text("source"); !named.empty()) {
-    if (asked.history().reports({.limit = 1}, std::set{named}).empty()) {
-      std::vector<std::string_view> known;
-      asked.view().sources.for_each([&](const Source& source) { known.push_back(source.id); });
-      throw Error(fmt::format("no source is called {}{}", in_quotes(named), nearest_names(named, known)),
-                  Error::Cause::not_found);
-    }
+    if (asked.history().reports({.limit = 1}, std::set{named}).empty())
+      refuse_name("no source is called", named, ids_in(asked.view().sources));
     sources = !sources || sources->contains(named) ? std::set{named} : std::set<std::string>{};
   }
   return page_of(asked, asked.history().reports(window_of(asked), sources), shape,
@@ -112,7 +83,8 @@ api::Page<api::AppliedSnapshot> snapshots(const Parameters& asked) {
 
 }  // namespace
 
-std::vector<Route> event_routes() {
+template <>
+std::vector<Route> routes_of<Feature::events>() {
   return {{.path = "events",
            .summary = "List what changed, newest first",
            .parameters = {"at", "status", "fabric", "host", "device", "limit", "cursor", "since", "until",

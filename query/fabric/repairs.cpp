@@ -1,17 +1,15 @@
 #include "query/fabric/repairs.h"
 
-#include <fmt/format.h>
-
 #include <algorithm>
+#include <iterator>
 #include <set>
 #include <utility>
 
+#include "base/ranges.h"
 #include "base/text.h"
 #include "health/rules/repair_log.h"
-#include "query/link_history.h"
 #include "query/network.h"
 #include "query/period.h"
-#include "query/results.h"
 
 namespace fabscope::query {
 namespace {
@@ -36,13 +34,10 @@ std::vector<LinkRecord> records_at_ports(const storage::History& history, const 
       ids.insert(old->id);
   }
   std::vector<LinkRecord> records;
-  for (const std::string& id : ids) {
-    for (LinkRecord& record : history.link_records(id, {.until = until, .limit = kMostRecords}))
-      records.push_back(std::move(record));
-  }
-  std::ranges::stable_sort(records, [](const LinkRecord& a, const LinkRecord& b) {
-    return std::tie(a.time, a.seq) < std::tie(b.time, b.seq);
-  });
+  for (const std::string& id : ids)
+    std::ranges::move(history.link_records(id, {.until = until, .limit = kMostRecords}),
+                      std::back_inserter(records));
+  sort_by(records, [](const LinkRecord& record) { return std::tie(record.time, record.seq); });
   // Its two ports may have had two different links at once. The one that came last is followed.
   std::string followed;
   std::set<std::string> left_behind;

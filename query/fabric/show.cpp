@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "base/ranges.h"
 #include "base/text.h"
 #include "query/editor.h"
 #include "query/fabric/incidents.h"
@@ -22,7 +23,7 @@ std::vector<api::Incident> incidents_of(const Parameters& asked, const std::vect
   std::vector<api::Incident> incidents;
   asked.view().incidents.for_each([&](const Incident& incident) {
     const auto is_member = [&](const Link* link) {
-      return std::binary_search(incident.links.begin(), incident.links.end(), link->id);
+      return std::ranges::binary_search(incident.links, link->id);
     };
     if (std::ranges::any_of(links, is_member)) incidents.push_back(to_api(asked, incident));
   });
@@ -62,18 +63,13 @@ api::Surroundings surroundings_of(const Parameters& asked, const std::vector<con
     }
     return nullptr;
   };
-  std::vector<const Link*> links;
-  view.links.for_each([&](const Link& link) {
-    if (own_end(&link)) links.push_back(&link);
-  });
+  auto links = all_where(view.links, [&](const Link& link) { return own_end(&link) != nullptr; });
   std::ranges::sort(links, [&](const Link* x, const Link* y) {
     const PortRef& a = *own_end(x);
     const PortRef& b = *own_end(y);
     return a.device != b.device ? a.device < b.device : port_less(a.port, b.port);
   });
-  api::Surroundings found{.incidents = incidents_of(asked, links)};
-  for (const Link* link : links) found.links.push_back(to_api(view, *link));
-  return found;
+  return {mapped(links, [&](const Link* link) { return to_api(view, *link); }), incidents_of(asked, links)};
 }
 
 api::DeviceDetail device_detail(const Parameters& asked, const KnownDevice& device) {
@@ -121,10 +117,8 @@ api::Shown show(const Parameters& asked) {
   if (!in_host.empty() && devices_called(view, thing).size() != 1) return show_host(asked, in_host);
   const std::size_t slash = thing.rfind('/');
   if (slash != std::string::npos && devices_called(view, thing).empty() &&
-      !devices_called(view, thing.substr(0, slash)).empty()) {
-    throw Error(fmt::format("{} has no link: that port has never been seen up", in_quotes(thing)),
-                Error::Cause::not_found);
-  }
+      !devices_called(view, thing.substr(0, slash)).empty())
+    throw Error(in_quotes(thing) + " has no link: that port has never been seen up", Error::Cause::not_found);
   const KnownDevice& device = the_device(view, thing);
   return api::ShownDevice{
       device_detail(asked, device), {}, latest_events(asked, kRecent, {.devices = {device.id}})};
@@ -132,7 +126,8 @@ api::Shown show(const Parameters& asked) {
 
 }  // namespace
 
-std::vector<Route> show_routes() {
+template <>
+std::vector<Route> routes_of<Feature::show>() {
   using enum Format;
   return {{.path = "devices/{id}",
            .summary = "Show one device and its links",

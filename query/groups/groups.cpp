@@ -2,16 +2,14 @@
 
 #include <fmt/format.h>
 
-#include <algorithm>
-
+#include "api/groups.h"
 #include "base/error.h"
+#include "base/ranges.h"
 #include "base/text.h"
 #include "graph/host_list.h"
 #include "query/editor.h"
-#include "query/fabric/past.h"
 #include "query/lookup.h"
 #include "query/parameters.h"
-#include "query/results.h"
 
 namespace fabscope::query {
 namespace {
@@ -42,7 +40,7 @@ std::set<std::string> gpus_called(const View& view, const std::vector<std::strin
   return ids;
 }
 
-api::Group describe(const Parameters& asked, const Group& group) {
+api::Group describe_group(const Parameters& asked, const Group& group) {
   std::set<std::string> known;
   asked.view().devices.for_each([&](const KnownDevice& device) { known.insert(host_key(device.host)); });
   api::Group result{group.name, api::list_of(group.members.hosts)};
@@ -57,32 +55,28 @@ api::Group describe(const Parameters& asked, const Group& group) {
 }
 
 api::Page<api::Group> groups(const Parameters& asked) {
-  std::vector<Group> all = storage::all_groups(asked.history());
-  std::erase_if(all, [&](const Group& group) { return group.name <= asked.text("cursor"); });
-  return page_of(
-      asked, all, [&](const Group& group) { return describe(asked, group); }, &Group::name);
+  return page_by_name(asked, storage::all_groups(asked.history()), describe_group);
 }
 
-api::Group one_group(const Parameters& asked) { return describe(asked, the_group(asked, asked.id())); }
+api::Group one_group(const Parameters& asked) { return describe_group(asked, the_group(asked, asked.id())); }
 
 api::Group keep(const Parameters& asked, const Group& group) {
   if (group.members.hosts.size() > kMaxHosts)
     throw Error(fmt::format("a group has {} hosts at most", kMaxHosts), Error::Cause::too_large);
   storage::put_group(*asked.editor().store, group);
   asked.editor().watches_changed();
-  return describe(asked, group);
+  return describe_group(asked, group);
 }
 
 api::Group create(const Parameters& asked) {
   const Group group{new_name(asked, "group"), members_asked(asked)};
   const std::vector<Group> all = storage::all_groups(asked.history());
-  const auto known = std::ranges::find_if(all, [&](const Group& other) { return other.name == group.name; });
-  if (known != all.end() && known->members != group.members) {
+  const Group* known = first_with(all, group.name, &Group::name);
+  if (known && known->members != group.members)
     throw Error(fmt::format("group {} has other members already; use group add or group remove",
                             in_quotes(group.name)),
                 Error::Cause::conflict);
-  }
-  if (known == all.end() && all.size() >= kMostGroups)
+  if (!known && all.size() >= kMostGroups)
     throw Error(fmt::format("there are {} groups, which is the limit", kMostGroups), Error::Cause::too_large);
   return keep(asked, group);
 }
@@ -121,7 +115,7 @@ api::Group remove(const Parameters& asked) {
                   Error::Cause::conflict);
   }
   storage::remove_group(*asked.editor().store, group.name);
-  api::Group result = describe(asked, group);
+  api::Group result = describe_group(asked, group);
   result.removed = true;
   return result;
 }
@@ -129,14 +123,7 @@ api::Group remove(const Parameters& asked) {
 }  // namespace
 
 Group the_group(const Parameters& asked, const std::string& name) {
-  const std::vector<Group> all = storage::all_groups(asked.history());
-  std::vector<std::string_view> names;
-  for (const Group& group : all) {
-    if (group.name == name) return group;
-    names.push_back(group.name);
-  }
-  throw Error(fmt::format("no group {}{}", in_quotes(name), nearest_names(name, names)),
-              Error::Cause::not_found);
+  return the_named(storage::all_groups(asked.history()), name, "no group");
 }
 
 storage::Members members_asked(const Parameters& asked) {
@@ -181,7 +168,8 @@ std::string new_name(const Parameters& asked, const char* noun) {
   return name;
 }
 
-std::vector<Route> group_routes() {
+template <>
+std::vector<Route> routes_of<Feature::groups>() {
   const std::map<std::string_view, std::string_view> descriptions{{"gpus", kGpusDescription}};
   return {{.path = "groups",
            .summary = "List the groups",

@@ -30,8 +30,8 @@ Snapshot WatchPlan::sample_of(const Snapshot& snapshot, const View& view) const 
 std::vector<WatchPlan> watch_plans(const storage::History& history) {
   std::vector<WatchPlan> plans;
   for (storage::Watch& watch : storage::all_watches(history)) plans.push_back({std::move(watch)});
-  for (const storage::Group& group :
-       plans.empty() ? std::vector<storage::Group>{} : storage::all_groups(history)) {
+  if (plans.empty()) return plans;
+  for (const storage::Group& group : storage::all_groups(history)) {
     for (WatchPlan& plan : plans) {
       if (plan.watch.group == group.name)
         plan = {plan.watch, host_keys(group.members.hosts), group.members.gpus};

@@ -1,16 +1,13 @@
 #include <fmt/format.h>
 
-#include <algorithm>
-
+#include "api/groups.h"
 #include "base/error.h"
+#include "base/ranges.h"
 #include "base/text.h"
 #include "health/traffic/metering.h"
 #include "query/editor.h"
-#include "query/fabric/past.h"
 #include "query/groups/groups.h"
-#include "query/lookup.h"
 #include "query/parameters.h"
-#include "query/results.h"
 #include "storage/records/period.h"
 
 namespace fabscope::query {
@@ -23,15 +20,8 @@ constexpr std::size_t kMostWatches = 64;
 constexpr Duration kShortestPeriod = 100ms;
 constexpr std::size_t kMostItems = 200'000;
 
-Watch the_watch(const Parameters& asked, const std::string& name) {
-  const std::vector<Watch> all = storage::all_watches(asked.history());
-  std::vector<std::string_view> names;
-  for (const Watch& watch : all) {
-    if (watch.name == name) return watch;
-    names.push_back(watch.name);
-  }
-  throw Error(fmt::format("no watch {}{}", in_quotes(name), nearest_names(name, names)),
-              Error::Cause::not_found);
+Watch the_watch(const Parameters& asked) {
+  return the_named(storage::all_watches(asked.history()), asked.id(), "no watch");
 }
 
 // Samples that are too old stay in the database until the next one comes.
@@ -40,7 +30,7 @@ Time oldest_kept(const Parameters& asked, const Watch& watch) {
                             : Time{};
 }
 
-api::Watch describe(const Parameters& asked, const Watch& watch) {
+api::Watch describe_watch(const Parameters& asked, const Watch& watch) {
   const storage::SampleCount count =
       storage::count_samples(asked.history(), watch.name, oldest_kept(asked, watch));
   return {.id = watch.name,
@@ -55,10 +45,7 @@ api::Watch describe(const Parameters& asked, const Watch& watch) {
 }
 
 api::Page<api::Watch> watches(const Parameters& asked) {
-  std::vector<Watch> all = storage::all_watches(asked.history());
-  std::erase_if(all, [&](const Watch& watch) { return watch.name <= asked.text("cursor"); });
-  return page_of(
-      asked, all, [&](const Watch& watch) { return describe(asked, watch); }, &Watch::name);
+  return page_by_name(asked, storage::all_watches(asked.history()), describe_watch);
 }
 
 api::Sample reading_of(const Snapshot& sample, const Device& device, const Port& port,
@@ -88,7 +75,7 @@ api::Sample reading_of(const Snapshot& sample, const Device& device, const Port&
 }
 
 api::WatchSamples one_watch(const Parameters& asked) {
-  const Watch watch = the_watch(asked, asked.id());
+  const Watch watch = the_watch(asked);
   const Time since = asked.time("since").value_or(Time{});
   const std::size_t most = asked.limit(100);
   // One more, for the rates of the first.
@@ -108,7 +95,7 @@ api::WatchSamples one_watch(const Parameters& asked) {
       throw Error(fmt::format("that is more than {} readings: give a lower limit", kMostItems),
                   Error::Cause::too_large);
   }
-  return {describe(asked, watch), std::move(items)};
+  return {describe_watch(asked, watch), std::move(items)};
 }
 
 api::Watch create_watch(const Parameters& asked) {
@@ -128,20 +115,20 @@ api::Watch create_watch(const Parameters& asked) {
   if (watch.max_age == 0s && watch.max_samples == 0)
     throw Error("max_age and max_samples cannot both be 0: the watch would fill the disk");
   const std::vector<Watch> all = storage::all_watches(asked.history());
-  const auto known = std::ranges::find_if(all, [&](const Watch& other) { return other.name == watch.name; });
-  if (known != all.end() && *known != watch)
+  const Watch* known = first_with(all, watch.name, &Watch::name);
+  if (known && *known != watch)
     throw Error(fmt::format("watch {} has other settings already; remove it first", in_quotes(watch.name)),
                 Error::Cause::conflict);
-  if (known == all.end() && all.size() >= kMostWatches)
+  if (!known && all.size() >= kMostWatches)
     throw Error(fmt::format("there are {} watches, which is the limit", kMostWatches),
                 Error::Cause::too_large);
   storage::put_watch(*asked.editor().store, watch);
   asked.editor().watches_changed();
-  return describe(asked, watch);
+  return describe_watch(asked, watch);
 }
 
 api::Watch remove_watch(const Parameters& asked) {
-  api::Watch result = describe(asked, the_watch(asked, asked.id()));
+  api::Watch result = describe_watch(asked, the_watch(asked));
   storage::remove_watch(*asked.editor().store, asked.id());
   asked.editor().watches_changed();
   result.removed = true;
@@ -149,14 +136,14 @@ api::Watch remove_watch(const Parameters& asked) {
 }
 
 api::Swept sweep(const Parameters& asked) {
-  const std::string wait = lower(asked.text("wait"));
-  if (!wait.empty() && wait != "yes" && wait != "no") Parameters::reject("wait", wait, "yes or no");
-  return asked.editor().sweep(wait != "no");
+  const bool wait = asked.choice("wait", {"yes", "no"}) == "yes";
+  return asked.editor().sweep(wait);
 }
 
 }  // namespace
 
-std::vector<Route> watch_routes() {
+template <>
+std::vector<Route> routes_of<Feature::watches>() {
   return {{.path = "watches",
            .summary = "List the watches",
            .parameters = {"limit", "cursor"},

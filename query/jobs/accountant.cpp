@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <list>
 
+#include "base/ranges.h"
 #include "base/text.h"
 #include "storage/traffic/traffic.h"
 
@@ -96,9 +97,8 @@ Accountant::Accountant(const storage::History& history, const View& view) : hist
 
 std::vector<const KnownDevice*> Accountant::devices_of(const storage::Job& job,
                                                        const std::string& host) const {
-  const auto found = by_host_.find(host_key(host));
-  std::vector<const KnownDevice*> devices =
-      found != by_host_.end() ? found->second : std::vector<const KnownDevice*>{};
+  const auto* in_host = value_at(by_host_, host_key(host));
+  std::vector<const KnownDevice*> devices = in_host ? *in_host : std::vector<const KnownDevice*>{};
   const auto is_named = [&](const KnownDevice* device) { return job.members.gpus.contains(device->id); };
   if (std::ranges::any_of(devices, is_named))
     std::erase_if(devices,

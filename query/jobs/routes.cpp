@@ -30,14 +30,11 @@ std::optional<Time> time_asked(const Parameters& asked) {
 }
 
 api::Page<api::Job> jobs(const Parameters& asked) {
-  const std::string state = lower(asked.text("state"));
-  if (!state.empty() && state != "running" && state != "stopped")
-    Parameters::reject("state", state, "running or stopped");
-
+  std::optional<bool> running;
+  if (!asked.text("state").empty()) running = asked.choice("state", {"running", "stopped"}) == "running";
   const std::vector<storage::Job> found = storage::list_jobs(
       asked.history(), window_of(asked),
-      {state.empty() ? std::nullopt : std::optional(state == "running"),
-       asked.text("host").empty() ? std::set<std::string>{} : hosts_asked_for(asked, Known::to_jobs),
+      {running, asked.text("host").empty() ? std::set<std::string>{} : hosts_asked_for(asked, Known::to_jobs),
        asked.context().now, asked.context().view.time});
   return page_of(
       asked, found, [&](const storage::Job& job) { return to_api(asked, job); }, &storage::Job::seq);
@@ -108,21 +105,18 @@ api::ChangedJob start(const Parameters& asked) {
     return start_run(asked, std::move(job));
   }
   const auto known = storage::find_job(asked.history(), job.id);
-  if (known && !known->running() && time_asked(asked) > known->ends) {
-    throw Error(fmt::format("job {} was stopped at {}; remove it first, or give this one another id",
-                            in_quotes(job.id), format_time(known->ends)),
-                Error::Cause::conflict);
-  }
+  const auto refuse = [&](const std::string& why) {
+    throw Error(
+        fmt::format("job {} was {}; remove it first, or give this one another id", in_quotes(job.id), why),
+        Error::Cause::conflict);
+  };
+  if (known && !known->running() && time_asked(asked) > known->ends)
+    refuse("stopped at " + format_time(known->ends));
   if (known && !job.group.empty() && known->group == job.group)
     return changed(asked, the_job(asked, job.id), JobChange::none);
   job.members = members_of(asked, job);
-  if (known && !are_same(known->members, job.members)) {
-    throw Error(
-        fmt::format(
-            "job {} was started at {} on other hosts or GPUs; remove it first, or give this one another id",
-            in_quotes(job.id), format_time(known->starts)),
-        Error::Cause::conflict);
-  }
+  if (known && !are_same(known->members, job.members))
+    refuse("started at " + format_time(known->starts) + " on other hosts or GPUs");
   storage::start_job(*asked.editor().store, job);
   return changed(asked, the_job(asked, job.id), known ? JobChange::none : JobChange::started);
 }
@@ -185,7 +179,8 @@ api::Job to_api(const Parameters& asked, const storage::Job& job) {
           .hosts = api::list_of(job.members.hosts)};
 }
 
-std::vector<Route> job_routes() {
+template <>
+std::vector<Route> routes_of<Feature::jobs>() {
   const std::map<std::string_view, std::string_view> descriptions{
       {"id", "The job's id"},
       {"gpus", kGpusDescription},

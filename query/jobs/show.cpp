@@ -1,9 +1,11 @@
 #include <algorithm>
 
+#include "base/ranges.h"
 #include "base/text.h"
 #include "query/jobs/accountant.h"
 #include "query/jobs/jobs.h"
 #include "query/jobs/touches.h"
+#include "query/network.h"
 #include "query/period.h"
 #include "query/results.h"
 
@@ -43,7 +45,7 @@ void add_errors(api::JobAccount& result, const Parameters& asked, const storage:
     bool of_gpus = false;
     bool of_own_gpu = false;
     for (const End end : kEnds) {
-      const KnownDevice* device = link.end(end) ? view.devices.find(link.end(end)->device) : nullptr;
+      const KnownDevice* device = device_at(view, link.end(end));
       own |= device && hosts.contains(host_key(device->host));
       of_gpus |= device && device->kind == Kind::gpu;
       of_own_gpu |= device && own_gpus.contains(device->id);
@@ -103,14 +105,13 @@ api::JobAccount one_job(const Parameters& asked) {
     if (tally.scope == Scope::fabric) result.fabrics.emplace_back(tally.name, volumes_of(tally));
   }
   std::set<std::string> own_gpus;
-  std::vector<std::string> unread;
-  std::vector<std::string> in_part;
+  api::JobCoverage& coverage = result.coverage;
   for (const std::string& host : job.members.hosts) {
     const Tally tally = tally_of(account, Scope::host, host_key(host));
     result.by_host.push_back({volumes_of(tally), host});
     const Duration whole = std::min(tally.tx.whole, tally.rx.whole);
     if (whole + kSameRound < network.tx.covered || whole == Duration{0})
-      (tally.tx.covered == Duration{0} ? unread : in_part).push_back(host);
+      (tally.tx.covered == Duration{0} ? coverage.unread_hosts : coverage.partly_read_hosts).push_back(host);
     for (const KnownDevice* device : accountant.devices_of(job, host)) {
       if (device->kind != Kind::gpu) continue;
       own_gpus.insert(device->id);
@@ -118,7 +119,7 @@ api::JobAccount one_job(const Parameters& asked) {
                              device->display_name(), device->host});
     }
   }
-  std::ranges::stable_sort(result.gpus, [](const auto& a, const auto& b) { return a.name < b.name; });
+  sort_by(result.gpus, &api::GpuVolumes::name);
   add_errors(result, asked, job, own_gpus, period);
 
   for (const Incident& incident : incidents_during(asked, {job.starts, std::min(job.ends, asked.moment())})) {
@@ -131,13 +132,10 @@ api::JobAccount one_job(const Parameters& asked) {
   others.erase(job.id);
   result.shared_with = api::list_of(others);
   const Duration wanted = (job.running() ? period.until : job.ends) - job.starts;
-  const bool estimated = network.tx.estimated || network.rx.estimated;
-  result.coverage = {.complete = unread.empty() && in_part.empty() && network.tx.covered >= wanted &&
-                                 !result.at_least && !estimated,
-                     .estimated = estimated,
-                     .covered_s = seconds(network.tx.covered),
-                     .unread_hosts = unread,
-                     .partly_read_hosts = in_part};
+  coverage.estimated = network.tx.estimated || network.rx.estimated;
+  coverage.covered_s = seconds(network.tx.covered);
+  coverage.complete = coverage.unread_hosts.empty() && coverage.partly_read_hosts.empty() &&
+                      network.tx.covered >= wanted && !result.at_least && !coverage.estimated;
   return result;
 }
 

@@ -20,8 +20,7 @@ std::set<std::string> Touches::jobs_of(const Incident& incident) {
   sides.erase(nullptr);
   for (const std::set<std::string>* below : sides) {
     for (const std::string& job : storage::jobs_on(*history, *below, period)) {
-      const std::set<std::string>& own = hosts_of(job);
-      if (!std::includes(below->begin(), below->end(), own.begin(), own.end())) jobs.insert(job);
+      if (!std::ranges::includes(*below, hosts_of(job))) jobs.insert(job);
     }
   }
   return jobs;
@@ -58,8 +57,7 @@ const std::set<std::string>& Touches::hosts_below(std::size_t vertex) {
   if (!is_new) return found->second;
   if (const std::string& host = network_->devices[vertex]->host; !host.empty())
     found->second.insert(host_key(host));
-  const auto children = children_.equal_range(vertex);
-  for (auto child = children.first; child != children.second; ++child) {
+  for (auto [child, end] = children_.equal_range(vertex); child != end; ++child) {
     const std::set<std::string>& theirs = hosts_below(child->second);
     found->second.insert(theirs.begin(), theirs.end());
   }
