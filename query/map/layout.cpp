@@ -6,8 +6,8 @@
 #include <set>
 #include <tuple>
 
+#include "base/ranges.h"
 #include "base/text.h"
-#include "query/network.h"
 
 namespace fabscope::query {
 namespace {
@@ -32,8 +32,9 @@ void add_nodes(const View& view, Layout& layout) {
     const KnownDevice& first = *devices.front();
     const bool is_host = std::get<2>(key).empty();
     for (const KnownDevice* device : devices) layout.by_device[device->id] = layout.nodes.size();
-    layout.nodes.push_back({is_host ? first.host : first.id,
-                            is_host ? first.host.str() : first.display_name(), is_host, is_relay(first)});
+    const api::NodeKind kind = is_relay(first) ? api::NodeKind::switch_ : api::NodeKind::adapter;
+    layout.nodes.push_back({is_host ? api::MapNode{{}, first.host, first.host, api::NodeKind::host}
+                                    : api::MapNode{{}, first.id, first.display_name(), kind}});
   }
 }
 
@@ -45,8 +46,8 @@ void assign_tiers(Nodes& nodes, const std::vector<Cable>& cables) {
   for (const Cable& cable : cables) {
     for (const auto& [own, far] :
          {std::pair(cable.lower, cable.upper), std::pair(cable.upper, cable.lower)}) {
-      if (nodes[own].is_switch && nodes[far].is_switch) peers[own].push_back(far);
-      if (nodes[own].is_switch && !nodes[far].is_switch) ++hosts[own];
+      if (nodes[own].is_switch() && nodes[far].is_switch()) peers[own].push_back(far);
+      if (nodes[own].is_switch() && !nodes[far].is_switch()) ++hosts[own];
     }
   }
   std::vector<std::size_t> queue;
@@ -65,11 +66,11 @@ void assign_tiers(Nodes& nodes, const std::vector<Cable>& cables) {
   }
   // A few switches beyond the cores are the spines and leaves of a pod that has no hosts yet.
   constexpr int kCores = 3;
-  const auto cores = std::ranges::count_if(nodes, [](const MapNode& node) { return node.tier == kCores; });
+  const auto cores = std::ranges::count(nodes, kCores, &MapNode::tier);
   const auto beyond = std::ranges::count_if(nodes, [](const MapNode& node) { return node.tier > kCores; });
   for (MapNode& node : nodes) {
     if (node.tier > kCores && 4 * beyond < cores) node.tier = 2 * kCores - node.tier;
-    node.tier = node.is_switch ? std::max(node.tier, 1) : 0;
+    node.tier = node.is_switch() ? std::max(node.tier, 1) : 0;
   }
 }
 
@@ -96,20 +97,17 @@ void place_tier(Nodes& nodes, const std::vector<Cable>& cables, int tier) {
   std::vector<double> leftmost(nodes.size(), 1);
   std::vector<std::size_t> row;
   for (std::size_t i = 0; i < nodes.size(); ++i) {
-    if (nodes[i].tier == guide && tier != 1)
-      leftmost[groups[i]] = std::min(leftmost[groups[i]], nodes[i].place.x);
+    if (nodes[i].tier == guide && tier != 1) leftmost[groups[i]] = std::min(leftmost[groups[i]], nodes[i].x);
     if (nodes[i].tier == tier) row.push_back(i);
   }
-  std::ranges::stable_sort(row, [&](std::size_t a, std::size_t b) {
-    return std::pair(leftmost[groups[a]], groups[a]) < std::pair(leftmost[groups[b]], groups[b]);
-  });
+  sort_by(row, [&](std::size_t i) { return std::pair(leftmost[groups[i]], groups[i]); });
   double steps = 0;
   for (std::size_t i = 0; i < row.size(); ++i) {
     steps += i > 0 && groups[row[i]] != groups[row[i - 1]] ? 1 : 0;  // a gap between groups
-    nodes[row[i]].place = {steps + 0.5, static_cast<double>(tier)};
+    nodes[row[i]].x = steps + 0.5;
     ++steps;
   }
-  for (const std::size_t i : row) nodes[i].place.x /= steps;
+  for (const std::size_t i : row) nodes[i].x /= steps;
 }
 
 void bundle(Layout& layout, const std::vector<Cable>& cables, int lower, int upper) {
@@ -127,7 +125,7 @@ void bundle(Layout& layout, const std::vector<Cable>& cables, int lower, int upp
     double sum = 0;
     double count = 0;
     for (auto& [node, links] : members) {
-      sum += nodes[node].tier == anchor ? nodes[node].place.x : 0;
+      sum += nodes[node].tier == anchor ? nodes[node].x : 0;
       count += nodes[node].tier == anchor ? 1 : 0;
       layout.spokes.push_back({node, layout.hubs.size(), std::move(links)});
     }

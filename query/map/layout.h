@@ -2,29 +2,21 @@
 
 #include <cstddef>
 #include <optional>
-#include <string>
 #include <unordered_map>
 #include <vector>
 
+#include "api/map.h"
 #include "health/view.h"
 
 // The fabric drawn in tiers. It depends on wiring and names alone, so a fault moves nothing.
 
 namespace fabscope::query {
 
-struct Place {
-  double x = 0;  // from 0 to 1
-  double y = 0;  // the tier: 0 for hosts, 1 for leaves
-};
-
 // A host, a switch, or an adapter of no known host.
-struct MapNode {
-  std::string id;
-  std::string name;
-  bool is_host = false;
-  bool is_switch = false;
+struct MapNode : api::MapNode {
   int tier = 0;
-  Place place;
+
+  bool is_switch() const { return kind == api::NodeKind::switch_; }
 };
 
 // The cables between two tiers that hang together meet in one hub. So n nodes below m take n + m lines, and
@@ -43,7 +35,7 @@ struct Layout {
   std::optional<std::size_t> node_of(const PortRef* end) const;
 
   std::vector<MapNode> nodes;
-  std::vector<Place> hubs;
+  std::vector<api::Position> hubs;
   std::vector<Spoke> spokes;
   std::unordered_map<std::string_view, std::size_t> by_device;
 };

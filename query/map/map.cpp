@@ -1,12 +1,15 @@
 #include <algorithm>
 #include <cmath>
 
+#include "api/map.h"
+#include "base/ranges.h"
 #include "base/text.h"
 #include "query/fabric/incidents.h"
 #include "query/jobs/jobs.h"
-#include "query/map/answers.h"
+#include "query/lookup.h"
 #include "query/map/layout.h"
 #include "query/network.h"
+#include "query/parameters.h"
 #include "query/results.h"
 #include "query/traffic/loads.h"
 #include "query/triage/answers.h"
@@ -23,15 +26,11 @@ api::NodePair nodes_of(const Layout& layout, const Link& link) {
 }
 
 void add_amiss(api::FabricMap& result, const View& view, const Layout& layout) {
-  std::vector<const Link*> amiss;
-  view.links.for_each([&](const Link& link) {
-    if (is_amiss(link)) amiss.push_back(&link);
-  });
-  std::ranges::stable_sort(
-      amiss, [](const Link* a, const Link* b) { return gravity(a->status) > gravity(b->status); });
+  std::vector<const Link*> amiss = all_where(view.links, is_amiss);
+  sort_by(amiss, [](const Link* link) { return -gravity(link->status); });
   result.amiss_count = amiss.size();
-  amiss.resize(std::min(amiss.size(), kMostAmiss));
-  for (const Link* link : amiss) result.amiss.push_back({to_api(view, *link), nodes_of(layout, *link)});
+  for (const Link* link : api::first_of(amiss, kMostAmiss))
+    result.amiss.push_back({to_api(view, *link), nodes_of(layout, *link)});
 }
 
 // The higher share of capacity of each link's two directions.
@@ -52,8 +51,7 @@ std::vector<api::Spoke> spokes_of(const Layout& layout,
   for (const Spoke& spoke : layout.spokes) {
     std::optional<double> most;
     for (const Link* link : spoke.links) {
-      if (const auto share = shares.find(link); share != shares.end())
-        most = std::max(most.value_or(0), share->second);
+      if (const double* share = value_at(shares, link)) most = std::max(most.value_or(0), *share);
     }
     spokes.push_back({spoke.node, spoke.hub, spoke.links.size(), api::rounded(most)});
   }
@@ -75,37 +73,41 @@ std::vector<const Link*> lit_links(const Parameters& asked, const Layout& layout
     const std::set<std::string> hosts = host_keys(the_job(asked, asked.text("job")).members.hosts);
     for (const Spoke& spoke : layout.spokes) {
       const MapNode& node = layout.nodes[spoke.node];
-      if (node.is_host && hosts.contains(host_key(node.id)))
-        lit.insert(lit.end(), spoke.links.begin(), spoke.links.end());
+      if (node.kind == api::NodeKind::host && hosts.contains(host_key(node.id))) append(lit, spoke.links);
     }
   }
   return lit;
 }
 
-}  // namespace
-
 api::FabricMap map(const Parameters& asked) {
-  const std::string by = lower(asked.text("by"));
-  if (!by.empty() && by != "health" && by != "load") Parameters::reject("by", by, "health or load");
+  const bool by_load = asked.choice("by", {"health", "load"}) == "load";
   const Layout layout(asked.view());
   // Three decimals cannot tell 2,000 hosts apart.
   const auto fine = [](double x) { return std::round(x * 1e5) / 1e5; };
   api::FabricMap result;
-  for (const MapNode& node : layout.nodes) {
-    using enum api::NodeKind;
-    result.nodes.push_back({{fine(node.place.x), static_cast<double>(node.tier)},
-                            node.id,
-                            node.name,
-                            node.is_host     ? host
-                            : node.is_switch ? switch_
-                                             : adapter});
-  }
-  for (const Place& hub : layout.hubs) result.hubs.push_back({fine(hub.x), hub.y});
+  for (const MapNode& node : layout.nodes)
+    result.nodes.push_back({{fine(node.x), static_cast<double>(node.tier)}, node.id, node.name, node.kind});
+  for (const api::Position& hub : layout.hubs) result.hubs.push_back({fine(hub.x), hub.y});
   for (const Link* link : lit_links(asked, layout)) result.lit.push_back({link->id, nodes_of(layout, *link)});
-  result.spokes =
-      spokes_of(layout, by == "load" ? shares_of(asked) : std::unordered_map<const Link*, double>{});
+  result.spokes = spokes_of(layout, by_load ? shares_of(asked) : std::unordered_map<const Link*, double>{});
   add_amiss(result, asked.view(), layout);
   return result;
+}
+
+}  // namespace
+
+template <>
+std::vector<Route> routes_of<Feature::map>() {
+  return {
+      {.path = "map",
+       .summary = "Hosts and switches placed in tiers, their cables in bundles, and the links with faults",
+       .parameters = {"at", "by", "incident", "job", "a", "b"},
+       .handler = handler<map>(),
+       .descriptions = {{"by", "health, or load to add each bundle's highest share of capacity"},
+                        {"incident", "List the links of this incident as lit"},
+                        {"job", "List the cables of this job's hosts as lit"},
+                        {"a", "With b, list the path between these hosts or devices as lit"},
+                        {"b", "The path's other end"}}}};
 }
 
 }  // namespace fabscope::query

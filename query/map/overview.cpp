@@ -1,11 +1,13 @@
+#include "api/map.h"
 #include "query/fabric/lists.h"
 #include "query/fabric/past.h"
-#include "query/map/answers.h"
 #include "query/network.h"
+#include "query/parameters.h"
 #include "query/results.h"
 #include "storage/records/period.h"
 
 namespace fabscope::query {
+namespace {
 
 api::Overview overview(const Parameters& asked) {
   constexpr std::size_t kMostListed = 20;
@@ -29,17 +31,25 @@ api::Overview overview(const Parameters& asked) {
     if (brief.failures.size() > 1) brief.failures.resize(1);
   });
 
-  std::vector<const Incident*> live;
-  view.incidents.for_each([&](const Incident& incident) { live.push_back(&incident); });
-  std::ranges::sort(live, [](const Incident* a, const Incident* b) { return more_harmful(*a, *b); });
-  live.resize(std::min(live.size(), kMostListed));
-  for (const Incident* incident : live) result.incidents.push_back(to_api(asked, *incident));
+  const std::vector<const Incident*> live = live_incidents(view);
+  for (const Incident* incident : api::first_of(live, kMostListed))
+    result.incidents.push_back(to_api(asked, *incident));
 
   result.events = latest_events(asked, kMostEvents, {});
   result.history_begins = storage::history_begins(asked.history());
   result.now = std::max(asked.context().now, asked.context().view.time);
   if (asked.time("at")) result.at = std::min(asked.moment(), result.now);
   return result;
+}
+
+}  // namespace
+
+template <>
+std::vector<Route> routes_of<Feature::overview>() {
+  return {{.path = "overview",
+           .summary = "The state of the fabric in one small answer, whatever its size",
+           .parameters = {"at"},
+           .handler = handler<overview>()}};
 }
 
 }  // namespace fabscope::query

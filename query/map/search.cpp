@@ -1,10 +1,11 @@
-#include <algorithm>
 
+#include "api/map.h"
 #include "base/error.h"
+#include "base/ranges.h"
 #include "base/text.h"
 #include "query/fabric/incidents.h"
 #include "query/lookup.h"
-#include "query/map/answers.h"
+#include "query/parameters.h"
 #include "query/results.h"
 #include "storage/records/jobs.h"
 
@@ -29,7 +30,7 @@ void find_devices(const View& view, const std::string& typed, std::set<Hit>& hit
     const bool is_host = is_same_host(typed, device.host);
     const bool of_host = is_host || holds(device.host);
     if (of_host) hits.insert({!is_host, device.host, "host", device.host});
-    const bool exact = std::count(named.begin(), named.end(), &device) != 0;
+    const bool exact = contains(named, &device);
     // A host stands for its devices, whose names begin with its own.
     if (exact || (!of_host && (holds(device.name) || holds(device.id))))
       hits.insert({!exact, device.display_name(), name_of(device.kind), device.id});
@@ -54,8 +55,6 @@ void find_links(const View& view, const std::string& typed, std::set<Hit>& hits)
   });
 }
 
-}  // namespace
-
 api::Hits search(const Parameters& asked) {
   const std::string typed = asked.required("q");
   std::set<Hit> hits;
@@ -71,6 +70,17 @@ api::Hits search(const Parameters& asked) {
     result.items.push_back({std::string(hit.kind), hit.id, hit.name, !hit.partial});
   }
   return result;
+}
+
+}  // namespace
+
+template <>
+std::vector<Route> routes_of<Feature::search>() {
+  return {{.path = "search",
+           .summary = "Hosts, devices, links, incidents and jobs by a part of their name",
+           .parameters = {"q", "at", "limit"},
+           .handler = handler<search>(),
+           .descriptions = {{"q", "A name, a GUID, a port such as leaf0001/21, a serial number or an id"}}}};
 }
 
 }  // namespace fabscope::query

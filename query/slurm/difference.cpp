@@ -8,8 +8,10 @@
 #include <sstream>
 
 #include "base/error.h"
+#include "base/ranges.h"
 #include "base/text.h"
 #include "graph/host_list.h"
+#include "query/cabling/wiring.h"
 
 namespace fabscope::query::slurm {
 namespace {
@@ -66,23 +68,28 @@ Placement read_topology_conf(std::string_view text) {
   return placement;
 }
 
-std::vector<Move> difference(const Placement& before, const Placement& after) {
+std::vector<api::HostMove> difference(const Placement& before, const Placement& after) {
   std::map<std::pair<std::string, std::string>, std::vector<std::string>> ways;
   for (const auto& [host, from] : before)
     ways[{from, after.contains(host) ? after.at(host) : ""}].push_back(host);
   for (const auto& [host, to] : after) {
     if (!before.contains(host)) ways[{"", to}].push_back(host);
   }
-  std::vector<Move> all;
-  for (auto& [way, hosts] : ways) all.push_back({way.first, way.second, std::move(hosts)});
-  std::ranges::stable_sort(all, [](const Move& a, const Move& b) { return a.hosts.size() > b.hosts.size(); });
+  std::vector<api::HostMove> all;
+  for (auto& [way, hosts] : ways) {
+    using enum api::HostMoveKind;
+    const auto& [from, to] = way;
+    std::ranges::sort(hosts, cabling::natural_less);
+    all.push_back({from.empty() ? added : to.empty() ? removed : moved, std::move(hosts), from, to});
+  }
+  sort_by(all, [](const api::HostMove& move) { return -std::ssize(move.hosts); });
 
   // An old switch and a new one are the same if most hosts went that way.
-  std::vector<Move> moves;
+  std::vector<api::HostMove> moves;
   std::set<std::string> old_paired;
   std::set<std::string> new_paired;
-  for (Move& move : all) {
-    if (move.from.empty() || move.to.empty() || old_paired.contains(move.from) ||
+  for (api::HostMove& move : all) {
+    if (move.kind != api::HostMoveKind::moved || old_paired.contains(move.from) ||
         new_paired.contains(move.to)) {
       moves.push_back(std::move(move));
     } else {

@@ -5,6 +5,8 @@
 #include <string_view>
 #include <vector>
 
+#include "api/slurm.h"
+
 namespace fabscope::query::slurm {
 
 // For each host, its leaf switch or its block.
@@ -13,14 +15,7 @@ using Placement = std::map<std::string, std::string>;
 // Reads a topology.conf of either form. A host on several switches is taken to be on the first. Throws Error.
 Placement read_topology_conf(std::string_view text);
 
-// An empty `from` is an addition, and an empty `to` a removal.
-struct Move {
-  std::string from;
-  std::string to;
-  std::vector<std::string> hosts;
-};
-
 // A switch that only has another name has not changed.
-std::vector<Move> difference(const Placement& before, const Placement& after);
+std::vector<api::HostMove> difference(const Placement& before, const Placement& after);
 
 }  // namespace fabscope::query::slurm

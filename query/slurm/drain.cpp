@@ -5,7 +5,6 @@
 #include <set>
 
 #include "base/error.h"
-#include "base/text.h"
 #include "health/staleness.h"
 #include "query/cabling/wiring.h"
 #include "query/network.h"
@@ -61,7 +60,7 @@ api::Drain drain(const Parameters& asked) {
   const std::set<Status> statuses = statuses_of(asked);
   const std::vector<std::string> listed = nodes_asked_for(asked);
   const auto is_wanted = [&](const std::string& host) {
-    return !host.empty() && (listed.empty() || std::binary_search(listed.begin(), listed.end(), host));
+    return !host.empty() && (listed.empty() || std::ranges::binary_search(listed, host));
   };
 
   std::map<std::string_view, const Incident*> causes;
@@ -82,7 +81,7 @@ api::Drain drain(const Parameters& asked) {
     const Incident* incident = causes.contains(link.id) ? causes.at(link.id) : nullptr;
     const Status status = is_stranded ? Status::failed : status_for_jobs(link, incident);
     for (const End end : kEnds) {
-      const KnownDevice* device = link.end(end) ? view.devices.find(link.end(end)->device) : nullptr;
+      const KnownDevice* device = device_at(view, link.end(end));
       if (device && device->kind == Kind::adapter && device->host.empty() && statuses.contains(status))
         hostless.insert(device->id);
       if (!device || !is_wanted(device->host)) continue;

@@ -94,9 +94,7 @@ std::vector<Group> groups_of(const std::vector<const Subnet*>& planes) {
       return std::tuple(!spans[vote.first], vote.second, vote.second == group.leaves.size(),
                         group.hosts.size());
     };
-    const auto best =
-        std::ranges::max_element(votes, [&](const auto& a, const auto& b) { return merit(a) < merit(b); });
-    placed[best->first].insert(host);
+    placed[std::ranges::max_element(votes, {}, merit)->first].insert(host);
   }
   for (std::size_t i = 0; i < groups.size(); ++i) groups[i].hosts = std::move(placed[i]);
   std::erase_if(groups, [](const Group& group) { return group.hosts.empty(); });

@@ -3,7 +3,8 @@
 
 namespace fabscope::query {
 
-std::vector<Route> slurm_routes() {
+template <>
+std::vector<Route> routes_of<Feature::slurm>() {
   constexpr std::string_view kHosts = "Only these hosts, as a Slurm host list";
   return {
       {.path = "export/slurm",

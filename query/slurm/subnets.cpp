@@ -7,6 +7,7 @@
 #include <tuple>
 
 #include "base/error.h"
+#include "base/ranges.h"
 #include "base/text.h"
 #include "graph/connectivity.h"
 #include "query/lookup.h"
@@ -37,8 +38,7 @@ void fill(Subnet& subnet) {
     subnet.hosts.insert(leaf.hosts.begin(), leaf.hosts.end());
     if (!leaf.hosts.empty()) subnet.leaves.push_back(std::move(leaf));
   }
-  std::vector<std::size_t> counts;
-  for (const auto& [host, count] : links) counts.push_back(count);
+  std::vector<std::size_t> counts = mapped(links, [](const auto& of_host) { return of_host.second; });
   std::sort(counts.begin(), counts.end());
   if (!counts.empty())
     subnet.host_gbps = static_cast<double>(counts[counts.size() / 2]) * std::max(fastest, 1.0);
@@ -61,8 +61,7 @@ std::set<const Subnet*> subnets_called(const View& view, const std::vector<Subne
     const KnownDevice* device = view.sources.find(name) ? nullptr : &the_device(view, name);
     bool is_known = false;
     for (const Subnet& subnet : subnets) {
-      const auto is_it = [&](const Node* node) { return node->device == device; };
-      if (!subnet.sources.contains(name) && std::ranges::none_of(subnet.switches, is_it)) continue;
+      if (!subnet.sources.contains(name) && !contains(subnet.switches, device, &Node::device)) continue;
       found.insert(&subnet);
       is_known = true;
     }
@@ -89,9 +88,7 @@ std::vector<const Subnet*> ranked(const std::vector<Subnet>& subnets) {
                              -subnet.host_gbps, fullest),
                   &subnet);
   }
-  std::vector<const Subnet*> order;
-  for (const auto& [rank, subnet] : ranks) order.push_back(subnet);
-  return order;
+  return mapped(ranks, [](const auto& entry) { return entry.second; });
 }
 
 bool is_plane_of(const Subnet& subnet, const Subnet& first) {

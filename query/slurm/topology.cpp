@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "base/ranges.h"
 #include "graph/host_list.h"
-#include "query/results.h"
 #include "query/slurm/difference.h"
 #include "query/slurm/exports.h"
 #include "query/slurm/groups.h"
@@ -21,9 +21,7 @@ Names sorted(Names names) {
 }
 
 Names names_of(const std::vector<const cabling::Node*>& switches) {
-  Names names;
-  for (const cabling::Node* node : switches) names.push_back(node->device->display_name());
-  return sorted(std::move(names));
+  return sorted(mapped(switches, [](const cabling::Node* node) { return node->device->display_name(); }));
 }
 
 struct Line {
@@ -36,9 +34,6 @@ using Tree = std::vector<Line>;
 // Groups are numbered in the order of their hosts, and not named for a switch, which could be away or
 // replaced.
 std::vector<Tree> trees_of(const Roles& roles, Hosts wanted) {
-  const auto by_first_host = [](const Line& a, const Line& b) {
-    return natural_less(a.hosts.front(), b.hosts.front());
-  };
   std::vector<Tree> trees;
   for (const std::vector<const Subnet*>& planes : roles.compute) {
     Tree tree;
@@ -49,10 +44,10 @@ std::vector<Tree> trees_of(const Roles& roles, Hosts wanted) {
       }
       if (!hosts.empty()) tree.push_back({sorted(std::move(hosts)), names_of(group.leaves)});
     }
-    std::ranges::sort(tree, by_first_host);
+    std::ranges::sort(tree, natural_less, [](const Line& line) { return line.hosts.front(); });
     if (!tree.empty()) trees.push_back(std::move(tree));
   }
-  std::ranges::sort(trees, [&](const Tree& a, const Tree& b) { return by_first_host(a.front(), b.front()); });
+  std::ranges::sort(trees, natural_less, [](const Tree& tree) { return tree.front().hosts.front(); });
   std::size_t number = 0;
   for (Tree& tree : trees) {
     for (Line& line : tree) line.name = fmt::format("group{}", ++number);
@@ -67,10 +62,8 @@ std::vector<api::SlurmSwitch> switches_of(const std::vector<Tree>& trees) {
       switches.push_back({line.name, node_list(line.hosts), {line.hosts}, {line.leaves}});
   }
   for (std::size_t i = 0; i < trees.size(); ++i) {
-    Names children;
-    for (const Line& line : trees[i]) children.push_back(line.name);
-    switches.push_back(
-        {.name = i == 0 ? "top" : fmt::format("top{}", i + 1), .children = node_list(children)});
+    const std::string name = i == 0 ? "top" : fmt::format("top{}", i + 1);
+    switches.push_back({.name = name, .children = node_list(mapped(trees[i], &Line::name))});
   }
   return switches;
 }
@@ -104,30 +97,10 @@ api::LeftOut left_out(const Roles& roles, const Hosts& asked_for, const Placemen
   return result;
 }
 
-std::optional<Placement> placement_in_use(const Parameters& asked) {
-  try {
-    const std::optional<std::string> text = asked.upload();
-    return text ? std::optional(read_topology_conf(*text)) : std::nullopt;
-  } catch (const Error& error) {
-    throw error.in("the file in use");
-  }
-}
-
-std::vector<api::HostMove> host_moves(const Placement& before, const Placement& after) {
-  using enum api::HostMoveKind;
-  std::vector<api::HostMove> moves;
-  for (const Move& move : difference(before, after))
-    moves.push_back({move.from.empty() ? added
-                     : move.to.empty() ? removed
-                                       : moved,
-                     sorted(move.hosts), move.from, move.to});
-  return moves;
-}
-
 }  // namespace
 
 api::SlurmTopology topology(const Parameters& asked) {
-  const std::optional<Placement> in_use = placement_in_use(asked);
+  const std::optional<Placement> in_use = asked.upload("the file in use", read_topology_conf);
   const View& view = asked.view();
   const cabling::Wiring wiring(view);
   const std::vector<Subnet> subnets = subnets_of(wiring);
@@ -155,7 +128,7 @@ api::SlurmTopology topology(const Parameters& asked) {
       for (const std::string& host : line.hosts) placed.emplace(host, line.name);
     }
   }
-  const auto changes = in_use ? std::optional(host_moves(*in_use, placed)) : std::nullopt;
+  const auto changes = in_use ? std::optional(difference(*in_use, placed)) : std::nullopt;
   return {changes && !changes->empty() ? api::Verdict::warning : api::Verdict::ok, switches_of(trees),
           block_sizes(trees), left_out(roles, asked_for, placed), changes};
 }
