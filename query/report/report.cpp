@@ -1,13 +1,15 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
+#include <set>
 
+#include "api/report.h"
 #include "base/error.h"
+#include "base/ranges.h"
 #include "health/thresholds.h"
 #include "query/link_history.h"
 #include "query/parameters.h"
 #include "query/period.h"
-#include "query/report/cables.h"
 #include "query/results.h"
 
 namespace fabscope::query {
@@ -113,13 +115,11 @@ std::vector<api::Offender> worst_offenders(const View& known, const View& at_end
   std::ranges::stable_sort(offenders, [](const Offender& a, const Offender& b) {
     return std::tie(a.episodes, a.history.downs, a.bad) > std::tie(b.episodes, b.history.downs, b.bad);
   });
-  std::vector<api::Offender> items;
-  for (const Offender& offender : std::span(offenders).first(std::min(offenders.size(), kMostOffenders))) {
+  return mapped(api::first_of(offenders, kMostOffenders), [&](const Offender& offender) {
     const Link* last = at_end.links.find(offender.history.worst.id);
-    items.push_back(
-        {to_api(known, offender.history, period, last), offender.episodes, seconds(offender.bad)});
-  }
-  return items;
+    return api::Offender{to_api(known, offender.history, period, last), offender.episodes,
+                         seconds(offender.bad)};
+  });
 }
 
 // A sweep cannot always prove that a host restarted, but one that is back so soon was not repaired.
@@ -143,10 +143,52 @@ api::RepairTimes repair_times(const std::vector<Incident>& recovered) {
 }
 
 std::vector<api::Incident> first_incidents(const Parameters& asked, const std::vector<Incident>& incidents) {
-  std::vector<api::Incident> items;
-  for (const Incident& incident : std::span(incidents).first(std::min(incidents.size(), kMostIncidents)))
-    items.push_back(to_api(asked, incident));
-  return items;
+  return mapped(api::first_of(incidents, kMostIncidents),
+                [&](const Incident& incident) { return to_api(asked, incident); });
+}
+
+// The only cable of a host looks the same whether it or the host is dead. Its action says to check both.
+bool may_be_the_cable(const Incident& incident) {
+  return incident.kind == IncidentKind::link && incident.remedy == Remedy::check_power;
+}
+
+bool is_handiwork(const Incident& incident) {
+  return may_be_the_cable(incident) || (incident.remedy && traits(*incident.remedy).is_cable_work);
+}
+
+// The technicians' list: the cables that need a hand in `view`, and what to do with each. A cable that is
+// down because its switch or host is has no place in it.
+std::vector<api::CableWork> cables_to_work_on(const Parameters& asked, const View& view) {
+  // A bad cable is switched off while it waits for its repair, and that ends its incident.
+  Time first_disabled = Time::max();
+  view.links.for_each([&](const Link& link) {
+    if (link.status == Status::disabled) first_disabled = std::min(first_disabled, link.since);
+  });
+  std::vector<Incident> incidents = asked.history().closed_incidents(first_disabled, view.time);
+  view.incidents.for_each([&](const Incident& incident) { incidents.push_back(incident); });
+  std::erase_if(incidents, [](const Incident& incident) { return !is_handiwork(incident); });
+  std::ranges::sort(incidents, more_harmful);
+
+  std::vector<api::CableWork> cables;
+  std::set<std::string_view> listed;
+  for (const Incident& incident : incidents) {
+    for (const std::string& id : incident.links) {
+      const Link* link = view.links.find(id);
+      if (!link || !is_cable(view, *link)) continue;
+      const bool waits = incident.state == IncidentState::open
+                             ? is_bad(link->status)
+                             : link->status == Status::disabled && link->since == incident.recovered;
+      if (!waits || !listed.insert(id).second) continue;
+      const api::Link cable = to_api(view, *link);
+      const Module known = link->modules.empty() ? Module{} : link->modules.front().module;
+      cables.push_back(
+          {cable, may_be_the_cable(incident) ? Remedy::reseat : *incident.remedy, incident.action,
+           incident.id,
+           is_bad(link->status) ? render::why_text(cable) : "switched off after: " + incident.summary,
+           known.part, api::rounded(known.length_m)});
+    }
+  }
+  return cables;
 }
 
 api::Report report(const Parameters& asked) {
@@ -154,7 +196,6 @@ api::Report report(const Parameters& asked) {
   const Period period = period_asked(asked, std::chrono::hours{24});
   const auto begins = storage::history_begins(history);
   if (!begins) throw Error("nothing to report: no snapshot has been applied yet", Error::Cause::not_found);
-  const View& present = asked.context().view;
   const View at_end = asked.view_at(period.until);
 
   const std::vector<Incident> incidents = incidents_during(asked, period);
@@ -190,14 +231,10 @@ api::Report report(const Parameters& asked) {
     for (auto [entry, end] = by_link.equal_range(id); entry != end; ++entry) {
       if (entry->second->kind != IncidentKind::link) shared_causes.push_back(entry->second);
     }
-    const auto found = rises.find(id);
     const Limits& limits = asked.context().thresholds.of(versions.front().link.wire.fabric);
     Offender offender =
-        offence_of(history_of(versions, found != rises.end() ? &found->second : nullptr, period), period,
-                   shared_causes, limits);
-    const auto& spells = offender.history.spells;
-    const bool flapped =
-        std::ranges::any_of(spells, [](const Spell& spell) { return spell.status == Status::flapping; });
+        offence_of(history_of(versions, value_at(rises, id), period), period, shared_causes, limits);
+    const bool flapped = contains(offender.history.spells, Status::flapping, &Spell::status);
     if (offender.episodes > (flapped ? 0 : 1)) offenders.push_back(std::move(offender));
   });
 
@@ -212,7 +249,7 @@ api::Report report(const Parameters& asked) {
   result.blind = coverages.gaps();
   result.open = first_incidents(asked, open);
   result.recovered = first_incidents(asked, recovered);
-  const View known{.devices = storage::devices_during(history, period, present.devices)};
+  const View known{.devices = storage::devices_during(history, period, asked.context().view.devices)};
   result.repeat_offenders = worst_offenders(known, at_end, period, std::move(offenders));
   result.cables = cables_to_work_on(asked, at_end);
   return result;
@@ -220,7 +257,8 @@ api::Report report(const Parameters& asked) {
 
 }  // namespace
 
-std::vector<Route> report_routes() {
+template <>
+std::vector<Route> routes_of<Feature::report>() {
   return {{.path = "report",
            .summary = "Sum up the fabric's health over a period; as CSV, list the cables that need work",
            .parameters = {"since", "until"},

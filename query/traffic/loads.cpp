@@ -5,6 +5,7 @@
 #include <map>
 #include <unordered_map>
 
+#include "base/ranges.h"
 #include "query/results.h"
 #include "storage/traffic/traffic.h"
 
@@ -69,8 +70,7 @@ void merge_sources(const storage::History& history, Period period, std::uint64_t
     }
   }
   storage::for_each_series(history, devices, period, counters, [&](storage::Series& one) {
-    if (const auto port = series.find({one.fabric, one.port}); port != series.end())
-      port->second.push_back(std::move(one.flows));
+    if (auto* port = value_at(series, std::pair(one.fabric, one.port))) port->push_back(std::move(one.flows));
   });
   for (Load* load : loads) {
     for (const End from : kEnds) {

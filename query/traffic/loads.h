@@ -3,7 +3,6 @@
 #include <array>
 #include <deque>
 #include <optional>
-#include <vector>
 
 #include "api/traffic.h"
 #include "query/period.h"

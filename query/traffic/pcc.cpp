@@ -8,7 +8,7 @@
 #include "base/text.h"
 #include "probes/formats/files/content.h"
 #include "probes/formats/pcc/figures.h"
-#include "query/results.h"
+#include "render/cells.h"
 
 namespace fabscope::query {
 namespace {
@@ -122,8 +122,7 @@ api::PccSummary sum_up_pcc(const std::string& path, const std::string& device, s
   std::vector<std::pair<std::array<double, 3>, pcc::FlowId>> order;
   for (const auto& [id, figures] : summary.flows) order.emplace_back(figures.badness(), id);
   std::ranges::stable_sort(order, [](const auto& a, const auto& b) { return a.first > b.first; });
-  order.resize(std::min(order.size(), flows));
-  for (const auto& [badness, id] : order)
+  for (const auto& [badness, id] : api::first_of(order, flows))
     result.flows.push_back({figures_of(summary.flows.at(id), seconds), id.queue_pair, id.tag});
   result.flow_count = summary.flows.size();
   result.flows_dropped = summary.flows_dropped;

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <map>
 
-#include "base/text.h"
+#include "base/ranges.h"
 #include "query/network.h"
 #include "query/results.h"
 #include "query/traffic/answers.h"
@@ -26,7 +26,6 @@ struct Lane {
   End from = 0;
 
   const Direction& way() const { return load->ways[from]; }
-  const PortRef* receiver() const { return load->link->end(1 - from); }
   auto operator<=>(const Lane&) const = default;
 };
 
@@ -74,17 +73,13 @@ class QueueFinder {
     }
     std::vector<Queue> queues;
     for (auto& [start, queue] : by_start) {
-      std::ranges::stable_sort(queue.waiting, [](const Lane& a, const Lane& b) {
-        return a.way().pressure() > b.way().pressure();
-      });
+      sort_by(queue.waiting, [](const Lane& lane) { return -lane.way().pressure(); });
       if (wanted(*start.load->link) ||
           std::ranges::any_of(queue.waiting, [&](const Lane& lane) { return wanted(*lane.load->link); }))
         queues.push_back(std::move(queue));
     }
-    std::ranges::sort(queues, [](const Queue& a, const Queue& b) {
-      return a.pressure != b.pressure ? a.pressure > b.pressure
-                                      : std::tie(a.start.load->link->id, a.start.from) <
-                                            std::tie(b.start.load->link->id, b.start.from);
+    std::ranges::sort(queues, {}, [](const Queue& queue) {
+      return std::tuple(-queue.pressure, std::string_view(queue.start.load->link->id), queue.start.from);
     });
     return queues;
   }
@@ -94,8 +89,7 @@ class QueueFinder {
     std::set<std::string> hosts;
     for (const Lane& lane : queue.waiting) {
       if (waiting.size() < kMostListed) waiting.push_back(result_of(lane));
-      const PortRef* sender = lane.load->link->end(lane.from);
-      const KnownDevice* device = sender ? view_.devices.find(sender->device) : nullptr;
+      const KnownDevice* device = device_at(view_, lane.load->link->end(lane.from));
       if (device && !device->host.empty()) hosts.insert(device->host);
     }
     const api::Lane start = result_of(queue.start);
@@ -124,7 +118,7 @@ class QueueFinder {
       return {lane,
               lane.way().cnps.peak >= limits.congested_wait_per_second ? Cause::unknown : Cause::discards};
     for (std::set<Lane> passed{lane};;) {
-      const KnownDevice* receiver = lane.receiver() ? view_.devices.find(lane.receiver()->device) : nullptr;
+      const KnownDevice* receiver = device_at(view_, lane.load->link->end(1 - lane.from));
       if (receiver && !is_relay(*receiver) && receiver->kind != Kind::gpu_switch)
         return {lane, Cause::receiver};
       const auto out = receiver ? ways_out_.find(receiver->id) : ways_out_.end();
@@ -185,7 +179,7 @@ api::Congestion congestion(const Parameters& asked) {
                          queues.size(),
                          loads.read.size(),
                          kByWiring};
-  for (const Queue& queue : std::span(queues).first(std::min(queues.size(), asked.limit(10))))
+  for (const Queue& queue : api::first_of(queues, asked.limit(10)))
     result.items.push_back(finder.result_of(queue));
   return result;
 }

@@ -15,7 +15,8 @@ api::LinkPast link_history(const Parameters& asked) {
 
 }  // namespace
 
-std::vector<Route> traffic_routes() {
+template <>
+std::vector<Route> routes_of<Feature::traffic>() {
   const std::map<std::string_view, std::string_view> of_window{
       {"since", "When the window starts; five minutes before its end by default"},
       {"until", "When the window ends; at the newest snapshot by default"},

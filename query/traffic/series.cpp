@@ -1,8 +1,10 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <iterator>
 
 #include "base/error.h"
+#include "base/ranges.h"
 #include "base/text.h"
 #include "query/fabric/past.h"
 #include "query/lookup.h"
@@ -140,25 +142,21 @@ Found find_series(const Parameters& asked, const Link& link, Period period, std:
   if (const storage::RemoteReader* remote = asked.context().remote;
       remote && (mask & remote->series.counters) != 0) {
     try {
-      for (const PortRef& port : ports) {
-        for (storage::Series& series :
-             remote->read(link.wire.fabric, port, period, mask & remote->series.counters))
-          found.series.push_back(std::move(series));
-      }
+      for (const PortRef& port : ports)
+        std::ranges::move(remote->read(link.wire.fabric, port, period, mask & remote->series.counters),
+                          std::back_inserter(found.series));
     } catch (const Error& error) {
       found = {.warning = printable(fmt::format("{}; this is from the local history", error.what()))};
     }
   }
   const std::size_t remote_count = found.series.size();
   if (remote_count > 0) found.store = api::SeriesStore::remote;
-  storage::for_each_series(
-      asked.history(), std::set<std::string>{ports.front().device, ports.back().device}, period,
-      mask | bit_of(Counter::tx_bytes), [&](storage::Series& series) {
-        if (series.fabric != link.wire.fabric || std::count(ports.begin(), ports.end(), series.port) == 0)
-          return;
-        drop_covered(series, std::span(found.series).first(remote_count));
-        found.series.push_back(std::move(series));
-      });
+  storage::for_each_series(asked.history(), std::set<std::string>{ports.front().device, ports.back().device},
+                           period, mask | bit_of(Counter::tx_bytes), [&](storage::Series& series) {
+                             if (series.fabric != link.wire.fabric || !contains(ports, series.port)) return;
+                             drop_covered(series, std::span(found.series).first(remote_count));
+                             found.series.push_back(std::move(series));
+                           });
   return found;
 }
 

@@ -1,6 +1,5 @@
 #include <algorithm>
 
-#include "base/text.h"
 #include "query/results.h"
 #include "query/traffic/answers.h"
 #include "query/traffic/loads.h"
@@ -40,8 +39,7 @@ std::vector<api::BusyLink> ranking(const Parameters& asked, const Loads& loads, 
 
 api::Top top(const Parameters& asked) {
   using Key = std::optional<std::array<double, 2>>;
-  const std::string by = lower(asked.text("by"));
-  if (!by.empty() && by != "share" && by != "rate") Parameters::reject("by", by, "share or rate");
+  const bool by_rate = asked.choice("by", {"share", "rate"}) == "rate";
 
   const Period period = traffic_period(asked, std::chrono::minutes{5});
   const Filter filter(asked);
@@ -50,7 +48,7 @@ api::Top top(const Parameters& asked) {
   api::Top result{{{period.since, period.until}, loads.unread, loads.waits_unread}};
   result.items = ranking(asked, loads, [&](const Load&, const Direction& way) -> Key {
     if (!way.bytes.rate()) return std::nullopt;
-    return {{by == "rate" ? 0 : way.bytes.share(Counter::tx_bytes).value_or(0), *way.bytes.rate()}};
+    return {{by_rate ? 0 : way.bytes.share(Counter::tx_bytes).value_or(0), *way.bytes.rate()}};
   });
   result.congested = ranking(asked, loads, [&](const Load& load, const Direction& way) -> Key {
     if (!way.is_congested(asked.context().thresholds.of(load.link->wire.fabric))) return std::nullopt;

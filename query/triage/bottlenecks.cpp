@@ -2,13 +2,14 @@
 #include <cmath>
 #include <map>
 
+#include "base/ranges.h"
 #include "query/link_history.h"
 #include "query/lookup.h"
+#include "query/network.h"
 #include "query/results.h"
 #include "query/traffic/answers.h"
 #include "query/triage/answers.h"
 #include "query/triage/exposure.h"
-#include "query/triage/uplinks.h"
 
 namespace fabscope::query {
 namespace {
@@ -60,9 +61,8 @@ std::vector<api::SlowestHop> slowest_hops(const View& view, const Network& netwo
   for (const std::string& host : hosts) {
     const Edges& all = by_host[host];
     const Edges hops = hops_of_host(network, all);
-    const auto slowest = std::ranges::min_element(hops, [&](std::size_t a, std::size_t b) {
-      return slowness(*network.links[a]) < slowness(*network.links[b]);
-    });
+    const auto slowest =
+        std::ranges::min_element(hops, {}, [&](std::size_t edge) { return slowness(*network.links[edge]); });
     const Link* link = slowest != hops.end() ? network.links[*slowest] : nullptr;
     const auto gbps = link ? capacity(*link) : std::nullopt;
     const bool inside_seen = std::ranges::any_of(
@@ -71,9 +71,7 @@ std::vector<api::SlowestHop> slowest_hops(const View& view, const Network& netwo
                   api::SlowestHop{host, gbps ? api::Number(std::round(*gbps * 10) / 10) : std::nullopt,
                                   inside_seen, link ? std::optional(to_api(view, *link)) : std::nullopt});
   }
-  std::vector<api::SlowestHop> items;
-  for (auto& entry : order) items.push_back(std::move(entry.second));
-  return items;
+  return mapped(order, [](const auto& entry) { return entry.second; });
 }
 
 }  // namespace

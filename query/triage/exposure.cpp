@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <map>
 
+#include "base/ranges.h"
+
 namespace fabscope::query {
 namespace {
 
@@ -34,9 +36,8 @@ std::vector<double> shares_over(const Network& network, const std::vector<Edge>&
 Exposure::Exposure(const Network& network, const std::vector<std::string>& hosts, Traffic traffic)
     : own(network.edges.size()) {
   const std::set<std::string_view> wanted(hosts.begin(), hosts.end());
-  std::vector<bool> is_ours;
-  is_ours.reserve(network.devices.size());
-  for (const KnownDevice* device : network.devices) is_ours.push_back(wanted.contains(device->host));
+  const auto is_ours =
+      mapped(network.devices, [&](const auto* device) { return wanted.contains(device->host); });
   std::map<std::string_view, Leaves> leaves_by_host;
   for (std::size_t edge = 0; edge < own.size(); ++edge) {
     own[edge] = is_ours[network.edges[edge].first] || is_ours[network.edges[edge].second];

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/ranges.h"
 #include "base/text.h"
 #include "query/link_history.h"
 #include "query/lookup.h"
@@ -31,22 +32,19 @@ class Inspection {
       own.insert(device->id);
       has_gpus_ |= device->kind == Kind::gpu;
     }
-    view.links.for_each([&](const Link& link) {
-      if (own.contains(link.wire.a.device) || (link.wire.b && own.contains(link.wire.b->device)))
-        links_.push_back(&link);
+    links_ = all_where(view.links, [&](const Link& link) {
+      return own.contains(link.wire.a.device) || (link.wire.b && own.contains(link.wire.b->device));
     });
-    std::ranges::stable_sort(
-        links_, [](const Link* a, const Link* b) { return gravity(a->status) > gravity(b->status); });
+    sort_by(links_, [](const Link* link) { return -gravity(link->status); });
     view.sources.for_each([&](const Source& source) {
       for (const Failure& item : source.coverage.unaccounted) {
         if (own.contains(item.device)) unaccounted_.push_back(&item);
       }
     });
     const auto is_own = [&](const std::string& name) { return is_same_host(name, host_); };
-    view.incidents.for_each([&](const Incident& incident) {
-      if (incident.state == IncidentState::open &&
-          (is_own(view.reporter_of(incident.subject)) || std::ranges::any_of(incident.hosts, is_own)))
-        incidents_.push_back(&incident);
+    incidents_ = all_where(view.incidents, [&](const Incident& incident) {
+      return incident.state == IncidentState::open &&
+             (is_own(view.reporter_of(incident.subject)) || std::ranges::any_of(incident.hosts, is_own));
     });
     // This walks the whole fabric, which the prolog of a host that no incident touches need not wait for.
     if (!incidents_.empty()) stranded_ = stranded_cables(view);
@@ -101,9 +99,7 @@ class Inspection {
   }
 
   api::Fit conclude() {
-    api::Names incidents;
     for (const Incident* incident : incidents_) {
-      incidents.push_back(incident->id);
       // Between its reboots, such a host's links are all healthy.
       if (incident->kind == IncidentKind::rebooting) whole_.worsen(Fit::no, incident->summary);
       if (incident->kind == IncidentKind::name_clash && whole_.fit != Fit::no)
@@ -122,7 +118,7 @@ class Inspection {
             .reason = whole_.reason,
             .parts = std::move(parts_),
             .links = std::move(troubled_),
-            .incidents = std::move(incidents)};
+            .incidents = mapped(incidents_, &Incident::id)};
   }
 
  private:

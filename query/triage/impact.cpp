@@ -5,12 +5,13 @@
 #include <set>
 
 #include "base/error.h"
+#include "base/ranges.h"
 #include "base/text.h"
 #include "graph/reach.h"
 #include "query/lookup.h"
+#include "query/network.h"
 #include "query/results.h"
 #include "query/triage/answers.h"
-#include "query/triage/uplinks.h"
 
 namespace fabscope::query {
 namespace {
@@ -85,8 +86,7 @@ bool is_seen_only_in_part(const View& view, const Network& network, const EdgeMa
     return source && source->host.empty() && !source->silent_after && !source->coverage.complete;
   };
   for (std::size_t edge = 0; edge < pulled.size(); ++edge) {
-    const std::vector<Interned>& sources = network.links[edge]->sources;
-    if (pulled[edge] && std::ranges::all_of(sources, is_part)) return true;
+    if (pulled[edge] && std::ranges::all_of(network.links[edge]->sources, is_part)) return true;
   }
   return false;
 }
@@ -105,18 +105,15 @@ std::vector<api::UplinksLeft> uplinks_left(const Network& network, const Outages
     const double share = static_cast<double>(item.left.links) / static_cast<double>(edges.size());
     order.emplace(share, std::move(item));
   }
-  std::vector<api::UplinksLeft> items;
-  for (auto& entry : order) items.push_back(std::move(entry.second));
-  return items;
+  return mapped(order, [](const auto& entry) { return entry.second; });
 }
 
 // At the end that is nearer the core, which can still be reached to undo it.
 std::optional<api::PortCommands> commands_for(const Network& network, const std::vector<Uplinks>& uplinks,
                                               std::size_t edge) {
   const Link& link = *network.links[edge];
-  const std::vector<std::size_t>& first = uplinks[network.edges[edge].first].edges;
   const bool first_is_lower =
-      !is_relay(network.device(edge, 0)) || std::count(first.begin(), first.end(), edge) != 0;
+      !is_relay(network.device(edge, 0)) || contains(uplinks[network.edges[edge].first].edges, edge);
   const End end = first_is_lower ? 1 : 0;
   const KnownDevice& device = network.device(edge, end);
   if (link.wire.fabric != Fabric::infiniband || device.kind != Kind::network_switch ||

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 #include <map>
-#include <set>
 
 #include "base/error.h"
+#include "base/ranges.h"
 #include "base/text.h"
 #include "query/lookup.h"
 #include "query/network.h"
@@ -19,6 +19,11 @@ struct Endpoint {
   std::string host;
   std::vector<std::size_t> vertices;  // a host's are its adapters
   bool inside = false;                // it reaches the network only through its host's other devices
+
+  bool has(std::size_t vertex) const { return contains(vertices, vertex); }
+  bool is_served_by(std::size_t vertex, const KnownDevice& device) const {
+    return has(vertex) || (inside && device.host == host);
+  }
 };
 
 Endpoint endpoint_of(const View& view, const Network& network, const std::string& name) {
@@ -37,10 +42,6 @@ Endpoint endpoint_of(const View& view, const Network& network, const std::string
   return endpoint;
 }
 
-bool has(const Endpoint& endpoint, std::size_t vertex) {
-  return std::count(endpoint.vertices.begin(), endpoint.vertices.end(), vertex) != 0;
-}
-
 // The shortest paths between two endpoints, over some of a network's links.
 struct Paths {
   ShortestPaths paths;
@@ -53,10 +54,8 @@ class PathFinder {
   PathFinder(const Network& network, const Endpoint& a, const Endpoint& b) : network_(network), a_(a), b_(b) {
     for (std::size_t vertex = 0; vertex < network.devices.size(); ++vertex) {
       const KnownDevice& device = *network.devices[vertex];
-      const auto serves = [&](const Endpoint& end) {
-        return has(end, vertex) || (end.inside && device.host == end.host);
-      };
-      passable_.push_back(is_relay(device) || device.id.empty() || serves(a) || serves(b));
+      passable_.push_back(is_relay(device) || device.id.empty() || a.is_served_by(vertex, device) ||
+                          b.is_served_by(vertex, device));
     }
     choose_subnets();
   }
@@ -85,10 +84,8 @@ class PathFinder {
     for (std::size_t edge = 0; edge < network_.edges.size(); ++edge) {
       const auto ends = network_.attachment(edge);
       if (!ends || !passable_[ends->second]) continue;
-      const std::string& host = network_.devices[ends->second]->host;
       for (const End end : kEnds) {
-        const Endpoint& endpoint = end == 0 ? a_ : b_;
-        if (has(endpoint, ends->second) || (endpoint.inside && host == endpoint.host))
+        if ((end == 0 ? a_ : b_).is_served_by(ends->second, *network_.devices[ends->second]))
           gbps[subnet[ends->first]][end] += network_.links[edge]->expected_gbps.value_or(1);
       }
     }
@@ -143,7 +140,7 @@ api::Path path(const Parameters& asked) {
   const Network network(view);
   const Endpoint a = endpoint_of(view, network, asked.required("a"));
   const Endpoint b = endpoint_of(view, network, asked.required("b"));
-  if (std::ranges::any_of(a.vertices, [&](std::size_t vertex) { return has(b, vertex); }))
+  if (std::ranges::any_of(a.vertices, [&](std::size_t vertex) { return b.has(vertex); }))
     throw Error(
         fmt::format("{} and {} are the same, or one is in the other", in_quotes(a.name), in_quotes(b.name)));
 
@@ -164,8 +161,7 @@ api::Path path(const Parameters& asked) {
     const double unread = connected ? std::numeric_limits<double>::infinity() : 0;
     return std::pair(capacity(link).value_or(unread), -gravity(link.status));
   };
-  const auto weakest = std::ranges::min_element(
-      steps, [&](const Step& x, const Step& y) { return strength(x) < strength(y); });
+  const auto weakest = std::ranges::min_element(steps, {}, strength);
   constexpr double kMostCounted = 9e15;
   api::Path result{.a = a.name,
                    .b = b.name,
@@ -174,7 +170,7 @@ api::Path path(const Parameters& asked) {
                    .basis = kByWiring};
   if (weakest != steps.end()) {
     result.weakest = hop_of(*weakest);
-    for (const Step& step : path_through(steps, *weakest)) result.hops.push_back(hop_of(step));
+    result.hops = mapped(path_through(steps, *weakest), hop_of);
   }
 
   bool seen_broken = steps.empty();

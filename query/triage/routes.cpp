@@ -4,7 +4,8 @@
 
 namespace fabscope::query {
 
-std::vector<Route> triage_routes() {
+template <>
+std::vector<Route> routes_of<Feature::triage>() {
   return {{.path = "triage",
            .summary = "Rank the links that could have hurt these hosts in a window of time",
            .parameters = {"hosts", "job", "since", "until"},

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "base/ranges.h"
 #include "base/text.h"
 #include "query/jobs/jobs.h"
 #include "query/link_history.h"
@@ -23,17 +24,9 @@ LinkHistories histories_during(const storage::History& history, Period period) {
   const auto rises = storage::rises_during(history, period);
   LinkHistories histories;
   storage::for_each_link(history, period, [&](std::span<storage::LinkVersion> versions) {
-    const auto found = rises.find(versions.front().link.id);
-    histories.push_back(history_of(versions, found != rises.end() ? &found->second : nullptr, period));
+    histories.push_back(history_of(versions, value_at(rises, versions.front().link.id), period));
   });
   return histories;
-}
-
-std::vector<const Link*> links_in(const LinkHistories& histories) {
-  std::vector<const Link*> links;
-  links.reserve(histories.size());
-  for (const LinkHistory& history : histories) links.push_back(&history.worst);
-  return links;
 }
 
 // What makes a link a suspect, with the weightiest first.
@@ -55,19 +48,19 @@ class Inquiry {
         known_(known),
         hosts_(hosts),
         histories_(histories_during(asked.history(), period)),
-        network_(known.devices, links_in(histories_)),
+        network_(known.devices,
+                 mapped(histories_, [](const LinkHistory& history) { return &history.worst; })),
         exposure_(network_, hosts),
         incidents_(incidents_during(asked, period)),
         coverages_(asked.history(), period) {
     for (const Incident& incident : incidents_) {
-      for (const std::string& link : incident.links) incidents_by_link_.emplace(link, &incident);
+      for (const std::string& link : incident.links) incidents_by_link_[link].push_back(&incident);
     }
     for (std::size_t edge = 0; edge < histories_.size(); ++edge) {
       if (!exposure_.touches(edge) && !cuts_off_a_host(edge)) continue;
       in_scope_.push_back(edge);
       // Between switches, some other job's packets are as likely the ones that were dropped.
-      if (LinkHistory& history = histories_[edge]; exposure_.own[edge])
-        history.rises.insert(history.rises.end(), history.drops.begin(), history.drops.end());
+      if (exposure_.own[edge]) append(histories_[edge].rises, histories_[edge].drops);
       for (const std::string& source : histories_[edge].worst.sources) coverages_.of(source);
       if (const auto suspicion = suspicion_of(edge)) suspects_.emplace_back(*suspicion, edge);
     }
@@ -85,8 +78,7 @@ class Inquiry {
                        just_after(),
                        between_rails()};
     std::set<const Incident*> involved;
-    for (const auto& [suspicion, edge] :
-         std::span(suspects_).first(std::min(suspects_.size(), kMostSuspects))) {
+    for (const auto& [suspicion, edge] : api::first_of(suspects_, kMostSuspects)) {
       result.suspects.push_back(suspect_at(suspicion, edge));
       for (const Incident* incident : incidents_of(edge)) involved.insert(incident);
     }
@@ -95,21 +87,16 @@ class Inquiry {
   }
 
  private:
-  std::vector<const Incident*> incidents_of(std::size_t edge) const {
-    std::vector<const Incident*> found;
-    const auto range = incidents_by_link_.equal_range(histories_[edge].worst.id);
-    for (auto entry = range.first; entry != range.second; ++entry) found.push_back(entry->second);
-    return found;
+  std::span<const Incident* const> incidents_of(std::size_t edge) const {
+    const auto* found = value_at(incidents_by_link_, histories_[edge].worst.id);
+    return found ? *found : std::span<const Incident* const>();
   }
 
   // A host that is asked about alone has no path to lose but the one to the rest.
   bool cuts_off_a_host(std::size_t edge) const {
     if (!network_.joins_relays(edge)) return false;
-    const auto is_asked = [&](const std::string& host) {
-      return std::binary_search(hosts_.begin(), hosts_.end(), host);
-    };
-    const auto incidents = incidents_of(edge);
-    return std::ranges::any_of(incidents, [&](const Incident* incident) {
+    const auto is_asked = [&](const std::string& host) { return std::ranges::binary_search(hosts_, host); };
+    return std::ranges::any_of(incidents_of(edge), [&](const Incident* incident) {
       // Behind a dead switch, its own link is the suspect.
       return !is_outage(incident->kind) && std::ranges::any_of(incident->cut_off, is_asked);
     });
@@ -119,8 +106,7 @@ class Inquiry {
   bool is_fault(std::size_t edge, const Spell& spell) const {
     if (spell.status == Status::disabled) return spell.from >= period_.since;
     if (spell.code != Reason::unseen) return is_bad(spell.status);
-    const auto incidents = incidents_of(edge);
-    return std::ranges::any_of(incidents, [&](const Incident* incident) {
+    return std::ranges::any_of(incidents_of(edge), [&](const Incident* incident) {
       return !is_blind_spot(incident->kind) && incident->kind != IncidentKind::link;
     });
   }
@@ -147,13 +133,12 @@ class Inquiry {
   api::Suspect suspect_at(const Suspicion& suspicion, std::size_t edge) const {
     using enum api::Where;
     const LinkHistory& history = histories_[edge];
-    api::Suspect suspect{to_api(known_, history, period_, asked_.view().links.find(history.worst.id)),
-                         !suspicion.own                              ? path
-                         : is_inside_host(history.worst.wire.fabric) ? inside_host
-                                                                     : adapter,
-                         suspicion.own ? std::nullopt : api::Number(suspicion.share), suspicion.changed};
-    for (const Incident* incident : incidents_of(edge)) suspect.incidents.push_back(incident->id);
-    return suspect;
+    return {to_api(known_, history, period_, asked_.view().links.find(history.worst.id)),
+            !suspicion.own                              ? path
+            : is_inside_host(history.worst.wire.fabric) ? inside_host
+                                                        : adapter,
+            suspicion.own ? std::nullopt : api::Number(suspicion.share), suspicion.changed,
+            mapped(incidents_of(edge), &Incident::id)};
   }
 
   // Links that are on no shortest path between the hosts, but are on one between two of their adapters.
@@ -198,8 +183,7 @@ class Inquiry {
          asked_.history().events({.since = time, .until = time, .limit = kMostSuspects}, went_bad))
       links.insert(event.value.link);
     for (const auto& [link, rises] : storage::rises_during(asked_.history(), {time, time})) {
-      if (std::ranges::any_of(rises, [](const Rise& rise) { return rise.counter == Counter::link_downs; }))
-        links.insert(link);
+      if (contains(rises, Counter::link_downs, &Rise::counter)) links.insert(link);
     }
     return links;
   }
@@ -261,7 +245,7 @@ class Inquiry {
   Network network_;
   Exposure exposure_;
   std::vector<Incident> incidents_;
-  std::multimap<std::string_view, const Incident*> incidents_by_link_;
+  std::map<std::string_view, std::vector<const Incident*>> incidents_by_link_;
   Coverages coverages_;
   std::vector<std::size_t> in_scope_;
   std::vector<std::pair<Suspicion, std::size_t>> suspects_;
