@@ -5,7 +5,6 @@
 #include "base/error.h"
 #include "base/log.h"
 #include "src/clock.h"
-#include "src/scheduling.h"
 #include "src/server/reporter.h"
 #include "src/signals.h"
 #include "src/sources.h"
@@ -162,7 +161,6 @@ void Server::run(const std::function<void(const std::stop_token&)>& prepare) {
     const std::jthread reports([&](const std::stop_token& own) { run_reporter(writer_, schedule_, own); });
     const std::jthread upkeep([&](const std::stop_token& own) { run_upkeep(writer_, own); });
     const std::stop_callback release(stop, [&] { trigger_.close(); });
-    schedule_as_batch();  // this thread alone: answers must not wait for their turn
     run_monitor(monitor, stop);
   });
   log_info("stopped");

@@ -1,4 +1,5 @@
 #include <fmt/format.h>
+#include <sched.h>
 
 #include <algorithm>
 
@@ -9,7 +10,6 @@
 #include "src/cli/terminal.h"
 #include "src/host_probes.h"
 #include "src/monitor.h"
-#include "src/scheduling.h"
 #include "src/signals.h"
 #include "src/sources.h"
 
@@ -40,7 +40,9 @@ void log_findings(const std::vector<Input>& inputs, const std::string& server) {
 int agent(const Options& options) {
   hold_signals();
   steady_the_clock();
-  schedule_as_batch();
+  // A batch thread does not interrupt the host's job when it wakes. A refusal does no harm.
+  const sched_param no_priority{};
+  if (sched_getscheduler(0) == SCHED_OTHER) sched_setscheduler(0, SCHED_BATCH, &no_priority);
   const Duration interval =
       duration_option("--interval", options.interval.empty() ? "10s" : options.interval);
   const Sources sources = sources_of(options, load_config(options.config));
