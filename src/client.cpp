@@ -23,7 +23,7 @@ std::string escape(CURL* curl, const std::string& text) {
   return escaped.get();
 }
 
-std::size_t append(char* data, std::size_t size, std::size_t count, void* body) {
+std::size_t take_data(char* data, std::size_t size, std::size_t count, void* body) {
   static_cast<std::string*>(body)->append(data, size * count);
   return size * count;
 }
@@ -39,11 +39,11 @@ std::optional<Time> date_of(CURL* curl) {
   return seconds > 0 ? std::optional(Time(std::chrono::seconds{seconds})) : std::nullopt;
 }
 
+}  // namespace
+
 std::string without_last_slash(const std::string& url) {
   return url.substr(0, url.find_last_not_of('/') + 1);
 }
-
-}  // namespace
 
 std::string authority_of(const std::string& url) {
   const std::unique_ptr<CURLU, decltype(&curl_url_cleanup)> parsed(curl_url(), curl_url_cleanup);
@@ -96,27 +96,21 @@ Client::Client(std::string url, std::string name, std::string token, std::string
 }
 
 std::string Client::target_of(const api::Request& asked) const {
-  CURL* curl = curl_.get();
   std::string url = "/api/v1";
-  for (const std::string& segment : asked.path) url += "/" + escape(curl, segment);
+  for (const std::string& segment : asked.path) url += "/" + escape(curl_.get(), segment);
   char separator = '?';
-  for (const auto& [name, value] : asked.parameters) {
-    url += fmt::format("{}{}={}", std::exchange(separator, '&'), name, escape(curl, value));
-  }
+  for (const auto& [name, value] : asked.parameters)
+    url += fmt::format("{}{}={}", std::exchange(separator, '&'), name, escape(curl_.get(), value));
   return url;
 }
 
 Client::Answer Client::request(const std::string& target, const std::string* body, Duration limit,
                                const std::stop_token& stop) {
-  return perform({target, body, {"Content-Type: application/json", "Content-Encoding: gzip"}}, limit, stop);
+  return perform({target, body, {kJson, "Content-Encoding: gzip"}}, limit, stop);
 }
 
-Client::Answer Client::post_json(const std::string& body, Duration limit, const std::stop_token& stop) {
-  return perform({.body = &body}, limit, stop);
-}
-
-Client::Answer Client::post(const std::string& body, std::vector<const char*> headers, Duration limit,
-                            const std::stop_token& stop) {
+Client::Answer Client::post(const std::string& body, Duration limit, const std::stop_token& stop,
+                            std::vector<const char*> headers) {
   return perform({.body = &body, .headers = std::move(headers)}, limit, stop);
 }
 
@@ -134,7 +128,7 @@ Client::Answer Client::perform(const Call& call, Duration limit, const std::stop
   curl_easy_setopt(curl, CURLOPT_NOSIGNAL, 1L);
   curl_easy_setopt(curl, CURLOPT_CONNECTTIMEOUT, kConnectSeconds);
   curl_easy_setopt(curl, CURLOPT_TIMEOUT_MS, static_cast<long>(limit.count()));
-  curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, append);
+  curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, take_data);
   curl_easy_setopt(curl, CURLOPT_WRITEDATA, &answer.body);
   curl_easy_setopt(curl, CURLOPT_XFERINFOFUNCTION, should_abort);
   curl_easy_setopt(curl, CURLOPT_XFERINFODATA, &stop);
@@ -164,7 +158,7 @@ Client::Answer Client::perform(const Call& call, Duration limit, const std::stop
   curl_easy_getinfo(curl, CURLINFO_RESPONSE_CODE, &answer.status);
   if (code == CURLE_OK) answer.date = date_of(curl);
   curl_easy_reset(curl);  // it points at this call's variables
-  if (answer.status / 100 != 2) hide_secrets(answer.body);
+  if (!answer.is_taken()) hide_secrets(answer.body);
   if (code == CURLE_OK) return answer;
   const bool may_want_tls =
       !user_header_.empty() && url_.starts_with("http://") &&
@@ -211,6 +205,10 @@ std::string Client::explain(const Answer& answer) const {
     cause = token_.empty() ? "needs a token: give --token-file, or set FABSCOPE_TOKEN_FILE"
                            : "the token is wrong";
   return name_ + ": " + cause;
+}
+
+Error Client::refusal(const Answer& answer) const {
+  return Error(fmt::format("answered {} {}", answer.status, in_quotes(trim(answer.body)))).in(name_);
 }
 
 api::Answer Client::ask(const api::Request& asked) {

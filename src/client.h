@@ -5,6 +5,7 @@
 #include <stop_token>
 #include <string>
 
+#include "base/error.h"
 #include "query/routes.h"
 #include "src/cli/options.h"
 
@@ -18,6 +19,8 @@ class Client {
   // For another program's URL, which is used as it is. Messages call it `name`.
   Client(std::string url, std::string name, std::string token, std::string ca_file);
 
+  const std::string& name() const { return name_; }
+
   // Throws Error with the server's own words.
   api::Answer ask(const api::Request& request);
 
@@ -25,25 +28,30 @@ class Client {
     long status = 0;
     std::string body;
     std::optional<Time> date;  // by the server's clock, to the second
+
+    bool is_taken() const { return status / 100 == 2; }
+    bool is_passing() const { return status >= 500 || status == 429; }  // the same may be taken later
   };
   // A GET, or with a gzipped body a POST. Throws Error only if no answer came.
   Answer request(const std::string& target, const std::string* body, Duration limit,
                  const std::stop_token& stop = {});
-  // To the URL itself, and not compressed.
-  Answer post_json(const std::string& body, Duration limit, const std::stop_token& stop);
-  Answer post(const std::string& body, std::vector<const char*> headers, Duration limit,
-              const std::stop_token& stop);
+  // To the URL itself.
+  Answer post(const std::string& body, Duration limit, const std::stop_token& stop,
+              std::vector<const char*> headers = {kJson});
   // "/api/v1/..." with its parameters.
   std::string target_of(const api::Request& asked) const;
-  // Why an answer is not the one hoped for.
+  // Why the answer of a fabscope server, or of another program, is not the one hoped for.
   std::string explain(const Answer& answer) const;
+  Error refusal(const Answer& answer) const;
 
  private:
+  static constexpr const char* kJson = "Content-Type: application/json";
+
   struct Call {
     std::string target;
     const std::string* body = nullptr;
-    std::vector<const char*> headers{"Content-Type: application/json"};  // of the body
-    const char* method = nullptr;                                        // if not GET or POST
+    std::vector<const char*> headers{kJson};  // of the body
+    const char* method = nullptr;             // if not GET or POST
   };
   Answer perform(const Call& call, Duration limit, const std::stop_token& stop = {});
   void hide_secrets(std::string& body) const;
@@ -58,6 +66,8 @@ class Client {
 
 // Whether anything takes a connection at the URL's host and port.
 bool is_listening(const std::string& url);
+
+std::string without_last_slash(const std::string& url);
 
 // For messages: without a user's name, a password or parameters.
 std::string without_secrets(const std::string& url);

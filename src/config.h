@@ -1,14 +1,15 @@
 #pragma once
 
 #include <chrono>
+#include <map>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "health/thresholds.h"
 #include "probes/infiniband/probe.h"
-#include "src/server/alerts/settings.h"
-#include "src/server/remote/settings.h"
 #include "storage/records/settings.h"
+#include "storage/remote/series.h"
 #include "storage/traffic/traffic.h"
 
 namespace fabscope {
@@ -18,6 +19,28 @@ namespace fabscope {
 struct ReportSchedule {
   Duration every = std::chrono::days{1};  // zero for none
   Duration offset{0};
+};
+
+struct AlertSettings {
+  std::vector<std::string> alertmanagers;
+  std::vector<std::string> webhooks;
+  std::string alertmanager_token_file;
+  std::string webhook_token_file;
+  std::string ca_file;
+  std::map<std::string, std::string> labels;
+  Duration wait{0};
+  Duration resend = std::chrono::minutes{1};
+  Duration timeout = std::chrono::seconds{10};
+};
+
+struct RemoteSettings {
+  std::string write_url;
+  std::string read_url;  // by default that of the same server; "off" for none
+  std::string token_file;
+  std::string ca_file;
+  Duration timeout = std::chrono::seconds{10};
+  std::uint64_t queue_bytes = std::uint64_t{128} << 20;
+  storage::RemoteSeries series;
 };
 
 struct Config {

@@ -3,11 +3,13 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <numeric>
 #include <utility>
 
 #include "base/error.h"
 #include "base/hash.h"
 #include "base/log.h"
+#include "base/ranges.h"
 #include "base/text.h"
 #include "probes/formats/snapshot/json.h"
 #include "src/cli/terminal.h"
@@ -21,8 +23,6 @@ constexpr Duration kToleratedSkew = std::chrono::seconds{3};
 
 // The server will never take this snapshot, but may take the next.
 bool is_final(long status) { return status == 400 || status == 409 || status == 413; }
-
-bool is_passing(long status) { return status >= 500 || status == 429; }
 
 std::uint64_t digest_of_states(const Snapshot& snapshot) {
   Hash hash;
@@ -79,8 +79,6 @@ std::optional<Client::Answer> Uploader::request(const std::string& target, const
   }
 }
 
-void Uploader::greet(const std::stop_token& stop) { request("/healthz", nullptr, stop); }
-
 void Uploader::report_trouble(const std::string& cause) {
   // Its numbers, such as how long it waited, differ each time.
   std::string kind = cause;
@@ -90,12 +88,16 @@ void Uploader::report_trouble(const std::string& cause) {
 }
 
 void Uploader::drop(const std::deque<Parcel>::iterator& parcel) {
-  remove(parcel);
+  parcels_.erase(parcel);
   ++dropped_;
 }
 
 void Uploader::make_room() {
-  while (parcels_.size() > kMostKept || (bytes_ > kMostBytes && parcels_.size() > 1)) {
+  const auto add_bytes = [](std::size_t sum, const Parcel& parcel) { return sum + parcel.body.size(); };
+  const auto bytes = [&] {
+    return std::accumulate(parcels_.begin(), parcels_.end(), std::size_t{0}, add_bytes);
+  };
+  while (parcels_.size() > kMostKept || (bytes() > kMostBytes && parcels_.size() > 1)) {
     const auto quiet = first_quiet();
     drop(quiet != parcels_.end() ? quiet : parcels_.begin());
   }
@@ -127,25 +129,19 @@ void Uploader::add(Snapshot snapshot) {
   const bool is_small = text.size() <= api::kLargestInBatch;
   parcels_.push_back({std::move(source), is_empty, is_news, is_small, web::gzip(std::move(text))});
   parcels_.back().body.shrink_to_fit();
-  bytes_ += parcels_.back().body.size();
   make_room();
 }
 
 std::vector<api::WatchOrder> Uploader::orders(const std::string& source) const {
-  const auto found = orders_.find(source);
-  return found != orders_.end() && trouble_.empty() ? found->second : std::vector<api::WatchOrder>{};
+  const api::Posted* receipt = value_at(receipts_, source);
+  return receipt && receipt->watches && trouble_.empty() ? *receipt->watches : std::vector<api::WatchOrder>{};
 }
 
 void Uploader::send_sample(const std::string& watch, Snapshot sample, const std::stop_token& stop) {
   const std::string source = sample.source;
   const std::string body = web::gzip(to_snapshot_json(std::move(sample)));
   if (const auto answer = request(client_.target_of({{"snapshots"}, {{"watch", watch}}}), &body, stop))
-    orders_[source] = receipt_in(*answer).watches.value_or(std::vector<api::WatchOrder>());
-}
-
-std::deque<Uploader::Parcel>::iterator Uploader::remove(const std::deque<Parcel>::iterator& parcel) {
-  bytes_ -= parcel->body.size();
-  return parcels_.erase(parcel);
+    receipts_[source] = receipt_in(*answer);
 }
 
 std::optional<std::size_t> Uploader::send_batch(const std::stop_token& stop) {
@@ -160,14 +156,14 @@ std::optional<std::size_t> Uploader::send_batch(const std::stop_token& stop) {
   const std::optional<Client::Answer> answer = request("/api/v1/snapshots/batch", &body, stop);
   if (!answer) return std::nullopt;
   // Whatever went wrong is said by the answer to a single snapshot.
-  if (is_passing(answer->status)) return 0;
+  if (answer->is_passing()) return 0;
   const auto receipts = receipt_in<api::PostedBatch>(*answer).snapshots;
   takes_batches_ = answer->status == 200 && receipts.size() == count;
   if (!takes_batches_ || parcels_.empty()) return 0;  // or the clock was set
   auto parcel = parcels_.begin();
   for (const std::optional<api::Posted>& receipt : receipts) {
-    if (receipt) orders_[parcel->source] = receipt->watches.value_or(std::vector<api::WatchOrder>());
-    parcel = receipt ? remove(parcel) : parcel + 1;
+    if (receipt) receipts_[parcel->source] = *receipt;
+    parcel = receipt ? parcels_.erase(parcel) : parcel + 1;
   }
   return std::find(receipts.begin(), receipts.end(), std::nullopt) - receipts.begin();
 }
@@ -184,21 +180,20 @@ bool Uploader::deliver(const std::stop_token& stop, Duration patience) {
     const Parcel parcel = parcels_.front();
     const std::optional<Client::Answer> answer = request("/api/v1/snapshots", &parcel.body, stop);
     if (!answer) return false;
-    if (answer->status != 200 && !is_final(answer->status)) {
-      if (!is_passing(answer->status) && !accepted_before_) throw Error(client_.explain(*answer));
+    const api::Posted receipt = receipt_in(*answer);
+    if (answer->status == 200) {
+      accepted_before_ = true;
+      receipts_[parcel.source] = receipt;
+    } else if (is_final(answer->status)) {
+      log_warning(fmt::format("a snapshot of {} was refused: {}", parcel.source, client_.explain(*answer)));
+      all_taken = false;
+    } else {
+      if (!answer->is_passing() && !accepted_before_) throw Error(client_.explain(*answer));
       report_trouble(client_.explain(*answer));
       return false;
     }
-    if (answer->status != 200)
-      log_warning(fmt::format("a snapshot of {} was refused: {}", parcel.source, client_.explain(*answer)));
-    all_taken &= answer->status == 200;
-    accepted_before_ |= answer->status == 200;
-    const api::Posted receipt = receipt_in(*answer);
-    if (answer->status == 200)
-      orders_[parcel.source] = receipt.watches.value_or(std::vector<api::WatchOrder>());
     if (parcel.is_empty && !receipt.applied) unwanted_.insert(parcel.source);
-    if (parcels_.empty()) break;  // the clock was set
-    remove(parcels_.begin());
+    if (!parcels_.empty()) parcels_.pop_front();  // or the clock was set
   }
   if (!std::exchange(trouble_, "").empty()) {
     log_info("the server answers again");

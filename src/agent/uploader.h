@@ -27,7 +27,7 @@ class Uploader {
   Time now();
 
   // Asks the server for the time. Like `deliver`, it throws Error for a mistake in the set-up.
-  void greet(const std::stop_token& stop);
+  void greet(const std::stop_token& stop) { request("/healthz", nullptr, stop); }
   void add(Snapshot snapshot);
   // Returns whether the server took all. Until it has taken one, a refusal of the token or of its
   // certificate throws Error; later those are waited out. After `patience`, it sends only the newest
@@ -51,7 +51,6 @@ class Uploader {
   // Sends the first parcels in one request, where that is possible. Returns how many the server took before
   // the first that it refused, or nothing if it is away.
   std::optional<std::size_t> send_batch(const std::stop_token& stop);
-  std::deque<Parcel>::iterator remove(const std::deque<Parcel>::iterator& parcel);
 
   // Nothing if the server is away.
   std::optional<Client::Answer> request(const std::string& target, const std::string* body,
@@ -67,11 +66,10 @@ class Uploader {
 
   Client client_;
   std::deque<Parcel> parcels_;
-  std::size_t bytes_ = 0;
   std::size_t dropped_ = 0;
   std::map<std::string, std::uint64_t> states_;  // a digest for each source
   std::set<std::string> unwanted_;  // sources without hardware, of which the server knows nothing either
-  std::map<std::string, std::vector<api::WatchOrder>> orders_;  // by source
+  std::map<std::string, api::Posted> receipts_;  // the last of each source
   Duration offset_{0};
   bool is_clock_set_ = false;
   Time latest_;

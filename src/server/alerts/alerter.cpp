@@ -6,6 +6,7 @@
 #include <thread>
 
 #include "base/log.h"
+#include "base/ranges.h"
 #include "base/text.h"
 #include "query/jobs/touches.h"
 #include "src/cli/terminal.h"
@@ -25,12 +26,12 @@ constexpr Duration kKeptUndelivered = std::chrono::days{7};
 
 Alerter::Alerter(const Config& config)
     : rules_{.thresholds = config.thresholds, .wait = config.alerts.wait}, labels_(config.alerts.labels) {
-  const auto add = [&](Receiver::Sort sort, const std::string& url) {
+  const auto add = [&](ReceiverSort sort, const std::string& url) {
     if (!rules_.receivers.insert(receivers_.emplace_back(sort, url, config.alerts).id()).second)
       receivers_.pop_back();  // given twice
   };
-  for (const std::string& url : config.alerts.alertmanagers) add(Receiver::Sort::alertmanager, url);
-  for (const std::string& url : config.alerts.webhooks) add(Receiver::Sort::webhook, url);
+  for (const std::string& url : config.alerts.alertmanagers) add(ReceiverSort::alertmanager, url);
+  for (const std::string& url : config.alerts.webhooks) add(ReceiverSort::webhook, url);
 }
 
 std::vector<storage::Notification> Alerter::notifications_of(const std::vector<Notice>& notices, Time before,
@@ -43,7 +44,7 @@ std::vector<storage::Notification> Alerter::notifications_of(const std::vector<N
     const bool was_missed =
         notice.phase == Phase::firing && notice.alert.incident.state == IncidentState::closed;
     for (const Receiver& receiver : receivers_) {
-      const bool is_webhook = receiver.sort() == Receiver::Sort::webhook;
+      const bool is_webhook = receiver.is_webhook();
       if (!notice.receivers.contains(receiver.id()) || (is_webhook && notice.phase == Phase::updated))
         continue;
       const Phase phase = !is_webhook && notice.phase == Phase::changed ? Phase::updated : notice.phase;
@@ -80,12 +81,11 @@ void Alerter::look(const Writer& writer, Time before, Time now) {
   }
   using std::chrono::hours;
   if (std::chrono::floor<hours>(before) == std::chrono::floor<hours>(now)) return;
-  if (const int expired =
-          storage::expire_notifications(store, storage::counted_back(store.history(), now, kKeptUndelivered));
-      expired > 0) {
+  const int expired =
+      storage::expire_notifications(store, storage::counted_back(store.history(), now, kKeptUndelivered));
+  if (expired > 0)
     log_warning(fmt::format("gave up on {} that no receiver took in {}", counted(expired, "alert message"),
                             format_duration(kKeptUndelivered)));
-  }
 }
 
 void Alerter::page_for_storage(const std::string& trouble, Time now) {
@@ -115,9 +115,8 @@ void Alerter::page_for_storage(const std::string& trouble, Time now) {
       receiver.hand({.alert = outage_->id,
                      .phase = notice.phase,
                      .queued = now,
-                     .body = receiver.sort() == Receiver::Sort::webhook
-                                 ? webhook_message(notice, labels_, now, {})
-                                 : alertmanager_message(notice, labels_, now)});
+                     .body = receiver.is_webhook() ? webhook_message(notice, labels_, now, {})
+                                                   : alertmanager_message(notice, labels_, now)});
     }
   }
   if (is_over) outage_.reset();
@@ -179,9 +178,8 @@ void Alerter::run(const Writer& writer, const std::stop_token& stop) {
 }
 
 std::vector<web::ReceiverMetrics> Alerter::metrics(const Writer& writer) const {
-  std::vector<web::ReceiverMetrics> all;
-  for (const Receiver& receiver : receivers_) all.push_back(receiver.metrics(writer.store().history()));
-  return all;
+  return mapped(receivers_,
+                [&](const Receiver& receiver) { return receiver.metrics(writer.store().history()); });
 }
 
 }  // namespace fabscope

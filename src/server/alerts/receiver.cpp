@@ -25,20 +25,14 @@ constexpr Duration kLease = minutes{30};
 constexpr Duration kLongestReplay = minutes{6};
 constexpr std::size_t kBatch = 200;
 
-const char* sort_name(Receiver::Sort sort) {
-  return sort == Receiver::Sort::webhook ? "webhook" : "alertmanager";
-}
-
-std::string endpoint(Receiver::Sort sort, std::string url) {
+std::string endpoint(ReceiverSort sort, std::string url) {
   constexpr std::string_view kPath = "/api/v2/alerts";
-  if (sort == Receiver::Sort::webhook) return url;
-  url.erase(url.find_last_not_of('/') + 1);
+  if (sort == ReceiverSort::webhook) return url;
+  url = without_last_slash(url);
   return url.ends_with(kPath) ? url : url.append(kPath);
 }
 
 Duration longer(Duration pause) { return std::clamp(2 * pause, kFirstRetry, kLongestRetry); }
-
-bool is_taken(const Client::Answer& answer) { return answer.status / 100 == 2; }
 
 // An alert's firing notification and the one that ends it. Either may be null.
 struct Episode {
@@ -77,24 +71,14 @@ Time end_is_due(const Episode& episode) {
 
 }  // namespace
 
-Receiver::Receiver(Sort sort, const std::string& url, const AlertSettings& settings)
+Receiver::Receiver(ReceiverSort sort, const std::string& url, const AlertSettings& settings)
     : sort_(sort),
-      id_(fmt::format("{:08x}", Hash().add(sort_name(sort)).add(endpoint(sort, url)).value() >> 32)),
-      name_(fmt::format("{} {}", sort_name(sort), authority_of(url))),
-      client_(
-          endpoint(sort, url), name_,
-          read_token(sort == Sort::webhook ? settings.webhook_token_file : settings.alertmanager_token_file),
-          settings.ca_file),
+      id_(fmt::format("{:08x}", Hash().add(name_of(sort)).add(endpoint(sort, url)).value() >> 32)),
+      client_{endpoint(sort, url), fmt::format("{} {}", name_of(sort), authority_of(url)),
+              read_token(is_webhook() ? settings.webhook_token_file : settings.alertmanager_token_file),
+              settings.ca_file},
       resend_(settings.resend),
       timeout_(settings.timeout) {}
-
-Client::Answer Receiver::post(const std::string& body, const std::stop_token& stop) {
-  return client_.post_json(body, timeout_, stop);
-}
-
-Error Receiver::refusal(const Client::Answer& answer) const {
-  return Error(fmt::format("answered {} {}", answer.status, in_quotes(trim(answer.body)))).in(name_);
-}
 
 Time Receiver::post_to_webhook(const storage::Store& store, const std::stop_token& stop) {
   const std::vector<Notification> notifications = outbox_.notifications(store);
@@ -111,14 +95,15 @@ Time Receiver::post_to_webhook(const storage::Store& store, const std::stop_toke
     if (hold.until <= wall_clock()) {
       // Here an escalation is told by the firing that follows it.
       const bool is_news = !overtaken.contains(&notification) && notification.phase != Phase::escalated;
-      const Client::Answer answer = is_news ? post(notification.body, stop) : Client::Answer{.status = 204};
-      if (is_taken(answer)) {
+      const Client::Answer answer =
+          is_news ? client_.post(notification.body, timeout_, stop) : Client::Answer{.status = 204};
+      if (answer.is_taken()) {
         outbox_.settle(store, {}, {notification.seq}, wall_clock());
         continue;
       }
-      if (answer.status / 100 != 4 || answer.status == 429) throw refusal(answer);
+      if (answer.status / 100 != 4 || answer.status == 429) throw client_.refusal(answer);
       ++failures_;
-      set_trouble(fmt::format("an alert stays queued: {}", refusal(answer).what()));
+      set_trouble(fmt::format("an alert stays queued: {}", client_.refusal(answer).what()));
       hold.pause = longer(hold.pause);
       hold.until = wall_clock() + hold.pause;
     }
@@ -141,7 +126,8 @@ Time Receiver::post_to_alertmanager(const storage::Store& store, bool all_again,
   std::vector<std::int64_t> done;
   const auto flush = [&] {
     if (batch.empty()) return;
-    if (const Client::Answer answer = post(to_json(batch), stop); !is_taken(answer)) throw refusal(answer);
+    const Client::Answer answer = client_.post(to_json(batch), timeout_, stop);
+    if (!answer.is_taken()) throw client_.refusal(answer);
     outbox_.settle(store, std::exchange(sent, {}), std::exchange(done, {}), wall_clock());
     batch.clear();
   };
@@ -174,7 +160,7 @@ void Receiver::run(const storage::Store& store, const std::stop_token& stop) {
     const Time now = wall_clock();
     try {
       Time next = now + resend_;
-      if (sort_ == Sort::webhook) {
+      if (is_webhook()) {
         next = std::min(next, post_to_webhook(store, stop));
       } else {
         // One that failed may have restarted, and then knows nothing.
@@ -205,7 +191,7 @@ void Receiver::hand(Notification notification) {
 void Receiver::set_trouble(const std::string& cause) {
   const std::lock_guard lock(trouble_mutex_);
   if (cause.empty() != trouble_.empty())
-    cause.empty() ? log_info(name_ + " takes alerts again") : log_warning(printable(cause));
+    cause.empty() ? log_info(client_.name() + " takes alerts again") : log_warning(printable(cause));
   trouble_ = cause;
 }
 
@@ -215,7 +201,7 @@ std::string Receiver::trouble() const {
 }
 
 web::ReceiverMetrics Receiver::metrics(const storage::History& history) const {
-  return {id_, name_, storage::count_unsent(history, id_), failures_};
+  return {id_, client_.name(), storage::count_unsent(history, id_), failures_};
 }
 
 }  // namespace fabscope

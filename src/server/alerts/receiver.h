@@ -8,25 +8,25 @@
 #include <string>
 #include <vector>
 
-#include "base/error.h"
+#include "base/schema.h"
 #include "base/timer.h"
 #include "src/client.h"
+#include "src/config.h"
 #include "src/server/alerts/outbox.h"
-#include "src/server/alerts/settings.h"
 #include "storage/records/alerts.h"
 #include "web/metrics.h"
 
 namespace fabscope {
 
+WORDS(ReceiverSort, alertmanager, webhook)
+
 // Delivers one receiver's part of the outbox, and tries again until it is taken.
 class Receiver {
  public:
-  enum class Sort : std::uint8_t { alertmanager, webhook };
-
   // Throws Error for a bad URL, or a token that cannot be read.
-  Receiver(Sort sort, const std::string& url, const AlertSettings& settings);
+  Receiver(ReceiverSort sort, const std::string& url, const AlertSettings& settings);
 
-  Sort sort() const { return sort_; }
+  bool is_webhook() const { return sort_ == ReceiverSort::webhook; }
   // Stands for the URL in the database, since that may hold a secret.
   const std::string& id() const { return id_; }
 
@@ -49,13 +49,10 @@ class Receiver {
   // Each makes one round, and returns when the next is due. They throw Error if the receiver takes nothing.
   Time post_to_webhook(const storage::Store& store, const std::stop_token& stop);
   Time post_to_alertmanager(const storage::Store& store, bool all_again, const std::stop_token& stop);
-  Client::Answer post(const std::string& body, const std::stop_token& stop);
-  Error refusal(const Client::Answer& answer) const;
   void set_trouble(const std::string& cause);
 
-  Sort sort_;
+  ReceiverSort sort_;
   std::string id_;
-  std::string name_;  // without a secret
   Client client_;
   Duration resend_;
   Duration timeout_;

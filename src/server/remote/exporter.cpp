@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "base/log.h"
 #include "base/text.h"
+#include "base/timer.h"
 #include "src/cli/terminal.h"
 #include "src/server/remote/reader.h"
 
@@ -21,8 +22,8 @@ constexpr Duration kFarewell = std::chrono::seconds{2};
 
 Exporter::Exporter(const RemoteSettings& settings)
     : settings_(settings),
-      name_("the remote store " + authority_of(settings.write_url)),
-      client_(write_endpoint(settings.write_url), name_, read_token(settings.token_file), settings.ca_file),
+      client_{write_endpoint(settings.write_url), "the remote store " + authority_of(settings.write_url),
+              read_token(settings.token_file), settings.ca_file},
       writer_(settings.series, [this](storage::Batch batch) { enqueue(std::move(batch)); }) {}
 
 void Exporter::add(const Snapshot& snapshot, const Snapshot* before) {
@@ -52,22 +53,19 @@ bool Exporter::send_one(Duration limit, const std::stop_token& stop) {
     queue_.pop_front();
   }
   const Client::Answer answer = client_.post(
-      sending_->body,
+      sending_->body, limit, stop,
       {"Content-Type: application/x-protobuf", "Content-Encoding: snappy",
-       "X-Prometheus-Remote-Write-Version: 0.1.0", ("User-Agent: fabscope/" FABSCOPE_VERSION), "Expect:"},
-      limit, stop);
-  const bool taken = answer.status / 100 == 2;
-  const std::string cause =
-      fmt::format("{}: answered {} {}", name_, answer.status, in_quotes(trim(answer.body)));
-  if (answer.status >= 500 || answer.status == 429) throw Error(cause);
+       "X-Prometheus-Remote-Write-Version: 0.1.0", ("User-Agent: fabscope/" FABSCOPE_VERSION), "Expect:"});
+  if (answer.is_passing()) throw client_.refusal(answer);
+  const bool taken = answer.is_taken();
   // The protocol forbids sending again what was refused.
-  std::string trouble = taken ? "" : "counters are refused: " + cause;
+  std::string trouble = taken ? "" : fmt::format("counters are refused: {}", client_.refusal(answer).what());
   {
     const std::lock_guard lock(mutex_);
     (taken ? metrics_.sent : metrics_.refused) += sending_->samples;
     metrics_.queued_bytes -= sending_->body.size();
     overflowed_ &= !queue_.empty();
-    if (taken && overflowed_) trouble = fmt::format("counters were dropped, and {} is still behind", name_);
+    if (taken && overflowed_) trouble = "counters were dropped, and " + client_.name() + " is still behind";
   }
   sending_.reset();
   set_trouble(trouble);
@@ -79,7 +77,7 @@ void Exporter::run(const std::stop_token& stop) {
     const std::lock_guard lock(writer_mutex_);
     writer_.flush();
   };
-  for (Duration pause = kGather; !stop.stop_requested(); timer_.wait(pause, stop)) {
+  for (Duration pause = kGather; !stop.stop_requested(); Timer().wait(pause, stop)) {
     flush();
     try {
       while (!stop.stop_requested() && !send_one(settings_.timeout, stop)) {
@@ -99,13 +97,13 @@ void Exporter::run(const std::stop_token& stop) {
   } catch (const Error&) {
     // Said below.
   }
-  log_warning(fmt::format("some counters were never sent to {}", name_));
+  log_warning("some counters were never sent to " + client_.name());
 }
 
 void Exporter::set_trouble(const std::string& cause) {
   const std::lock_guard lock(mutex_);
   if (cause.empty() != trouble_.empty()) {
-    cause.empty() ? log_info(fmt::format("{} takes counters again; {} dropped so far", name_,
+    cause.empty() ? log_info(fmt::format("{} takes counters again; {} dropped so far", client_.name(),
                                          counted(metrics_.dropped, "sample")))
                   : log_warning(cause);
   }

@@ -3,9 +3,8 @@
 #include <deque>
 #include <mutex>
 
-#include "base/timer.h"
 #include "src/client.h"
-#include "src/server/remote/settings.h"
+#include "src/config.h"
 #include "storage/remote/write.h"
 #include "web/metrics.h"
 
@@ -34,9 +33,7 @@ class Exporter {
   void set_trouble(const std::string& cause);
 
   RemoteSettings settings_;
-  std::string name_;
   Client client_;
-  Timer timer_;
 
   std::mutex writer_mutex_;
   storage::BatchWriter writer_;

@@ -13,25 +13,7 @@ namespace {
 
 using Steady = std::chrono::steady_clock;
 
-// std::counting_semaphore can miss a wake-up in GCC 12.
-class Turns {
- public:
-  explicit Turns(int count) : free_(count) {}
-  bool try_acquire_for(Duration patience) {
-    std::unique_lock lock(mutex_);
-    return freed_.wait_for(lock, patience, [&] { return free_ > 0; }) && free_-- > 0;
-  }
-  void release() {
-    const std::lock_guard lock(mutex_);
-    ++free_;
-    freed_.notify_one();
-  }
-
- private:
-  std::mutex mutex_;
-  std::condition_variable freed_;
-  int free_;
-};
+constexpr std::string_view kWritePath = "/api/v1/write";
 
 // A store that hangs must hold up neither one question after another, nor all of the threads that answer.
 class Line {
@@ -43,17 +25,13 @@ class Line {
         settings_(settings) {}
 
   std::string get(const api::Request& request) {
-    if (const std::lock_guard lock(mutex_); Steady::now() < next_try_)
-      throw Error(failure_, Error::Cause::unavailable);
-    if (!turns_.try_acquire_for(std::chrono::milliseconds{500}))
-      throw Error("is slow to answer", Error::Cause::unavailable).in(name_);
-    const std::unique_ptr<Turns, void (*)(Turns*)> turn(&turns_, [](Turns* turns) { turns->release(); });
+    take_turn();
+    const std::unique_ptr<Line, void (*)(Line*)> turn(this, [](Line* line) { line->end_turn(); });
     const auto began = Steady::now();
     try {
       Client client(url_, name_, token_, settings_.ca_file);
       Client::Answer answer = client.request(client.target_of(request), nullptr, settings_.timeout);
-      if (answer.status != 200)
-        throw Error(fmt::format("answered {} {}", answer.status, in_quotes(trim(answer.body)))).in(name_);
+      if (answer.status != 200) throw client.refusal(answer);
       return std::move(answer.body);
     } catch (const Error& error) {
       const std::lock_guard lock(mutex_);
@@ -64,12 +42,27 @@ class Line {
   }
 
  private:
+  void take_turn() {
+    std::unique_lock lock(mutex_);
+    if (Steady::now() < next_try_) throw Error(failure_, Error::Cause::unavailable);
+    if (!freed_.wait_for(lock, std::chrono::milliseconds{500}, [&] { return turns_ > 0; }))
+      throw Error("is slow to answer", Error::Cause::unavailable).in(name_);
+    --turns_;
+  }
+
+  void end_turn() {
+    const std::lock_guard lock(mutex_);
+    ++turns_;
+    freed_.notify_one();
+  }
+
   std::string url_;
   std::string name_;
   std::string token_;
   RemoteSettings settings_;
-  Turns turns_{2};
   std::mutex mutex_;
+  std::condition_variable freed_;
+  int turns_ = 2;  // std::counting_semaphore can miss a wake-up in GCC 12
   Steady::time_point next_try_;
   std::string failure_;
 };
@@ -77,7 +70,7 @@ class Line {
 }  // namespace
 
 std::string write_endpoint(std::string url) {
-  url.erase(url.find_last_not_of('/') + 1);
+  url = without_last_slash(url);
   return url.find('/', url.find("://") + 3) == std::string::npos ? url.append(kWritePath) : url;
 }
 
@@ -87,11 +80,11 @@ std::optional<storage::RemoteReader> remote_reader(const RemoteSettings& setting
       url.empty() && !settings.write_url.empty() && write.ends_with(kWritePath))
     url = write.substr(0, write.size() - kWritePath.size());
   if (url.empty() || url == "off") return std::nullopt;
-  url.erase(url.find_last_not_of('/') + 1);
-  return storage::RemoteReader{settings.series, [line = std::make_shared<Line>(url, settings)](
-                                                    const std::string& route, const auto& parameters) {
-                                 return line->get({{route}, parameters});
-                               }};
+  const auto line = std::make_shared<Line>(without_last_slash(url), settings);
+  const auto get = [line](const std::string& route, const auto& parameters) {
+    return line->get({{route}, parameters});
+  };
+  return storage::RemoteReader{settings.series, get};
 }
 
 }  // namespace fabscope

@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include "src/server/remote/settings.h"
+#include "src/config.h"
 #include "storage/remote/read.h"
 
 namespace fabscope {
