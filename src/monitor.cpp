@@ -115,7 +115,7 @@ void require_sight(const View& view, const std::vector<std::string>& sources) {
 
 void attach(Monitor& monitor, Writer& writer) {
   for (const Probe& probe : monitor.probes) writer.reserve(probe.source);
-  monitor.suspects = [&writer] { return suspect_ports(writer.context({}).view); };
+  monitor.suspects = [&writer] { return suspect_ports(writer.view()); };
   monitor.orders = [&writer](const std::string& source) { return writer.orders(writer.filed_as(source)); };
   monitor.deliver_sample = [&writer](const std::string& watch, Snapshot sample) {
     sample.source = writer.filed_as(sample.source);

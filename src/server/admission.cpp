@@ -7,22 +7,21 @@
 #include <set>
 #include <string_view>
 
+#include "base/ranges.h"
+
 namespace fabscope {
 namespace {
 
 bool is_live(const Snapshot& snapshot) { return snapshot.interval || !snapshot.seen_from.empty(); }
 
 bool is_seen_from(const Snapshot& snapshot, const Source& source) {
-  const std::vector<PortRef>& own = source.coverage.seen_from;
-  return std::find_first_of(own.begin(), own.end(), snapshot.seen_from.begin(), snapshot.seen_from.end()) !=
-         own.end();
+  return std::ranges::any_of(snapshot.seen_from,
+                             [&](const PortRef& port) { return contains(source.coverage.seen_from, port); });
 }
 
 // As opposed to a dump that tried to read everything, and so says what could not be read.
 bool is_filtered(const Snapshot& dump) {
-  const auto has = [&](std::string_view code) {
-    return std::ranges::any_of(dump.failures, [&](const Failure& failure) { return failure.code == code; });
-  };
+  const auto has = [&](std::string_view code) { return contains(dump.failures, code, &Failure::code); };
   return !dump.complete && (has("undescribed") || has("filtered")) && !has("timeout");
 }
 
@@ -77,8 +76,7 @@ std::string subnet_source(const Snapshot& snapshot, const View& view, bool is_na
   // With no switch it is a sweep that has gone blind, or hosts that are cabled to each other.
   const auto is_known = [&](const Device& device) { return view.devices.find(device.id) != nullptr; };
   if (snapshot.devices.empty() || !snapshot.seen_from.empty()) return name;
-  const auto by_id = [](const Device& a, const Device& b) { return a.id < b.id; };
-  const std::string own = fmt::format("{}-{}", name, std::ranges::min_element(snapshot.devices, by_id)->id);
+  const std::string own = name + "-" + std::ranges::min_element(snapshot.devices, {}, &Device::id)->id;
   return view.sources.find(own) || std::ranges::none_of(snapshot.devices, is_known) ? own : name;
 }
 

@@ -7,6 +7,7 @@
 
 #include "base/error.h"
 #include "base/log.h"
+#include "base/ranges.h"
 #include "base/text.h"
 #include "graph/builder.h"
 #include "probes/formats/files/archive.h"
@@ -30,8 +31,8 @@ void Intake::refuse_beyond_an_agent(Input& input) const {
   Snapshot& snapshot = input.snapshot;
   if (snapshot.simulated)
     throw Error("an agent's token cannot post simulated readings", Error::Cause::forbidden);
-  normalize(snapshot);
-  const View view = writer_.context({}).view;
+  normalize(snapshot);  // the checks must see the names that the engine will
+  const View view = writer_.view();
   const std::set<std::string> own = writer_.own_sources();
   const std::string source =
       input.is_unnamed ? subnet_source(snapshot, view, own.contains(snapshot.source)) : snapshot.source;
@@ -66,9 +67,11 @@ void Intake::vet(Input& input, const web::Caller& caller) const {
   input.user = caller.name;
 }
 
-api::Posted Intake::receipt(const std::string& source, Time time, bool is_applied) const {
-  api::Posted posted{source, time, is_applied};
-  if (auto orders = writer_.orders(source); !orders.empty()) posted.watches = std::move(orders);
+api::Posted Intake::acknowledge(const Writer::Applied& applied, Time time) const {
+  log_events(applied.events);
+  api::Posted posted{applied.sources.back(), time, applied.snapshots > 0};
+  if (auto orders = writer_.orders(posted.source, applied.latest); !orders.empty())
+    posted.watches = std::move(orders);
   return posted;
 }
 
@@ -81,18 +84,16 @@ api::Posted Intake::take(std::string body, const std::string& source, const std:
   auto [inputs, remarks] = read_body(std::move(body), web::kMaxBodyBytes,
                                      {.now = wall_clock(), .source = std::string(trim(source))});
   for (Input& input : inputs) vet(input, caller);
-  writer_.admit(inputs, wall_clock());
+  inputs = writer_.admit(std::move(inputs));
 
   const Time time = inputs.back().snapshot.time;
-  api::Posted posted;
+  Writer::Applied applied{.sources = {printable(inputs.back().snapshot.source)}};
   if (watch.empty()) {
-    const Writer::Applied applied = writer_.apply(std::move(inputs));
-    log_events(applied.events);
-    posted = receipt(applied.sources.back(), time, applied.snapshots > 0);
-  } else {
-    const std::string sampled = printable(inputs.back().snapshot.source);
-    posted = receipt(sampled, time, writer_.take_sample(watch, std::move(inputs.back().snapshot)));
+    applied = writer_.apply(std::move(inputs));
+  } else if (writer_.take_sample(watch, std::move(inputs.back().snapshot))) {
+    applied.snapshots = 1;
   }
+  api::Posted posted = acknowledge(applied, time);
   if (!remarks.empty()) posted.remarks = remarks;
   return posted;
 }
@@ -118,15 +119,12 @@ api::PostedBatch Intake::take_batch(std::string_view body, const web::Caller& ca
       // Its sender learns why by posting it alone.
     }
   } while (!body.empty());
-  writer_.admit(inputs, wall_clock());
+  inputs = writer_.admit(std::move(inputs));
 
-  std::vector<Time> times;
-  for (const Input& input : inputs) times.push_back(input.snapshot.time);
+  const std::vector<Time> times = mapped(inputs, [](const Input& input) { return input.snapshot.time; });
   const std::vector<std::optional<Writer::Applied>> results = writer_.apply_each(std::move(inputs));
   for (std::size_t i = 0; i < results.size(); ++i) {
-    if (!results[i]) continue;
-    log_events(results[i]->events);
-    answer.snapshots[places[i]] = receipt(results[i]->sources.back(), times[i], results[i]->snapshots > 0);
+    if (results[i]) answer.snapshots[places[i]] = acknowledge(*results[i], times[i]);
   }
   return answer;
 }

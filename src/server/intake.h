@@ -23,7 +23,8 @@ class Intake {
 
  private:
   void vet(Input& input, const web::Caller& caller) const;
-  api::Posted receipt(const std::string& source, Time time, bool is_applied) const;
+  // Logs what was applied, and answers for the last of it.
+  api::Posted acknowledge(const Writer::Applied& applied, Time time) const;
   void refuse_beyond_an_agent(Input& input) const;
 
   Writer& writer_;

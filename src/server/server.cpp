@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "base/log.h"
+#include "base/ranges.h"
 #include "src/clock.h"
 #include "src/server/reporter.h"
 #include "src/signals.h"
@@ -36,7 +37,7 @@ Server::Server(ServerSettings settings, const Config& config)
     writer_.observe(
         [this](const Snapshot& snapshot, const Snapshot* before) { exporter_->add(snapshot, before); });
   writer_.catch_up_with(wall_clock());
-  steady_the_clock(last_live_report(writer_.context({}).view));
+  steady_the_clock(last_live_report(writer_.view()));
   for (const Probe& probe : settings_.probes) writer_.reserve(probe.source);
 }
 
@@ -54,7 +55,7 @@ query::Context Server::context() const {
   }
   if (std::string trouble = exporter_ ? exporter_->trouble() : ""; !trouble.empty())
     context.problems.push_back({api::ProblemCode::remote_write, std::move(trouble)});
-  for (api::ServerProblem& problem : alerter_.problems()) context.problems.push_back(std::move(problem));
+  append(context.problems, alerter_.problems());
   return context;
 }
 
@@ -87,7 +88,7 @@ api::Swept Server::sweep(bool wait) {
   for (const Probe& probe : settings_.probes) own.insert(writer_.filed_as(probe.source));
   // Agents only ever call the server, so their next reports are the soonest that can be had.
   api::Swept swept;
-  writer_.context({}).view.sources.for_each([&](const Source& source) {
+  writer_.view().sources.for_each([&](const Source& source) {
     if (source.silent_after && !source.silent_at(asked) && !(wait && own.contains(source.id)))
       swept.asked.push_back(source.id);
   });
@@ -98,7 +99,7 @@ api::Swept Server::sweep(bool wait) {
   if (!wait || own.empty()) return swept;
 
   trigger_.ask_for_sweep();
-  const View view = writer_.context({}).view;
+  const View view = writer_.view();
   for (const Probe& probe : settings_.probes) {
     if (const Source* source = view.sources.find(writer_.filed_as(probe.source));
         source && source->time >= asked)
@@ -111,12 +112,11 @@ api::Swept Server::sweep(bool wait) {
 }
 
 void Server::record_sweep(std::vector<Input> inputs, bool was_asked) {
-  if (!ready_ && writer_.context({}).view.sources.size() == 0) require_hardware(inputs);
+  if (!ready_ && writer_.view().sources.size() == 0) require_hardware(inputs);
   const auto began = std::chrono::steady_clock::now();
   bool whole = false;
   try {
-    writer_.admit(inputs, wall_clock());
-    log_events(writer_.apply(std::move(inputs), was_asked).events);
+    log_events(writer_.apply(writer_.admit(std::move(inputs)), was_asked).events);
     whole = true;
   } catch (const Error& error) {
     log_warning(fmt::format("a sweep was not recorded: {}", error.what()));

@@ -6,6 +6,7 @@
 
 #include "base/error.h"
 #include "base/log.h"
+#include "base/ranges.h"
 #include "base/text.h"
 #include "graph/builder.h"
 #include "query/jobs/accountant.h"
@@ -14,19 +15,9 @@
 #include "storage/records/events.h"
 #include "storage/records/settings.h"
 #include "storage/retention.h"
+#include "storage/rewind.h"
 
 namespace fabscope {
-
-namespace {
-
-Changes signed_by(const std::string& user, Changes changes) {
-  for (Event& event : changes.events) {
-    if (traits(event.kind).is_signed) event.user = user;
-  }
-  return changes;
-}
-
-}  // namespace
 
 Writer::Writer(const Config& config) : thresholds_(config.thresholds), engine_(std::in_place, thresholds_) {}
 
@@ -57,7 +48,7 @@ void Writer::take_settings(const Config& config) {
   storage::save_settings(*store_, whole.stated,
                          {.time = wall_clock(),
                           .kind = EventKind::change,
-                          .text = fmt::format("settings stated: {}", fmt::join(changed, ", ")),
+                          .text = "settings stated: " + joined(changed),
                           .user = own_user()});
 }
 
@@ -70,7 +61,7 @@ void Writer::load_plans() {
 
 Writer::Plans Writer::plans() const {
   const std::lock_guard lock(view_mutex_);
-  return plans_ ? plans_ : std::make_shared<const std::vector<query::WatchPlan>>();
+  return plans_;
 }
 
 void Writer::load() {
@@ -144,14 +135,11 @@ std::set<std::string> Writer::own_sources() const {
 
 void Writer::file_under_its_subnet(Input& input) {
   const std::string name = input.snapshot.source;
+  // A monitor stays with the subnet that it has found, also when it loses that.
+  if (input.is_own && switches_of(input.snapshot).empty()) input.snapshot.source = filed_as(name);
+  if (input.snapshot.source != name) return;
   std::unique_lock lock(view_mutex_);
   const bool is_reserved = !input.is_own && own_sources_.contains(name);
-  // A monitor stays with the subnet that it has found, also when it loses that.
-  if (input.is_own && switches_of(input.snapshot).empty() && own_sources_.contains(name) &&
-      own_sources_.at(name) != name) {
-    input.snapshot.source = own_sources_.at(name);
-    return;
-  }
   lock.unlock();
   input.snapshot.source = subnet_source(input.snapshot, engine_->view(), is_reserved);
   stand_beside_a_monitor(input.snapshot, engine_->view());
@@ -163,8 +151,8 @@ struct Writer::Delivery {
   using Held = std::shared_ptr<const Snapshot>;
 
   std::vector<Input> inputs;
-  Step step;  // in place of inputs
-  bool is_watched = false;
+  Plans watches;
+  Step step;  // in place of those two
   Applied applied;
   std::vector<std::pair<Held, Held>> snapshots;  // each with the one before it
   std::exception_ptr error;
@@ -172,30 +160,30 @@ struct Writer::Delivery {
 };
 
 void Writer::take_in(Delivery& delivery, std::vector<Changes>& steps) {
+  Applied& applied = delivery.applied;
   for (Input& input : delivery.inputs) {
     try {
       const View before = engine_->view();
       if (input.is_unnamed) file_under_its_subnet(input);
-      delivery.applied.sources.push_back(printable(input.snapshot.source));
+      applied.sources.push_back(printable(input.snapshot.source));
+      applied.latest.reset();
       auto changes = is_repeat(input.snapshot) ? std::nullopt : engine_->apply(std::move(input.snapshot));
       if (!changes) continue;
       changes->report->user = input.user;
-      Applied& applied = delivery.applied;
-      applied.events.insert(applied.events.end(), changes->events.begin(), changes->events.end());
+      append(applied.events, changes->events);
       ++applied.snapshots;
       const Source* was = observer_ ? before.sources.find(changes->report->source) : nullptr;
-      if (observer_ || delivery.is_watched)
-        delivery.snapshots.emplace_back(changes->view.sources.find(changes->report->source)->whole(),
-                                        was ? was->whole() : nullptr);
+      if (observer_ || !delivery.watches->empty()) {
+        applied.latest = changes->view.sources.find(changes->report->source)->whole();
+        delivery.snapshots.emplace_back(applied.latest, was ? was->whole() : nullptr);
+      }
       if (store_) steps.push_back(std::move(*changes));
     } catch (const Error& error) {
       if (error.cause() == Error::Cause::unavailable) throw;
       const bool is_ahead = error.cause() == Error::Cause::conflict &&
                             engine_->view().time > wall_clock() + clock_error() + kToleratedLead;
-      const Error said =
-          Error(error.what() + std::string(is_ahead ? "; " + std::string(query::kRewindAdvice) : ""),
-                error.cause())
-              .in(input.origin);
+      const std::string advice = is_ahead ? fmt::format("; {}", query::kRewindAdvice) : "";
+      const Error said = Error(error.what() + advice, error.cause()).in(input.origin);
       if (delivery.inputs.size() > 1) throw said;
       delivery.error = std::make_exception_ptr(said);  // it has changed nothing
       delivery.is_refused = true;
@@ -238,71 +226,64 @@ void Writer::await_samples(const std::vector<std::string>& sources) {
 }
 
 Writer::Applied Writer::apply(std::vector<Input> inputs, bool to_all_watches) {
-  const Plans watches = plans();
-  Delivery delivery{.inputs = std::move(inputs), .is_watched = !watches->empty()};
+  Delivery delivery{std::move(inputs), plans()};
   submit(delivery);
-  feed_watches(*watches, delivery, to_all_watches);
+  feed_watches(delivery, to_all_watches);
   return std::move(delivery.applied);
 }
 
 std::vector<std::optional<Writer::Applied>> Writer::apply_each(std::vector<Input> inputs) {
-  const Plans watches = plans();
-  std::vector<Delivery> deliveries(inputs.size());
-  for (std::size_t i = 0; i < inputs.size(); ++i) {
-    deliveries[i].inputs.push_back(std::move(inputs[i]));
-    deliveries[i].is_watched = !watches->empty();
-  }
+  std::vector<Delivery> deliveries(inputs.size(), {.watches = plans()});
+  for (std::size_t i = 0; i < inputs.size(); ++i) deliveries[i].inputs.push_back(std::move(inputs[i]));
   queue_.pass(deliveries);
   std::vector<std::optional<Applied>> results;
   for (Delivery& delivery : deliveries) {
     if (delivery.error && !delivery.is_refused) std::rethrow_exception(delivery.error);
-    feed_watches(*watches, delivery, false);
+    feed_watches(delivery, false);
     results.push_back(delivery.error ? std::nullopt : std::optional(std::move(delivery.applied)));
   }
   return results;
 }
 
-void Writer::feed_watches(const std::vector<query::WatchPlan>& watches, const Delivery& delivery,
-                          bool to_all_watches) {
+void Writer::feed_watches(const Delivery& delivery, bool to_all_watches) {
   try {
     for (const auto& snapshot : delivery.snapshots) {
       std::unique_lock lock(awaited_mutex_);
       const bool to_all = awaited_.erase(snapshot.first->source) > 0 || to_all_watches;
       lock.unlock();
-      for (const query::WatchPlan& plan : watches)
+      for (const query::WatchPlan& plan : *delivery.watches)
         feed_watch(plan, *snapshot.first, to_all ? Duration{0} : plan.watch.every * 9 / 10);
     }
   } catch (const Error& error) {
-    log_warning(
-        fmt::format("a watch missed a sample: {}", error.what()));  // the snapshots are in all the same
+    // The snapshots are in all the same.
+    log_warning(fmt::format("a watch missed a sample: {}", error.what()));
   }
 }
 
 void Writer::feed_watch(const query::WatchPlan& plan, const Snapshot& snapshot, Duration apart) const {
-  const Snapshot sample = plan.sample_of(snapshot, context({}).view);
+  const Snapshot sample = plan.sample_of(snapshot, view());
   if (!sample.devices.empty()) storage::add_sample(*store_, plan.watch, sample, apart);
 }
 
 bool Writer::take_sample(const std::string& watch, Snapshot sample) {
   normalize(sample);
   const Plans watches = plans();
-  const auto plan = std::ranges::find_if(
-      *watches, [&](const query::WatchPlan& other) { return other.watch.name == watch; });
-  // A sweep may have just given it one.
-  if (plan != watches->end()) feed_watch(*plan, sample, plan->watch.every / 2);
-  return plan != watches->end();
+  const auto* plan = first_where(*watches, [&](const auto& other) { return other.watch.name == watch; });
+  if (plan) feed_watch(*plan, sample, plan->watch.every / 2);  // a sweep may have just given it one
+  return plan != nullptr;
 }
 
-std::vector<api::WatchOrder> Writer::orders(const std::string& source) const {
+std::vector<api::WatchOrder> Writer::orders(const std::string& source,
+                                            std::shared_ptr<const Snapshot> latest) const {
   const Plans watches = plans();
-  const View view = context({}).view;
+  const View view = this->view();
   const Source* known = view.sources.find(source);
   std::vector<api::WatchOrder> orders;
   if (!known || watches->empty()) return orders;
-  const std::shared_ptr<const Snapshot> snapshot = known->whole();
+  if (!latest) latest = known->whole();
   for (const query::WatchPlan& plan : *watches) {
     api::WatchOrder order{plan.watch.name, seconds(plan.watch.every)};
-    for (const Device& device : plan.sample_of(*snapshot, view).devices) order.devices.push_back(device.id);
+    for (const Device& device : plan.sample_of(*latest, view).devices) order.devices.push_back(device.id);
     if (!order.devices.empty()) orders.push_back(std::move(order));
   }
   return orders;
@@ -312,7 +293,11 @@ query::Editor Writer::editor() {
   const auto commit_for = [this](const std::string& user, const query::Editor::Command& command) {
     Changes changes;
     Delivery delivery{.step = [&](std::vector<Changes>& steps) {
-      changes = steps.emplace_back(signed_by(user, command(*engine_)));
+      changes = command(*engine_);
+      for (Event& event : changes.events) {
+        if (traits(event.kind).is_signed) event.user = user;
+      }
+      steps.push_back(changes);
     }};
     submit(delivery);
     return changes;
@@ -321,7 +306,7 @@ query::Editor Writer::editor() {
 }
 
 void Writer::tidy() {
-  const View view = context({}).view;
+  const View view = this->view();
   // After an outage, agents need a moment to send what they kept; but no account may wait until its samples
   // are rolled up.
   const Time settled = std::max(
@@ -347,27 +332,28 @@ void Writer::note_upkeep(const std::string& trouble) {
   upkeep_trouble_ = trouble;
 }
 
-void Writer::admit(std::vector<Input>& inputs, Time now) {
-  const auto present = std::ranges::find_if(inputs, [&](const Input& input) {
+std::vector<Input> Writer::admit(std::vector<Input> inputs) {
+  const Time now = wall_clock();
+  const Input* present = first_where(inputs, [&](const Input& input) {
     return input.snapshot.time <= now + kToleratedLead && input.snapshot.time >= now - std::chrono::hours{1};
   });
-  if (present != inputs.end() && context(now).view.time > now + kToleratedLead)
+  if (present && view().time > now + kToleratedLead)
     catch_up_with(std::clamp(present->snapshot.time, now - kToleratedLead, now) - Duration{1});
-  hold_to_the_present(inputs, context(now).view, now);
+  hold_to_the_present(inputs, view(), now);
+  return inputs;
 }
 
 void Writer::catch_up_with(Time now) {
-  const Time newest = context(now).view.time;
+  const Time newest = view().time;
   if (store_ && newest > now + kToleratedLead && newest <= now + 2 * kFurthestAhead &&
       storage::came_early(store_->history()))
     rewind(now, "");
 }
 
-std::optional<storage::Rewound> Writer::rewind(Time now, const std::string& user) {
-  std::optional<storage::Rewound> moved;
+void Writer::rewind(Time now, const std::string& user) {
   const auto step = [&](std::vector<Changes>&) {
     engine_.reset();
-    moved = storage::rewind(*store_, now);
+    const std::optional<storage::Rewound> moved = storage::rewind(*store_, now);
     load();
     if (!moved) return;
     storage::add_event(*store_,
@@ -379,7 +365,6 @@ std::optional<storage::Rewound> Writer::rewind(Time now, const std::string& user
   };
   Delivery delivery{.step = step};
   submit(delivery);
-  return moved;
 }
 
 query::Context Writer::context(Time now) const {

@@ -17,7 +17,6 @@
 #include "src/config.h"
 #include "src/files.h"
 #include "src/server/write_queue.h"
-#include "storage/rewind.h"
 #include "storage/store.h"
 
 namespace fabscope {
@@ -43,6 +42,7 @@ class Writer {
     std::size_t snapshots = 0;         // not counting repeats
     std::vector<std::string> sources;  // under which each input was filed
     std::vector<Event> events;
+    std::shared_ptr<const Snapshot> latest;  // of the last input, if it had to be unfolded
   };
   // Applies all of the inputs or, throwing Error, none. Each gives a sample to the watches that are due one,
   // or to all.
@@ -51,12 +51,12 @@ class Writer {
   std::vector<std::optional<Applied>> apply_each(std::vector<Input> inputs);
   // Makes the next snapshot of each of these sources go to all watches.
   void await_samples(const std::vector<std::string>& sources);
-  // Readies inputs that come at `now`, so that none which is dated ahead stands in the way of the present.
-  void admit(std::vector<Input>& inputs, Time now);
+  // Readies inputs that come now, so that none which is dated ahead stands in the way of the present.
+  [[nodiscard]] std::vector<Input> admit(std::vector<Input> inputs);
   // Brings back a history that snapshots dated ahead of the clock have led into the future.
   void catch_up_with(Time now);
-  // Brings it back whatever the cause. Nothing if it is not in the future. It needs a history.
-  std::optional<storage::Rewound> rewind(Time now, const std::string& user);
+  // Brings it back whatever the cause, if it is in the future. It needs a history.
+  void rewind(Time now, const std::string& user);
   // Keeps a source's name for a probe or a file of this process.
   void reserve(const std::string& source);
   // The source that this probe's snapshots go under: another, if an unrelated dump had its name first.
@@ -67,8 +67,9 @@ class Writer {
   // The rest of these need a history.
   // All but its `sweep`. Valid for as long as the writer is.
   query::Editor editor();
-  // The watches that a source has counters for.
-  std::vector<api::WatchOrder> orders(const std::string& source) const;
+  // The watches that a source has counters for. Giving its `latest` spares unfolding that.
+  std::vector<api::WatchOrder> orders(const std::string& source,
+                                      std::shared_ptr<const Snapshot> latest = {}) const;
   // Returns whether there is such a watch.
   bool take_sample(const std::string& watch, Snapshot sample);
   // Settles jobs' accounts, ages the traffic and removes what is past the retention. It holds up no snapshot
@@ -77,6 +78,7 @@ class Writer {
 
   // Valid for as long as the writer is.
   query::Context context(Time now) const;
+  View view() const { return context({}).view; }
   // How often the storage has failed to take a step.
   std::uint64_t failed_writes() const { return failed_writes_; }
   // For what is kept beside the fabric's history. The writer must have been given a database, or memory.
@@ -93,8 +95,7 @@ class Writer {
   void load_plans();
   Plans plans() const;
   void feed_watch(const query::WatchPlan& plan, const Snapshot& snapshot, Duration apart) const;
-  void feed_watches(const std::vector<query::WatchPlan>& watches, const Delivery& delivery,
-                    bool to_all_watches);
+  void feed_watches(const Delivery& delivery, bool to_all_watches);
   void file_under_its_subnet(Input& input);
   bool is_repeat(Snapshot& snapshot) const;
   void take_in(Delivery& delivery, std::vector<Changes>& steps);
@@ -122,7 +123,7 @@ class Writer {
   std::string upkeep_trouble_;
   std::map<std::string, std::string> own_sources_;  // by the probes' names for them
   View view_;
-  Plans plans_;
+  Plans plans_ = std::make_shared<const std::vector<query::WatchPlan>>();
   std::mutex plans_mutex_;  // keeps two loads in order
   std::mutex awaited_mutex_;
   std::set<std::string> awaited_;

@@ -37,7 +37,7 @@ std::vector<View> views_after_each(std::vector<Input> inputs, const Config& conf
     std::vector<Input> one;
     one.push_back(std::move(input));
     writer.apply(std::move(one));
-    const View whole = writer.context({}).view;
+    const View whole = writer.view();
     View& view = views.emplace_back(whole);
     // As in any view of the past, the readings are left out.
     whole.sources.for_each([&](Source source) {
@@ -80,8 +80,7 @@ api::Answer ask(const Options& options, const api::Request& request) {
     return api::Answer::of(query::compare_views(views.front(), views.back(), /*of_files=*/true));
   }
   Writer writer(config, "");
-  writer.admit(files, wall_clock());
-  writer.apply(std::move(files));
+  writer.apply(writer.admit(std::move(files)));
   writer.apply(sources.sweep(Progress().control()));
   if (query::route_of(request).of_rates && !sources.probes().empty()) {
     const Duration apart = duration_option("--watch", options.watch.empty() ? "2s" : options.watch);

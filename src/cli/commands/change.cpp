@@ -14,17 +14,16 @@ namespace {
 
 std::vector<std::string> sweep_into(Writer& writer, const Options& options) {
   const Sources sources(options, load_config(options.config));
-  std::vector<Input> inputs = sources.sweep({.suspects = suspect_ports(writer.context({}).view)});
+  std::vector<Input> inputs = sources.sweep({.suspects = suspect_ports(writer.view())});
   require_hardware(inputs);
   std::vector<std::string> swept;
   for (const Input& input : inputs) {
     if (!is_absent_hardware(input.snapshot)) swept.push_back(input.snapshot.source);
   }
   if (swept.empty()) throw Error("a sweep needs a probe");
-  writer.admit(inputs, wall_clock());
-  writer.apply(std::move(inputs), /*to_all_watches=*/true);
+  writer.apply(writer.admit(std::move(inputs)), /*to_all_watches=*/true);
   writer.tidy();
-  require_sight(writer.context({}).view, swept);
+  require_sight(writer.view(), swept);
   return swept;
 }
 

@@ -32,7 +32,7 @@ View look(const Sources& sources, const Config& config, const std::set<PortRef>&
   require_hardware(inputs);
   Writer writer(config);
   writer.apply(std::move(inputs));
-  return writer.context({}).view;
+  return writer.view();
 }
 
 api::PortName name_port(const Reached& at) {

@@ -95,14 +95,13 @@ int scan(const Options& options) {
   // is read before the database is touched.
   std::unique_ptr<Writer> writer;
   if (!sources.probes().empty() && std::filesystem::exists(options.db)) writer = open_writer();
-  std::vector<Input> inputs = gather(options, sources, writer ? writer->context({}).view : View{});
+  std::vector<Input> inputs = gather(options, sources, writer ? writer->view() : View{});
   const std::optional<Snapshot> readings =
       as_snapshot ? std::optional(as_one_snapshot(inputs)) : std::nullopt;
 
   if (!writer) writer = open_writer();
-  require_a_fabric(inputs, writer->context({}).view);
-  writer->admit(inputs, wall_clock());
-  writer->apply(std::move(inputs));
+  require_a_fabric(inputs, writer->view());
+  writer->apply(writer->admit(std::move(inputs)));
   if (!options.db.empty()) writer->tidy();
   // What was just read is judged as of its own time, however long ago that was.
   const query::Context context =

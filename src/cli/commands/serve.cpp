@@ -55,6 +55,12 @@ ServerSettings settings_of(const Options& options, const char* usual_interval) {
               duration_option("--interval", options.interval.empty() ? usual_interval : options.interval)};
 }
 
+void begin_with(std::vector<Input> files, Writer& writer) {
+  const Writer::Applied applied = writer.apply(writer.admit(std::move(files)));
+  log_events(applied.events);
+  for (const std::string& source : applied.sources) writer.reserve(source);
+}
+
 }  // namespace
 
 int serve(const Options& options) {
@@ -67,10 +73,7 @@ int serve(const Options& options) {
   settings.probes = sources.probes();
 
   Server server(std::move(settings), config);
-  server.writer().admit(files, wall_clock());
-  const Writer::Applied applied = server.writer().apply(std::move(files));
-  log_events(applied.events);
-  for (const std::string& source : applied.sources) server.writer().reserve(source);
+  begin_with(std::move(files), server.writer());
   if (options.db.empty()) log_warning("no --db: the history is kept in memory, and lost on exit");
   server.run();
   return 0;

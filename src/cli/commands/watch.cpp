@@ -33,8 +33,7 @@ int run_watches(const Options& options) {
                     if (std::exchange(first, false)) require_hardware(inputs);
                     // When it ends, no one has promised another report.
                     for (Input& input : inputs) input.snapshot.interval.reset();
-                    writer.admit(inputs, wall_clock());
-                    writer.apply(std::move(inputs));
+                    writer.apply(writer.admit(std::move(inputs)));
                   }};
   attach(monitor, writer);
   log_info(fmt::format("sampling for {} until {}",
