@@ -4,16 +4,17 @@
 #include <algorithm>
 #include <functional>
 #include <iostream>
-#include <set>
 #include <sstream>
 
 #include "base/error.h"
+#include "base/ranges.h"
 #include "base/text.h"
 #include "probes/demo/demo.h"
 #include "query/routes.h"
 #include "src/cli/commands/commands.h"
 #include "src/cli/default_server.h"
 #include "src/cli/manual.h"
+#include "src/cli/port/targets.h"
 #include "src/cli/terminal.h"
 
 namespace fabscope {
@@ -21,6 +22,24 @@ namespace {
 
 constexpr const char* kServerHelp =
     "A running fabscope serve; by default FABSCOPE_SERVER, or the one on this machine";
+
+struct RouteCommand {
+  std::string_view name;
+  int (*run)(const Options&, const query::Route&) = run_route;
+  Fallback fallback = Fallback::ask_for_one;
+};
+
+RouteCommand command_of(const query::Route& route) {
+  static const std::vector<RouteCommand> kSpecial{{"accept", accept},
+                                                  {"congestion", congestion},
+                                                  {"silence", silence},
+                                                  {"verify", run_route, Fallback::sample},
+                                                  {"path", run_route, Fallback::sample},
+                                                  {"impact", run_route, Fallback::sample},
+                                                  {"export slurm", run_route, Fallback::sample}};
+  const RouteCommand* special = first_with(kSpecial, route.command, &RouteCommand::name);
+  return special ? *special : RouteCommand{route.command};
+}
 
 // An empty value, as from an unset shell variable, must not pass for "not given".
 std::string require_text(const std::string& value) { return value.empty() ? "needs a value" : ""; }
@@ -48,11 +67,11 @@ Outline outline(const CLI::App& command) {
   for (const CLI::Option* option : command.get_options()) {
     if (option == command.get_help_ptr()) continue;
     const bool is_operand = option->get_positional();
+    const bool has_value = !is_operand && option->get_items_expected_max() != 0;
+    const std::string type = has_value ? option->get_type_name() : "";
     result.options.push_back({is_operand ? option->get_name(true) : "--" + option->get_lnames().front(),
-                              option->get_items_expected_max() == 0 || is_operand
-                                  ? ""
-                                  : option->get_type_name().substr(0, option->get_type_name().find(':')),
-                              option->get_description(), option->get_required()});
+                              type.substr(0, type.find(':')), option->get_description(),
+                              option->get_required()});
   }
   for (const CLI::App* inner : command.get_subcommands({})) result.commands.push_back(outline(*inner));
   return result;
@@ -70,8 +89,7 @@ class CommandLine {
     add_sources();
     option("--watch", options_.watch, "DURATION", "Sample twice, this far apart, to see errors rise");
     option("--db", options_.db, "FILE", "Keep the history here, and judge against it");
-    command_->add_flag("--cables", options_.cables,
-                       "Read every cable's modules, not only the suspects'; slow");
+    flag("--cables", options_.cables, "Read every cable's modules, not only the suspects'; slow");
     add_format("table, json, csv, dot, graphml or snapshot");
     add_all();
 
@@ -79,11 +97,11 @@ class CommandLine {
     add_sources();
     add_service("30s");
 
-    add("agent", "Send this host's readings to a server, for ever", agent);
+    add("agent", "Send this host's readings to a server, for ever", agent, Fallback::keep_trying);
     option("--server", options_.server, "URL", kServerHelp);
     add_credentials();
     option("--interval", options_.interval, "DURATION", "Between readings; 10s by default");
-    command_->add_flag("--once", options_.once, "Send one reading and exit");
+    flag("--once", options_.once, "Send one reading and exit");
     add_probes(/*with_host=*/true);
 
     add("demo", "Serve a simulated cluster with a day of history and live faults", demo);
@@ -97,7 +115,7 @@ class CommandLine {
     add_config();
     add_service("5s");
 
-    add("status", "Show the verdicts, now or at a past time", status);
+    add("status", "Show the verdicts, now or at a past time", status, Fallback::sample);
     add_query({"at", "status", "fabric", "host", "device"}, "table, json, csv, dot or graphml");
     add_all();
 
@@ -106,8 +124,7 @@ class CommandLine {
               "table, json or csv");
 
     for (const query::Route& route : query::routes()) {
-      if (route.command.empty()) continue;
-      route.is_mutation() ? add_mutation(route) : add_route(route);
+      if (!route.command.empty()) add_route(route);
     }
 
     add("watch run", "Sweep and take the watches' samples here, with no server", run_watches);
@@ -121,13 +138,13 @@ class CommandLine {
     add("backup", "Copy a database, even while a server writes to it", backup);
     option("--db", options_.db, "FILE", "The history")->required();
     option("copy,--to", options_.thing, "FILE", "The name of the copy")->required();
-    command_->add_flag("--force", options_.force, "Replace a file of that name");
+    flag("--force", options_.force, "Replace a file of that name");
     add_format("table or json");
 
     add("rewind", "Bring back a history that a wrong clock has led into the future",
         [](const Options& options) { return rewind(options); });
     option("--db", options_.db, "FILE", "The history; no server may have it open")->required();
-    command_->add_flag("--yes", options_.yes, "Do it; otherwise only say what it would do");
+    add_yes();
     add_format("table or json");
 
     add("manual", "Print the manual page, for man -l -", [this](const Options&) {
@@ -149,14 +166,11 @@ class CommandLine {
       if (error.get_exit_code() == 0) return app_.exit(error);
       throw Error(without_values(error.what()) + "; see --help");
     }
-    options_.files.insert(options_.files.end(), options_.operand_files.begin(), options_.operand_files.end());
-    for (const auto& [command, function] : commands_) {
+    append(options_.files, options_.operand_files);
+    for (const auto& [command, name, function, fallback] : commands_) {
       if (!command->parsed()) continue;
-      const std::string name = command->get_parent() == &app_
-                                   ? command->get_name()
-                                   : command->get_parent()->get_name() + " " + command->get_name();
       if (command->get_option_no_throw("--server"))
-        find_server(options_, name, command->get_option_no_throw("--from") != nullptr, fallback_of(name));
+        find_server(options_, name, command->get_option_no_throw("--from") != nullptr, fallback);
       return function(options_);
     }
     std::cerr << app_.help();
@@ -164,18 +178,17 @@ class CommandLine {
   }
 
  private:
-  using Command = std::function<int(const Options&)>;
-
-  Fallback fallback_of(const std::string& command) {
-    if (command == "agent") return Fallback::keep_trying;
-    if (command.starts_with("port ")) return Fallback::do_without;
-    const std::set<std::string> of_one_sample{"status", "verify", "path", "impact", "export slurm"};
-    return of_one_sample.contains(command) && options_.parameters["at"].empty() ? Fallback::sample
-                                                                                : Fallback::ask_for_one;
-  }
+  using Function = std::function<int(const Options&)>;
+  struct Command {
+    CLI::App* parser;
+    std::string name;
+    Function function;
+    Fallback fallback;
+  };
 
   // A name of two words, such as "export slurm", is a command within a command.
-  void add(const std::string& name, const std::string& description, Command function) {
+  void add(const std::string& name, const std::string& description, Function function,
+           Fallback fallback = Fallback::ask_for_one) {
     CLI::App* parent = app_.require_subcommand(0, 1);
     const std::size_t space = name.find(' ');
     if (space != std::string::npos) {
@@ -184,38 +197,38 @@ class CommandLine {
       parent = group->description(group->get_description() + name.substr(space));
     }
     command_ = parent->add_subcommand(name.substr(space + 1), description);
-    commands_.emplace_back(command_, std::move(function));
+    commands_.push_back({command_, name, std::move(function), fallback});
   }
 
   void add_parameters(const query::Route& route) {
     if (route.path.find("{id}") != std::string_view::npos)
-      option("id", options_.thing, "", std::string(route.describe("id")))->required();
+      option("id", options_.thing, "", route.describe("id"))->required();
     for (const std::string_view parameter : route.parameters) {
       const std::string name(parameter);
-      const bool by_place = std::count(route.operands.begin(), route.operands.end(), name) != 0;
-      std::string flag = "--" + name;
-      std::ranges::replace(flag, '_', '-');
-      option(by_place ? name : flag, options_.parameters[name], by_place ? "" : "TEXT",
-             std::string(route.describe(name)))
+      const bool by_place = contains(route.operands, parameter);
+      std::string dashed = "--" + name;
+      std::ranges::replace(dashed, '_', '-');
+      option(by_place ? name : dashed, options_.parameters[name], by_place ? "" : "TEXT",
+             route.describe(name))
           ->required(by_place);
     }
   }
 
   void add_port_commands() {
     const auto add_port = [&](std::optional<Verb> verb, const char* summary, const char* things) {
-      add("port " + std::string(verb ? name_of(*verb) : "show"), summary,
-          [verb](const Options& options) { return port(options, verb); });
+      add(
+          "port " + std::string(verb ? name_of(*verb) : "show"), summary,
+          [verb](const Options& options) { return port(options, verb); }, Fallback::do_without);
       option("port", options_.things, "", things)->required(verb != Verb::clear);
       add_probes(/*with_host=*/true);
-      option("--node-name-map", options_.name_map, "FILE", "Names for GUIDs, as infiniband-diags take them");
+      add_name_map();
       add_format("table or json");
       if (!verb) return;
-      command_->add_flag("--yes", options_.yes, "Do it; otherwise only say what it would do");
+      add_yes();
       option("--reason", options_.reason, "TEXT", "Why, for the event");
       add_history();
-      if (verb == Verb::disable || verb == Verb::bounce)
-        command_->add_flag("--force", options_.force,
-                           "Even if it cuts off a host, or this machine's way to the port");
+      if (takes_link_down(*verb))
+        flag("--force", options_.force, "Even if it cuts off a host, or this machine's way to the port");
       if (verb >= Verb::control) option("--counter", options_.counter, "NUMBER", "0, as by default, or 1");
     };
     constexpr const char* kOne = "A port, such as leaf0001/21";
@@ -225,14 +238,14 @@ class CommandLine {
     add_port(Verb::enable, "Switch it on again", kOne);
     add_port(Verb::bounce, "Switch it off and on, so that its link trains again", kOne);
     add_port(Verb::beacon, "Make an Xe Link port's light blink", kSeveral);
-    command_->add_flag("--off", options_.off, "Stop it blinking");
+    flag("--off", options_.off, "Stop it blinking");
     add_port(Verb::clear, "Zero InfiniBand counters, or NVLink error counters", kSeveral);
-    command_->add_flag("--all", options_.all, "Every InfiniBand port that is up");
+    flag("--all", options_.all, "Every InfiniBand port that is up");
     add_port(Verb::control, "Set what an NVLink utilisation counter counts, and zero it", kSeveral);
     option("--units", options_.units, "UNITS", "bytes, as by default; packets or cycles");
     option("--packets", options_.packets, "KINDS",
            "all, as by default; or some of nop, read, write, ratom, nratom, flush, respdata, respnodata");
-    command_->add_flag("--keep", options_.keep_count, "Do not zero it");
+    flag("--keep", options_.keep_count, "Do not zero it");
     add_port(Verb::freeze, "Stop an NVLink utilisation counter", kSeveral);
     add_port(Verb::unfreeze, "Let it count again", kSeveral);
     add_port(Verb::reset, "Zero it", kSeveral);
@@ -245,32 +258,30 @@ class CommandLine {
     };
     if (with_its_command(query::find_route("GET", {list}))) return;
     const query::Route* item = with_its_command(query::find_route("GET", {list, "ID"}));
-    add(std::string(route.command), std::string(route.summary), [&route, item](const Options& options) {
-      return route.path == "congestion" ? congestion(options, route)
-                                        : run_route(options, item && !options.thing.empty() ? *item : route);
-    });
-    if (item) option("id", options_.thing, "", std::string(item->summary));
-    add_parameters(route);
+    const RouteCommand command = command_of(route);
+    const auto run = [&route, item, command](const Options& options) {
+      return command.run(options, item && !options.thing.empty() ? *item : route);
+    };
+    add(std::string(command.name), std::string(route.summary), run, command.fallback);
+    if (item) option("id", options_.thing, "", item->summary);
+    command.run == silence ? add_silence_flags(route) : add_parameters(route);
+    route.is_mutation() ? add_mutation_flags(route) : add_question_flags(route);
+  }
+
+  void add_question_flags(const query::Route& route) {
     if (route.of_rates)
       option("--watch", options_.watch, "DURATION",
              "With no history, sample twice this far apart; 2s by default");
     if (route.compares_files) option("files", options_.operand_files, "FILE", "The same as --from, for each");
     if (!route.upload.empty())
-      option("--" + std::string(route.upload), options_.upload, "FILE",
-             std::string(route.describe(route.upload)));
-    add_format(render::formats_of(route.handler.renderings).c_str());
-    command_->add_flag("--all", options_.all, "Leave nothing out of a table");
+      option("--" + std::string(route.upload), options_.upload, "FILE", route.describe(route.upload));
+    add_format(render::formats_of(route.handler.renderings));
+    flag("--all", options_.all, "Leave nothing out of a table");
     add_history();
     add_sources();
   }
 
-  void add_mutation(const query::Route& route) {
-    const auto run = route.command == "accept"    ? &fabscope::accept
-                     : route.command == "silence" ? silence
-                                                  : run_route;
-    add(std::string(route.command), std::string(route.summary),
-        [&route, run](const Options& options) { return run(options, route); });
-    route.command == "silence" ? add_silence_flags(route) : add_parameters(route);
+  void add_mutation_flags(const query::Route& route) {
     add_history();
     add_config();
     add_format("table or json");
@@ -283,40 +294,49 @@ class CommandLine {
       const bool is_list = name == "hosts" || name == "devices" || name == "links";
       const std::string singular = is_list ? ",--" + name.substr(0, name.size() - 1) : "";
       if (name != "all")
-        option("--" + name + singular, options_.parameters[name], "TEXT", std::string(route.describe(name)));
+        option("--" + name + singular, options_.parameters[name], "TEXT", route.describe(name));
     }
-    command_->add_flag("--all", options_.all, "Every incident");
+    flag("--all", options_.all, "Every incident");
     option("--end", options_.thing, "ID", "End this silence now; fabscope silences lists them");
   }
 
   template <class T>
-  CLI::Option* option(const std::string& name, T& value, const char* type, const std::string& description) {
-    return command_->add_option(name, value, description)->type_name(type)->check(require_text);
+  CLI::Option* option(const std::string& name, T& value, const char* type, std::string_view description) {
+    return command_->add_option(name, value, std::string(description))->type_name(type)->check(require_text);
+  }
+  // One value each time that it is given.
+  void repeated(const char* name, std::vector<std::string>& values, const char* type,
+                const char* description) {
+    option(name, values, type, description)->allow_extra_args(false);
+  }
+  void flag(const char* name, bool& value, const char* description) {
+    command_->add_flag(name, value, description);
   }
 
   void add_config() {
     if (!command_->get_option_no_throw("--config"))
       option("--config", options_.config, "FILE", "Thresholds and other settings, in TOML");
   }
-  void add_all() {
-    command_->add_flag("--all", options_.all, "List every link in the table, healthy ones too");
+  void add_all() { flag("--all", options_.all, "List every link in the table, healthy ones too"); }
+  void add_yes() { flag("--yes", options_.yes, "Do it; otherwise only say what it would do"); }
+  void add_name_map() {
+    option("--node-name-map", options_.name_map, "FILE", "Names for GUIDs, as infiniband-diags take them");
   }
-  void add_format(const char* formats) { option("--format", options_.format, "FORMAT", formats); }
+  void add_format(std::string_view formats) { option("--format", options_.format, "FORMAT", formats); }
 
   void add_probes(bool with_host) {
-    option("--probe", options_.probes, "NAME",
-           "infiniband, nvml, level-zero, amdgpu, pcie, rdma, ethernet, or none; by default each that finds "
-           "hardware")
-        ->allow_extra_args(false);
+    repeated(
+        "--probe", options_.probes, "NAME",
+        "infiniband, nvml, level-zero, amdgpu, pcie, rdma, ethernet, or none; by default each that finds "
+        "hardware");
     option("--sysroot", options_.sysroot, "PATH", "Read a copy of a host's /sys: a folder or a tar archive");
     if (with_host)
       option("--host", options_.host, "NAME", "The host's name; this machine's by default")
           ->check(require_host_name);
-    option("--interface", options_.interfaces, "NAME", "Read this Ethernet interface only, physical or not")
-        ->allow_extra_args(false);
+    repeated("--interface", options_.interfaces, "NAME",
+             "Read this Ethernet interface only, physical or not");
     option("--source", options_.source, "NAME", "File these readings under this name, to keep subnets apart");
-    option("--ib-port", options_.ports, "NAME", "Sweep from this local port only, such as mlx5_0/1")
-        ->allow_extra_args(false);
+    repeated("--ib-port", options_.ports, "NAME", "Sweep from this local port only, such as mlx5_0/1");
     option("--m-key", options_.m_key, "KEY", "The subnet's M_Key; safer in the configuration file");
     add_config();
   }
@@ -324,9 +344,9 @@ class CommandLine {
   // In a question, --host is a filter.
   void add_sources() {
     add_probes(/*with_host=*/command_->get_option_no_throw("--host") == nullptr);
-    command_->add_flag("--local", options_.local, "Read this host alone, and send nothing into the fabric");
+    flag("--local", options_.local, "Read this host alone, and send nothing into the fabric");
     option("--from", options_.files, "FILE", "A dump or a snapshot, plain or gzipped; - is standard input");
-    option("--node-name-map", options_.name_map, "FILE", "Names for GUIDs, as infiniband-diags take them");
+    add_name_map();
     option("--time", options_.time, "TIME", "When the readings were taken, in place of a file's own time");
   }
 
@@ -345,11 +365,9 @@ class CommandLine {
     certificate->needs(
         option("--tls-key", options_.tls_key, "FILE", "The certificate's private key")->needs(certificate));
     option("--allow-host", options_.allowed_hosts, "NAME", "The name of a proxy in front of this server");
-    option("--alertmanager", options_.alertmanagers, "URL",
-           "Send alerts to this Alertmanager; name each of a cluster")
-        ->allow_extra_args(false);
-    option("--webhook", options_.webhooks, "URL", "Post each alert and its end here, as JSON")
-        ->allow_extra_args(false);
+    repeated("--alertmanager", options_.alertmanagers, "URL",
+             "Send alerts to this Alertmanager; name each of a cluster");
+    repeated("--webhook", options_.webhooks, "URL", "Post each alert and its end here, as JSON");
     option("--remote-write", options_.remote_write, "URL",
            "Send the ports' counters here, by Prometheus remote write");
     option("--remote-read", options_.remote_read, "URL",
@@ -371,9 +389,8 @@ class CommandLine {
   }
 
   void add_query(std::initializer_list<const char*> parameters, const char* formats) {
-    for (const std::string name : parameters) {
-      option("--" + name, options_.parameters[name], "TEXT", std::string(query::describe_parameter(name)));
-    }
+    for (const std::string name : parameters)
+      option("--" + name, options_.parameters[name], "TEXT", query::describe_parameter(name));
     add_format(formats);
     add_history();
     add_sources();
@@ -382,7 +399,7 @@ class CommandLine {
   Options options_;
   CLI::App app_{"Maps a cluster's links, and says which are degraded, failed or flapping.", "fabscope"};
   CLI::App* command_ = nullptr;  // the one being declared
-  std::vector<std::pair<CLI::App*, Command>> commands_;
+  std::vector<Command> commands_;
   std::map<std::string, CLI::App*> groups_;
 };
 

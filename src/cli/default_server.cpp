@@ -50,6 +50,8 @@ void find_server(Options& options, std::string_view command, bool reads_fabric, 
       !(options.watch + options.m_key + options.name_map + options.source + options.time).empty();
   if (!options.db.empty() || (options.server.empty() && reads_fabric && has_source)) return;
 
+  if (fallback == Fallback::sample && !options.parameters["at"].empty()) fallback = Fallback::ask_for_one;
+
   const auto fill = [](std::string& option, const std::string& value) {
     if (option.empty()) option = value;
   };

@@ -10,7 +10,7 @@ namespace fabscope {
 // What a command does when it is given no server, database or source, and no server listens on this machine.
 enum class Fallback : std::uint8_t {
   ask_for_one,
-  sample,  // one reading can answer it
+  sample,  // one reading can answer it, unless it is asked of the past
   do_without,
   keep_trying,
 };
