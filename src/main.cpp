@@ -2,7 +2,6 @@
 #include <iostream>
 
 #include "base/error.h"
-#include "base/text.h"
 #include "src/cli/command_line.h"
 #include "src/cli/terminal.h"
 #include "src/library_helper.h"
@@ -19,7 +18,7 @@ int main(int argc, char** argv) {
     if (!std::cout.flush()) throw fabscope::Error("could not write the result to standard output");
     return status;
   } catch (const std::exception& error) {
-    std::cerr << "fabscope: " << fabscope::printable(error.what()) << '\n';
+    fabscope::warn(error.what());
     return fabscope::kExitError;
   }
 }

@@ -30,11 +30,11 @@ void hold_signals() {
   std::signal(SIGXFSZ, SIG_IGN);  // so that a limit on files is a full disk like any other
 }
 
-void run_until_signal(const std::function<void(const std::stop_token&)>& work) {
+void run_until_signal(const std::function<void(std::stop_source&)>& work) {
   std::stop_source stop;
   std::future<void> result = std::async(std::launch::async, [&] {
     const EndsTheWait on_return;
-    work(stop.get_token());
+    work(stop);
   });
   const sigset_t signals = ending_signals();
   int signal = 0;

@@ -9,8 +9,8 @@ namespace fabscope {
 // SIGINT.
 void hold_signals();
 
-// Runs `work` on a thread of its own, and asks it to stop when a signal comes. Returns, or throws, when it
-// does.
-void run_until_signal(const std::function<void(const std::stop_token&)>& work);
+// Runs `work` on a thread of its own, and asks it to stop when a signal comes, as it may also do itself.
+// Returns, or throws, when it does.
+void run_until_signal(const std::function<void(std::stop_source&)>& work);
 
 }  // namespace fabscope

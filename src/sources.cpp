@@ -139,9 +139,16 @@ std::vector<Input> Sources::sweep(const SweepControl& control, Duration after) c
   return inputs;
 }
 
+std::vector<std::string> sources_with_hardware(const std::vector<Input>& inputs) {
+  std::vector<std::string> sources;
+  for (const Input& input : inputs) {
+    if (!is_absent_hardware(input.snapshot)) sources.push_back(input.snapshot.source);
+  }
+  return sources;
+}
+
 void require_hardware(const std::vector<Input>& inputs) {
-  const auto is_absent = [](const Input& input) { return is_absent_hardware(input.snapshot); };
-  if (inputs.empty() || !std::ranges::all_of(inputs, is_absent)) return;
+  if (inputs.empty() || !sources_with_hardware(inputs).empty()) return;
   throw Error(
       "no fabric found: no probe finds an InfiniBand port, a GPU or an adapter. Read a dump with --from "
       "FILE, serve agents alone with --probe none, or try fabscope demo");

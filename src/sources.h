@@ -40,6 +40,7 @@ class Sources {
   std::vector<Probe> probes_;
 };
 
+std::vector<std::string> sources_with_hardware(const std::vector<Input>& inputs);
 // Throws Error if these are of probes, and none found anything to read.
 void require_hardware(const std::vector<Input>& inputs);
 

@@ -5,6 +5,7 @@
 #include <functional>
 #include <map>
 
+#include "base/ranges.h"
 #include "base/text.h"
 
 namespace fabscope {
@@ -99,14 +100,12 @@ void write_bash_completion(const Outline& program, std::ostream& out) {
   out << "# Completion of fabscope for bash. Where it offers nothing, bash offers files.\n_fabscope_words() "
          "{\n  case $1 in\n";
   for_each_command(program, program.name, [&](const std::string& name, const Outline& command) {
-    std::vector<std::string> inner;
     std::vector<std::string> flags{"--help"};
-    for (const Outline& other : command.commands) inner.push_back(other.name);
     for (const Outline::Option& option : command.options) {
       if (!option.is_operand()) flags.push_back(option.name);
     }
-    out << fmt::format("    '{}') commands='{}' flags='{}' ;;\n", name, fmt::join(inner, " "),
-                       fmt::join(flags, " "));
+    out << fmt::format("    '{}') commands='{}' flags='{}' ;;\n", name,
+                       joined(mapped(command.commands, &Outline::name), " "), joined(flags, " "));
   });
   out << R"sh(    *) return 1 ;;
   esac

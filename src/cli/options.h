@@ -32,6 +32,7 @@ struct Options {
   std::string server;
   std::string token_file;
   std::string ca_file;
+  bool has_history() const { return !db.empty() || !server.empty(); }
 
   // What to ask, and how to print it.
   std::string thing;

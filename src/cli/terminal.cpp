@@ -45,12 +45,16 @@ void say_zone(std::string_view typed, const When& when) {
                      format_time(when.time)));
 }
 
-Duration duration_option(const char* flag, const std::string& value) {
+Duration duration_option(const char* flag, const std::string& value, Duration usual) {
+  if (value.empty()) return usual;
   const auto duration = parse_duration(value);
-  if (!duration || *duration <= Duration{0}) {
+  if (!duration || *duration <= Duration{0})
     throw Error(fmt::format("{}: {} is not a duration such as 30s or 5m", flag, in_quotes(value)));
-  }
   return *duration;
+}
+
+void require_database(const std::string& path) {
+  if (!std::filesystem::exists(path)) throw Error("no such database").in(path);
 }
 
 std::string read_token(const std::string& path) {

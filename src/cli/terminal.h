@@ -24,11 +24,19 @@ std::string own_user();
 // To standard output. A terminal gets tables that fit it, and colour unless NO_COLOR is set.
 void print(const api::Answer& answer, const render::Rendering& rendering, bool all = false);
 
+template <class Result>
+render::Rendering table_or_json(const Options& options) {
+  return render::choose(render::renderings_of<Result, render::Format::table>(), options.format);
+}
+
 // Says which zone was assumed for a time that was typed without one.
 void say_zone(std::string_view typed, const When& when);
 
-// A duration above zero, given to `flag`. Throws Error.
-Duration duration_option(const char* flag, const std::string& value);
+// A duration above zero, given to `flag`, or else the usual one. Throws Error.
+Duration duration_option(const char* flag, const std::string& value, Duration usual = {});
+
+// Throws Error if there is no such file.
+void require_database(const std::string& path);
 
 // The first line of a file, or nothing for no path. Throws Error if the file is empty.
 std::string read_token(const std::string& path);

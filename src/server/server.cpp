@@ -152,7 +152,8 @@ void Server::run(const std::function<void(const std::stop_token&)>& prepare) {
   log_info(fmt::format("listening on {0}; try: fabscope status --server {0}{1}", http.url(),
                        settings_.access.token.empty() ? "" : " --token-file FILE"));
 
-  run_until_signal([&](const std::stop_token& stop) {
+  run_until_signal([&](const std::stop_source& signals) {
+    const std::stop_token stop = signals.get_token();
     const std::jthread exports([&](const std::stop_token& own) {
       if (exporter_) exporter_->run(own);
     });

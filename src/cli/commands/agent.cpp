@@ -1,10 +1,9 @@
 #include <fmt/format.h>
 #include <sched.h>
 
-#include <algorithm>
-
 #include "base/error.h"
 #include "base/log.h"
+#include "base/ranges.h"
 #include "src/agent/uploader.h"
 #include "src/cli/commands/commands.h"
 #include "src/cli/terminal.h"
@@ -19,7 +18,7 @@ namespace {
 // Thousands of hosts sweeping the subnet would harm it, so that takes --probe infiniband.
 Sources sources_of(Options options, const Config& config) {
   options.local = options.probes.empty();
-  if (options.source.empty() && std::count(options.probes.begin(), options.probes.end(), "infiniband") != 0)
+  if (options.source.empty() && contains(options.probes, "infiniband"))
     options.source = "infiniband@" + host_name(options);
   Sources sources(options, config);
   if (sources.probes().empty()) throw Error("an agent needs a probe");
@@ -27,12 +26,9 @@ Sources sources_of(Options options, const Config& config) {
 }
 
 void log_findings(const std::vector<Input>& inputs, const std::string& server) {
-  std::vector<std::string> found;
-  for (const Input& input : inputs) {
-    if (!is_absent_hardware(input.snapshot)) found.push_back(input.snapshot.source);
-  }
+  const std::vector<std::string> found = sources_with_hardware(inputs);
   if (found.empty()) return log_warning("no probe finds any hardware yet");
-  log_info(fmt::format("reporting {} to {}", fmt::join(found, ", "), server));
+  log_info(fmt::format("reporting {} to {}", joined(found), server));
 }
 
 }  // namespace
@@ -43,16 +39,13 @@ int agent(const Options& options) {
   // A batch thread does not interrupt the host's job when it wakes. A refusal does no harm.
   const sched_param no_priority{};
   if (sched_getscheduler(0) == SCHED_OTHER) sched_setscheduler(0, SCHED_BATCH, &no_priority);
-  const Duration interval =
-      duration_option("--interval", options.interval.empty() ? "10s" : options.interval);
+  const Duration interval = duration_option("--interval", options.interval, std::chrono::seconds{10});
   const Sources sources = sources_of(options, load_config(options.config));
   Uploader uploader{Client(options)};
   SystemdNotifier notifier;
   bool delivered = false;
 
-  run_until_signal([&](const std::stop_token& signalled) {
-    std::stop_source stop;
-    const std::stop_callback forward(signalled, [&] { stop.request_stop(); });
+  run_until_signal([&](std::stop_source& stop) {
     bool first = true;
     const auto deliver = [&](std::vector<Input> inputs, bool) {
       if (std::exchange(first, false)) log_findings(inputs, without_secrets(options.server));
@@ -63,7 +56,7 @@ int agent(const Options& options) {
       delivered = uploader.deliver(stop.get_token());
       if (options.once) stop.request_stop();
     };
-    uploader.greet(signalled);
+    uploader.greet(stop.get_token());
     Monitor monitor{sources.probes(), interval, [&] { return uploader.now(); }, deliver, /*jitter=*/true};
     monitor.notifier = &notifier;
     monitor.orders = [&](const std::string& source) { return uploader.orders(source); };

@@ -1,10 +1,10 @@
 #include <fmt/core.h>
 
-#include <iostream>
 #include <sstream>
 #include <thread>
 
 #include "base/error.h"
+#include "base/ranges.h"
 #include "base/text.h"
 #include "probes/formats/files/content.h"
 #include "query/fabric/diff.h"
@@ -52,7 +52,7 @@ std::vector<View> views_after_each(std::vector<Input> inputs, const Config& conf
 }  // namespace
 
 api::Answer ask(const Options& options, const api::Request& request) {
-  if (Sources::any_named(options) && !(options.db.empty() && options.server.empty())) {
+  if (Sources::any_named(options) && options.has_history()) {
     throw Error(
         "give either --db, --server, or --from and --probe; to add readings to a database, use scan --db");
   }
@@ -69,10 +69,10 @@ api::Answer ask(const Options& options, const api::Request& request) {
 
   // Here --host is a filter. If it is one name, that is also whose files these are.
   Options reading = options;
-  const auto filter = request.parameters.find("host");
-  if (filter != request.parameters.end() && filter->second.find_first_of(" /@,[]") == std::string::npos &&
+  const std::string* filter = value_at(request.parameters, "host");
+  if (filter && filter->find_first_of(" /@,[]") == std::string::npos &&
       !(options.sysroot.empty() && options.files.empty()))
-    reading.host = filter->second;
+    reading.host = *filter;
   const Sources sources(reading, config);
   std::vector<Input> files = sources.read_files();
   if (options.files_in_turn && files.size() == 2 && request.parameters.empty() && sources.probes().empty()) {
@@ -83,7 +83,7 @@ api::Answer ask(const Options& options, const api::Request& request) {
   writer.apply(writer.admit(std::move(files)));
   writer.apply(sources.sweep(Progress().control()));
   if (query::route_of(request).of_rates && !sources.probes().empty()) {
-    const Duration apart = duration_option("--watch", options.watch.empty() ? "2s" : options.watch);
+    const Duration apart = duration_option("--watch", options.watch, std::chrono::seconds{2});
     std::this_thread::sleep_for(apart);
     writer.apply(sources.sweep(Progress().control(), apart));
   }

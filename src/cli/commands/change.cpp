@@ -1,6 +1,3 @@
-#include <filesystem>
-#include <functional>
-
 #include "base/error.h"
 #include "src/cli/commands/commands.h"
 #include "src/cli/terminal.h"
@@ -16,10 +13,7 @@ std::vector<std::string> sweep_into(Writer& writer, const Options& options) {
   const Sources sources(options, load_config(options.config));
   std::vector<Input> inputs = sources.sweep({.suspects = suspect_ports(writer.view())});
   require_hardware(inputs);
-  std::vector<std::string> swept;
-  for (const Input& input : inputs) {
-    if (!is_absent_hardware(input.snapshot)) swept.push_back(input.snapshot.source);
-  }
+  std::vector<std::string> swept = sources_with_hardware(inputs);
   if (swept.empty()) throw Error("a sweep needs a probe");
   writer.apply(writer.admit(std::move(inputs)), /*to_all_watches=*/true);
   writer.tidy();
@@ -31,8 +25,7 @@ std::vector<std::string> sweep_into(Writer& writer, const Options& options) {
 
 api::Answer submit(const Options& options, const api::Request& request) {
   if (!options.server.empty()) return Client(options).ask(request);
-  if (!query::route_of(request).may_begin && !std::filesystem::exists(options.db))
-    throw Error("no such database").in(options.db);
+  if (!query::route_of(request).may_begin) require_database(options.db);
   Writer writer(load_config(options.config), options.db, storage::WriterKind::brief);
   query::Editor editor = writer.editor();
   editor.sweep = [&](bool) { return api::Swept{sweep_into(writer, options)}; };

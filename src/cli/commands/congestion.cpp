@@ -1,5 +1,6 @@
 
 #include "base/error.h"
+#include "base/ranges.h"
 #include "query/admin/records.h"
 #include "query/parameters.h"
 #include "query/traffic/pcc.h"
@@ -16,15 +17,12 @@ int congestion(const Options& options, const query::Route& route) {
   if (!device || options.files.size() > 1)
     throw Error("--from takes one file of PCC event records, and --device NAME says which adapter made them");
   query::check_parameters({.path = "congestion --from", .parameters = {"limit"}}, asked);
-  const render::Rendering rendering =
-      render::choose(render::renderings_of<api::PccSummary, render::Format::table>(), options.format);
+  const render::Rendering rendering = table_or_json<api::PccSummary>(options);
   const query::Context none;
-  const std::size_t flows = query::Parameters(none, asked)
-                                .limit(options.all                                 ? SIZE_MAX
-                                       : rendering.format == render::Format::table ? 10
-                                                                                   : 1000);
+  const std::size_t usual = rendering.format == render::Format::table ? 10 : 1000;
+  const std::size_t flows = query::Parameters(none, asked).limit(options.all ? SIZE_MAX : usual);
 
-  const bool annotates = !options.db.empty() || !options.server.empty();
+  const bool annotates = options.has_history();
   Options history = options;
   history.files.clear();
   // A wrong name must fail before a long file is read.
@@ -34,8 +32,7 @@ int congestion(const Options& options, const query::Route& route) {
   if (annotates) {
     const std::vector<Annotation> notes = query::pcc_annotations(summary, adapter);
     submit(history, query::request_to_annotate(notes));
-    summary.annotated.emplace();
-    for (const Annotation& note : notes) summary.annotated->push_back(note.link);
+    summary.annotated = mapped(notes, &Annotation::link);
   }
   print(api::Answer::of(std::move(summary)), rendering, options.all);
   return 0;

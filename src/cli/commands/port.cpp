@@ -1,5 +1,4 @@
 #include <fmt/format.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <filesystem>
@@ -36,8 +35,7 @@ View look(const Sources& sources, const Config& config, const std::set<PortRef>&
 }
 
 api::PortName name_port(const Reached& at) {
-  return {{at.device->id, at.device->name.empty() ? at.device->id : at.device->name, at.port->port},
-          at.port->fabric};
+  return {{at.device->id, at.device_name(), at.port->port}, at.port->fabric};
 }
 
 api::PortReadings read_ports(const Options& options, const Sources& sources, const Config& config,
@@ -87,7 +85,7 @@ std::vector<PortResult> carry_out(const Sources& sources, PortOrder order,
     for (std::size_t i = 0; i < ports.size(); ++i) {
       if (ports[i].source->id != probe.source || !probe.act) continue;
       places.push_back(i);
-      order.targets.push_back({ports[i].port->fabric, ports[i].ref()});
+      order.targets.push_back(ports[i].target());
     }
     try {
       const std::vector<PortResult> own = places.empty() ? std::vector<PortResult>{} : probe.act(order);
@@ -116,7 +114,7 @@ std::string refusal_of(const std::optional<api::Impact>& impact, const PortResul
 }
 
 Target target_of(const Reached& at, Verb verb) {
-  Target target{at.port->fabric, at.ref()};
+  Target target = at.target();
   if (verb != Verb::clear) return target;
   const bool with_traffic = at.port->fabric == Fabric::infiniband;
   at.port->counters.for_each([&](Counter counter, Count count) {
@@ -133,7 +131,7 @@ std::vector<PortResult> do_and_record(const Options& options, const Sources& sou
   // Recording it would excuse errors that it has not caused.
   if (order.verb == Verb::enable && has_signal(ports.front().port->state))
     return {{true, "it was not disabled"}};
-  const bool records = !options.db.empty() || !options.server.empty();
+  const bool records = options.has_history();
   if (!options.db.empty() && !std::filesystem::exists(options.db))
     warn(fmt::format("{} is a new database: no monitor will hear of this", printable(options.db)));
   for (const Reached& at : ports) action.targets.push_back(target_of(at, order.verb));
@@ -148,7 +146,7 @@ std::vector<PortResult> do_and_record(const Options& options, const Sources& sou
   action.targets.clear();
   for (std::size_t i = 0; i < ports.size(); ++i) {
     if (results[i].ok) continue;
-    action.targets.push_back({ports[i].port->fabric, ports[i].ref()});
+    action.targets.push_back(ports[i].target());
     action.failure = results[i].text;
   }
   try {
@@ -162,10 +160,8 @@ std::vector<PortResult> do_and_record(const Options& options, const Sources& sou
 }  // namespace
 
 int port(const Options& options, std::optional<Verb> verb) {
-  using namespace render;
-  const Rendering rendering = choose(verb ? renderings_of<api::PortAction, Format::table>()
-                                          : renderings_of<api::PortReadings, Format::table>(),
-                                     options.format);
+  const render::Rendering rendering =
+      verb ? table_or_json<api::PortAction>(options) : table_or_json<api::PortReadings>(options);
   if (verb && !(options.host.empty() && options.sysroot.empty())) {
     throw Error(fmt::format(
         "port {} acts on this machine's hardware, so it takes no --host or --sysroot; run it on that host",

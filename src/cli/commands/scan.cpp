@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "base/error.h"
+#include "base/ranges.h"
 #include "base/text.h"
 #include "graph/combine.h"
 #include "probes/formats/snapshot/json.h"
@@ -21,7 +22,7 @@ namespace fabscope {
 namespace {
 
 std::vector<Input> gather(const Options& options, const Sources& sources, const View& known) {
-  const Duration watch = options.watch.empty() ? Duration{0} : duration_option("--watch", options.watch);
+  const Duration watch = duration_option("--watch", options.watch);
   if (watch > Duration{0} && sources.probes().empty()) {
     throw Error("--watch samples a live fabric twice; to compare dumps, give --from for each");
   }
@@ -75,9 +76,8 @@ Snapshot as_one_snapshot(const std::vector<Input>& inputs) {
         !share_a_switch(*before, input.snapshot))
       throw Error("a snapshot holds one source, and these are several subnets: scan them one at a time");
   }
-  std::vector<const Snapshot*> parts;
-  for (const auto& entry : latest) parts.push_back(entry.second);
-  return parts.empty() ? Snapshot{} : combine(parts);
+  if (latest.empty()) return {};
+  return combine(mapped(latest, [](const auto& entry) { return entry.second; }));
 }
 
 }  // namespace

@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "base/log.h"
+#include "base/ranges.h"
 #include "probes/demo/demo.h"
 #include "src/cli/commands/commands.h"
 #include "src/cli/terminal.h"
@@ -33,26 +34,24 @@ web::Access access_of(const Options& options) {
 
 // The flags add receivers to the file's, and overrule the rest.
 Config with_flags(Config config, const Options& options) {
-  for (const std::string& url : options.alertmanagers) config.alerts.alertmanagers.push_back(url);
-  for (const std::string& url : options.webhooks) config.alerts.webhooks.push_back(url);
+  append(config.alerts.alertmanagers, options.alertmanagers);
+  append(config.alerts.webhooks, options.webhooks);
   if (!options.remote_write.empty()) config.remote.write_url = options.remote_write;
   if (!options.remote_read.empty()) config.remote.read_url = options.remote_read;
-  if (!options.report_every.empty()) {
-    config.reports.every =
-        options.report_every == "off" ? Duration{0} : duration_option("--report-every", options.report_every);
-  }
+  config.reports.every = options.report_every == "off"
+                             ? Duration{0}
+                             : duration_option("--report-every", options.report_every, config.reports.every);
   if (config.reports.every > Duration{0} && config.reports.every < std::chrono::seconds{1})
     throw Error("reports cannot be made more often than every second");
   return config;
 }
 
-ServerSettings settings_of(const Options& options, const char* usual_interval) {
+ServerSettings settings_of(const Options& options, Duration usual_interval) {
   return {.access = access_of(options),
           .listen = options.listen,
           .tls = {options.tls_certificate, options.tls_key},
           .db = options.db,
-          .interval =
-              duration_option("--interval", options.interval.empty() ? usual_interval : options.interval)};
+          .interval = duration_option("--interval", options.interval, usual_interval)};
 }
 
 void begin_with(std::vector<Input> files, Writer& writer) {
@@ -65,7 +64,7 @@ void begin_with(std::vector<Input> files, Writer& writer) {
 
 int serve(const Options& options) {
   hold_signals();
-  ServerSettings settings = settings_of(options, "30s");
+  ServerSettings settings = settings_of(options, std::chrono::seconds{30});
   const Config config = with_flags(load_config(options.config), options);
   const Sources sources(options, config);
   std::vector<Input> files = sources.read_files();
@@ -81,7 +80,7 @@ int serve(const Options& options) {
 
 int demo(const Options& options) {
   hold_signals();
-  ServerSettings settings = settings_of(options, "5s");
+  ServerSettings settings = settings_of(options, std::chrono::seconds{5});
   const DemoCluster cluster(options.adapters, options.gpu_hosts, options.seed,
                             std::chrono::floor<std::chrono::seconds>(wall_clock()));
   settings.probes = {{.name = "demo", .source = "demo", .collect = [&](const SweepControl&) {

@@ -1,6 +1,5 @@
 #include <fmt/core.h>
 
-#include <filesystem>
 #include <thread>
 
 #include "base/error.h"
@@ -19,11 +18,10 @@ int run_watches(const Options& options) {
   hold_signals();
   const Config config = load_config(options.config);
   const Sources sources(options, config);
-  const Duration interval =
-      duration_option("--interval", options.interval.empty() ? "30s" : options.interval);
-  const Duration length = options.duration.empty() ? Duration{0} : duration_option("--for", options.duration);
+  const Duration interval = duration_option("--interval", options.interval, std::chrono::seconds{30});
+  const Duration length = duration_option("--for", options.duration);
   if (sources.probes().empty()) throw Error("watches need a probe");
-  if (!std::filesystem::exists(options.db)) throw Error("no such database").in(options.db);
+  require_database(options.db);
   Writer writer(config, options.db);
   const std::size_t watches = storage::all_watches(writer.store().history()).size();
   if (watches == 0) throw Error("has no watch; fabscope watch create makes one").in(options.db);
@@ -39,9 +37,7 @@ int run_watches(const Options& options) {
   log_info(fmt::format("sampling for {} until {}",
                        watches == 1 ? "1 watch" : fmt::format("{} watches", watches),
                        length > Duration{0} ? format_time(wall_clock() + length) : "stopped"));
-  run_until_signal([&](const std::stop_token& signalled) {
-    std::stop_source stop;
-    const std::stop_callback forward(signalled, [&] { stop.request_stop(); });
+  run_until_signal([&](std::stop_source& stop) {
     const std::jthread upkeep([&](const std::stop_token& own) { run_upkeep(writer, own); });
     const std::jthread alarm([&](const std::stop_token& own) {
       if (length == Duration{0}) return;

@@ -3,9 +3,11 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <map>
+#include <bit>
+#include <set>
 
 #include "base/error.h"
+#include "base/ranges.h"
 #include "base/text.h"
 #include "query/lookup.h"
 
@@ -93,18 +95,15 @@ std::optional<Reached> port_called(const View& view, const std::string& name) {
 
 Ports ports_of(const View& view, const std::string& thing, std::optional<Verb> verb) {
   Ports ports;
+  const auto add = [&](Fabric fabric, const PortRef& ref) {
+    const auto is_it = [&](const Port& port) { return port.fabric == fabric && port.port == ref.port; };
+    append(ports, ports_where(view, {view.devices.find(ref.device)}, is_it));
+  };
   if (const Link* link = view.links.find(thing)) {
-    for (const End end : kEnds) {
-      if (!link->end(end)) continue;
-      const Ports own = ports_where(view, {view.devices.find(link->end(end)->device)}, [&](const Port& port) {
-        return port.fabric == link->wire.fabric && port.port == link->end(end)->port;
-      });
-      ports.insert(ports.end(), own.begin(), own.end());
-    }
+    add(link->wire.fabric, link->wire.a);
+    if (link->wire.b) add(link->wire.fabric, *link->wire.b);
   } else if (const auto at = query::ports_with_lid(view, thing); at.size() == 1) {
-    ports = ports_where(view, {view.devices.find(at.begin()->device)}, [&](const Port& port) {
-      return port.fabric == Fabric::infiniband && port.port == at.begin()->port;
-    });
+    add(Fabric::infiniband, *at.begin());
   } else if (const auto owners = owners_called(view, thing); !owners.empty()) {
     // A GPU's link that is down is the one with errors.
     ports = ports_where(view, owners, [&](const Port& port) {

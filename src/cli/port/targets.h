@@ -18,7 +18,9 @@ struct Reached {
   std::shared_ptr<const Snapshot> snapshot;  // which has those two
 
   PortRef ref() const { return {device->id, port->port}; }
-  std::string name() const { return (device->name.empty() ? device->id : device->name) + "/" + port->port; }
+  Target target() const { return {port->fabric, ref()}; }
+  std::string device_name() const { return device->name.empty() ? device->id : device->name; }
+  std::string name() const { return device_name() + "/" + port->port; }
 };
 
 // Each thing is a port, a link, a device or a host; `all` is every InfiniBand port. With no verb they are to

@@ -1,18 +1,22 @@
-
-#include <filesystem>
-
 #include "api/admin.h"
-#include "base/error.h"
 #include "src/cli/commands/commands.h"
 #include "src/cli/terminal.h"
 #include "src/server/writer.h"
+#include "storage/backup.h"
 
 namespace fabscope {
 
+int backup(const Options& options) {
+  const render::Rendering rendering = table_or_json<api::Backup>(options);
+  const api::Backup copy{options.db, options.thing,
+                         storage::back_up(options.db, options.thing, options.force)};
+  print(api::Answer::of(copy), rendering);
+  return 0;
+}
+
 int rewind(const Options& options) {
-  const render::Rendering rendering =
-      render::choose(render::renderings_of<api::Rewind, render::Format::table>(), options.format);
-  if (!std::filesystem::exists(options.db)) throw Error("no such database").in(options.db);
+  const render::Rendering rendering = table_or_json<api::Rewind>(options);
+  require_database(options.db);
   const Time now = wall_clock();
   const Time newest = storage::History(options.db).latest().time;
   const bool is_ahead = newest > now;
