@@ -9,6 +9,7 @@
 #include <variant>
 
 #include "base/error.h"
+#include "base/ranges.h"
 #include "base/text.h"
 #include "graph/host_list.h"
 #include "probes/formats/files/content.h"
@@ -142,8 +143,7 @@ struct Assign {
 
   std::string operator()(const SeriesLabels& setting) const {
     const auto is_free = [](std::string_view name) {
-      return is_label_name(name) && name.front() >= 'a' &&
-             std::count(storage::kSeriesLabels.begin(), storage::kSeriesLabels.end(), name) == 0;
+      return is_label_name(name) && name.front() >= 'a' && !contains(storage::kSeriesLabels, name);
     };
     return read_labels(*setting.value, is_free,
                        "start with a small letter, and that the series do not have already");
@@ -170,13 +170,12 @@ struct Assign {
 
 void assign(const Settings& settings, std::string_view section, const toml::key& key,
             const toml::node& node) {
-  const auto found =
-      std::ranges::find_if(settings, [&](const Setting& setting) { return setting.key == key.str(); });
-  if (found == settings.end()) {
-    std::set<std::string_view> known;
-    for (const Setting& setting : settings) known.insert(setting.key);
-    throw error_at(key, fmt::format("unknown key {} in [{}]; it has {}", in_quotes(key.str()), section,
-                                    fmt::join(known, ", ")));
+  const Setting* found = first_with(settings, key.str(), &Setting::key);
+  if (!found) {
+    std::vector<std::string_view> known = mapped(settings, &Setting::key);
+    sort_unique(known);
+    throw error_at(
+        key, fmt::format("unknown key {} in [{}]; it has {}", in_quotes(key.str()), section, joined(known)));
   }
   if (const std::string expected = std::visit(Assign{node}, found->target); !expected.empty()) {
     throw error_at(key, fmt::format("{} must be {}", key.str(), expected));

@@ -6,12 +6,11 @@
 #include <tuple>
 
 #include "base/error.h"
+#include "base/ranges.h"
 #include "probes/formats/files/bundle.h"
 
 namespace fabscope {
 namespace {
-
-using File = SavedFile;
 
 // A snapshot that a scan has saved bears the name of its probe, which says no more than a dump does.
 bool is_unnamed(const Reading& reading) {
@@ -22,9 +21,9 @@ bool is_unnamed(const Reading& reading) {
 }
 
 // One host's later output replaces its earlier, so two hosts' under one name would leave the first unseen.
-void refuse_two_hosts(const std::vector<File>& files) {
+void refuse_two_hosts(const std::vector<SavedFile>& files) {
   std::map<std::string, std::set<std::string>> gpus_by_source;
-  for (const File& file : files) {
+  for (const SavedFile& file : files) {
     const Snapshot& snapshot = file.reading.snapshot;
     if (file.reading.has_source || snapshot.host != kUnnamedHost) continue;
     std::set<std::string>& known = gpus_by_source[snapshot.source];
@@ -50,24 +49,21 @@ bool has_counters(const Snapshot& snapshot) {
 
 Inputs inputs_of(Bundle bundle, const Filing& filing) {
   const auto& [now, time, source, host, in_turn] = filing;
-  std::vector<File>& files = bundle.files;
-  for (File& file : files) {
+  std::vector<SavedFile>& files = bundle.files;
+  for (SavedFile& file : files) {
     if (!file.reading.has_time) file.reading.snapshot.time = now;
     if (!source.empty()) file.reading.snapshot.source = source;
   }
   refuse_two_hosts(files);
   // ibdiagnet dates all of a run's files alike; the one with counters should be the last word.
-  std::ranges::stable_sort(files, [](const File& a, const File& b) {
-    const auto order = [](const Reading& reading) {
-      const Snapshot& snapshot = reading.snapshot;
-      return std::tuple(snapshot.time, snapshot.source, reading.has_time && has_counters(snapshot));
-    };
-    return order(a.reading) < order(b.reading);
+  sort_by(files, [](const SavedFile& file) {
+    const Snapshot& snapshot = file.reading.snapshot;
+    return std::tuple(snapshot.time, snapshot.source, file.reading.has_time && has_counters(snapshot));
   });
 
   std::vector<Input> inputs;
   std::map<std::string, Time> latest;
-  for (File& file : files) {
+  for (SavedFile& file : files) {
     Snapshot& snapshot = file.reading.snapshot;
     if (time) snapshot.time = *time;
     try {
@@ -79,9 +75,8 @@ Inputs inputs_of(Bundle bundle, const Filing& filing) {
     if (file.reading.lacks_zone && !time) snapshot.time = std::min(snapshot.time, now);
     // A time that we supplied, or a header's whole second, does not make two files one moment.
     const bool exact = file.reading.has_source && file.reading.has_time && !time && !in_turn;
-    const auto previous = latest.find(snapshot.source);
-    if (!exact && previous != latest.end())
-      snapshot.time = std::max(snapshot.time, previous->second + Duration{1});
+    const Time* previous = value_at(latest, snapshot.source);
+    if (!exact && previous) snapshot.time = std::max(snapshot.time, *previous + Duration{1});
     latest[snapshot.source] = snapshot.time;
     const bool is_free = source.empty() && is_unnamed(file.reading);
     inputs.push_back({std::move(file.label), std::move(snapshot), is_free});

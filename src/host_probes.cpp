@@ -8,7 +8,7 @@
 #include "base/text.h"
 #include "probes/amdgpu/probe.h"
 #include "probes/ethernet/probe.h"
-#include "probes/formats/snapshot/json.h"
+#include "probes/formats/files/reader.h"
 #include "probes/host/attributes.h"
 #include "probes/host/host.h"
 #include "probes/modules/ethtool.h"
@@ -19,10 +19,12 @@
 namespace fabscope {
 namespace {
 
+using Steady = std::chrono::steady_clock;
+
 struct HostProbe {
   const char* name;
-  Snapshot (*read)(
-      const Host&);  // null where a helper loads a vendor's library, which knows nothing of --sysroot
+  // Null where a helper loads a vendor's library, which knows nothing of --sysroot.
+  Snapshot (*read)(const Host&);
   bool has_modules = false;
 };
 
@@ -54,25 +56,18 @@ void add_boot(const Host& host, Snapshot& snapshot) {
 }
 
 // Loading a vendor's library is costly, so one that found nothing is not loaded every time.
-class ChildReader {
- public:
-  explicit ChildReader(LibraryHelper helper) : helper_(std::move(helper)) {}
-
-  Snapshot operator()(const SweepControl& control) {
+auto reader_through(const LibraryHelper& helper) {
+  return [helper, found_before = false,
+          absent_until = Steady::time_point()](const SweepControl& control) mutable {
     constexpr std::chrono::minutes kLookAgainAfter{2};
-    const auto now = std::chrono::steady_clock::now();
-    if (now < absent_until_) return {};
-    Snapshot snapshot = helper_.read(control.stop);
-    found_before_ |= !snapshot.devices.empty() || !snapshot.failures.empty();
-    if (!found_before_) absent_until_ = now + kLookAgainAfter;
+    const auto now = Steady::now();
+    if (now < absent_until) return Snapshot{};
+    Snapshot snapshot = helper.read(control.stop);
+    found_before |= !snapshot.devices.empty() || !snapshot.failures.empty();
+    if (!found_before) absent_until = now + kLookAgainAfter;
     return snapshot;
-  }
-
- private:
-  LibraryHelper helper_;
-  bool found_before_ = false;
-  std::chrono::steady_clock::time_point absent_until_;
-};
+  };
+}
 
 void add_utilization(Snapshot& snapshot, const SweepControl& control, const LibraryHelper& helper) {
   PortOrder order;
@@ -87,7 +82,7 @@ void add_utilization(Snapshot& snapshot, const SweepControl& control, const Libr
     }
   }
   if (ports.empty()) return;
-  const std::vector<PortResult> results = helper.read_utilization(order);
+  const std::vector<PortResult> results = helper.run_order("utilization", order);
   for (std::size_t i = 0; i < ports.size(); ++i) {
     if (results[i].ok) ports[i]->details.push_back({"utilization", results[i].text});
   }
@@ -97,7 +92,7 @@ Probe make_probe(const HostProbe& kind, const Host& host, const LibraryHelper& h
   std::function<Snapshot(const SweepControl&)> read = [&kind, host](const SweepControl&) {
     return kind.read(host);
   };
-  if (!kind.read) read = ChildReader(helper);
+  if (!kind.read) read = reader_through(helper);
   const auto cables = kind.has_modules && host.live ? std::make_shared<modules::HostModules>(host) : nullptr;
   Probe probe{.name = kind.name, .source = fmt::format("{}@{}", kind.name, host.name), .host = host.name};
   probe.collect = [&kind, host, helper, cables, read = std::move(read)](const SweepControl& control) {
@@ -111,15 +106,13 @@ Probe make_probe(const HostProbe& kind, const Host& host, const LibraryHelper& h
           {"probe_failed", fmt::format("probe {} on {} {}", kind.name, host.name, error.what())});
     }
     if (cables)
-      cables->add_to(
-          snapshot, control,
-          std::chrono::duration_cast<Duration>(std::chrono::steady_clock::now().time_since_epoch()));
+      cables->add_to(snapshot, control, std::chrono::floor<Duration>(Steady::now().time_since_epoch()));
     add_boot(host, snapshot);
     return snapshot;
   };
   if (!kind.read) {
     probe.act = [helper](const PortOrder& order) {
-      return order.rehearsal ? std::vector<PortResult>(order.targets.size()) : helper.act(order);
+      return order.rehearsal ? std::vector<PortResult>(order.targets.size()) : helper.run_order("act", order);
     };
   }
   return probe;

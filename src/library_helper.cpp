@@ -9,6 +9,7 @@
 #include <sstream>
 
 #include "base/error.h"
+#include "base/ranges.h"
 #include "base/text.h"
 #include "probes/formats/snapshot/json.h"
 #include "probes/host/subprocess.h"
@@ -27,24 +28,8 @@ constexpr std::size_t kOrderWords = 6;  // and then three for each target
 std::string run(const LibraryHelper& helper, const char* job, const std::vector<std::string>& more,
                 const std::stop_token& stop) {
   std::vector<std::string> words{kHelper, job, helper.probe, helper.host, helper.sysroot};
-  words.insert(words.end(), more.begin(), more.end());
+  append(words, more);
   return run_self(helper.probe, words, helper.deadline, stop);
-}
-
-// The results come back as lines, each after a sign.
-std::vector<PortResult> run_order(const LibraryHelper& helper, const char* job, const PortOrder& order) {
-  std::vector<std::string> words{std::string(name_of(order.verb))};
-  for (const unsigned number :
-       {unsigned{order.off}, unsigned{order.keep}, order.counter, order.units, order.packets})
-    words.push_back(std::to_string(number));
-  for (const Target& target : order.targets)
-    words.insert(words.end(), {std::string(name_of(target.fabric)), target.port.device, target.port.port});
-  std::vector<PortResult> results;
-  std::istringstream lines(run(helper, job, words, {}));
-  for (std::string line; std::getline(lines, line);)
-    results.push_back({line.starts_with('+'), line.substr(1)});
-  results.resize(order.targets.size(), {false, "no result came"});
-  return results;
 }
 
 PortOrder order_in(std::span<const std::string> words) {
@@ -79,12 +64,20 @@ Snapshot LibraryHelper::read(const std::stop_token& stop) const {
   return read_snapshot_json(run(*this, "read", {}, stop)).snapshot;
 }
 
-std::vector<PortResult> LibraryHelper::act(const PortOrder& order) const {
-  return run_order(*this, "act", order);
-}
-
-std::vector<PortResult> LibraryHelper::read_utilization(const PortOrder& order) const {
-  return run_order(*this, "utilization", order);
+// The results come back as lines, each after a sign.
+std::vector<PortResult> LibraryHelper::run_order(const char* job, const PortOrder& order) const {
+  std::vector<std::string> words{std::string(name_of(order.verb))};
+  for (const unsigned number :
+       {unsigned{order.off}, unsigned{order.keep}, order.counter, order.units, order.packets})
+    words.push_back(std::to_string(number));
+  for (const Target& target : order.targets)
+    words.insert(words.end(), {std::string(name_of(target.fabric)), target.port.device, target.port.port});
+  std::vector<PortResult> results;
+  std::istringstream lines(run(*this, job, words, {}));
+  for (std::string line; std::getline(lines, line);)
+    results.push_back({line.starts_with('+'), line.substr(1)});
+  results.resize(order.targets.size(), {false, "no result came"});
+  return results;
 }
 
 void serve_as_helper(std::span<char*> arguments) {

@@ -19,8 +19,8 @@ struct LibraryHelper {
   Duration deadline;
 
   Snapshot read(const std::stop_token& stop) const;
-  std::vector<PortResult> act(const PortOrder& order) const;
-  std::vector<PortResult> read_utilization(const PortOrder& order) const;
+  // The job is "act", or "utilization" to read NVLink's utilisation counters.
+  std::vector<PortResult> run_order(const char* job, const PortOrder& order) const;
 };
 
 // If this process is such a helper, does its job and ends the process.

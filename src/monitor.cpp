@@ -45,8 +45,7 @@ class Sampler {
     auto next = Steady::time_point::max();
     std::map<Key, Steady::time_point> due;
     for (const Probe& probe : monitor_.probes) {
-      for (const api::WatchOrder& order :
-           monitor_.orders ? monitor_.orders(probe.source) : std::vector<api::WatchOrder>{}) {
+      for (const api::WatchOrder& order : monitor_.orders(probe.source)) {
         const Duration every(std::llround(std::clamp(order.every_s, kShortestWatch, kLongestWatch) * 1000));
         const Key key{probe.source, order.id, every};
         Steady::time_point& time = due[key] = due_.contains(key) ? due_.at(key) : Steady::now();
@@ -128,18 +127,17 @@ void run_monitor(const Monitor& monitor, const std::stop_token& stop) {
   SweepTrigger unused;
   SweepTrigger& trigger = monitor.trigger ? *monitor.trigger : unused;
   Sampler sampler(monitor, stop);
+  const auto show_life = [&](auto&&...) {
+    if (monitor.notifier) monitor.notifier->begin_round();
+  };
   Duration last_round{0};
   for (bool first = true; !stop.stop_requested(); first = false) {
     const auto started = Steady::now();
     const auto elapsed = [&] { return std::chrono::ceil<Duration>(Steady::now() - started); };
-    if (monitor.notifier) monitor.notifier->begin_round();
+    show_life();
     const bool was_asked = trigger.begin_sweep();
     const SweepControl control{.stop = stop,
-                               .progress =
-                                   [&](std::string_view, std::size_t) {
-                                     if (monitor.notifier)
-                                       monitor.notifier->begin_round();  // a slow sweep is not a hung one
-                                   },
+                               .progress = show_life,  // a slow sweep is not a hung one
                                .suspects = monitor.suspects ? monitor.suspects() : std::set<PortRef>{},
                                .routine = true,
                                .afresh = was_asked};

@@ -20,11 +20,11 @@ struct Monitor {
   std::function<Time()> clock;
   std::function<void(std::vector<Input>, bool was_asked)> deliver;
   bool jitter = false;  // for the many that were started at once
+  std::function<std::vector<api::WatchOrder>(const std::string& source)> orders;
+  std::function<void(const std::string& watch, Snapshot)> deliver_sample;
   // The rest may be empty.
   std::function<void(const Probe&, Duration)> timed;
   std::function<std::set<PortRef>()> suspects;
-  std::function<std::vector<api::WatchOrder>(const std::string& source)> orders;
-  std::function<void(const std::string& watch, Snapshot)> deliver_sample;
   SweepTrigger* trigger = nullptr;
   SystemdNotifier* notifier = nullptr;
 };

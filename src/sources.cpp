@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "base/ranges.h"
 #include "base/text.h"
 #include "probes/formats/files/content.h"
 #include "probes/formats/files/reader.h"
@@ -61,18 +62,15 @@ std::vector<Probe> choose_probes(const Options& options, const Config& config) {
       leave_ports_to_the_sweep(probes);
     return probes;
   }
-  if (options.local && std::count(options.probes.begin(), options.probes.end(), fabric.name) != 0)
+  if (options.local && contains(options.probes, fabric.name))
     throw Error("--local sends nothing into the fabric, and --probe infiniband does: give one of them");
-  std::string known;
-  for (const Probe& probe : probes) known += probe.name + ", ";
+  std::vector<std::string> known = mapped(probes, &Probe::name);
+  known.emplace_back("none");
   for (const std::string& name : options.probes) {
-    if (name == "none" || std::ranges::any_of(probes, [&](const Probe& p) { return p.name == name; }))
-      continue;
-    throw Error(fmt::format("--probe: {} is not one of: {}none", in_quotes(name), known));
+    if (!contains(known, name))
+      throw Error(fmt::format("--probe: {} is not one of: {}", in_quotes(name), joined(known)));
   }
-  std::erase_if(probes, [&](const Probe& probe) {
-    return std::count(options.probes.begin(), options.probes.end(), probe.name) == 0;
-  });
+  std::erase_if(probes, [&](const Probe& probe) { return !contains(options.probes, probe.name); });
   return probes;
 }
 
@@ -80,9 +78,9 @@ std::vector<Probe> choose_probes(const Options& options, const Config& config) {
 
 Sources::Sources(const Options& options, const Config& config)
     : files_(options.files),
-      files_in_turn_(options.files_in_turn),
-      source_(printable(trim(options.source))),
-      host_(options.host.empty() ? kUnnamedHost : options.host),
+      filing_{.source = printable(trim(options.source)),
+              .host = options.host.empty() ? kUnnamedHost : options.host,
+              .in_turn = options.files_in_turn},
       names_(std::make_shared<NameMap>(
           options.name_map.empty() ? NameMap{} : parse_file(options.name_map, read_name_map))),
       probes_(choose_probes(options, config)) {
@@ -90,15 +88,15 @@ Sources::Sources(const Options& options, const Config& config)
     if (!options.time.empty()) {
       const When when = parse_when(options.time, wall_clock());
       say_zone(options.time, when);
-      refuse_future(time_.emplace(when.time), wall_clock());
+      refuse_future(filing_.time.emplace(when.time), wall_clock());
     }
   } catch (const Error& error) {
     throw error.in("--time");
   }
   for (Probe& probe : probes_) {
     // --source names the subnet; a host's probes keep their host's name, unless there is only one.
-    if (!source_.empty() && (probes_.size() == 1 || probe.host.empty())) probe.source = source_;
-    probe.is_unnamed = source_.empty() && probe.host.empty();
+    if (!filing_.source.empty() && (probes_.size() == 1 || probe.host.empty())) probe.source = filing_.source;
+    probe.is_unnamed = filing_.source.empty() && probe.host.empty();
     probe.collect = [collect = probe.collect, name = probe.source, host = probe.host,
                      names = names_](const SweepControl& control) {
       Snapshot snapshot = collect(control);
@@ -111,8 +109,9 @@ Sources::Sources(const Options& options, const Config& config)
 }
 
 std::vector<Input> Sources::read_files() const {
-  auto [inputs, remarks] =
-      fabscope::read_files(files_, {wall_clock(), time_, source_, host_, files_in_turn_});
+  Filing filing = filing_;
+  filing.now = wall_clock();
+  auto [inputs, remarks] = fabscope::read_files(files_, filing);
   for (const std::string& remark : remarks) warn(remark);
   for (Input& input : inputs) {
     apply_name_map(*names_, input.snapshot);
@@ -129,9 +128,9 @@ std::vector<Input> Sources::sweep(const SweepControl& control, Duration after) c
   std::vector<Input> inputs;
   for (const Probe& probe : probes_) {
     inputs.push_back({"probe " + probe.name, probe.collect(control), probe.is_unnamed});
-    inputs.back().snapshot.time = time_ ? *time_ + after : wall_clock();
+    inputs.back().snapshot.time = filing_.time ? *filing_.time + after : wall_clock();
     // The sweep's clock is this machine's, which --time overrules.
-    if (!time_ || probe.name != "infiniband") continue;
+    if (!filing_.time || probe.name != "infiniband") continue;
     for (Device& device : inputs.back().snapshot.devices) {
       for (Port& port : device.ports) port.clock_us.reset();
     }

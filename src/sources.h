@@ -32,10 +32,7 @@ class Sources {
 
  private:
   std::vector<std::string> files_;
-  bool files_in_turn_;
-  std::string source_;
-  std::string host_;
-  std::optional<Time> time_;
+  Filing filing_;
   std::shared_ptr<const NameMap> names_;
   std::vector<Probe> probes_;
 };
