@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <functional>
 #include <iostream>
+#include <optional>
 #include <sstream>
 
 #include "base/error.h"
@@ -166,28 +167,16 @@ class CommandLine {
       if (error.get_exit_code() == 0) return app_.exit(error);
       throw Error(without_values(error.what()) + "; see --help");
     }
-    append(options_.files, options_.operand_files);
-    for (const auto& [command, name, function, fallback] : commands_) {
-      if (!command->parsed()) continue;
-      if (command->get_option_no_throw("--server"))
-        find_server(options_, name, command->get_option_no_throw("--from") != nullptr, fallback);
-      return function(options_);
-    }
+    if (status_) return *status_;
     std::cerr << app_.help();
     return kExitError;
   }
 
  private:
-  using Function = std::function<int(const Options&)>;
-  struct Command {
-    CLI::App* parser;
-    std::string name;
-    Function function;
-    Fallback fallback;
-  };
+  using Command = std::function<int(const Options&)>;
 
   // A name of two words, such as "export slurm", is a command within a command.
-  void add(const std::string& name, const std::string& description, Function function,
+  void add(const std::string& name, const std::string& description, const Command& function,
            Fallback fallback = Fallback::ask_for_one) {
     CLI::App* parent = app_.require_subcommand(0, 1);
     const std::size_t space = name.find(' ');
@@ -197,7 +186,12 @@ class CommandLine {
       parent = group->description(group->get_description() + name.substr(space));
     }
     command_ = parent->add_subcommand(name.substr(space + 1), description);
-    commands_.push_back({command_, name, std::move(function), fallback});
+    command_->callback([=, this, command = command_] {
+      append(options_.files, options_.operand_files);
+      if (command->get_option_no_throw("--server"))
+        find_server(options_, name, command->get_option_no_throw("--from") != nullptr, fallback);
+      status_ = function(options_);
+    });
   }
 
   void add_parameters(const query::Route& route) {
@@ -216,9 +210,8 @@ class CommandLine {
 
   void add_port_commands() {
     const auto add_port = [&](std::optional<Verb> verb, const char* summary, const char* things) {
-      add(
-          "port " + std::string(verb ? name_of(*verb) : "show"), summary,
-          [verb](const Options& options) { return port(options, verb); }, Fallback::do_without);
+      const auto run = [verb](const Options& options) { return port(options, verb); };
+      add("port " + std::string(verb ? name_of(*verb) : "show"), summary, run, Fallback::do_without);
       option("port", options_.things, "", things)->required(verb != Verb::clear);
       add_probes(/*with_host=*/true);
       add_name_map();
@@ -399,7 +392,7 @@ class CommandLine {
   Options options_;
   CLI::App app_{"Maps a cluster's links, and says which are degraded, failed or flapping.", "fabscope"};
   CLI::App* command_ = nullptr;  // the one being declared
-  std::vector<Command> commands_;
+  std::optional<int> status_;    // of the command that ran
   std::map<std::string, CLI::App*> groups_;
 };
 
