@@ -4,11 +4,12 @@
 #include <stop_token>
 #include <vector>
 
+#include "api/agent.h"
+#include "health/view.h"
 #include "probes/probe.h"
 #include "src/files.h"
 #include "src/server/sweep_trigger.h"
 #include "src/systemd_notifier.h"
-#include "web/api.h"
 
 namespace fabscope {
 

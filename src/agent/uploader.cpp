@@ -12,7 +12,7 @@
 #include "base/ranges.h"
 #include "base/text.h"
 #include "probes/formats/snapshot/json.h"
-#include "src/cli/terminal.h"
+#include "src/clock.h"
 #include "web/http.h"
 
 namespace fabscope {

@@ -7,9 +7,9 @@
 #include <stop_token>
 #include <string>
 
+#include "api/agent.h"
 #include "graph/snapshot.h"
 #include "src/client.h"
-#include "web/api.h"
 
 namespace fabscope {
 

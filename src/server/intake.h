@@ -3,9 +3,10 @@
 #include <mutex>
 #include <string>
 
+#include "api/agent.h"
 #include "probes/formats/dumps/name_map.h"
 #include "src/server/writer.h"
-#include "web/api.h"
+#include "web/http.h"
 
 namespace fabscope {
 

@@ -6,7 +6,7 @@
 
 #include "base/log.h"
 #include "base/timer.h"
-#include "src/cli/terminal.h"
+#include "src/clock.h"
 #include "storage/records/period.h"
 #include "storage/records/reports.h"
 

@@ -6,6 +6,7 @@
 #include "base/log.h"
 #include "base/ranges.h"
 #include "src/clock.h"
+#include "src/server/remote/reader.h"
 #include "src/server/reporter.h"
 #include "src/signals.h"
 #include "src/sources.h"

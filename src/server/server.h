@@ -6,7 +6,7 @@
 #include "src/server/alerts/alerter.h"
 #include "src/server/intake.h"
 #include "src/server/remote/exporter.h"
-#include "src/server/remote/reader.h"
+#include "storage/remote/read.h"
 #include "web/guard.h"
 #include "web/server.h"
 

@@ -9,7 +9,7 @@
 #include "base/ranges.h"
 #include "base/text.h"
 #include "query/jobs/touches.h"
-#include "src/cli/terminal.h"
+#include "src/clock.h"
 #include "src/server/alerts/messages.h"
 #include "storage/records/period.h"
 #include "storage/records/silences.h"

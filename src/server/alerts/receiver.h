@@ -6,7 +6,6 @@
 #include <mutex>
 #include <stop_token>
 #include <string>
-#include <vector>
 
 #include "base/schema.h"
 #include "base/timer.h"

@@ -4,7 +4,6 @@
 #include <mutex>
 
 #include "base/error.h"
-#include "base/text.h"
 #include "src/cli/terminal.h"
 #include "src/client.h"
 
