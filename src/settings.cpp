@@ -1,62 +1,6 @@
 #include "src/settings.h"
 
 namespace fabscope::settings {
-namespace {
-
-Settings settings_of(infiniband::Options& options) {
-  return {{"ports", &options.ports,
-           "The local adapters or ports to sweep from; all by default. The flag is `--ib-port`"},
-          {"m_key", &options.m_key,
-           "The subnet's M_Key. Other users can see the flag `--m-key` in the process list"},
-          {"smp_window", Whole{&options.smp_window, 1, 256},
-           "The most SMPs in flight. They have no flow control, so switches may drop more"},
-          {"counter_window", Whole{&options.counter_window, 1, 512}, "The most counter queries in flight"},
-          {"per_node", Whole{&options.per_node, 1, 64}, "The most requests in flight at one node"},
-          {"timeout", &options.timeout, "How long each request waits for its reply"},
-          {"retries", Whole{&options.retries, 0, 10}, "How often a request is sent again"},
-          {"walk_every", &options.walk_every, "How often a monitor discovers the fabric anew"}};
-}
-
-Settings settings_of(AlertSettings& alerts) {
-  return {{"alertmanagers", Urls{&alerts.alertmanagers},
-           "The URLs of Alertmanagers. `--alertmanager` adds to them"},
-          {"webhooks", Urls{&alerts.webhooks}, "The URLs of webhooks. `--webhook` adds to them"},
-          {"alertmanager_token_file", &alerts.alertmanager_token_file,
-           "Holds a bearer token for the Alertmanagers"},
-          {"webhook_token_file", &alerts.webhook_token_file, "Holds a bearer token for the webhooks"},
-          {"ca_file", &alerts.ca_file, "The certificates to trust, in PEM; the system's by default"},
-          {"labels", &alerts.labels, "Labels to add to each alert"},
-          {"wait", DurationOrNone{&alerts.wait}, "How long an incident must last before its alert fires"},
-          {"resend", &alerts.resend, "How often a firing alert is sent to Alertmanager again"},
-          {"timeout", &alerts.timeout, "How long each delivery may take"}};
-}
-
-Settings settings_of(storage::TrafficLimits& traffic) {
-  return {{"every_sample", &traffic.every_sample, "How long every sample is kept"},
-          {"five_minutes", &traffic.five_minutes, "How long sums of five minutes are kept"},
-          {"keep", &traffic.keep, "How long hourly sums are kept; never longer than the history"},
-          {"max_size", Size{&traffic.max_bytes}, "The most room that traffic takes in the database"}};
-}
-
-Settings settings_of(RemoteSettings& remote) {
-  return {{"write_url", Url{&remote.write_url}, "Where counters are sent. The flag is `--remote-write`"},
-          {"read_url", Url{&remote.read_url, true},
-           "The query API, or `\"off\"`; the same server's by default. The flag is `--remote-read`"},
-          {"token_file", &remote.token_file, "Holds a bearer token for the store"},
-          {"ca_file", &remote.ca_file, "The certificates to trust, in PEM; the system's by default"},
-          {"timeout", &remote.timeout, "How long each request may take"},
-          {"queue_size", Size{&remote.queue_bytes}, "How much may wait, compressed, while the store is away"},
-          {"counters", CounterNames{&remote.series.counters}, "The counters to send; all by default"},
-          {"labels", SeriesLabels{&remote.series.labels}, "Labels to add to each series"}};
-}
-
-Settings settings_of(ReportSchedule& reports) {
-  return {{"every", DurationOrNone{&reports.every},
-           "The period of the reports that are kept, or `\"off\"`. The flag is `--report-every`"},
-          {"offset", DurationOrNone{&reports.offset}, "When periods end, counted from Monday 00:00 UTC"}};
-}
-
-}  // namespace
 
 Settings thresholds_of(Limits& limits) {
   return {
@@ -120,14 +64,56 @@ Settings thresholds_of(Limits& limits) {
 
 std::map<std::string_view, Settings> sections_of(Config& config) {
   return {
-      {"infiniband", settings_of(config.infiniband)},
+      {"infiniband",
+       {{"ports", &config.infiniband.ports,
+         "The local adapters or ports to sweep from; all by default. The flag is `--ib-port`"},
+        {"m_key", &config.infiniband.m_key,
+         "The subnet's M_Key. Other users can see the flag `--m-key` in the process list"},
+        {"smp_window", Whole{&config.infiniband.smp_window, 1, 256},
+         "The most SMPs in flight. They have no flow control, so switches may drop more"},
+        {"counter_window", Whole{&config.infiniband.counter_window, 1, 512},
+         "The most counter queries in flight"},
+        {"per_node", Whole{&config.infiniband.per_node, 1, 64}, "The most requests in flight at one node"},
+        {"timeout", &config.infiniband.timeout, "How long each request waits for its reply"},
+        {"retries", Whole{&config.infiniband.retries, 0, 10}, "How often a request is sent again"},
+        {"walk_every", &config.infiniband.walk_every, "How often a monitor discovers the fabric anew"}}},
       {"host",
        {{"deadline", &config.library_deadline, "How long one reading through NVML or Level Zero may take"}}},
       {"history", {{"keep", &config.keep, "How far back from the newest snapshot the history goes"}}},
-      {"traffic", settings_of(config.traffic)},
-      {"alerts", settings_of(config.alerts)},
-      {"reports", settings_of(config.reports)},
-      {"remote", settings_of(config.remote)}};
+      {"traffic",
+       {{"every_sample", &config.traffic.every_sample, "How long every sample is kept"},
+        {"five_minutes", &config.traffic.five_minutes, "How long sums of five minutes are kept"},
+        {"keep", &config.traffic.keep, "How long hourly sums are kept; never longer than the history"},
+        {"max_size", Size{&config.traffic.max_bytes}, "The most room that traffic takes in the database"}}},
+      {"alerts",
+       {{"alertmanagers", Urls{&config.alerts.alertmanagers},
+         "The URLs of Alertmanagers. `--alertmanager` adds to them"},
+        {"webhooks", Urls{&config.alerts.webhooks}, "The URLs of webhooks. `--webhook` adds to them"},
+        {"alertmanager_token_file", &config.alerts.alertmanager_token_file,
+         "Holds a bearer token for the Alertmanagers"},
+        {"webhook_token_file", &config.alerts.webhook_token_file, "Holds a bearer token for the webhooks"},
+        {"ca_file", &config.alerts.ca_file, "The certificates to trust, in PEM; the system's by default"},
+        {"labels", &config.alerts.labels, "Labels to add to each alert"},
+        {"wait", DurationOrNone{&config.alerts.wait},
+         "How long an incident must last before its alert fires"},
+        {"resend", &config.alerts.resend, "How often a firing alert is sent to Alertmanager again"},
+        {"timeout", &config.alerts.timeout, "How long each delivery may take"}}},
+      {"reports",
+       {{"every", DurationOrNone{&config.reports.every},
+         "The period of the reports that are kept, or `\"off\"`. The flag is `--report-every`"},
+        {"offset", DurationOrNone{&config.reports.offset},
+         "When periods end, counted from Monday 00:00 UTC"}}},
+      {"remote",
+       {{"write_url", Url{&config.remote.write_url}, "Where counters are sent. The flag is `--remote-write`"},
+        {"read_url", Url{&config.remote.read_url, true},
+         "The query API, or `\"off\"`; the same server's by default. The flag is `--remote-read`"},
+        {"token_file", &config.remote.token_file, "Holds a bearer token for the store"},
+        {"ca_file", &config.remote.ca_file, "The certificates to trust, in PEM; the system's by default"},
+        {"timeout", &config.remote.timeout, "How long each request may take"},
+        {"queue_size", Size{&config.remote.queue_bytes},
+         "How much may wait, compressed, while the store is away"},
+        {"counters", CounterNames{&config.remote.series.counters}, "The counters to send; all by default"},
+        {"labels", SeriesLabels{&config.remote.series.labels}, "Labels to add to each series"}}}};
 }
 
 }  // namespace fabscope::settings
