@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "graph/action.h"
+#include "graph/forwarding.h"
 #include "graph/snapshot.h"
 
 namespace fabscope {
@@ -27,6 +28,15 @@ struct SweepControl {
   bool routine = false;      // one of an endless series
   bool afresh = false;       // yet it builds on no earlier one
   bool for_action = false;   // `act` may follow
+  bool listens = false;      // the probe's `listen` runs beside it
+};
+
+// Whom a probe tells of changes between its sweeps.
+struct Listener {
+  std::stop_token stop;
+  std::function<Time()> clock;
+  std::function<void(Snapshot partial)> deliver;  // it must have its time
+  std::function<void()> sweep_soon;               // however often this is called, sweeps keep their distance
 };
 
 struct PortOrder {
@@ -59,6 +69,10 @@ struct Probe {
   std::function<Snapshot(const std::set<std::string>& devices, const SweepControl&)> sample;
   // Changes ports that the last `collect` found, and gives a result for each. May be empty; may throw Error.
   std::function<std::vector<PortResult>(const PortOrder&)> act;
+  // Waits for changes until it is stopped, on a thread of its own. May be empty; may throw Error.
+  std::function<void(const Listener&)> listen;
+  // Of the switches that the last `collect` found.
+  TableReader tables;
 };
 
 }  // namespace fabscope
