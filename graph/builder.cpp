@@ -139,6 +139,11 @@ void normalize(Snapshot& snapshot) {
     for (std::string* text : {&failure.code, &failure.text, &failure.device, &failure.port}) clean(*text);
   }
   sort_unique(snapshot.failures);
+  for (Subnet& subnet : snapshot.subnets) {
+    clean(subnet.seen_from);
+    for (Manager& manager : subnet.managers) clean(manager.port);
+    sort_by(subnet.managers, &Manager::port);
+  }
 
   for (Device& device : snapshot.devices) clean(device);
   std::vector<Device*> by_id;  // a device is slow to move

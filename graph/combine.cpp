@@ -83,7 +83,10 @@ Snapshot combine(const std::vector<const Snapshot*>& parts) {
         complete_device(found->second, device);
     }
     append(whole.failures, part.failures);
-    if (original != parts.front()) append(whole.seen_from, part.seen_from);
+    if (original != parts.front()) {
+      append(whole.seen_from, part.seen_from);
+      append(whole.subnets, part.subnets);
+    }
     whole.time = std::max(whole.time, part.time);
     whole.complete &= part.complete;
   }

@@ -49,6 +49,23 @@ void strip(Port& port, Take take) {
   });
 }
 
+// The same of the subnet managers.
+template <class Swap>
+std::vector<Subnet> swap_activity(std::vector<Subnet> subnets, Swap swap) {
+  for (Subnet& subnet : subnets) {
+    for (Manager& manager : subnet.managers) {
+      manager.activity = swap(manager.activity);
+      manager.active_at = Time(Duration(swap(manager.active_at.time_since_epoch().count())));
+    }
+  }
+  return subnets;
+}
+
+template <class Take>
+std::vector<Subnet> stripped(const std::vector<Subnet>& subnets, Take take) {
+  return swap_activity(subnets, [&](std::uint64_t number) { return take(number), std::uint64_t{0}; });
+}
+
 auto description_of(const Device& device) {
   static_assert(member_count<Device>() == 9, "all but the ports");
   return std::tie(device.id, device.kind, device.name, device.host, device.model, device.vendor,
@@ -57,9 +74,10 @@ auto description_of(const Device& device) {
 
 template <class Whole>
 auto heading_of(Whole& snapshot) {
-  static_assert(member_count<Snapshot>() == 12, "all but the time, the uptime and the devices");
+  static_assert(member_count<Snapshot>() == 15, "all but the time, the uptime, the devices and the subnets");
   return std::tie(snapshot.source, snapshot.interval, snapshot.complete, snapshot.lists_down_ports,
-                  snapshot.simulated, snapshot.boot_id, snapshot.seen_from, snapshot.failures, snapshot.host);
+                  snapshot.simulated, snapshot.boot_id, snapshot.seen_from, snapshot.failures, snapshot.host,
+                  snapshot.events, snapshot.partial);
 }
 
 }  // namespace
@@ -68,6 +86,7 @@ struct FoldedSnapshot::Outline {
   explicit Outline(const Snapshot& snapshot) {
     constexpr std::ptrdiff_t kShapesTried = 16;
     heading_of(bare) = heading_of(snapshot);
+    bare.subnets = stripped(snapshot.subnets, [](std::uint64_t) {});
     bare.devices.reserve(snapshot.devices.size());
     for (const Device& device : snapshot.devices) {
       bare.devices.emplace_back(device).ports = std::vector<Port>();
@@ -109,6 +128,9 @@ bool FoldedSnapshot::take_numbers(const Snapshot& snapshot, const Outline& outli
   numbers_.of_ports.clear();
   offsets_.clear();
   offsets_.reserve(outline.ports.size());
+  const auto keep = [&](std::uint64_t number) {
+    protozero::add_varint_to_buffer(&numbers_.of_ports, number);
+  };
   Port shape;
   for (std::size_t i = 0; i < snapshot.devices.size(); ++i) {
     const Device& device = snapshot.devices[i];
@@ -118,14 +140,14 @@ bool FoldedSnapshot::take_numbers(const Snapshot& snapshot, const Outline& outli
     for (const Port& port : device.ports) {
       const PortNames& known = outline.ports[offsets_.size()];
       offsets_.push_back(numbers_.of_ports.size());
-      strip(shape = port,
-            [&](std::uint64_t number) { protozero::add_varint_to_buffer(&numbers_.of_ports, number); });
+      strip(shape = port, keep);
       // A new outline is of this very snapshot, even where that has a number which equals nothing.
       if (!outline_ && (names_in(port) != names_in(known) || shape != outline.shapes[known.shape]))
         return false;
     }
   }
-  return true;
+  managers_offset_ = numbers_.of_ports.size();
+  return stripped(snapshot.subnets, keep) == outline.bare.subnets;
 }
 
 std::optional<FoldedSnapshot> FoldedSnapshot::with(Numbers numbers) const {
@@ -134,12 +156,15 @@ std::optional<FoldedSnapshot> FoldedSnapshot::with(Numbers numbers) const {
   const std::string& bytes = later.numbers_.of_ports;
   const char* at = bytes.data();
   const char* const end = at + bytes.size();
+  const auto skip = [&](std::uint64_t) { protozero::decode_varint(&at, end); };
   try {
     for (std::size_t place = 0; place < offsets_.size(); ++place) {
       later.offsets_[place] = at - bytes.data();
       Port shape = outline_->shapes[outline_->ports[place].shape];
-      strip(shape, [&](std::uint64_t) { protozero::decode_varint(&at, end); });
+      strip(shape, skip);
     }
+    later.managers_offset_ = at - bytes.data();
+    stripped(outline_->bare.subnets, skip);
   } catch (const protozero::exception&) {
     return std::nullopt;
   }
@@ -163,8 +188,17 @@ Port FoldedSnapshot::unfold(std::size_t place) const {
   return port;
 }
 
+std::vector<Subnet> FoldedSnapshot::subnets() const {
+  const std::string& bytes = numbers_.of_ports;
+  const char* at = bytes.data() + managers_offset_;
+  return swap_activity(outline_->bare.subnets, [&](std::uint64_t) {
+    return protozero::decode_varint(&at, bytes.data() + bytes.size());
+  });
+}
+
 Snapshot FoldedSnapshot::unfold() const {
   Snapshot snapshot = outline_->bare;
+  snapshot.subnets = subnets();
   snapshot.time = numbers_.time;
   snapshot.uptime = numbers_.uptime;
   for (std::size_t device = 0; device < snapshot.devices.size(); ++device)

@@ -29,6 +29,7 @@ class FoldedSnapshot {
   std::shared_ptr<const Snapshot> bare() const;
 
   Snapshot unfold() const;
+  std::vector<Subnet> subnets() const;
   std::vector<Port> ports_of(std::size_t device) const;
   std::size_t count_ports(std::size_t device) const;
   std::optional<Port> find(std::size_t device, Fabric fabric, std::string_view port) const;
@@ -42,6 +43,7 @@ class FoldedSnapshot {
   std::shared_ptr<const Outline> outline_;
   Numbers numbers_;
   std::vector<std::uint32_t> offsets_;  // of each port's numbers
+  std::size_t managers_offset_ = 0;     // theirs come last
 };
 
 }  // namespace fabscope

@@ -156,6 +156,31 @@ inline constexpr const char* kNoBridge = "no_bridge";
 // The same, but nothing excuses it.
 inline constexpr const char* kUnknownFormat = "unknown_format";
 
+// The first four are SMInfo's. A port is `silent` if it says that it has a manager, which does not answer.
+WORDS(ManagerState, inactive, discovering, standby, master, silent)
+
+// An InfiniBand subnet manager. Its SM_Key is never read.
+struct Manager {
+  PortRef port;  // "0" on a switch
+  ManagerState state = ManagerState::silent;
+  std::optional<int> priority;
+  std::uint64_t activity = 0;  // how many SMPs it has sent
+  Time active_at;              // when that was last seen to move; the engine sets this
+
+  bool operator==(const Manager&) const = default;
+};
+
+// One whose managers were looked for. If it lists none, it has none.
+struct Subnet {
+  PortRef seen_from;  // empty in a dump
+  std::vector<Manager> managers;
+
+  bool operator==(const Subnet&) const = default;
+};
+
+// How a source learns of changes between its snapshots, from the slowest way to the fastest.
+WORDS(EventWay, none, polling, log, subscription, kernel)
+
 struct Snapshot {
   std::string source;
   Time time;
@@ -169,6 +194,10 @@ struct Snapshot {
   std::vector<Failure> failures;
   std::vector<Device> devices;
   std::string host;  // that reports on itself, where the source says so; ask `host_of`
+  std::vector<Subnet> subnets;
+  EventWay events = EventWay::none;
+  // It has only the state and rate of the ports that it lists. All else stands as its source last saw it.
+  bool partial = false;
 
   bool operator==(const Snapshot&) const = default;
 };

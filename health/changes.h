@@ -50,7 +50,7 @@ struct Changes {
   std::vector<Incident> closed_incidents;
   std::vector<PastVerdict> past;
 
-  std::optional<Report> report;
+  std::optional<Report> report;  // of a whole snapshot
   std::vector<Event> events;
   std::vector<std::pair<std::string, Rise>> rises;  // with the link's id
   std::vector<std::pair<std::string, Rise>>

@@ -11,10 +11,12 @@
 #include "health/incidents/tracker.h"
 #include "health/rules/actions.h"
 #include "health/rules/backlog.h"
+#include "health/rules/managers.h"
 #include "health/rules/peers.h"
 #include "health/rules/quiet.h"
 #include "health/rules/reboots.h"
 #include "health/rules/sampling.h"
+#include "health/rules/spots.h"
 #include "health/rules/verdict.h"
 #include "health/state.h"
 #include "health/topology/coverage.h"
@@ -85,6 +87,7 @@ void receive(State& state, SourceEntry& source, Snapshot& snapshot, const Source
   const bool blind = is_blind(snapshot, previous, !source.links.empty(), !info.host.empty());
   if (blind) {
     snapshot.devices.clear();
+    snapshot.subnets.clear();
     snapshot.complete = false;
     const std::string cause =
         info.host.empty() ? "the sweep reached no switch" : info.id + " no longer finds any hardware";
@@ -100,6 +103,7 @@ void receive(State& state, SourceEntry& source, Snapshot& snapshot, const Source
   info.digest = fingerprint;
   info.coverage = measure_coverage(snapshot);
   info.coverage.blind = blind;
+  info.coverage.subnets = track_managers(state, snapshot, previous);
   state.step.changes.report = Report{info.id,
                                      info.time,
                                      info.silent_after,
@@ -164,6 +168,13 @@ bool may_close_one(const State& state, Time time) {
   return found;
 }
 
+void begin_step(State& state, Time time) {
+  state.step.is_tick = time.time_since_epoch() / kTick > state.view.time.time_since_epoch() / kTick ||
+                       (time < state.view.time - kTick && may_close_one(state, time));
+  state.step.clock = time;
+  state.view.time = std::max(state.view.time, time);
+}
+
 Changes finish(State& state) {
   state.update_view();
   const Changes& changes = state.step.changes;
@@ -175,6 +186,26 @@ Changes finish(State& state) {
   state.step.changes.view = state.view;
   state.step.changes.time = state.now();
   return std::exchange(state.step, {.clock = state.view.time}).changes;
+}
+
+std::optional<Changes> apply_partial(State& state, Snapshot snapshot) {
+  const SourceEntry* source = value_at(state.sources, snapshot.source);
+  if (!source) {
+    throw Error(fmt::format("a partial snapshot needs a whole one before it, and source {} has none",
+                            in_quotes(snapshot.source)),
+                Error::Cause::conflict);
+  }
+  if (snapshot.time <= source->info.time || source->info.silent_at(snapshot.time)) return std::nullopt;
+  state.identities.resolve(snapshot);
+  const Spots spots = find_spots(state, snapshot);
+  if (spots.empty()) return std::nullopt;
+  begin_step(state, snapshot.time);
+  state.step.reporting = source;
+  const std::vector<Sample> samples = take_spots(state, *source, spots);
+  explain_reboots(state, samples, source->info.time);
+  for (const Sample& sample : samples) state.step.disturbed.insert(sample.entry);
+  for (LinkEntry* entry : state.step.disturbed) rejudge(state, *entry);
+  return finish(state);
 }
 
 }  // namespace
@@ -195,6 +226,7 @@ const View& Engine::view() const { return state_->view; }
 std::optional<Changes> Engine::apply(Snapshot snapshot) {
   State& state = *state_;
   normalize(snapshot);
+  if (snapshot.partial) return apply_partial(state, std::move(snapshot));
   if (is_absent_hardware(snapshot) && !state.view.sources.find(snapshot.source)) return std::nullopt;
   const std::uint64_t fingerprint = digest(snapshot);
   if (const Source* known = state.view.sources.find(snapshot.source); known && snapshot.time <= known->time) {
@@ -206,11 +238,7 @@ std::optional<Changes> Engine::apply(Snapshot snapshot) {
         Error::Cause::conflict);
   }
 
-  state.step.is_tick =
-      snapshot.time.time_since_epoch() / kTick > state.view.time.time_since_epoch() / kTick ||
-      (snapshot.time < state.view.time - kTick && may_close_one(state, snapshot.time));
-  state.step.clock = snapshot.time;
-  state.view.time = std::max(state.view.time, snapshot.time);
+  begin_step(state, snapshot.time);
   unify_devices(state, snapshot);
   unexpect_what_is_meant(state, snapshot);
   SourceEntry& source = state.sources[snapshot.source];

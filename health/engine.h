@@ -39,8 +39,9 @@ class Engine {
   Engine& operator=(Engine&&) noexcept;
   ~Engine();
 
-  // Returns nothing for a repeat of the source's latest snapshot, or for a host's probe that has never found
-  // hardware. Throws Error, having changed nothing, for any other that is not newer.
+  // Returns nothing for a repeat of the source's latest snapshot, for a host's probe that has never found
+  // hardware, and for a partial snapshot with no news. Throws Error, having changed nothing, for any other
+  // that is not newer.
   std::optional<Changes> apply(Snapshot snapshot);
 
   // Takes a moved cable's place as its normal one, or else the link's present rate. Throws Error if it has no

@@ -236,7 +236,8 @@ enum class EventKind : std::uint8_t {
   action,
   annotated,
   cable_replaced,
-  change
+  change,
+  failover
 };
 
 struct EventTraits {
@@ -263,6 +264,7 @@ constexpr EventTraits traits(EventKind kind) {
     case annotated: return {"annotated", true};
     case cable_replaced: return {"cable_replaced"};
     case change: return {"change"};
+    case failover: return {"failover"};
   }
   return {};
 }

@@ -115,6 +115,16 @@ struct Backlog {
   bool operator==(const Backlog&) const = default;
 };
 
+// What a partial snapshot read at one end, until a whole one of its source is as fresh.
+struct Spot {
+  std::string source;
+  Time time;
+  End end = 0;
+  Port port;
+
+  bool operator==(const Spot&) const = default;
+};
+
 struct LinkMemory {
   PortState last_read = PortState::unknown;  // kept while the link is unseen
   Time last_read_since;
@@ -135,6 +145,7 @@ struct LinkMemory {
   std::vector<RepairLog> repair_log;  // only from its first trouble until that has long been over
   std::vector<Plane> plane;
   std::vector<Move> move;
+  std::vector<Spot> spot;
 
   bool operator==(const LinkMemory&) const = default;
 };

@@ -37,6 +37,7 @@ struct Limits {
   double effective_ber = 1e-12;
 
   Duration inactive_after = minutes{1};
+  Duration manager_grace = minutes{1};
 
   int past_errors = 10;
   int past_downs = 50;

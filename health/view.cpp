@@ -43,6 +43,12 @@ std::string incident_order(const Incident& incident) {
   return fmt::format("{}{:016x}{}", key, (Time::max() - incident.opened).count(), incident.id);
 }
 
+std::vector<Manager> Management::masters() const {
+  std::vector<Manager> masters = subnet.managers;
+  std::erase_if(masters, [](const Manager& manager) { return manager.state != ManagerState::master; });
+  return masters;
+}
+
 void Source::take(FoldedSnapshot snapshot) {
   latest = snapshot.bare();
   folded = std::make_shared<const FoldedSnapshot>(std::move(snapshot));

@@ -183,6 +183,20 @@ bool more_harmful(const Incident& a, const Incident& b);
 // migration.
 std::string incident_order(const Incident& incident);
 
+// How a subnet is managed, as of its source's latest snapshot.
+struct Management {
+  Subnet subnet;                    // without the managers' activity, which moves all the time
+  bool is_read = true;              // else that snapshot did not get as far, and it lists no manager
+  std::optional<Time> amiss_since;  // it has had no master since then, or several
+  bool is_fault = false;            // and that has lasted
+  bool is_stalled = false;          // the master's activity stands still
+  std::optional<PortRef> last_master;
+
+  std::vector<Manager> masters() const;
+
+  bool operator==(const Management&) const = default;
+};
+
 // How much of its fabric a source's latest snapshot could read.
 struct Coverage {
   bool complete = true;
@@ -197,6 +211,8 @@ struct Coverage {
   std::vector<Failure> failures;  // the first of them
   std::vector<Failure> saturated;
   std::vector<Failure> unaccounted;  // hardware that is neither judged nor known to be unused
+  std::vector<Management> subnets;
+  EventWay events = EventWay::none;
 
   bool operator==(const Coverage&) const = default;
 };

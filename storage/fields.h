@@ -53,13 +53,21 @@ inline constexpr std::tuple kFields<Device>{
     Field{4, &Device::host},    Field{5, &Device::model}, Field{6, &Device::vendor},
     Field{7, &Device::aliases}, Field{8, &Device::ports}, Field{9, &Device::details}};
 template <>
+inline constexpr std::tuple kFields<Manager>{Field{1, &Manager::port}, Field{2, &Manager::state},
+                                             Field{3, &Manager::priority}, Field{4, &Manager::activity},
+                                             Field{5, &Manager::active_at}};
+template <>
+inline constexpr std::tuple kFields<Subnet>{Field{1, &Subnet::seen_from}, Field{2, &Subnet::managers}};
+template <>
 inline constexpr std::tuple kFields<Snapshot>{
     Field{1, &Snapshot::source},           Field{2, &Snapshot::time},
     Field{3, &Snapshot::interval},         Field{4, &Snapshot::complete},
     Field{5, &Snapshot::lists_down_ports}, Field{6, &Snapshot::simulated},
     Field{7, &Snapshot::boot_id},          Field{8, &Snapshot::uptime},
     Field{9, &Snapshot::seen_from},        Field{10, &Snapshot::failures},
-    Field{11, &Snapshot::devices},         Field{12, &Snapshot::host}};
+    Field{11, &Snapshot::devices},         Field{12, &Snapshot::host},
+    Field{13, &Snapshot::subnets},         Field{14, &Snapshot::events},
+    Field{15, &Snapshot::partial}};
 template <>
 inline constexpr std::tuple kFields<Wire>{Field{1, &Wire::fabric}, Field{2, &Wire::a}, Field{3, &Wire::b}};
 
@@ -107,13 +115,18 @@ inline constexpr std::tuple kFields<Incident>{
     Field{21, &Incident::merged},    Field{22, &Incident::in_hindsight},
     Field{23, &Incident::members}};
 template <>
+inline constexpr std::tuple kFields<Management>{
+    Field{1, &Management::subnet},   Field{2, &Management::is_read},    Field{3, &Management::amiss_since},
+    Field{4, &Management::is_fault}, Field{5, &Management::is_stalled}, Field{6, &Management::last_master}};
+template <>
 inline constexpr std::tuple kFields<Coverage>{
     Field{1, &Coverage::complete},        Field{2, &Coverage::blind},
     Field{3, &Coverage::simulated},       Field{4, &Coverage::devices},
     Field{5, &Coverage::ports_up},        Field{6, &Coverage::ports_with_counters},
     Field{7, &Coverage::ports_saturated}, Field{8, &Coverage::seen_from},
     Field{9, &Coverage::failure_count},   Field{10, &Coverage::failures},
-    Field{11, &Coverage::saturated},      Field{12, &Coverage::unaccounted}};
+    Field{11, &Coverage::saturated},      Field{12, &Coverage::unaccounted},
+    Field{13, &Coverage::subnets},        Field{14, &Coverage::events}};
 
 template <>
 inline constexpr std::tuple kFields<Rise>{Field{1, &Rise::from},    Field{2, &Rise::time},
@@ -168,6 +181,9 @@ inline constexpr std::tuple kFields<RepairLog>{
     Field{4, &RepairLog::was_slow},    Field{5, &RepairLog::was_dark}, Field{6, &RepairLog::down_since},
     Field{7, &RepairLog::last_return}, Field{8, &RepairLog::errors},   Field{9, &RepairLog::repairs}};
 template <>
+inline constexpr std::tuple kFields<Spot>{Field{1, &Spot::source}, Field{2, &Spot::time},
+                                          Field{3, &Spot::end}, Field{4, &Spot::port}};
+template <>
 inline constexpr std::tuple kFields<LinkMemory>{
     Field{1, &LinkMemory::last_read},      Field{2, &LinkMemory::last_read_since},
     Field{3, &LinkMemory::best},           Field{4, &LinkMemory::accepted},
@@ -177,7 +193,7 @@ inline constexpr std::tuple kFields<LinkMemory>{
     Field{11, &LinkMemory::held_notes},    Field{12, &LinkMemory::onset},
     Field{15, &LinkMemory::interventions}, Field{16, &LinkMemory::backlog},
     Field{17, &LinkMemory::repair_log},    Field{18, &LinkMemory::plane},
-    Field{19, &LinkMemory::move}};
+    Field{19, &LinkMemory::move},          Field{20, &LinkMemory::spot}};
 template <>
 inline constexpr std::tuple kFields<Unit>{
     Field{1, &Unit::away_since}, Field{2, &Unit::back_at},         Field{3, &Unit::reboots},

@@ -7,6 +7,7 @@
 #include "health/incidents/dead_switches.h"
 #include "health/incidents/outages.h"
 #include "health/incidents/together.h"
+#include "health/rules/managers.h"
 #include "health/rules/reboots.h"
 #include "health/rules/verdict.h"
 #include "health/topology/moves.h"
@@ -336,6 +337,7 @@ class CauseFinder {
     }
   }
 
+  // Each sweep that lacks its one master has an incident, before any port is stuck.
   // A sweep that finds no subnet manager and not one active link need not wait a minute to say so.
   void add_lost_subnet_managers() {
     std::set<std::string> ids;
@@ -346,6 +348,7 @@ class CauseFinder {
     }
     for (const std::string& id : ids) {
       const SourceEntry& source = state_.sources.at(id);
+      if (mismanaged(source.info)) causes_[{IncidentKind::subnet_manager, id}];
       const bool has_none = contains(source.info.coverage.failures, "no_subnet_manager", &Failure::code);
       if (!source.info.is_sweep() || !has_none || std::ranges::any_of(source.links, is_active)) continue;
       for (LinkEntry* entry : source.links) {

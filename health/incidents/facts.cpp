@@ -11,6 +11,7 @@
 #include "health/incidents/outages.h"
 #include "health/incidents/text.h"
 #include "health/incidents/together.h"
+#include "health/rules/managers.h"
 #include "health/topology/inventory.h"
 
 namespace fabscope {
@@ -149,6 +150,9 @@ void refresh_incident(const State& state, const CauseKey& key, const LinkSet& li
   incident.state = IncidentState::open;
   incident.recovered.reset();
   measure_links(links, incident);
+  const SourceEntry* sweep =
+      key.first == IncidentKind::subnet_manager ? value_at(state.sources, key.second) : nullptr;
+  if (sweep && mismanaged(sweep->info)) incident.severity = Status::failed;
   if (is_shared_part(old.kind) && old.kind == incident.kind) {
     // A link that an outage hides has not come back.
     Ids hidden = old.still_bad;

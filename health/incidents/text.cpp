@@ -9,6 +9,7 @@
 #include "health/incidents/causes.h"
 #include "health/incidents/outages.h"
 #include "health/incidents/together.h"
+#include "health/rules/managers.h"
 #include "health/rules/modules.h"
 #include "health/rules/repairs.h"
 #include "health/topology/inventory.h"
@@ -341,8 +342,29 @@ class Describer {
             "any cable."};
   }
 
+  void mismanagement(const Management& subnet) {
+    const std::string since = format_second(*subnet.amiss_since);
+    const std::string stuck = links_.empty() ? "" : fmt::format("; {} with signal but not activated", count_);
+    const auto name = [&](const Manager& manager) { return manager_name(state_, manager.port); };
+    if (const std::vector<Manager> masters = subnet.masters(); !masters.empty()) {
+      return say(
+          fmt::format("{} has had {} master subnet managers since {}, on {}{}", name_, masters.size(), since,
+                      joined(mapped(masters, name)), stuck),
+          {Remedy::check_subnet_manager,
+           "Stop all but one. Managers that do not yield to each other usually differ in their SM_Key."});
+    }
+    const std::string last =
+        subnet.last_master ? "; the last ran on " + manager_name(state_, *subnet.last_master) : "";
+    say(fmt::format("{} has had no master subnet manager since {}{}{}", name_, since, last, stuck),
+        {Remedy::check_subnet_manager,
+         "Start the subnet manager, or restart one that hangs. Until then no port is activated, and no route "
+         "goes around a failed link."});
+  }
+
   void subnet_manager() {
     const SourceEntry* source = value_at(state_.sources, incident_.subject);
+    const Management* subnet = source ? mismanaged(source->info) : nullptr;
+    if (subnet) return mismanagement(*subnet);
     if (source && std::ranges::none_of(source->links, is_active)) {
       return say(fmt::format("no subnet manager has activated {}: {} with signal and no traffic, {}", name_,
                              count_, harm()),

@@ -212,8 +212,8 @@ std::vector<LinkEntry*> awaiting_the_sweep(const State& state, const LinkSet& li
   for (LinkEntry* entry : state.troubled) {
     const Source* sweep = state.sweep_of(*entry);
     const Onset onset = onset_of(*entry);
-    if (is_down(entry) && sweep && sweep->silent_after >= state.now() && sweep->time < onset.time &&
-        state.now() - onset.time < state.limits(*entry).together_within)
+    if (is_down(entry) && entry->memory->spot.empty() && sweep && sweep->silent_after >= state.now() &&
+        sweep->time < onset.time && state.now() - onset.time < state.limits(*entry).together_within)
       unswept.push_back(entry);
   }
   sort_by(unswept, onset_time);

@@ -55,7 +55,7 @@ class RebootFinder {
         samples_(samples),
         snapshot_(*state.step.reporting->info.latest),
         own_host_(state.step.reporting->info.host),
-        time_(state.step.reporting->info.time),
+        time_(state.now()),
         before_(before) {}
 
   void run() {

@@ -11,6 +11,7 @@
 #include "health/rules/modules.h"
 #include "health/rules/reboots.h"
 #include "health/rules/repairs.h"
+#include "health/rules/spots.h"
 #include "health/topology/moves.h"
 
 namespace fabscope {
@@ -269,6 +270,7 @@ void judge(State& state, LinkEntry& entry, const Evidence& evidence, std::span<c
   age_memory(memory, facts.limits, facts.now);
   remember_rate(memory, evidence.rate);
   track_move(state, entry);
+  expire_spot(state, entry);
   Verdict verdict = verdict_of(facts);
 
   // A link that has not been judged yet is unknown for no reason.

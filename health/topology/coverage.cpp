@@ -40,7 +40,8 @@ Coverage measure_coverage(const Snapshot& snapshot) {
                     .devices = snapshot.devices.size(),
                     .seen_from = snapshot.seen_from,
                     .failure_count = snapshot.failures.size(),
-                    .failures = snapshot.failures};
+                    .failures = snapshot.failures,
+                    .events = snapshot.events};
   // The rules need these, so they must be among those listed.
   std::stable_partition(coverage.failures.begin(), coverage.failures.end(),
                         [](const Failure& failure) { return failure.code == kOwnPortDown; });

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/ranges.h"
 #include "graph/combine.h"
 
 namespace fabscope {
@@ -16,8 +17,25 @@ void drop_overtaken_down(const State& state, Evidence& evidence) {
     EndReading& own = evidence.ends[end];
     const EndReading& far = evidence.ends[1 - end];
     if (state.step.reporting && own.source == &state.step.reporting->info && !has_signal(own.state) &&
-        has_signal(far.state) && far.source->time - own.source->time > kSameRound)
+        has_signal(far.state) && far.time - own.time > kSameRound)
       own = {};
+  }
+}
+
+// A link has one state, so what a partial snapshot read at one end also outdates a different one at the
+// other.
+void take_spot(const State& state, const LinkEntry& entry, Time until, Evidence& evidence) {
+  for (const Spot& spot : entry.memory->spot) {
+    const SourceEntry* source = value_at(state.sources, spot.source);
+    if (!source || spot.time > until || spot.time <= source->info.time || is_silent(state, source->info))
+      continue;
+    if (EndReading& far = evidence.ends[1 - spot.end]; far.time < spot.time && far.state != spot.port.state)
+      far = {};
+    EndReading& own = evidence.ends[spot.end];
+    if (own.time >= spot.time) continue;
+    const auto port = std::make_shared<Port>(spot.port);
+    if (own.port) complete_port(*port, *own.port);
+    own = {port->state, port, &source->info, spot.time};
   }
 }
 
@@ -60,7 +78,7 @@ EndReading read_end(const State& state, const LinkEntry& entry, End end, Time un
   for (const Sighting& seen : entry.devices[end]->sightings) {
     const Source& source = seen.source->info;
     if (source.time > until) continue;
-    EndReading reading{.port = seen.port(entry, end), .source = &source};
+    EndReading reading{.port = seen.port(entry, end), .source = &source, .time = source.time};
     if (reading.port) {
       reading.state = reading.port->state;
     } else if (is_missing_from(source, entry, end)) {
@@ -90,11 +108,12 @@ std::optional<End> Evidence::only_end(PortState wanted) const {
 Evidence gather_evidence(const State& state, const LinkEntry& entry, Time until) {
   Evidence evidence;
   for (const End end : kEnds) evidence.ends[end] = read_end(state, entry, end, until, false, evidence.silent);
+  take_spot(state, entry, until, evidence);
   drop_overtaken_down(state, evidence);
   for (const EndReading& reading : evidence.ends) {
     // The states are declared in the order in which one end overrules the other.
     evidence.state = std::max(evidence.state, reading.state);
-    if (reading.source) evidence.time = std::max(evidence.time, reading.source->time);
+    if (reading.source) evidence.time = std::max(evidence.time, reading.time);
   }
   if (!has_signal(evidence.state)) return evidence;
 
@@ -108,7 +127,7 @@ Evidence gather_evidence(const State& state, const LinkEntry& entry, Time until)
     if (!reading.port) continue;
     const Port& port = *reading.port;
     const Rate rate = lowest(port.rate, port.tx_rate);
-    evidence.rate = reading.source->time == evidence.time ? lowest(evidence.rate, rate) : evidence.rate;
+    evidence.rate = reading.time == evidence.time ? lowest(evidence.rate, rate) : evidence.rate;
     evidence.supported = lowest(evidence.supported, or_else(port.supported, port.enabled));
   }
   for (const EndReading& reading : evidence.ends) {

@@ -13,6 +13,7 @@ struct EndReading {
   PortState state = PortState::unknown;
   std::shared_ptr<const Port> port;  // null if unread, or if it is down by its absence from a whole dump
   const Source* source = nullptr;
+  Time time;
 };
 
 // What the sources' latest snapshots say of one link, with both ends taken together.

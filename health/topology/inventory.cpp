@@ -99,6 +99,7 @@ class Inventory {
 
   Coverage take() {
     coverage_.blind = source_.info.coverage.blind;
+    coverage_.subnets = source_.info.coverage.subnets;
     sort_failures();
     if (source_.info.is_sweep()) {
       look_for_a_live_link();

@@ -11,6 +11,11 @@ namespace fabscope::infiniband {
 
 PortState port_state(std::uint64_t logical, std::uint64_t physical);
 
+// From SMInfo's SMState. One that is unread or unknown is `silent`.
+inline ManagerState manager_state(std::optional<std::uint64_t> code) {
+  return code && *code <= 3 ? static_cast<ManagerState>(*code) : ManagerState::silent;
+}
+
 // One bit for each speed. A later field overrules an earlier one.
 struct Speeds {
   std::uint64_t base = 0;       // SDR, DDR, QDR

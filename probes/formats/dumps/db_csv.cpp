@@ -166,7 +166,18 @@ class SectionParser {
       if (const auto* lid = value_at(switch_lids_, where.first)) port.lid = *lid;
       draft_.mention(guid_id(where.first), Kind::unknown, "").ports.push_back(std::move(port));
     }
-    return draft_.finish(/*lists_down_ports=*/false);
+    Reading reading = draft_.finish(/*lists_down_ports=*/false);
+    if (!sections_.contains("SM_INFO")) return reading;
+    Subnet& subnet = reading.snapshot.subnets.emplace_back();
+    each_row("SM_INFO", [&](const Table& row) {
+      const std::optional<std::uint64_t> priority = row.number("priority");
+      subnet.managers.push_back(
+          {{guid_id(row.required("nodeguid")), std::to_string(row.required("portnumber"))},
+           infiniband::manager_state(row.number("smstate")),
+           priority && *priority <= 15 ? std::optional<int>(*priority) : std::nullopt,
+           row.number("actcount").value_or(0)});
+    });
+    return reading;
   }
 
  private:

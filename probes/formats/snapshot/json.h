@@ -10,6 +10,8 @@
 namespace fabscope {
 
 inline constexpr int kSnapshotSchema = 1;
+// An earlier release would take a partial snapshot for a whole one, so this makes it refuse them.
+inline constexpr int kPartialSchema = 2;
 
 // Throws Error with the line or the path of what is wrong.
 Reading read_snapshot_json(std::string_view text);

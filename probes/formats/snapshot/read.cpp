@@ -273,9 +273,26 @@ Device read_device(const Value& object, const Device& last) {
 }
 
 void check_schema(const Value& schema) {
-  if (schema.count() == kSnapshotSchema) return;
-  schema.reject(fmt::format("is {}, but this fabscope reads schema {}{}", schema.count(), kSnapshotSchema,
-                            schema.count() > kSnapshotSchema ? ": it was written by a newer version" : ""));
+  if (schema.count() == kSnapshotSchema || schema.count() == kPartialSchema) return;
+  schema.reject(fmt::format("is {}, but this fabscope reads schemas {} and {}{}", schema.count(),
+                            kSnapshotSchema, kPartialSchema,
+                            schema.count() > kPartialSchema ? ": it was written by a newer version" : ""));
+}
+
+Subnet read_subnet(const Value& object) {
+  constexpr std::size_t kMostManagers = 1000;
+  Subnet subnet;
+  if (const auto port = object.find("seen_from")) subnet.seen_from = read_port_ref(*port);
+  object.required("managers").each_item([&](const Value& item) {
+    if (subnet.managers.size() == kMostManagers)
+      object.reject(fmt::format("has more than the limit of {} managers", kMostManagers));
+    Manager& manager = subnet.managers.emplace_back(
+        Manager{read_port_ref(item), item.required("state").one_of<ManagerState>()});
+    if (const auto priority = item.find("priority"))
+      manager.priority = static_cast<int>(priority->number(0, 15));
+    if (const auto activity = item.find("activity")) manager.activity = activity->count();
+  });
+  return subnet;
 }
 
 // Turns each device into its struct as soon as it is parsed, so the whole document is never in memory.
@@ -337,6 +354,14 @@ Reading read_snapshot_json(std::string_view text) {
   if (const auto interval = top.find("interval_s")) snapshot.interval = interval->duration(0.001);
   if (const auto uptime = top.find("uptime_s")) snapshot.uptime = uptime->duration(0);
   top.each_in("seen_from", [&](const Value& port) { snapshot.seen_from.push_back(read_port_ref(port)); });
+  top.each_in("subnets", [&](const Value& subnet) {
+    constexpr std::size_t kMostSubnets = 64;
+    if (snapshot.subnets.size() == kMostSubnets)
+      top.reject(fmt::format("has more than the limit of {} subnets", kMostSubnets));
+    snapshot.subnets.push_back(read_subnet(subnet));
+  });
+  if (const auto events = top.find("events")) snapshot.events = events->one_of<EventWay>();
+  snapshot.partial = top.flag_at("partial", false);
   collector.budget.check_links(snapshot);
   return reading;
 }

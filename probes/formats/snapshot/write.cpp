@@ -82,14 +82,29 @@ Json to_json(const Device& device) {
   return out;
 }
 
+Json to_json(const Subnet& subnet) {
+  Json out{{"managers", Json::array()}};
+  if (!subnet.seen_from.device.empty()) out["seen_from"] = to_json(subnet.seen_from);
+  for (const Manager& manager : subnet.managers) {
+    Json& item = out["managers"].emplace_back(to_json(manager.port));
+    item["state"] = name_of(manager.state);
+    if (manager.priority) item["priority"] = *manager.priority;
+    if (manager.state != ManagerState::silent) item["activity"] = manager.activity;
+  }
+  return out;
+}
+
 Json head_of(const Snapshot& snapshot) {
-  Json out{{"schema", kSnapshotSchema},
+  Json out{{"schema", snapshot.partial ? kPartialSchema : kSnapshotSchema},
            {"source", snapshot.source},
            {"time", format_time(snapshot.time)},
            {"complete", snapshot.complete},
            {"lists_down_ports", snapshot.lists_down_ports}};
   if (snapshot.interval) out["interval_s"] = seconds(*snapshot.interval);
   if (snapshot.simulated) out["simulated"] = true;
+  if (snapshot.partial) out["partial"] = true;
+  if (snapshot.events != EventWay::none) out["events"] = name_of(snapshot.events);
+  for (const Subnet& subnet : snapshot.subnets) out["subnets"].push_back(to_json(subnet));
   put(out, "host", snapshot.host);
   put(out, "boot_id", snapshot.boot_id);
   if (snapshot.uptime) out["uptime_s"] = seconds(*snapshot.uptime);
