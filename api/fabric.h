@@ -179,6 +179,7 @@ struct BriefSource {
   bool complete = false;
   bool simulated = false;
   std::vector<OwnPort> seen_from;
+  EventWay events{};
   Count devices = 0;
   Count ports_up = 0;
   Count ports_with_counters = 0;
@@ -188,8 +189,8 @@ struct BriefSource {
   std::vector<Failure> unaccounted;
 };
 DESCRIBE(BriefSource, (),
-         (source, time, stale, blind, complete, simulated, seen_from, devices, ports_up, ports_with_counters,
-          ports_saturated, failure_count, failures, unaccounted))
+         (source, time, stale, blind, complete, simulated, seen_from, events, devices, ports_up,
+          ports_with_counters, ports_saturated, failure_count, failures, unaccounted))
 
 struct Source : BriefSource {
   std::vector<Failure> saturated;

@@ -134,6 +134,7 @@ api::Source to_api(const Source& source, Time moment) {
                          .blind = coverage.blind,
                          .complete = coverage.complete,
                          .simulated = coverage.simulated,
+                         .events = coverage.events,
                          .devices = coverage.devices,
                          .ports_up = coverage.ports_up,
                          .ports_with_counters = coverage.ports_with_counters,

@@ -2,6 +2,7 @@
 
 #include "api/request.h"
 #include "api/status.h"
+#include "graph/forwarding.h"
 #include "health/thresholds.h"
 #include "render/rendering.h"
 #include "storage/history.h"
@@ -35,6 +36,7 @@ struct Context {
   const storage::RemoteReader* remote = nullptr;  // null unless counters are read back from there
   std::string user;                               // who asks for a change
   const Editor* editor = nullptr;                 // null where nothing can be changed
+  const TableReader* tables = nullptr;            // null where no forwarding table can be had
 };
 
 // All that follows from the type of a route's result.
@@ -77,7 +79,7 @@ struct Route {
 // The files that have routes, in the order in which those are listed. Each defines its own routes_of; one
 // that does not fails to link.
 WORDS(Feature, lists, show, events, incidents, triage, diff, report, kept_reports, cabling, slurm, traffic,
-      jobs, groups, watches, silences, forget, settings, records, overview, map, search)
+      jobs, groups, watches, silences, forget, settings, records, overview, map, search, subnets)
 template <Feature>
 std::vector<Route> routes_of();
 

@@ -35,6 +35,7 @@ Settings thresholds_of(Limits& limits) {
       {"effective_ber", Real{&limits.effective_ber, 1},
        "The highest bit error rate after correction, where a driver reports one"},
       {"inactive_after", &limits.inactive_after, "How long a link may have signal and not be activated"},
+      {"manager_grace", &limits.manager_grace, "How long a subnet may have no master, or several"},
       {"past_errors", Whole{&limits.past_errors},
        "How many errors at a first reading give the note `past_errors`"},
       {"past_downs", Whole{&limits.past_downs}, "How many downs at a first reading give that note"},

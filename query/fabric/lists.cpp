@@ -43,6 +43,8 @@ class Selection {
         (std::ranges::any_of(incident.hosts, is_asked_for) ||
          std::ranges::any_of(incident.cut_off, is_asked_for)))
       return true;
+    if (incident.kind == IncidentKind::subnet_manager && incident.links.empty())
+      return filter_.fabrics.empty() || filter_.fabrics.contains(incident.fabric);
     return filter_.empty() || std::ranges::any_of(incident.links, [&](const std::string& id) {
              const Link* link = view_.links.find(id);
              return link && filter_.admits(*link);
@@ -94,11 +96,17 @@ bool misses_links(const View& view, const Selection& selection) {
 api::Verdict overall(const View& view, const Selection& selection) {
   using enum api::Verdict;
   api::Verdict verdict = view.devices.size() == 0 ? none : misses_links(view, selection) ? warning : ok;
+  // It harms every host, whatever the filter, before it shows on any link.
+  view.sources.for_each([&](const Source& source) {
+    const bool is_asked =
+        selection.filter().fabrics.empty() || selection.filter().fabrics.contains(Fabric::infiniband);
+    if (is_asked && std::ranges::any_of(source.coverage.subnets, &Management::is_fault)) verdict = critical;
+  });
   for (const Link* link : selection.links()) {
     if (link->status == Status::failed || link->status == Status::flapping) return critical;
     if (link->status == Status::degraded ||
         (link->status == Status::unknown && !link->has_reason(Reason::not_monitored)))
-      verdict = warning;
+      verdict = verdict == critical ? critical : warning;
   }
   return verdict;
 }
