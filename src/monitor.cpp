@@ -35,6 +35,28 @@ Snapshot collect(const Probe& probe, const SweepControl& control, bool first) {
   }
 }
 
+// A change brings the next sweep forward to after this pause, which doubles for as long as changes keep
+// coming.
+constexpr Duration kShortestHurry{100};
+
+void listen_to(const Probe& probe, const Monitor& monitor, SweepTrigger& trigger,
+               const std::stop_token& stop) {
+  const auto deliver = [&](Snapshot partial) {
+    partial.source = probe.source;
+    partial.partial = true;
+    try {
+      monitor.deliver_partial({"probe " + probe.name, std::move(partial)});
+    } catch (const Error& error) {
+      log_warning(fmt::format("a change was not recorded before the next sweep: {}", error.what()));
+    }
+  };
+  try {
+    probe.listen({stop, monitor.clock, deliver, [&] { trigger.hurry(); }});
+  } catch (const std::exception& error) {
+    log_warning(fmt::format("probe {} hears of no change between sweeps: {}", probe.name, error.what()));
+  }
+}
+
 // Takes the watches' samples between two sweeps.
 class Sampler {
  public:
@@ -130,6 +152,12 @@ void run_monitor(const Monitor& monitor, const std::stop_token& stop) {
   const auto show_life = [&](auto&&...) {
     if (monitor.notifier) monitor.notifier->begin_round();
   };
+  std::vector<std::jthread> listeners;
+  for (const Probe& probe : monitor.probes) {
+    if (probe.listen && monitor.deliver_partial)
+      listeners.emplace_back([&](const std::stop_token& own) { listen_to(probe, monitor, trigger, own); });
+  }
+  Duration hurry = kShortestHurry;
   Duration last_round{0};
   for (bool first = true; !stop.stop_requested(); first = false) {
     const auto started = Steady::now();
@@ -140,7 +168,8 @@ void run_monitor(const Monitor& monitor, const std::stop_token& stop) {
                                .progress = show_life,  // a slow sweep is not a hung one
                                .suspects = monitor.suspects ? monitor.suspects() : std::set<PortRef>{},
                                .routine = true,
-                               .afresh = was_asked};
+                               .afresh = was_asked,
+                               .listens = !listeners.empty()};
     std::vector<Input> inputs;
     for (const Probe& probe : monitor.probes) {
       // Dated when it began, or a long sweep would overrule what an agent saw meanwhile.
@@ -163,11 +192,15 @@ void run_monitor(const Monitor& monitor, const std::stop_token& stop) {
     // The first wait spreads them over the whole interval, and the later ones keep them apart.
     const double spread = !monitor.jitter ? 0 : first ? 0.5 : 0.1;
     const double share = std::uniform_real_distribution(1 - spread, 1 + spread)(random);
-    const auto next_sweep = started + std::chrono::ceil<Duration>(monitor.interval * share);
+    const auto regular = started + std::chrono::ceil<Duration>(monitor.interval * share);
+    const auto soonest = std::min(regular, Steady::now() + hurry);
+    const auto next_sweep = [&] { return trigger.is_hurried() ? soonest : regular; };
     do {
-      const auto next = std::min(next_sweep, sampler.sample_what_is_due());
+      const auto next = std::min(next_sweep(), sampler.sample_what_is_due());
       trigger.wait(std::chrono::ceil<Duration>(next - Steady::now()), stop);
-    } while (Steady::now() < next_sweep && !trigger.is_asked() && !stop.stop_requested());
+    } while (Steady::now() < next_sweep() && !trigger.is_asked() && !stop.stop_requested());
+    hurry =
+        trigger.is_hurried() ? std::min(2 * std::max(hurry, last_round), monitor.interval) : kShortestHurry;
   }
 }
 

@@ -28,6 +28,8 @@ struct Monitor {
   std::function<std::set<PortRef>()> suspects;
   SweepTrigger* trigger = nullptr;
   SystemdNotifier* notifier = nullptr;
+  // With this the probes listen for changes between sweeps. It is called from their threads, also during one.
+  std::function<void(Input)> deliver_partial;
 };
 
 // Gives the monitor a writer's suspects and watches.

@@ -109,7 +109,9 @@ void Uploader::drop_all_but_news() {
 
 std::deque<Uploader::Parcel>::iterator Uploader::first_quiet() {
   for (auto parcel = parcels_.begin(); parcel != parcels_.end(); ++parcel) {
-    const auto follows = [&](const Parcel& later) { return later.source == parcel->source; };
+    const auto follows = [&](const Parcel& later) {
+      return later.source == parcel->source && !later.is_partial;
+    };
     if (!parcel->is_news && std::any_of(parcel + 1, parcels_.end(), follows)) return parcel;
   }
   return parcels_.end();
@@ -124,10 +126,13 @@ void Uploader::add(Snapshot snapshot) {
   unwanted_.erase(snapshot.source);
   std::string source = snapshot.source;
   const std::uint64_t states = digest_of_states(snapshot);
-  const bool is_news = std::exchange(states_.try_emplace(source, states).first->second, states) != states;
+  const bool is_partial = snapshot.partial;
+  const bool is_news =
+      !is_partial && std::exchange(states_.try_emplace(source, states).first->second, states) != states;
   std::string text = to_snapshot_json(std::move(snapshot));
   const bool is_small = text.size() <= api::kLargestInBatch;
-  parcels_.push_back({std::move(source), is_empty, is_news, is_small, web::gzip(std::move(text))});
+  parcels_.push_back(
+      {std::move(source), is_empty, is_news, is_small, is_partial, web::gzip(std::move(text))});
   parcels_.back().body.shrink_to_fit();
   make_room();
 }

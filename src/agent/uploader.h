@@ -45,6 +45,7 @@ class Uploader {
     bool is_empty = false;
     bool is_news = false;   // some link's state or rate is not as in its source's snapshot before
     bool is_small = false;  // enough for a batch
+    bool is_partial = false;
     std::string body;
   };
 

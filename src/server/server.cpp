@@ -37,6 +37,9 @@ Server::Server(ServerSettings settings, const Config& config)
   if (exporter_)
     writer_.observe(
         [this](const Snapshot& snapshot, const Snapshot* before) { exporter_->add(snapshot, before); });
+  writer_.subscribe([this](const Writer::Commit& commit) {
+    if (commit.has_incidents) alerter_.wake();
+  });
   writer_.catch_up_with(wall_clock());
   steady_the_clock(last_live_report(writer_.view()));
   for (const Probe& probe : settings_.probes) writer_.reserve(probe.source);
@@ -46,6 +49,9 @@ query::Context Server::context() const {
   query::Context context = writer_.context(wall_clock());
   context.remote = remote_ ? &*remote_ : nullptr;
   context.editor = &editor_;
+  for (const Probe& probe : settings_.probes) {
+    if (probe.tables.read) context.tables = &probe.tables;
+  }
   if (const Duration error = clock_error(); error != Duration{0}) {
     context.problems.push_back(
         {api::ProblemCode::clock,
@@ -138,6 +144,10 @@ void Server::run(const std::function<void(const std::stop_token&)>& prepare) {
   monitor.timed = [this](const Probe& probe, Duration duration) {
     const std::lock_guard lock(metrics_mutex_);
     metrics_.sweeps[probe.name] = duration;
+  };
+  monitor.deliver_partial = [this](Input input) {
+    input.snapshot.source = writer_.filed_as(input.snapshot.source);
+    log_events(writer_.apply({std::move(input)}).events);
   };
   attach(monitor, writer_);
 

@@ -26,6 +26,10 @@ void SweepTrigger::order_sweep() {
   timer_.wake();
 }
 
+void SweepTrigger::hurry() {
+  if (!is_hurried_.exchange(true)) timer_.wake();
+}
+
 bool SweepTrigger::is_asked() const {
   const std::lock_guard lock(mutex_);
   return asked_ > begun_;
@@ -33,6 +37,7 @@ bool SweepTrigger::is_asked() const {
 
 bool SweepTrigger::begin_sweep() {
   const std::lock_guard lock(mutex_);
+  is_hurried_ = false;
   return std::exchange(begun_, asked_) < asked_;
 }
 

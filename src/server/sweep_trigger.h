@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <condition_variable>
 #include <cstdint>
 #include <mutex>
@@ -15,12 +16,15 @@ class SweepTrigger {
   void ask_for_sweep();
   // The same, but returns at once.
   void order_sweep();
+  // Something has changed that only a sweep can make sense of.
+  void hurry();
   // The watches have changed.
   void ring() { timer_.wake(); }
 
   // These are the monitor's.
   void wait(Duration duration, const std::stop_token& stop) { timer_.wait(duration, stop); }
   bool is_asked() const;
+  bool is_hurried() const { return is_hurried_; }
   // Whether this sweep was asked for.
   bool begin_sweep();
   void end_sweep();
@@ -28,6 +32,7 @@ class SweepTrigger {
 
  private:
   Timer timer_;
+  std::atomic<bool> is_hurried_ = false;
   mutable std::mutex mutex_;
   std::condition_variable swept_;
   std::uint64_t asked_ = 0;

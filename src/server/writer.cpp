@@ -96,10 +96,19 @@ void Writer::commit(const Step& step) {
     throw;
   }
   if (!steps.empty()) note_storage("", began);
+  Commit commit;
+  for (const Changes& changes : steps) {
+    commit.has_incidents |= !changes.incidents.empty();
+    commit.has_news |= commit.has_incidents || !changes.links.empty() || !changes.coverage.empty() ||
+                       !changes.events.empty();
+  }
   steps.clear();
   View replaced = engine_->view();  // freed outside the readers' lock
-  const std::lock_guard lock(view_mutex_);
-  std::swap(view_, replaced);
+  {
+    const std::lock_guard lock(view_mutex_);
+    std::swap(view_, replaced);
+  }
+  for (const auto& subscriber : subscribers_) subscriber(commit);
 }
 
 // Each try loads the whole fabric again, so thousands of agents must not each cause one.
@@ -169,11 +178,11 @@ void Writer::take_in(Delivery& delivery, std::vector<Changes>& steps) {
       applied.latest.reset();
       auto changes = is_repeat(input.snapshot) ? std::nullopt : engine_->apply(std::move(input.snapshot));
       if (!changes) continue;
-      changes->report->user = input.user;
+      if (changes->report) changes->report->user = input.user;
       append(applied.events, changes->events);
       ++applied.snapshots;
-      const Source* was = observer_ ? before.sources.find(changes->report->source) : nullptr;
-      if (observer_ || !delivery.watches->empty()) {
+      if (changes->report && (observer_ || !delivery.watches->empty())) {
+        const Source* was = observer_ ? before.sources.find(changes->report->source) : nullptr;
         applied.latest = changes->view.sources.find(changes->report->source)->whole();
         delivery.snapshots.emplace_back(applied.latest, was ? was->whole() : nullptr);
       }

@@ -38,6 +38,17 @@ class Writer {
   using Observer = std::function<void(const Snapshot&, const Snapshot* before)>;
   void observe(Observer observer) { observer_ = std::move(observer); }
 
+  // A subscriber is told of each commit once it is published, on the writer's thread, and must return at
+  // once.
+  // Add them first of all.
+  struct Commit {
+    bool has_news = false;  // more than counters has changed
+    bool has_incidents = false;
+  };
+  void subscribe(std::function<void(const Commit&)> subscriber) {
+    subscribers_.push_back(std::move(subscriber));
+  }
+
   struct Applied {
     std::size_t snapshots = 0;         // not counting repeats
     std::vector<std::string> sources;  // under which each input was filed
@@ -117,6 +128,7 @@ class Writer {
   std::chrono::steady_clock::time_point next_try_;
   std::atomic<std::uint64_t> failed_writes_ = 0;
   Observer observer_;
+  std::vector<std::function<void(const Commit&)>> subscribers_;
 
   mutable std::mutex view_mutex_;
   std::string storage_trouble_;  // only the writer's thread changes it

@@ -47,7 +47,9 @@ int agent(const Options& options) {
 
   run_until_signal([&](std::stop_source& stop) {
     bool first = true;
+    std::mutex turn;  // the probes' listeners share the uploader with the sweeps
     const auto deliver = [&](std::vector<Input> inputs, bool) {
+      const std::lock_guard lock(turn);
       if (std::exchange(first, false)) log_findings(inputs, without_secrets(options.server));
       for (Input& input : inputs) {
         if (options.once && options.interval.empty()) input.snapshot.interval.reset();
@@ -57,10 +59,19 @@ int agent(const Options& options) {
       if (options.once) stop.request_stop();
     };
     uploader.greet(stop.get_token());
-    Monitor monitor{sources.probes(), interval, [&] { return uploader.now(); }, deliver, /*jitter=*/true};
+    const auto clock = [&] {
+      const std::lock_guard lock(turn);
+      return uploader.now();
+    };
+    Monitor monitor{sources.probes(), interval, clock, deliver, /*jitter=*/true};
+    if (!options.once) monitor.deliver_partial = [&](Input input) { deliver({std::move(input)}, false); };
     monitor.notifier = &notifier;
-    monitor.orders = [&](const std::string& source) { return uploader.orders(source); };
+    monitor.orders = [&](const std::string& source) {
+      const std::lock_guard lock(turn);
+      return uploader.orders(source);
+    };
     monitor.deliver_sample = [&](const std::string& watch, Snapshot sample) {
+      const std::lock_guard lock(turn);
       uploader.send_sample(watch, std::move(sample), stop.get_token());
     };
     run_monitor(monitor, stop.get_token());

@@ -173,7 +173,10 @@ void Alerter::run(const Writer& writer, const std::stop_token& stop) {
     }
     page_for_storage(trouble, now);
     const auto work = std::chrono::ceil<Duration>(std::chrono::steady_clock::now() - began);
-    Timer().wait(std::clamp(kPausePerWork * work, kShortestPause, kPausePerWork * kShortestPause), stop);
+    const Duration pause = std::clamp(kPausePerWork * work, kShortestPause, kPausePerWork * kShortestPause);
+    // News ends the pause early, but not at once: incidents can change in every commit.
+    Timer().wait(pause / 10, stop);
+    timer_.wait(pause - pause / 10, stop);
   }
 }
 

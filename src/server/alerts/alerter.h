@@ -11,7 +11,7 @@
 
 namespace fabscope {
 
-// Turns incidents into notifications in the outbox, and has them delivered. It goes by a timer of its own,
+// Turns incidents into notifications in the outbox, and has them delivered. It also goes by a timer,
 // since a silent source makes no step, and it never holds up a sweep.
 class Alerter {
  public:
@@ -20,7 +20,8 @@ class Alerter {
 
   // Until it is stopped; with no receiver it returns at once.
   void run(const Writer& writer, const std::stop_token& stop);
-  // From any thread.
+  // The rest are for any thread. This says that incidents have changed.
+  void wake() { timer_.wake(); }
   std::vector<web::ReceiverMetrics> metrics(const Writer& writer) const;
 
   // What keeps alerts from their receivers.
@@ -34,6 +35,7 @@ class Alerter {
   std::vector<storage::Notification> notifications_of(const std::vector<Notice>& notices, Time before,
                                                       const query::Context& context) const;
 
+  Timer timer_;
   AlertRules rules_;
   Allowance allowance_;
   std::map<std::string, std::string> labels_;
