@@ -5,7 +5,7 @@
 namespace fabscope::infiniband {
 namespace {
 
-// Byte offsets. The payload starts at the same place in both classes.
+// Byte offsets. The payload starts at one place in all classes but the SA's.
 constexpr std::size_t kClass = 1;
 constexpr std::size_t kMethod = 3;
 constexpr std::size_t kStatus = 4;
@@ -17,10 +17,14 @@ constexpr std::size_t kMKey = 24;
 constexpr std::size_t kDirectedLids = 32;
 constexpr std::size_t kPayload = 64;
 constexpr std::size_t kInitialPath = 128;
+constexpr std::size_t kAdministrationPayload = 56;
 
 constexpr std::uint8_t kGet = 0x01;
 constexpr std::uint8_t kSet = 0x02;
-constexpr std::uint8_t kGetResponse = 0x81;
+constexpr std::uint8_t kReport = 0x06;
+constexpr std::uint8_t kResponse = 0x80;
+constexpr std::uint8_t kGetResponse = kGet | kResponse;
+constexpr std::uint16_t kLinkStateTrap = 128;
 
 std::uint64_t get(const Mad& mad, std::size_t offset, std::size_t bytes) {
   std::uint64_t value = 0;
@@ -88,16 +92,58 @@ constexpr std::array<CounterLayout, 22> kCounterLayouts{{
 
 }  // namespace
 
-Address performance_address(std::uint16_t lid) { return {.lid = lid, .qp = 1, .q_key = 0x80010000}; }
+Address general_address(std::uint16_t lid) { return {.lid = lid, .qp = 1, .q_key = 0x80010000}; }
 
-Mad smp_request(const Route& route, Attribute attribute, std::uint8_t port, std::uint64_t m_key) {
+Mad smp_request(const Route& route, Attribute attribute, std::uint32_t modifier, std::uint64_t m_key) {
   Mad mad = get_request(MadClass::directed_smp, attribute);
   mad[kHopCount] = static_cast<std::uint8_t>(route.size());
-  put(mad, kModifier, 4, port);
+  put(mad, kModifier, 4, modifier);
   put(mad, kMKey, 8, m_key);
   put(mad, kDirectedLids, 4, 0xffffffff);
   std::copy_n(route.begin(), std::min(route.size(), kMaxHops), mad.begin() + kInitialPath + 1);
   return mad;
+}
+
+Mad routed_smp_request(Attribute attribute, std::uint64_t m_key) {
+  Mad mad = get_request(MadClass::routed_smp, attribute);
+  put(mad, kMKey, 8, m_key);
+  return mad;
+}
+
+Mad subscription_request(bool subscribe) {
+  constexpr std::size_t kInfo = kAdministrationPayload;
+  Mad mad = get_request(MadClass::administration, Attribute::inform_info);
+  mad[2] = 2;  // the class's version
+  mad[kMethod] = kSet;
+  put(mad, kInfo + 16, 2, 0xffff);  // from any LID
+  mad[kInfo + 22] = 1;              // a generic trap
+  mad[kInfo + 23] = subscribe ? 1 : 0;
+  put(mad, kInfo + 24, 2, 0xffff);  // of any type
+  put(mad, kInfo + 26, 2, kLinkStateTrap);
+  put(mad, kInfo + 28, 4, 1 << 8 | 19);  // to QP 1, which answers within 2 s
+  put(mad, kInfo + 33, 3, 0xffffff);     // from any kind of node
+  return mad;
+}
+
+bool is_request(const Mad& mad) { return (mad[kMethod] & kResponse) == 0; }
+
+bool is_report(const Mad& mad) {
+  return class_of(mad) == MadClass::administration && mad[kMethod] == kReport;
+}
+
+Mad report_response(Mad report) {
+  report[kMethod] |= kResponse;
+  return report;
+}
+
+std::optional<std::uint16_t> decode_link_trap(const Mad& report) {
+  constexpr std::size_t kNotice = kAdministrationPayload;
+  const bool is_generic = (report[kNotice] & 0x80) != 0;
+  if (static_cast<Attribute>(get(report, kAttribute, 2)) != Attribute::notice || !is_generic ||
+      get(report, kNotice + 4, 2) != kLinkStateTrap)
+    return std::nullopt;
+  const auto named = unicast_lid(get(report, kNotice + 10, 2));
+  return named ? named : unicast_lid(get(report, kNotice + 6, 2));  // its issuer
 }
 
 Mad performance_request(Attribute attribute, std::uint8_t port) {
@@ -196,8 +242,33 @@ NodeInfo decode_node_info(const Mad& reply) {
           .guid = field(reply, 96, 64),
           .port_guid = field(reply, 160, 64),
           .vendor = field<std::uint32_t>(reply, 296, 24),
-          .product = field<std::uint16_t>(reply, 240, 16)};
+          .product = field<std::uint16_t>(reply, 240, 16),
+          .partition_slots = field<std::uint16_t>(reply, 224, 16)};
 }
+
+Block decode_block(const Mad& reply) {
+  Block block{};
+  std::copy_n(reply.begin() + kPayload, block.size(), block.begin());
+  return block;
+}
+
+std::vector<std::uint16_t> decode_partition_keys(const Mad& reply) {
+  std::vector<std::uint16_t> keys;
+  for (std::size_t offset = 0; offset < 512; offset += 16) {
+    if (field(reply, offset + 1, 15) != 0) keys.push_back(field<std::uint16_t>(reply, offset, 16));
+  }
+  return keys;
+}
+
+std::uint16_t decode_table_top(const Mad& switch_info) { return field<std::uint16_t>(switch_info, 48, 16); }
+
+Manager decode_sm_info(const Mad& reply) {
+  return {.state = manager_state(field(reply, 164, 4)),
+          .priority = field<int>(reply, 160, 4),
+          .activity = field(reply, 128, 32)};
+}
+
+std::uint64_t decode_sm_guid(const Mad& reply) { return field(reply, 0, 64); }
 
 std::string decode_description(const Mad& reply) {
   const auto* begin = reply.data() + kPayload;
@@ -207,12 +278,16 @@ std::string decode_description(const Mad& reply) {
 PortInfo decode_port_info(const Mad& reply) {
   constexpr std::uint64_t kNoExtendedEnabled = 30;
   const std::uint64_t capabilities = field(reply, 160, 32);
+  const std::uint64_t capabilities2 = (capabilities & 0x8000) != 0 ? field(reply, 480, 16) : 0;
   const std::uint64_t extended_enabled = field(reply, 507, 5);
   return {
       .lid = field<std::uint16_t>(reply, 128, 16),
       .sm_lid = field<std::uint16_t>(reply, 144, 16),
+      .sm_service_level = field<std::uint8_t>(reply, 292, 4),
+      .is_sm = (capabilities & 0x2) != 0,
+      .has_state_table = (capabilities2 & 0x8) != 0,
       .has_extended_speeds = (capabilities & 0x4000) != 0,
-      .has_extended_speeds2 = (capabilities & 0x8000) != 0 && (field(reply, 480, 16) & 0x800) != 0,
+      .has_extended_speeds2 = (capabilities2 & 0x800) != 0,
       .state = port_state(field(reply, 260, 4), field(reply, 264, 4)),
       .active = {field(reply, 248, 8), {field(reply, 280, 4), field(reply, 496, 4), field(reply, 449, 2)}},
       .enabled = {field(reply, 232, 8),

@@ -20,17 +20,30 @@ using Mad = std::array<std::uint8_t, 256>;
 using Route = std::basic_string<std::uint8_t>;
 inline constexpr std::size_t kMaxHops = 63;
 
-enum class MadClass : std::uint8_t { directed_smp = 0x81, performance = 0x04 };
+enum class MadClass : std::uint8_t {
+  routed_smp = 0x01,
+  administration = 0x03,
+  performance = 0x04,
+  directed_smp = 0x81
+};
 
 enum class Attribute : std::uint16_t {
   class_port_info = 0x01,
+  notice = 0x02,
+  inform_info = 0x03,
   node_description = 0x10,
   node_info = 0x11,
   port_counters = 0x12,
+  switch_info = 0x12,
   port_info = 0x15,
+  partition_table = 0x16,
+  forwarding_table = 0x19,
   port_counters_extended = 0x1d,
   port_extended_speeds_counters = 0x1f,
+  sm_info = 0x20,
   port_info_extended = 0x33,
+  port_state_table = 0x34,
+  mellanox_adaptive_groups = 0xff21,
   mellanox_register = 0xff52,
   mellanox_port_info = 0xff90,
 };
@@ -41,14 +54,26 @@ struct Address {
   std::uint32_t q_key = 0;
   std::uint8_t service_level = 0;
 };
-Address performance_address(std::uint16_t lid);
+// Of a counter agent, or of the SA.
+Address general_address(std::uint16_t lid);
 inline bool is_unicast(std::uint16_t lid) { return unicast_lid(lid).has_value(); }
 
-Mad smp_request(const Route& route, Attribute attribute, std::uint8_t port, std::uint64_t m_key);
+// The modifier is a port's number, or a table's block.
+Mad smp_request(const Route& route, Attribute attribute, std::uint32_t modifier, std::uint64_t m_key);
+Mad routed_smp_request(Attribute attribute, std::uint64_t m_key);
 inline constexpr std::uint8_t kAllPorts = 0xff;  // asks for the sum over a switch's ports
 Mad performance_request(Attribute attribute, std::uint8_t port);
 
-// The two Sets. The first changes nothing but the physical state in a reply to PortInfo.
+// The only Set that monitoring sends. It asks the SA to pass on trap 128, a switch's word of a changed port.
+Mad subscription_request(bool subscribe);
+// Whether it asks something of us, as the SA's Reports do.
+bool is_request(const Mad& mad);
+bool is_report(const Mad& mad);
+Mad report_response(Mad report);
+// The switch's LID. Nothing unless it is a well-formed Report of trap 128.
+std::optional<std::uint16_t> decode_link_trap(const Mad& report);
+
+// The Sets of `fabscope port`. The first changes nothing but the physical state in a reply to PortInfo.
 enum class PhysicalState : std::uint8_t { polling = 2, disabled = 3 };
 Mad physical_state_request(const Route& route, std::uint8_t port, std::uint64_t m_key, const Mad& port_info,
                            PhysicalState state);
@@ -74,6 +99,8 @@ bool answers(const Mad& reply, const Mad& request);
 // Nothing if the reply redirects by GID alone, which cannot be followed.
 std::optional<Address> redirect_target(const Mad& reply);
 
+inline constexpr std::uint32_t kNvidia = 0x2c9;
+
 struct NodeInfo {
   std::uint8_t type = 0;
   std::uint8_t port_count = 0;
@@ -82,15 +109,30 @@ struct NodeInfo {
   std::uint64_t port_guid = 0;
   std::uint32_t vendor = 0;
   std::uint16_t product = 0;
+  std::uint16_t partition_slots = 0;
 };
 NodeInfo decode_node_info(const Mad& reply);
 std::string decode_description(const Mad& reply);
+
+// An SMP's payload, as of a block of a table.
+using Block = std::array<std::uint8_t, 64>;
+Block decode_block(const Mad& reply);
+std::vector<std::uint16_t> decode_partition_keys(const Mad& reply);
+// The highest LID in the switch's linear forwarding table.
+std::uint16_t decode_table_top(const Mad& switch_info);
+
+// All but the SM_Key, which is never read. Its port is left for the caller.
+Manager decode_sm_info(const Mad& reply);
+std::uint64_t decode_sm_guid(const Mad& reply);
 
 // The M_Key is in this attribute too, and is never read.
 struct PortInfo {
   std::uint16_t lid = 0;
   std::uint16_t sm_lid = 0;
-  bool has_extended_speeds = false;  // on a switch these two hold on port 0 only
+  std::uint8_t sm_service_level = 0;
+  bool is_sm = false;
+  bool has_state_table = false;
+  bool has_extended_speeds = false;  // on a switch, all up to here and the next hold on port 0 only
   bool has_extended_speeds2 = false;
   PortState state = PortState::unknown;
   RateMasks active;

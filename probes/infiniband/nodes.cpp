@@ -28,6 +28,10 @@ bool is_factory_word(std::string_view word) {
 
 std::string guid_id(std::uint64_t guid) { return fmt::format("ib:0x{:016x}", guid); }
 
+std::optional<std::uint64_t> guid_of(std::string_view id) {
+  return id.starts_with("ib:") ? parse_hex(id.substr(3)) : std::nullopt;
+}
+
 std::string model_name(std::uint64_t vendor, std::uint64_t product) {
   return fmt::format("{:#x}:{:#x}", vendor, product);
 }

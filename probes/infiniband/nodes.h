@@ -12,6 +12,8 @@
 namespace fabscope::infiniband {
 
 std::string guid_id(std::uint64_t guid);
+// The reverse; nothing for another kind of id.
+std::optional<std::uint64_t> guid_of(std::string_view id);
 std::string model_name(std::uint64_t vendor, std::uint64_t product);
 // From NodeInfo's node type.
 Kind kind_of(std::uint64_t node_type);

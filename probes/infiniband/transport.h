@@ -11,21 +11,29 @@
 
 namespace fabscope::infiniband {
 
-// One way into a subnet, for SMPs and for counter queries.
+// One way into a subnet, for one thread.
 class Transport {
  public:
   struct Received {
     Mad mad;
     bool timed_out = false;  // then `mad` is the request, handed back
+    Address from;
   };
 
   virtual ~Transport() = default;
-  // Returns whether it was sent. If so, its reply or its timeout comes through `receive`.
+  // Returns whether it was sent. A reply to it that comes within the timeout comes through `receive`. Its
+  // transaction id must be below kTransactionIds.
   virtual bool send(const Mad& request, const Address& address, Duration timeout) = 0;
   virtual std::optional<Received> receive(Duration wait) = 0;
+  // From now on the SA's Reports come here too. Returns false if another program on this port has them.
+  virtual bool hear_reports() = 0;
+  // As after a reload of the driver. Open the port again.
+  virtual bool is_broken() const { return false; }
   // A steady clock.
   virtual Duration now() const = 0;
 };
+
+inline constexpr std::uint32_t kTransactionIds = 1 << 24;
 
 struct LocalPort {
   std::string adapter;  // "mlx5_0"
@@ -38,7 +46,7 @@ struct LocalPort {
   bool operator==(const LocalPort&) const = default;
 };
 
-// This machine's adapters.
+// This machine's adapters. Any thread may call it.
 class LocalPorts {
  public:
   virtual ~LocalPorts() = default;

@@ -4,13 +4,14 @@
 #include <poll.h>
 
 #include <algorithm>
+#include <atomic>
 #include <cerrno>
 #include <cstring>
 #include <system_error>
 #include <thread>
 
 #include "base/error.h"
-#include "probes/infiniband/transport.h"
+#include "probes/infiniband/multiplexer.h"
 
 namespace fabscope::infiniband {
 namespace {
@@ -50,7 +51,10 @@ class OpenPort {
     int id;
   };
   Agent add_agent(MadClass mad_class) {
-    const int id = umad_register(descriptor_, static_cast<int>(mad_class), 1, 0, nullptr);
+    const bool of_sa = mad_class == MadClass::administration;
+    std::array<long, 16 / sizeof(long)> reports{1L << 6};  // the mask of the methods that may come unasked
+    const int id = umad_register(descriptor_, static_cast<int>(mad_class), of_sa ? 2 : 1, 0,
+                                 of_sa ? reports.data() : nullptr);
     if (id < 0) throw cannot_open(port_, errno);
     agents_.push_back(id);
     return {descriptor_, id};
@@ -62,23 +66,28 @@ class OpenPort {
   std::vector<int> agents_;
 };
 
+// One thread may receive while others send.
 class UmadTransport final : public Transport {
  public:
   UmadTransport(const LocalPort& for_smps, const LocalPort& for_counters)
       : port_(for_smps),
         twin_(for_counters.name() != for_smps.name() ? std::make_unique<OpenPort>(for_counters) : nullptr),
         smps_(port_.add_agent(MadClass::directed_smp)),
-        counters_((twin_ ? *twin_ : port_).add_agent(MadClass::performance)),
-        buffer_(umad_size() + sizeof(Mad)) {}  // the header's size is only settled once a port is open
+        routed_smps_(port_.add_agent(MadClass::routed_smp)),
+        counters_((twin_ ? *twin_ : port_).add_agent(MadClass::performance)) {}
 
   bool send(const Mad& request, const Address& address, Duration timeout) override {
-    std::memset(buffer_.data(), 0, umad_size());
-    umad_set_addr(buffer_.data(), address.lid, static_cast<int>(address.qp), address.service_level,
+    Buffer buffer{};
+    umad_set_addr(buffer.data(), address.lid, static_cast<int>(address.qp), address.service_level,
                   static_cast<int>(address.q_key));
-    std::memcpy(umad_get_mad(buffer_.data()), request.data(), request.size());
-    const OpenPort::Agent& agent = class_of(request) == MadClass::performance ? counters_ : smps_;
-    return umad_send(agent.descriptor, agent.id, buffer_.data(), sizeof(Mad),
-                     static_cast<int>(timeout.count()), 0) == 0;
+    std::memcpy(umad_get_mad(buffer.data()), request.data(), request.size());
+    const OpenPort::Agent agent = agent_for(class_of(request));
+    errno = 0;
+    if (umad_send(agent.descriptor, agent.id, buffer.data(), sizeof(Mad), static_cast<int>(timeout.count()),
+                  0) == 0)
+      return true;
+    if (errno == EIO || errno == ENODEV) is_broken_ = true;
+    return false;
   }
 
   std::optional<Received> receive(Duration wait) override {
@@ -86,33 +95,62 @@ class UmadTransport final : public Transport {
     std::array<pollfd, 2> both{{{smps_.descriptor, POLLIN}, {counters_.descriptor, POLLIN}}};
     if (twin_ && poll(both.data(), both.size(), milliseconds) <= 0) return std::nullopt;
     const int descriptor = both[0].revents == 0 && both[1].revents != 0 ? both[1].fd : both[0].fd;
+    Buffer buffer{};
     int length = sizeof(Mad);
-    const int result = umad_recv(descriptor, buffer_.data(), &length, milliseconds);
-    if (result < 0) {
+    if (const int result = umad_recv(descriptor, buffer.data(), &length, milliseconds); result < 0) {
       if (result != -ETIMEDOUT) std::this_thread::sleep_for(Duration{1});  // a dead device fails at once
       return std::nullopt;
     }
-    Received received{.timed_out = umad_status(buffer_.data()) != 0};
-    std::memcpy(received.mad.data(), umad_get_mad(buffer_.data()), received.mad.size());
+    const ib_mad_addr_t& from = *umad_get_mad_addr(buffer.data());
+    Received received{.timed_out = umad_status(buffer.data()) != 0,
+                      .from = general_address(be16toh(from.lid))};
+    received.from.service_level = from.sl;
+    std::memcpy(received.mad.data(), umad_get_mad(buffer.data()), received.mad.size());
     return received;
   }
+
+  bool hear_reports() override {
+    try {
+      if (!reports_) reports_ = (twin_ ? *twin_ : port_).add_agent(MadClass::administration);
+    } catch (const Error&) {
+      // A port has one agent for them.
+    }
+    return reports_.has_value();
+  }
+
+  bool is_broken() const override { return is_broken_; }
 
   Duration now() const override {
     return std::chrono::duration_cast<Duration>(std::chrono::steady_clock::now().time_since_epoch());
   }
 
  private:
+  using Buffer = std::array<std::uint64_t, (sizeof(ib_user_mad) + sizeof(Mad)) / 8>;
+
+  OpenPort::Agent agent_for(MadClass mad_class) const {
+    switch (mad_class) {
+      case MadClass::directed_smp: return smps_;
+      case MadClass::routed_smp: return routed_smps_;
+      case MadClass::administration: return reports_.value();
+      case MadClass::performance: break;
+    }
+    return counters_;
+  }
+
   OpenPort port_;
   std::unique_ptr<OpenPort> twin_;
   OpenPort::Agent smps_;
+  OpenPort::Agent routed_smps_;
   OpenPort::Agent counters_;
-  std::vector<std::uint8_t> buffer_;
+  std::optional<OpenPort::Agent> reports_;
+  std::atomic<bool> is_broken_ = false;
 };
 
 class UmadPorts final : public LocalPorts {
  public:
   std::vector<LocalPort> list() override {
     constexpr std::uint32_t kSmDisabled = 0x400;
+    const std::lock_guard lock(mutex_);
     std::vector<LocalPort> ports;
     const std::unique_ptr<umad_device_node, decltype(&umad_free_ca_device_list)> adapters(
         umad_get_ca_device_list(), umad_free_ca_device_list);
@@ -135,8 +173,16 @@ class UmadPorts final : public LocalPorts {
   }
 
   std::unique_ptr<Transport> open(const LocalPort& for_smps, const LocalPort& for_counters) override {
-    return std::make_unique<UmadTransport>(for_smps, for_counters);
+    const std::lock_guard lock(mutex_);
+    std::shared_ptr<Multiplexer>& port = open_[{for_smps.name(), for_counters.name()}];
+    if (!port || port->is_broken())
+      port = std::make_shared<Multiplexer>(std::make_unique<UmadTransport>(for_smps, for_counters));
+    return port->open_channel();
   }
+
+ private:
+  std::mutex mutex_;
+  std::map<std::pair<std::string, std::string>, std::shared_ptr<Multiplexer>> open_;
 };
 
 }  // namespace
