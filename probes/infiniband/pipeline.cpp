@@ -2,21 +2,23 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <utility>
+
+#include "base/ranges.h"
 
 namespace fabscope::infiniband {
 namespace {
 
 constexpr int kNarrowestWindow = 2;
 constexpr int kFailuresToGiveUp = 3;
-// Silent neighbours may hold up the window for this many timeouts. The rest get a shorter one, and one
-// repeat.
-constexpr int kPatience = 15;
-constexpr int kHurry = 10;
 constexpr Duration kFirstBackOff{5};
 constexpr Duration kLongestWait{100};
-// The kernel reports timeouts. Ours, this much later, is for a device that has stopped doing so.
-constexpr Duration kDeadlineSlack{2000};
+// The last try is so many timeouts long, since real switches allow themselves 2.1 s.
+constexpr int kLastTry = 11;
+// A transaction id is a flight's number, and above it that of the try.
+constexpr std::uint32_t kFlightNumbers = kTransactionIds / 16;
+constexpr std::uint32_t kLossyAttempts = 12;
 
 }  // namespace
 
@@ -63,13 +65,12 @@ void Pipelines::run(const SweepControl& control, std::string_view stage) {
       counters.fill_window();
     }
     if (smps.is_done(stopping) && counters.is_done(stopping)) return;
-    if (const auto received =
-            smps.transport_.receive(std::min(smps.longest_wait(), counters.longest_wait()))) {
+    const auto received = smps.transport_.receive(std::min(smps.longest_wait(), counters.longest_wait()));
+    if (received) {
       (class_of(received->mad) == MadClass::performance ? counters : smps).take(*received);
-    } else {
-      smps.expire();
-      counters.expire();
     }
+    smps.expire(!received);
+    counters.expire(!received);
     const std::size_t finished = smps.finished_ + counters.finished_;
     if (control.progress && finished - reported >= kProgressStep)
       control.progress(stage, reported = finished);
@@ -77,9 +78,10 @@ void Pipelines::run(const SweepControl& control, std::string_view stage) {
 }
 
 void Pipeline::fill_window() {
-  while (std::ssize(in_flight_) < window_) {
+  while (holding_ < window_) {
     if (!to_repeat_.empty() && to_repeat_.begin()->first <= transport_.now()) {
-      send(std::move(to_repeat_.extract(to_repeat_.begin()).mapped()));
+      const Try last = to_repeat_.extract(to_repeat_.begin()).mapped();
+      if (Flight* flight = flight_of(last)) send(last.flight, *flight);
       continue;
     }
     if (ready_.empty()) return;
@@ -99,112 +101,179 @@ void Pipeline::start(Request request) {
   if (!mad) return;
   Node& node = nodes_[request.node];
   ++node.active;
-  Flight flight{std::move(request), *mad};
-  if (node.failures_in_a_row >= kFailuresToGiveUp) return finish(flight, Outcome::timeout, flight.mad);
-  send(std::move(flight));
+  while (flights_.contains(last_number_ = (last_number_ + 1) % kFlightNumbers)) continue;
+  Flight& flight = flights_.try_emplace(last_number_, Flight{std::move(request), *mad}).first->second;
+  if (node.failures_in_a_row >= kFailuresToGiveUp) return finish(last_number_, Outcome::timeout, *mad);
+  send(last_number_, flight);
 }
 
-void Pipeline::send(Flight flight) {
-  const std::uint32_t id = next_id_++;
-  set_transaction_id(flight.mad, id);
-  ++flight.attempts;
-  // A first try is hurried too, once as many repeats have shown that the fabric loses datagrams.
-  const bool is_short =
-      is_hurried(flight) || (flight.attempts == 1 && std::cmp_greater(repeated_, kPatience * pacing_.window));
-  const Duration timeout = is_short ? std::max(pacing_.timeout / kHurry, Duration{1}) : pacing_.timeout;
-  flight.deadline = transport_.now() + pacing_.timeout + kDeadlineSlack;
-  const Address address = nodes_[flight.request.node].redirect.value_or(flight.request.address);
-  if (!transport_.send(flight.mad, address, timeout)) return handle_loss(std::move(flight));
-  in_flight_.emplace_hint(in_flight_.end(), id, std::move(flight));
+// Until repeats have got through, silence more likely means a slow or a dead node.
+bool Pipeline::is_lossy() const { return losses_.lost >= 3; }
+
+std::uint32_t Pipeline::most_attempts(const Flight& flight) const {
+  if (flight.request.patience > Duration{0}) return std::min(pacing_.retries, 1) + 1;
+  return std::max<std::uint32_t>(pacing_.retries + 1, is_lossy() ? kLossyAttempts : 0);
+}
+
+Duration Pipeline::usual_timeout() const {
+  constexpr double kShortest = 3;
+  if (losses_.answered == 0) return pacing_.timeout;
+  return std::min(Duration(std::lround(kShortest + round_trip_ + 4 * deviation_)), pacing_.timeout);
+}
+
+// How long a try keeps its place in the window. One that is that late is in no switch's buffer any more.
+Duration Pipeline::hold() const {
+  if (is_lossy()) return usual_timeout();
+  return has_timed_out_ ? std::max(usual_timeout(), pacing_.timeout / 10) : pacing_.timeout;
+}
+
+void Pipeline::send(std::uint32_t number, Flight& flight) {
+  const Node& node = nodes_[flight.request.node];
+  set_transaction_id(flight.mad, flight.attempts % 16 * kFlightNumbers + number);
+  Duration timeout = pacing_.timeout;
+  if (is_lossy())
+    timeout = std::min(timeout, std::max(usual_timeout(), 2 * node.slowest) * (1 << flight.attempts / 3));
+  const Duration longest = kLastTry * pacing_.timeout;
+  if (++flight.attempts - flight.refusals >= most_attempts(flight))
+    timeout = flight.request.is_brief || node.failures_in_a_row > 0 ? pacing_.timeout : longest;
+  timeout = std::max(timeout, flight.request.patience);
+  flight.sent = transport_.now();
+  flight.due = flight.sent + timeout;
+  flight.turn = ++last_turn_;
+  flight.holds_window = true;
+  ++holding_;
+  in_window_.push_back({number, flight.turn});
+  // The kernel drops a reply that comes after its timeout, and searches all that it still waits for.
+  const Duration awaited = std::max(timeout, is_lossy() ? pacing_.timeout : longest);
+  if (!transport_.send(flight.mad, node.redirect.value_or(flight.request.address), awaited))
+    handle_loss(number, flight);
+}
+
+Pipeline::Flight* Pipeline::flight_of(const Try& sent) {
+  Flight* flight = value_at(flights_, sent.flight);
+  return flight && flight->turn == sent.turn ? flight : nullptr;
 }
 
 Duration Pipeline::longest_wait() const {
-  if (to_repeat_.empty() || std::ssize(in_flight_) >= window_) return kLongestWait;
-  return std::clamp(to_repeat_.begin()->first - transport_.now(), Duration{1}, kLongestWait);
+  Duration wait = holding_ > 0 ? std::min(hold() / 2, kLongestWait) : kLongestWait;
+  if (!overdue_.empty()) wait = std::min(wait, overdue_.begin()->first - transport_.now());
+  if (!to_repeat_.empty() && holding_ < window_)
+    wait = std::min(wait, to_repeat_.begin()->first - transport_.now());
+  return std::max(wait, Duration{1});
 }
 
 void Pipeline::take(const Transport::Received& received) {
-  const auto found = in_flight_.find(transaction_id(received.mad));
-  if (found == in_flight_.end()) return;  // late, or not ours
-  Flight flight = std::move(in_flight_.extract(found).mapped());
-  if (received.timed_out || !answers(received.mad, flight.mad)) return handle_loss(std::move(flight));
-  handle_reply(std::move(flight), received.mad);
-}
-
-void Pipeline::expire() {
-  while (!in_flight_.empty() && in_flight_.begin()->second.deadline <= transport_.now()) {
-    handle_loss(std::move(in_flight_.extract(in_flight_.begin()).mapped()));
-  }
-}
-
-// A dead node is no sign of overload, and must not slow the rest. Loss is proven when a node that
-// answers misses one, or when a repeat gets through.
-void Pipeline::handle_loss(Flight flight) {
-  Node& node = nodes_[flight.request.node];
-  const bool at_node = !flight.request.to_neighbour;
-  if (at_node && node.has_answered && transaction_id(flight.mad) >= narrowed_at_) narrow_window();
-  ++flight.losses;
-  if (flight.attempts <= (is_hurried(flight) ? std::min(pacing_.retries, 1) : pacing_.retries)) {
-    to_repeat_.emplace(transport_.now(), std::move(flight));
+  const std::uint32_t number = transaction_id(received.mad) % kFlightNumbers;
+  const std::uint32_t attempt = transaction_id(received.mad) / kFlightNumbers;
+  Flight* flight = value_at(flights_, number);
+  if (!flight || attempt >= flight->attempts) return;  // late, or not ours
+  const bool is_latest = attempt == (flight->attempts - 1) % 16;
+  if (received.timed_out || !answers(received.mad, flight->mad)) {
+    if (is_latest && flight->turn != 0) handle_loss(number, *flight);
     return;
   }
-  if (at_node) {
-    ++node.failures_in_a_row;
-  } else {
-    waits_in_vain_ += flight.attempts;
+  Node& node = nodes_[flight->request.node];
+  // A reply to an earlier try shows a slow node, and no loss.
+  const Duration took = is_latest ? transport_.now() - flight->sent : pacing_.timeout;
+  node.slowest = std::max(node.slowest, took);
+  if (is_latest) {
+    const double error = static_cast<double>(took.count()) - round_trip_;
+    round_trip_ += error / 8;
+    deviation_ += (std::abs(error) - deviation_) / 4;
+    answered_turn_ = std::max(answered_turn_, flight->turn);
   }
-  finish(flight, Outcome::timeout, flight.mad);
+  if (is_latest || status_of(received.mad) == MadStatus::ok) {
+    count_losses(node, attempt - std::min(attempt, flight->refusals));
+    handle_reply(number, *flight, received.mad);
+  }
 }
 
-void Pipeline::handle_reply(Flight flight, const Mad& reply) {
-  Node& node = nodes_[flight.request.node];
-  if (flight.request.to_neighbour || !node.has_answered) {
-    if (flight.losses > 0 && transaction_id(flight.mad) >= narrowed_at_) narrow_window();
+// While replies wait to be read, as after a pause of this process, only a try that was overtaken is late.
+void Pipeline::expire(bool is_drained) {
+  if (in_window_.empty() && overdue_.empty()) return;
+  const Duration now = transport_.now();
+  for (; !in_window_.empty(); in_window_.pop_front()) {
+    const Try oldest = in_window_.front();
+    Flight* flight = flight_of(oldest);
+    if (!flight) continue;
+    if ((!is_drained && oldest.turn > answered_turn_) || now < flight->sent + hold()) break;
+    leave_window(*flight);
+    if (flight->request.to_neighbour) leave_node(*flight);
+    overdue_.emplace(flight->due, oldest);
   }
-  repeated_ += flight.losses > 0 ? 1 : 0;
-  node.has_answered = true;
-  node.failures_in_a_row = 0;
-  if (++replies_since_change_ >= window_ * 4 && window_ < pacing_.window) {
-    ++window_;
-    replies_since_change_ = 0;
+  while (!overdue_.empty() && overdue_.begin()->first <= now) {
+    const Try late = overdue_.extract(overdue_.begin()).mapped();
+    if (Flight* flight = flight_of(late)) handle_loss(late.flight, *flight);
   }
+}
 
-  const bool may_repeat = flight.attempts <= pacing_.retries + 1;
+void Pipeline::handle_loss(std::uint32_t number, Flight& flight) {
+  has_timed_out_ = true;
+  if (flight.attempts - flight.refusals < most_attempts(flight))
+    return repeat(number, flight, transport_.now());
+  if (!flight.request.to_neighbour) ++nodes_[flight.request.node].failures_in_a_row;
+  finish(number, Outcome::timeout, Mad(flight.mad));
+}
+
+void Pipeline::handle_reply(std::uint32_t number, Flight& flight, const Mad& reply) {
+  Node& node = nodes_[flight.request.node];
+  node.failures_in_a_row = 0;
+  const bool may_repeat = std::cmp_less_equal(flight.refusals, pacing_.retries);
   switch (status_of(reply)) {
-    case MadStatus::ok: return finish(flight, Outcome::answered, reply);
-    case MadStatus::unsupported: return finish(flight, Outcome::unsupported, reply);
-    case MadStatus::other: return finish(flight, Outcome::refused, reply);
-    case MadStatus::busy: {
-      if (!may_repeat) return finish(flight, Outcome::busy, reply);
-      const Duration when = transport_.now() + kFirstBackOff * (1 << (flight.attempts - 1));
-      to_repeat_.emplace(when, std::move(flight));
-      return;
-    }
+    case MadStatus::ok: return finish(number, Outcome::answered, reply);
+    case MadStatus::unsupported: return finish(number, Outcome::unsupported, reply);
+    case MadStatus::other: return finish(number, Outcome::refused, reply);
+    case MadStatus::busy:
+      if (!may_repeat) return finish(number, Outcome::busy, reply);
+      return repeat(number, flight, transport_.now() + kFirstBackOff * (1 << flight.refusals++));
     case MadStatus::redirect: {
       const auto target = flight.request.address.qp != 0 ? redirect_target(reply) : std::nullopt;
-      if (!target || !may_repeat) return finish(flight, Outcome::redirect, reply);
+      if (!target || !may_repeat) return finish(number, Outcome::redirect, reply);
       node.redirect = target;
-      to_repeat_.emplace(transport_.now(), std::move(flight));
-      return;
+      ++flight.refusals;
+      return repeat(number, flight, transport_.now());
     }
   }
 }
 
-void Pipeline::finish(const Flight& flight, Outcome outcome, const Mad& reply) {
-  --nodes_[flight.request.node].active;
+// A flight that waits to be repeated has no turn.
+void Pipeline::repeat(std::uint32_t number, Flight& flight, Duration when) {
+  leave_window(flight);
+  if (std::exchange(flight.turn, 0) != 0) to_repeat_.emplace(when, Try{number, 0});
+}
+
+void Pipeline::finish(std::uint32_t number, Outcome outcome, const Mad& reply) {
+  const auto done = flights_.extract(number);
+  leave_window(done.mapped());
+  leave_node(done.mapped());
   ++finished_;
+  done.mapped().request.done(outcome, reply);
+}
+
+void Pipeline::leave_window(Flight& flight) { holding_ -= std::exchange(flight.holds_window, false) ? 1 : 0; }
+
+void Pipeline::leave_node(Flight& flight) {
+  if (!std::exchange(flight.holds_node, false)) return;
+  --nodes_[flight.request.node].active;
   mark_ready(flight.request.node, /*first=*/true);
-  flight.request.done(outcome, reply);
 }
 
-bool Pipeline::is_hurried(const Flight& flight) const {
-  return flight.request.to_neighbour && waits_in_vain_ > kPatience * pacing_.window;
-}
-
-void Pipeline::narrow_window() {
-  window_ = std::max(std::min(kNarrowestWindow, pacing_.window), window_ / 2);
-  replies_since_change_ = 0;
-  narrowed_at_ = next_id_;
+// A switch drops SMPs that come too fast, and a narrower window cures that. If a quarter of the window loses
+// nearly as many, a cable does it, and the sweep must not crawl.
+void Pipeline::count_losses(Node& node, std::size_t lost) {
+  constexpr std::size_t kSample = 64;
+  for (Losses* count : {&node.losses, &losses_, &lately_}) *count = {count->answered + 1, count->lost + lost};
+  if (lately_.answered < kSample) return;
+  const double share = static_cast<double>(std::exchange(lately_, {}).lost) / kSample;
+  if (window_ == pacing_.window) widest_loss_ = share;
+  is_not_ours_ |= 4 * window_ <= pacing_.window && share > widest_loss_ / 2;
+  if (is_not_ours_) {
+    window_ = pacing_.window;
+  } else if (share > 0.02) {
+    window_ = std::max(std::min(kNarrowestWindow, pacing_.window), window_ / 2);
+  } else {
+    window_ = std::min(window_ + 1, pacing_.window);
+  }
 }
 
 }  // namespace fabscope::infiniband

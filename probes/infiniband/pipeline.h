@@ -7,6 +7,7 @@
 #include <list>
 #include <map>
 #include <string_view>
+#include <unordered_map>
 
 #include "probes/infiniband/transport.h"
 #include "probes/probe.h"
@@ -35,10 +36,14 @@ struct Request {
   std::function<void(Outcome, const Mad&)> done;
   // It passes through `node` to a neighbour, so silence says nothing of `node`.
   bool to_neighbour = false;
+  // Its last try is no longer than the others.
+  bool is_brief = false;
+  // If set, it gets two tries, which wait at least this long.
+  Duration patience{0};
 };
 
 // Keeps a window of requests in flight. It repeats those that are lost or meet a busy node, follows
-// redirects, narrows the window while replies get lost, and gives up early on a node that is silent.
+// redirects, and gives up early on a node that is silent. docs/reference/infiniband.md has the rules.
 class Pipeline {
  public:
   Pipeline(Transport& transport, const Pacing& pacing)
@@ -46,56 +51,87 @@ class Pipeline {
 
   void add(Request request);
   Duration now() const { return transport_.now(); }
-  std::size_t finished() const { return finished_; }
-  // Those that were answered, but not the first time.
-  std::size_t repeated() const { return repeated_; }
+
+  // Of the requests that were answered in the end.
+  struct Losses {
+    std::size_t answered = 0;
+    std::size_t lost = 0;  // tries before that
+  };
+  const Losses& losses() const { return losses_; }
+  Losses losses_at(std::size_t node) const { return node < nodes_.size() ? nodes_[node].losses : Losses{}; }
 
  private:
   friend struct Pipelines;
 
+  // Each try has its own transaction id, and the reply to any of them counts.
   struct Flight {
     Request request;
     Mad mad;
-    int attempts = 0;
-    int losses = 0;
-    Duration deadline{};
+    std::uint32_t attempts = 0;
+    std::uint32_t refusals = 0;  // of those, answered with busy or a redirect
+    std::uint64_t turn = 0;      // of its latest try, among all
+    Duration sent{};
+    Duration due{};
+    bool holds_window = false;
+    bool holds_node = true;
+  };
+  struct Try {
+    std::uint32_t flight;
+    std::uint64_t turn;
   };
   struct Node {
     std::list<Request> waiting;
     int active = 0;
     int failures_in_a_row = 0;
-    bool has_answered = false;
     bool is_ready = false;
+    Duration slowest{0};
+    Losses losses;
     std::optional<Address> redirect;
   };
 
   void mark_ready(std::size_t node, bool first);
   void fill_window();
   void start(Request request);
-  void send(Flight flight);
-  bool is_done(bool stopping) const { return in_flight_.empty() && (stopping || to_repeat_.empty()); }
+  void send(std::uint32_t number, Flight& flight);
+  bool is_done(bool stopping) const { return stopping ? holding_ == 0 : flights_.empty(); }
   Duration longest_wait() const;
   void take(const Transport::Received& received);
-  void expire();
-  void handle_loss(Flight flight);
-  void handle_reply(Flight flight, const Mad& reply);
-  void finish(const Flight& flight, Outcome outcome, const Mad& reply);
-  bool is_hurried(const Flight& flight) const;
-  void narrow_window();
+  void expire(bool is_drained);
+  void handle_loss(std::uint32_t number, Flight& flight);
+  void handle_reply(std::uint32_t number, Flight& flight, const Mad& reply);
+  void repeat(std::uint32_t number, Flight& flight, Duration when);
+  void finish(std::uint32_t number, Outcome outcome, const Mad& reply);
+  void leave_window(Flight& flight);
+  void leave_node(Flight& flight);
+  Flight* flight_of(const Try& sent);
+
+  bool is_lossy() const;
+  std::uint32_t most_attempts(const Flight& flight) const;
+  Duration usual_timeout() const;
+  Duration hold() const;
+  void count_losses(Node& node, std::size_t lost);
 
   Transport& transport_;
   Pacing pacing_;
   int window_;
-  int replies_since_change_ = 0;
-  std::uint32_t narrowed_at_ = 0;  // requests sent before this were sent under the wider window
-  std::uint32_t next_id_ = 1;
+  int holding_ = 0;
+  std::uint32_t last_number_ = 0;
+  std::uint64_t last_turn_ = 0;
+  std::uint64_t answered_turn_ = 0;
   std::size_t finished_ = 0;
-  std::size_t repeated_ = 0;
-  int waits_in_vain_ = 0;  // timeouts spent on neighbours that never answered
+  bool has_timed_out_ = false;
+  double round_trip_ = 0;  // in milliseconds, smoothed as TCP does
+  double deviation_ = 0;
+  Losses losses_;
+  Losses lately_;
+  double widest_loss_ = 0;    // the share that was lost when the window was first narrowed
+  bool is_not_ours_ = false;  // narrowing it did not help
   std::deque<Node> nodes_;
   std::deque<std::size_t> ready_;
-  std::map<std::uint32_t, Flight> in_flight_;  // by transaction id, and so by deadline
-  std::multimap<Duration, Flight> to_repeat_;  // by when
+  std::unordered_map<std::uint32_t, Flight> flights_;
+  std::deque<Try> in_window_;  // oldest first; these three also have tries that are over
+  std::multimap<Duration, Try> overdue_;
+  std::multimap<Duration, Try> to_repeat_;
 };
 
 // SMPs and counter queries share a transport and run side by side, each in its own window.
@@ -103,7 +139,7 @@ struct Pipelines {
   Pipeline smps;
   Pipeline counters;
 
-  // Returns when every request is done or, if asked to stop, when those in flight are.
+  // Returns when every request is done or, if asked to stop, when those in the windows are.
   void run(const SweepControl& control, std::string_view stage);
 };
 

@@ -9,7 +9,6 @@
 namespace fabscope::infiniband {
 namespace {
 
-constexpr std::uint32_t kNvidia = 0x2c9;
 // Which InfiniBand port a local port is; which module and lanes it has; that module's memory.
 constexpr std::uint16_t kPlib = 0x500a;
 constexpr std::uint16_t kPmlp = 0x5002;
@@ -17,6 +16,7 @@ constexpr std::uint16_t kMcia = 0x9014;
 constexpr std::size_t kMciaHeader = 16;
 constexpr std::uint8_t kEepromAddress = 0x50;
 constexpr std::uint8_t kNotConnected = 3;
+constexpr Duration kSlowBus = std::chrono::seconds{1};
 
 struct Job {
   ModuleQuery* query = nullptr;
@@ -60,13 +60,16 @@ class Reader {
   void ask(Job& job, std::uint16_t id, const Register& index, std::size_t size, bool needed, Take take) {
     const Mad request =
         register_request(job.node().route_to(job.query->at.number), way_.m_key, id, index, size);
-    way_.smp(job.node(), request, [&job, needed, take](Outcome outcome, const Mad& reply) {
-      const auto contents = outcome == Outcome::answered ? decode_register(reply) : std::nullopt;
-      if (contents) return take(*contents);
-      if (needed || outcome != Outcome::answered)
-        job.query->why_not =
-            outcome == Outcome::answered ? "its firmware refused the query" : outcome_text(outcome);
-    });
+    way_.smp(
+        job.node(), request,
+        [&job, needed, take](Outcome outcome, const Mad& reply) {
+          const auto contents = outcome == Outcome::answered ? decode_register(reply) : std::nullopt;
+          if (contents) return take(*contents);
+          if (needed || outcome != Outcome::answered)
+            job.query->why_not =
+                outcome == Outcome::answered ? "its firmware refused the query" : outcome_text(outcome);
+        },
+        kSlowBus);
   }
 
   void ask_plib(Job& job, std::uint8_t local_port) {
