@@ -92,6 +92,10 @@ struct Assign {
     return setting->empty() ? "a string in quotes" : "";
   }
 
+  std::string operator()(const OneOf& setting) const {
+    *setting.value = lower(node.value_or(std::string_view()));
+    return contains(setting.words, *setting.value) ? "" : "one of: " + joined(setting.words);
+  }
   std::string operator()(const Urls& setting) const {
     constexpr const char* kExpected = R"(a list of http or https URLs, such as ["http://localhost:9093"])";
     if (!(*this)(setting.value).empty()) return kExpected;

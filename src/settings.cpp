@@ -75,8 +75,16 @@ std::map<std::string_view, Settings> sections_of(Config& config) {
         {"counter_window", Whole{&config.infiniband.counter_window, 1, 512},
          "The most counter queries in flight"},
         {"per_node", Whole{&config.infiniband.per_node, 1, 64}, "The most requests in flight at one node"},
-        {"timeout", &config.infiniband.timeout, "How long each request waits for its reply"},
-        {"retries", Whole{&config.infiniband.retries, 0, 10}, "How often a request is sent again"},
+        {"timeout", &config.infiniband.timeout,
+         "How long a request waits for its reply, until losses are seen; its last try waits 11 times as "
+         "long"},
+        {"retries", Whole{&config.infiniband.retries, 0, 10},
+         "How often a request is sent again; more often once losses are seen"},
+        {"events", OneOf{&config.infiniband.events, {"auto", "subscription", "log", "polling", "off"}},
+         "How a monitor hears of changes between sweeps: `\"auto\"`, `\"subscription\"`, `\"log\"`, "
+         "`\"polling\"` or `\"off\"`"},
+        {"opensm_log", &config.infiniband.opensm_log,
+         "The log of the master OpenSM, if it is not in its usual place"},
         {"walk_every", &config.infiniband.walk_every, "How often a monitor discovers the fabric anew"}}},
       {"host",
        {{"deadline", &config.library_deadline, "How long one reading through NVML or Level Zero may take"}}},

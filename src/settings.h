@@ -33,6 +33,10 @@ struct Url {
   std::string* value;
   bool may_be_off = false;
 };
+struct OneOf {
+  std::string* value;
+  std::vector<std::string_view> words;
+};
 struct CounterNames {
   std::uint64_t* mask;
 };
@@ -42,7 +46,7 @@ struct SeriesLabels {
 struct Setting {
   std::string_view key;
   std::variant<Whole, Real, Duration*, DurationOrNone, std::uint64_t*, std::string*,
-               std::vector<std::string>*, Urls, Labels*, Size, Url, CounterNames, SeriesLabels>
+               std::vector<std::string>*, Urls, Labels*, Size, Url, CounterNames, SeriesLabels, OneOf>
       target;
   std::string_view description;
 };
