@@ -19,7 +19,7 @@ PortResult failure(const char* what, Outcome outcome) {
 }
 
 // A route to the port that does not cross its own cable, if there is one.
-std::optional<Route> route_around(const Sweep::Subnet& subnet, const Found& target) {
+std::optional<Route> route_around(const Sweep::Entry& subnet, const Found& target) {
   if (subnet.origin == target.node && (target.node->is_switch() || subnet.origin_port == target.number))
     return Route{};
   if (!target.node->is_switch()) return std::nullopt;
@@ -66,7 +66,7 @@ PortResult set_state(Way& way, const Route& route, const Found& target, Physical
 }
 
 PortResult switch_port(const Sweep& sweep, const Found& target, const PortOrder& order) {
-  const Sweep::Subnet& subnet = sweep.subnets().at(target.port().subnet);
+  const Sweep::Entry& subnet = sweep.subnets().at(target.port().subnet);
   const std::optional<Route> around = route_around(subnet, target);
   if (order.rehearsal) {
     if (order.verb == Verb::enable || !has_signal(target.port().info->state)) return {};

@@ -57,6 +57,19 @@ bool is_worth_keeping(const Replies& replies, const Counters& counters, const Co
 
 }  // namespace
 
+// Some adapters offer 64-bit error counters of which one stays at 0, so a switch's must earn this.
+bool has_whole_wide_errors(const Node& node) {
+  return node.is_switch() && node.wide_errors_count && !node.wide_error_is_dead;
+}
+
+void judge_wide_errors(Node& node, const Mad& wide, const Counters& of_both, const CounterSupport& support) {
+  const Mad zeros{};
+  decode_counters(&zeros, &wide, support).for_each([&](Counter counter, Count count) {
+    node.wide_errors_count |= is_error(counter) && count.value > 0;
+    node.wide_error_is_dead |= count.value == 0 && of_both.value_or_zero(counter) > 0;
+  });
+}
+
 void CounterSweep::add(Node& node, std::uint8_t managing) {
   std::vector<std::uint8_t> ports;
   for (std::size_t number = 1; number < node.ports.size(); ++number) {
@@ -70,6 +83,7 @@ void CounterSweep::add(Node& node, std::uint8_t managing) {
   if (!is_unicast(agent.lid)) return give_up(agent, "no_lid", "it has no LID");
   if (managing != 0 && info->state != PortState::up)
     return give_up(agent, "inactive", "its port is not activated");
+  if (node.is_recalled && !survey_.is_repeat) return;
   if (!node.support || !survey_.is_repeat) return read_support(agent);
   agent.support = *node.support;
   read_sums(agent);
@@ -90,7 +104,7 @@ void CounterSweep::drop_shared_lids() {
 
 void CounterSweep::ask(Agent& agent, Attribute attribute, std::uint8_t port, decltype(Request::done) done) {
   pipeline_.add({.node = agent.index,
-                 .address = performance_address(agent.lid),
+                 .address = general_address(agent.lid),
                  .make = [attribute, port] { return performance_request(attribute, port); },
                  .done = std::move(done)});
 }
@@ -124,7 +138,9 @@ void CounterSweep::read_sums(Agent& agent) {
     read_port(agent, 1);
   };
   const CounterSupport& support = agent.support;
-  if (!survey_.is_of_series || !agent.node->is_switch() || !support.all_ports || !support.extended)
+  agent.is_wide_only = survey_.is_repeat && support.extended_errors && has_whole_wide_errors(*agent.node);
+  if (!survey_.is_of_series || !agent.node->is_switch() || !support.all_ports || !support.extended ||
+      agent.is_wide_only)
     return read_ports();
   ask(agent, Attribute::port_counters, kAllPorts, [&agent, read_ports](Outcome outcome, const Mad& reply) {
     Node& node = *agent.node;
@@ -142,6 +158,7 @@ void CounterSweep::read_port(Agent& agent, std::size_t position) {
   const auto replies = std::make_shared<Replies>();
   const std::optional<NarrowValues> kept = std::exchange(agent.node->ports[agent.ports[position]].narrow, {});
   if (kept && agent.errors_stand && agent.support.extended) replies->narrow = narrow_reply(*kept);
+  if (agent.is_wide_only && agent.support.extended_errors) replies->narrow = Mad{};
   for (const Attribute attribute : {Attribute::port_counters, Attribute::port_counters_extended}) {
     const bool wide = attribute == Attribute::port_counters_extended;
     const bool needs_wide = survey_.errors_only ? agent.support.extended_errors : agent.support.extended;
@@ -161,7 +178,11 @@ void CounterSweep::read_port(Agent& agent, std::size_t position) {
           if (--replies->awaited > 0) return;
           port.counters = decode_counters(replies->narrow ? &*replies->narrow : nullptr,
                                           replies->wide ? &*replies->wide : nullptr, agent.support);
-          if (!agent.node->error_sums.empty() && is_worth_keeping(*replies, port.counters, agent.support))
+          if (survey_.is_of_series && agent.node->is_switch() && agent.support.extended_errors &&
+              replies->wide && !agent.is_wide_only)
+            judge_wide_errors(*agent.node, *replies->wide, port.counters, agent.support);
+          if (!agent.is_wide_only && !agent.node->error_sums.empty() &&
+              is_worth_keeping(*replies, port.counters, agent.support))
             port.narrow = narrow_values(*replies->narrow);
           port.counted = pipeline_.now();
           agent.node->support = agent.support;

@@ -34,6 +34,7 @@ class CounterSweep {
     CounterSupport support;
     bool reported = false;
     bool errors_stand = false;  // its ports' narrow counters are as they were last read
+    bool is_wide_only = false;  // they are not needed
   };
 
   void ask(Agent& agent, Attribute attribute, std::uint8_t port, decltype(Request::done) done);

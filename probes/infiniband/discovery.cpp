@@ -6,27 +6,17 @@
 #include <tuple>
 #include <utility>
 
+#include "base/ranges.h"
 #include "probes/infiniband/counter_sweep.h"
+#include "probes/infiniband/port_state.h"
 
 namespace fabscope::infiniband {
 namespace {
 
-// Other devices may log an error for a vendor attribute.
-bool may_run_fdr10(const NodeInfo& node) {
-  constexpr std::uint32_t kMellanox = 0x2c9;
-  constexpr std::uint32_t kBull = 0x119f;
-  const auto within = [&](int first, int last) { return node.product >= first && node.product <= last; };
-  return node.vendor == kBull ||
-         (node.vendor == kMellanox &&
-          (within(0x1003, 0x101b) || within(0xc738, 0xc73b) || within(0xcf08, 0xcf09) ||
-           node.product == 0xc839 || node.product == 0xcb20 || node.product == 0xd2f0 ||
-           node.product == 0xa2d2));
-}
-
 class Discovery {
  public:
-  Discovery(Pipelines& pipelines, Survey& survey, int subnet, std::uint64_t m_key)
-      : pipelines_(pipelines), survey_(survey), subnet_(subnet), m_key_(m_key) {}
+  Discovery(Pipelines& pipelines, Survey& survey, int subnet, std::uint64_t m_key, Survey* known)
+      : pipelines_(pipelines), survey_(survey), subnet_(subnet), m_key_(m_key), known_(known) {}
 
   Origin run(const SweepControl& control) {
     const Origin origin = read_origin(control);
@@ -86,8 +76,8 @@ class Discovery {
          .done = std::move(done)});
   }
 
-  void report(Outcome outcome, const Node& node, std::size_t port, const char* what) {
-    survey_.repeatable = false;
+  void report(Outcome outcome, Node& node, std::size_t port, const char* what) {
+    node.changed = true;
     report_unread(survey_, outcome, node, port, what);
   }
 
@@ -108,7 +98,9 @@ class Discovery {
     port.guid = info.port_guid;
     port.route = route;
     port.subnet = subnet_;
-    if (is_new) {
+    if (const Node* old = is_new ? known_of(node) : nullptr) {
+      node.description = old->description;
+    } else if (is_new) {
       ask(node, managing, Attribute::node_description, [this, &node](Outcome outcome, const Mad& reply) {
         if (outcome != Outcome::answered) return report(outcome, node, 0, "the description of");
         node.description = decode_description(reply);
@@ -118,45 +110,87 @@ class Discovery {
     return node;
   }
 
-  void read_port(Node& node, std::uint8_t number) {
-    ask(node, number, Attribute::port_info, [this, &node, number](Outcome outcome, const Mad& reply) {
-      if (outcome == Outcome::answered) {
-        take_port_info(node, number, decode_port_info(reply));
-      } else {
-        survey_.lossy_route |= outcome == Outcome::timeout;
-        report(outcome, node, number, "the state of");
-      }
-      // Port 0 comes first, since it says how to read the others.
-      for (std::size_t port = 1; number == 0 && port < node.ports.size(); ++port) {
-        node.ports[port].subnet = subnet_;
-        ++node.ports_awaited;
-        read_port(node,
-                  static_cast<std::uint8_t>(survey_.highest_port_first ? node.ports.size() - port : port));
-      }
-      const bool last = !node.is_switch() || (number != 0 && --node.ports_awaited == 0);
-      if (last && counters_) counters_->add(node, node.managing_port(number));
-    });
+  // The node as the last walk had it, unless it has changed since.
+  Node* known_of(const Node& node) const {
+    Node* const* known = known_ ? value_at(known_->by_guid, node.info.guid) : nullptr;
+    return known && !(*known)->changed && (*known)->ports.size() == node.ports.size() ? *known : nullptr;
   }
 
-  void take_port_info(Node& node, std::uint8_t number, const PortInfo& info) {
-    NodePort& port = node.ports[number];
-    port.info = info;
-    if (number == 0 || !has_signal(info.state)) return;
-    const auto& managing = node.ports[node.managing_port(number)].info;
-    port.speed_unread = !managing;
-    if (managing) drop_undefined_speeds(*port.info, *managing);
-    const Speeds& speeds = port.info->active.speeds;
-    constexpr std::uint64_t kQdr = 4;
-    if (speeds.base == kQdr && speeds.extended == 0 && speeds.extended2 == 0 && may_run_fdr10(node.info)) {
-      ask(node, number, Attribute::mellanox_port_info,
-          [this, &node, number](Outcome outcome, const Mad& reply) {
-            if (outcome == Outcome::answered) return add_fdr10(reply, *node.ports[number].info);
-            if (outcome == Outcome::unsupported || outcome == Outcome::refused) return;
-            node.ports[number].speed_unread = true;
-            report(outcome, node, number, "the speed of");
-          });
+  // The same of a port. A cable that is to carry the routes to a switch is always tried.
+  const NodePort* recall(const Node& node, std::uint8_t number) const {
+    const Node* known = known_of(node);
+    if (!known || number == 0 || !known->ports[number].info) return nullptr;
+    const NodePort& port = known->ports[number];
+    if (!port.peer) return has_signal(port.info->state) ? nullptr : &port;
+    const bool is_reached = !port.peer->is_switch() || survey_.by_guid.contains(port.peer->info.guid);
+    return is_reached && !port.peer->changed ? &port : nullptr;
+  }
+
+  void read_port(Node& node, std::uint8_t number) {
+    const auto make = [this, &node, number]() -> std::optional<Mad> {
+      const NodePort* known = recall(node, number);
+      if (!known) return smp_request(node.route_to(number), Attribute::port_info, number, m_key_);
+      node.ports[number].info = known->info;
+      go_on_from(node, number);
+      return std::nullopt;
+    };
+    const auto done = [this, &node, number](Outcome outcome, const Mad& reply) {
+      if (Node* known = known_of(node);
+          known && (outcome != Outcome::answered || !is_as_known(reply, *known, number)))
+        mark_changed(*known, number);
+      if (outcome != Outcome::answered) {
+        survey_.lossy_route |= outcome == Outcome::timeout;
+        report(outcome, node, number, "the state of");
+        return go_on_from(node, number);
+      }
+      take_port_info(pipelines_.smps, node, number, reply, m_key_, [this, &node, number](Outcome speed) {
+        if (speed != Outcome::answered) report(speed, node, number, "the speed of");
+        go_on_from(node, number);
+      });
+    };
+    pipelines_.smps.add({.node = node.index, .make = make, .done = done});
+  }
+
+  void go_on_from(Node& node, std::uint8_t number) {
+    const std::optional<PortInfo>& info = node.ports[number].info;
+    if (number == 0) {  // it comes first, since it says how to read the others
+      if (!info || !info->has_state_table || !survey_.is_of_series) return read_ports(node);
+      // Before the ports, so that whatever changes after them shows in the next table.
+      return ask(node, 0, Attribute::port_state_table, [this, &node](Outcome outcome, const Mad& reply) {
+        if (outcome == Outcome::answered) node.state_table = decode_block(reply);
+        if (Node* known = known_of(node)) known->changed = known->state_table != node.state_table;
+        read_ports(node);
+      });
     }
-    if (node.is_switch()) look_behind(node, number, node.route);
+    if (node.is_switch() && info && has_signal(info->state)) look_behind(node, number, node.route);
+    if (!counters_ || (node.is_switch() && --node.ports_awaited > 0)) return;
+    if (const Node* known = known_of(node)) take_counters(node, *known, node.managing_port(number));
+    counters_->add(node, node.managing_port(number));
+  }
+
+  void read_ports(Node& node) {
+    for (std::size_t port = 1; port < node.ports.size(); ++port) {
+      node.ports[port].subnet = subnet_;
+      ++node.ports_awaited;
+      read_port(node,
+                static_cast<std::uint8_t>(survey_.highest_port_first ? node.ports.size() - port : port));
+    }
+  }
+
+  // They have just been read by the recheck that found the change.
+  static void take_counters(Node& node, const Node& known, std::uint8_t managing) {
+    node.is_recalled = true;
+    node.support = known.support;
+    node.error_sums = known.error_sums;
+    node.wide_errors_count = known.wide_errors_count;
+    node.wide_error_is_dead = known.wide_error_is_dead;
+    for (std::size_t number = 1; number < node.ports.size(); ++number) {
+      if (node.managing_port(number) != managing) continue;
+      const NodePort& old = known.ports[number];
+      NodePort& port = node.ports[number];
+      std::tie(port.counters, port.counters_unread, port.narrow, port.counted) =
+          std::tie(old.counters, old.counters_unread, old.narrow, old.counted);
+    }
   }
 
   void look_behind(Node& node, std::uint8_t number, Route route) {
@@ -171,7 +205,15 @@ class Discovery {
                          // By now the link may have been found from its other end.
                          .make = [this, &node, number, route]() -> std::optional<Mad> {
                            if (node.ports[number].peer) return std::nullopt;
-                           return smp_request(route, Attribute::node_info, 0, m_key_);
+                           const NodePort* known = recall(node, number);
+                           if (!known || !known->peer)
+                             return smp_request(route, Attribute::node_info, 0, m_key_);
+                           NodeInfo info = known->peer->info;
+                           info.local_port = known->peer_port;
+                           info.port_guid =
+                               known->peer->ports[known->peer->managing_port(info.local_port)].guid;
+                           meet(node, number, info, route);
+                           return std::nullopt;
                          },
                          .done =
                              [this, &node, number, route](Outcome outcome, const Mad& reply) {
@@ -193,6 +235,9 @@ class Discovery {
     if (info.local_port >= far.ports.size()) return;
     NodePort& near_port = node.ports[number];
     NodePort& far_port = far.ports[info.local_port];
+    // What was recalled of it is out of date.
+    if (known_ && far_port.info && !has_signal(far_port.info->state) && known_of(far))
+      survey_.repeatable = false;
     // One port cannot have two partners: its GUID is answering from two places.
     if (far_port.peer && (far_port.peer != &node || far_port.peer_port != number)) return mark_duplicate(far);
     if (near_port.peer && (near_port.peer != &far || near_port.peer_port != info.local_port)) {
@@ -213,6 +258,7 @@ class Discovery {
   Survey& survey_;
   int subnet_;
   std::uint64_t m_key_;
+  Survey* known_;
   std::optional<CounterSweep> counters_;
 };
 
@@ -226,8 +272,8 @@ void report_unread(Survey& survey, Outcome outcome, const Node& node, std::size_
 }
 
 Origin discover(Pipelines& pipelines, Survey& survey, int subnet, std::uint64_t m_key,
-                const SweepControl& control) {
-  return Discovery(pipelines, survey, subnet, m_key).run(control);
+                const SweepControl& control, Survey* known) {
+  return Discovery(pipelines, survey, subnet, m_key, known).run(control);
 }
 
 void confirm_lids(Pipelines& pipelines, Survey& survey, int subnet, std::uint64_t m_key,
@@ -249,6 +295,7 @@ void confirm_lids(Pipelines& pipelines, Survey& survey, int subnet, std::uint64_
                                 if (answered && decode_port_info(reply).lid == node.ports[managing].info->lid)
                                   return;
                                 node.drop_counters(managing);
+                                node.changed = true;
                                 survey.problems.push_back(
                                     {answered ? "lid_changed" : std::string(outcome_code(outcome)), &node,
                                      managing, "the LID of",

@@ -16,9 +16,10 @@ struct Origin {
 };
 
 // Walks one subnet by directed routes from a local port, and adds its nodes to the survey. A node's
-// counters are read while the walk goes on.
+// counters are read while the walk goes on. Of the nodes in `known`, which may be null, it asks only those
+// that have changed.
 Origin discover(Pipelines& pipelines, Survey& survey, int subnet, std::uint64_t m_key,
-                const SweepControl& control);
+                const SweepControl& control, Survey* known);
 
 inline constexpr const char* kNeighbour = "the node behind";
 void report_unread(Survey& survey, Outcome outcome, const Node& node, std::size_t port, const char* what);

@@ -2,10 +2,14 @@
 
 #include <algorithm>
 
+#include "base/error.h"
+#include "base/ranges.h"
 #include "probes/infiniband/cables.h"
 #include "probes/infiniband/control.h"
+#include "probes/infiniband/events.h"
 #include "probes/infiniband/revisit.h"
 #include "probes/infiniband/sweep.h"
+#include "probes/infiniband/tables.h"
 
 namespace fabscope::infiniband {
 namespace {
@@ -18,48 +22,92 @@ std::size_t ports_read(const Snapshot& snapshot) {
   return count;
 }
 
-struct Session {
-  std::shared_ptr<LocalPorts> local;
-  Options options;
-  std::unique_ptr<Sweep> last;  // kept only where its routes may be needed
-  CableReader cables;
-  std::chrono::steady_clock::time_point next_walk;
+class Session {
+ public:
+  Session(std::shared_ptr<LocalPorts> local, Options options)
+      : local_(std::move(local)), options_(std::move(options)) {}
 
   Snapshot collect(const SweepControl& control) {
     const auto now = std::chrono::steady_clock::now();
-    if (last && control.routine && !control.afresh && now < next_walk) {
-      if (std::optional<Snapshot> snapshot = last->repeat(control)) {
-        cables.add_to(*snapshot, *last, control);
-        return std::move(*snapshot);
-      }
+    std::optional<Snapshot> snapshot;
+    if (last && control.routine && !control.afresh && now < next_walk_) snapshot = follow_up(control);
+    if (!snapshot) {
+      next_walk_ =
+          control.routine ? now + std::min<Duration>(options_.walk_every, std::chrono::years{1}) : now;
+      snapshot = walk(control);
     }
-    next_walk = control.routine ? now + std::min<Duration>(options.walk_every, std::chrono::years{1}) : now;
+    cables_.add_to(*snapshot, *last, control);
+    tables.expire();
+    if (control.listens) snapshot->events = events.way();
+    if (!control.routine && !control.for_action) last.reset();
+    return std::move(*snapshot);
+  }
+
+ private:
+  Snapshot walk(const SweepControl& control) {
     last.reset();
-    auto sweep = std::make_unique<Sweep>(*local, options, /*highest_port_first=*/false);
+    auto sweep = std::make_unique<Sweep>(*local_, options_, /*highest_port_first=*/false);
     Snapshot snapshot = sweep->run(control);
     // One bad cable must not hide all that was reached through it, where there are other ways.
     if (sweep->had_lossy_route() && !control.stop.stop_requested()) {
-      auto again = std::make_unique<Sweep>(*local, options, /*highest_port_first=*/true);
+      auto again = std::make_unique<Sweep>(*local_, options_, /*highest_port_first=*/true);
       if (Snapshot second = again->run(control); ports_read(second) > ports_read(snapshot)) {
         snapshot = std::move(second);
         sweep = std::move(again);
       }
     }
-    cables.add_to(snapshot, *sweep, control);
-    if (control.routine || control.for_action) last = std::move(sweep);
+    keep(std::move(sweep));
     return snapshot;
   }
+
+  // Walks again only around what has changed. Nothing means that the fabric needs a whole walk.
+  std::optional<Snapshot> follow_up(const SweepControl& control) {
+    for (int tries = 0; tries < 2 && !control.stop.stop_requested(); ++tries) {
+      const Sweep::Repeat found = last->repeat(control);
+      if (found == Sweep::Repeat::same) return last->finish();
+      if (found == Sweep::Repeat::needs_walk) break;
+      auto sweep = std::make_unique<Sweep>(*local_, options_, last->highest_port_first());
+      Snapshot snapshot = sweep->run(control, last.get());
+      if (!sweep->is_repeatable() || sweep->had_lossy_route()) break;
+      keep(std::move(sweep));
+      // After a broken route, the rest has yet to be read.
+      if (found == Sweep::Repeat::changed) return snapshot;
+    }
+    return std::nullopt;
+  }
+
+  void keep(std::unique_ptr<Sweep> sweep) {
+    last = std::move(sweep);
+    atlas_.replace(last->charts());
+  }
+
+  const std::shared_ptr<LocalPorts> local_;
+  const Options options_;
+  Atlas atlas_;
+  CableReader cables_;
+  std::chrono::steady_clock::time_point next_walk_;
+
+ public:
+  std::unique_ptr<Sweep> last;  // kept only where its routes may be needed
+  Events events{*local_, options_, atlas_};
+  LiveTables tables{*local_, options_, atlas_};
 };
 
 }  // namespace
 
 bool has_port(LocalPorts& local) {
   const std::vector<LocalPort> ports = local.list();
-  return std::ranges::any_of(ports, [](const LocalPort& port) { return port.is_infiniband; });
+  const LocalPort* port = first_where(ports, &LocalPort::is_infiniband);
+  try {
+    if (port) local.open(*port, *port);
+  } catch (const Error&) {
+    // The sweep says why.
+  }
+  return port != nullptr;
 }
 
 Probe make_probe(std::shared_ptr<LocalPorts> local, Options options) {
-  const auto session = std::make_shared<Session>(Session{std::move(local), std::move(options)});
+  const auto session = std::make_shared<Session>(std::move(local), std::move(options));
   return {.name = "infiniband",
           .source = "infiniband",
           .collect = [session](const SweepControl& control) { return session->collect(control); },
@@ -71,7 +119,12 @@ Probe make_probe(std::shared_ptr<LocalPorts> local, Options options) {
               [session](const PortOrder& order) {
                 if (!session->last) session->collect({.for_action = true});
                 return act(*session->last, order);
-              }};
+              },
+          .listen = [session](const Listener& listener) { session->events.listen(listener); },
+          .tables = {[session](const WantedBlocks& wanted) { return session->tables.read(wanted); },
+                     [session](const std::set<PortRef>& ports) {
+                       return session->tables.read_partitions(ports);
+                     }}};
 }
 
 }  // namespace fabscope::infiniband

@@ -41,6 +41,11 @@ struct Node {
   std::optional<CounterSupport> support;  // once counters have been read
   Counters error_sums;                    // over a switch's ports, in a series of sweeps
   std::size_t ports_awaited = 0;          // of a switch, while they are read
+  std::optional<Block> state_table;       // of a switch, in a series of sweeps
+  bool wide_errors_count = false;         // one of its 64-bit error counters has been seen to
+  bool wide_error_is_dead = false;        // and one has been seen not to
+  bool changed = false;                   // the next walk must read it again
+  bool is_recalled = false;               // this walk took it from the last one
 
   bool is_switch() const { return kind_of(info.type) == Kind::network_switch; }
   // The port whose PortInfo has the LID and the capabilities that hold for `port`.
@@ -60,6 +65,12 @@ struct Node {
   }
 };
 
+// The nodes at both ends of that port's cable.
+inline void mark_changed(Node& node, std::size_t port) {
+  node.changed = true;
+  if (node.ports[port].peer) node.ports[port].peer->changed = true;
+}
+
 struct Survey {
   // Descriptions arrive in any order, so failures are put into words at the end.
   struct Problem {
@@ -75,7 +86,7 @@ struct Survey {
   bool errors_only = false;
   bool is_of_series = false;  // so it keeps what the next sweep can build on
   bool is_repeat = false;     // and this is such a next sweep
-  bool repeatable = true;     // nothing went wrong but that some neighbours were silent
+  bool repeatable = true;     // every node could be told from the others, and reached
   bool complete = true;       // else there are nodes or ports that it could not read
   bool lossy_route = false;   // a node that had answered fell silent
 

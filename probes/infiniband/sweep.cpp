@@ -8,6 +8,8 @@
 #include "base/ranges.h"
 #include "base/text.h"
 #include "probes/infiniband/discovery.h"
+#include "probes/infiniband/losses.h"
+#include "probes/infiniband/managers.h"
 #include "probes/infiniband/recheck.h"
 
 namespace fabscope::infiniband {
@@ -68,43 +70,13 @@ std::vector<Device> devices_of(Survey& survey) {
   return devices;
 }
 
-Way::Way(std::unique_ptr<Transport> opened, const Options& options)
-    : transport(std::move(opened)),
-      pipelines{{*transport, {options.smp_window, options.per_node, options.timeout, options.retries}},
-                {*transport, {options.counter_window, options.per_node, options.timeout, options.retries}}},
-      m_key(options.m_key) {}
-
-void Way::smp(const Node& node, const Mad& request, decltype(Request::done) done) {
-  pipelines.smps.add(
-      {.node = node.index,
-       .make = [this,
-                request] { return transport->now() < deadline ? std::optional(request) : std::nullopt; },
-       .done = std::move(done)});
-}
-
-// Numbered by LID, since a redirect is remembered by that number and an adapter's ports each have their own.
-void Way::counter_query(const Node& node, std::uint8_t port, const Mad& request,
-                        decltype(Request::done) done) {
-  const std::uint16_t lid = node.ports[node.managing_port(port)].info->lid;
-  pipelines.counters.add({.node = lid,
-                          .address = performance_address(lid),
-                          .make = [request] { return request; },
-                          .done = std::move(done)});
-}
-
-std::pair<Outcome, Mad> Way::call(const Mad& request) {
-  std::pair<Outcome, Mad> result;
-  pipelines.smps.add({.make = [&] { return request; },
-                      .done =
-                          [&](Outcome outcome, const Mad& reply) {
-                            result = {outcome, reply};
-                          },
-                      .to_neighbour = true});
-  pipelines.run({}, "");
-  return result;
-}
-
-Snapshot Sweep::run(const SweepControl& control) {
+Snapshot Sweep::run(const SweepControl& control, Sweep* earlier) {
+  if (earlier) {
+    known_ = &earlier->survey_;
+    round_ = earlier->round_;
+    // What could not be read is asked again, so that this snapshot says why.
+    for (const Survey::Problem& problem : known_->problems) known_->nodes[problem.node->index].changed = true;
+  }
   survey_.is_of_series = control.routine;
   survey_.errors_only = control.errors_only;
   const std::vector<LocalPort> ports = choose_ports();
@@ -120,51 +92,58 @@ Snapshot Sweep::run(const SweepControl& control) {
       if (!first_error) first_error = error;
     }
   }
+  known_ = nullptr;
   if (first_error && !opened_any) throw Error(*first_error);
+  // Most of the traffic was the recheck's.
+  if (earlier && !contains(snapshot_.failures, kLostDatagrams, &Failure::code)) {
+    std::ranges::copy_if(earlier->snapshot_.failures, std::back_inserter(snapshot_.failures),
+                         [](const Failure& failure) { return failure.code == kLostDatagrams; });
+  }
   return finish();
 }
 
-std::optional<Snapshot> Sweep::repeat(const SweepControl& control) {
-  if (!survey_.repeatable || subnets_.empty() || local_.list() != all_ports_) return std::nullopt;
+Charts Sweep::charts() const {
+  Charts charts;
+  for (const Entry& subnet : subnets_) {
+    const LocalPort* twin = twin_of(subnet.local);
+    charts.push_back(std::make_shared<const Chart>(subnet.local, twin ? *twin : subnet.local, survey_,
+                                                   static_cast<int>(charts.size())));
+  }
+  return charts;
+}
+
+Sweep::Repeat Sweep::repeat(const SweepControl& control) {
+  if (!survey_.repeatable || subnets_.empty() || local_.list() != all_ports_) return Repeat::needs_walk;
   snapshot_ = {};
   survey_.problems.clear();
   survey_.complete = survey_.is_repeat = true;  // the neighbours that were silent are asked again
   ++round_;
   try {
-    const std::vector<Subnet> known = subnets_;
+    const std::vector<Entry> known = subnets_;
     for (const LocalPort& port : choose_ports()) {
-      const auto subnet =
-          std::ranges::find_if(known, [&](const Subnet& other) { return other.local == port; });
-      if (subnet == known.end()) {
+      const Entry* subnet = first_with(known, port, &Entry::local);
+      if (!subnet) {
         sweep_from(port, control);  // it may have come up
-      } else if (const PortRef own{guid_id(subnet->origin->info.guid), std::to_string(subnet->origin_port)};
-                 !contains(snapshot_.seen_from, own)) {
+      } else if (!contains(snapshot_.seen_from, subnet->own_port())) {
+        const int number = static_cast<int>(subnet - known.data());
         Way way = open(port);
-        if (!recheck(way, survey_, static_cast<int>(subnet - known.begin()), round_, control))
-          return std::nullopt;
-        snapshot_.seen_from.push_back(own);
-        note_losses(way, port);
+        if (!recheck(way, survey_, number, round_, control)) return Repeat::broken_route;
+        snapshot_.seen_from.push_back(subnet->own_port());
+        finish_subnet(way, number, control);
       }
     }
   } catch (const Error&) {
-    return std::nullopt;  // a walk says why
+    return Repeat::needs_walk;  // which says why
   }
-  return finish();
+  return std::ranges::any_of(survey_.nodes, &Node::changed) ? Repeat::changed : Repeat::same;
 }
 
-void Sweep::note_losses(const Way& way, const LocalPort& port) {
-  constexpr std::size_t kFewest = 5;
-  const std::size_t repeated = way.pipelines.smps.repeated() + way.pipelines.counters.repeated();
-  const std::size_t percent =
-      100 * repeated /
-      std::max<std::size_t>(1, way.pipelines.smps.finished() + way.pipelines.counters.finished());
-  if (repeated < kFewest || percent == 0) return;
-  // In coarse steps, since each change of coverage is a row of history.
-  snapshot_.failures.push_back(
-      {"lost_datagrams",
-       fmt::format(
-           "{}% or more of the queries through {} were lost, and answered when sent again; sweeps are slow",
-           percent >= 5 ? 5 : 1, port.name())});
+void Sweep::finish_subnet(Way& way, int number, const SweepControl& control) {
+  const Entry& subnet = subnets_.at(number);
+  if (auto failure = describe_losses(way.pipelines, survey_, number, *subnet.origin, subnet.local.name()))
+    snapshot_.failures.push_back(std::move(*failure));
+  if (auto managers = read_managers(way, survey_, number, *subnet.origin, subnet.origin_port, control))
+    snapshot_.subnets.push_back({subnet.own_port(), std::move(*managers)});
 }
 
 Snapshot Sweep::finish() {
@@ -176,9 +155,8 @@ Snapshot Sweep::finish() {
 }
 
 Node* Sweep::find_node(const std::string& id) const {
-  const auto guid = id.starts_with("ib:") ? parse_hex(std::string_view(id).substr(3)) : std::nullopt;
-  const auto found = guid ? survey_.by_guid.find(*guid) : survey_.by_guid.end();
-  return found != survey_.by_guid.end() && !found->second->duplicate ? found->second : nullptr;
+  Node* const* found = value_at(survey_.by_guid, guid_of(id).value_or(0));
+  return found && !(*found)->duplicate ? *found : nullptr;
 }
 
 std::optional<Sweep::Found> Sweep::find(const PortRef& port) const {
@@ -232,7 +210,7 @@ std::vector<LocalPort> Sweep::choose_ports() const {
 void Sweep::sweep_from(const LocalPort& port, const SweepControl& control) {
   Way way = open(port);
   const int subnet = static_cast<int>(subnets_.size());
-  const Origin origin = discover(way.pipelines, survey_, subnet, options_.m_key, control);
+  const Origin origin = discover(way.pipelines, survey_, subnet, options_.m_key, control, known_);
   const PortRef own{guid_id(origin.info.guid), std::to_string(origin.info.local_port)};
   switch (origin.result) {
     case Origin::Result::already_covered: return;
@@ -255,10 +233,11 @@ void Sweep::sweep_from(const LocalPort& port, const SweepControl& control) {
     case Origin::Result::discovered: snapshot_.seen_from.push_back(own);
   }
   subnets_.push_back({port, survey_.by_guid.at(origin.info.guid), origin.info.local_port});
-  if (origin.activated) {
-    confirm_lids(way.pipelines, survey_, subnet, options_.m_key, control);
-    return note_losses(way, port);
-  }
+  if (origin.activated)
+    confirm_lids(way.pipelines, survey_, subnet, options_.m_key, control,
+                 [](const Node& node) { return !node.is_recalled; });
+  finish_subnet(way, subnet, control);
+  if (origin.activated) return;
   snapshot_.complete = survey_.repeatable = false;
   snapshot_.failures.push_back(
       {"no_subnet_manager",

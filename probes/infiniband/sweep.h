@@ -5,34 +5,21 @@
 #include <string>
 #include <vector>
 
-#include "probes/infiniband/probe.h"
-#include "probes/infiniband/survey.h"
+#include "probes/infiniband/chart.h"
+#include "probes/infiniband/way.h"
 
 namespace fabscope::infiniband {
-
-// An open local port.
-struct Way {
-  Way(std::unique_ptr<Transport> opened, const Options& options);
-
-  // These two queue a request. `done` gets the outcome and the reply.
-  void smp(const Node& node, const Mad& request, decltype(Request::done) done);
-  void counter_query(const Node& node, std::uint8_t port, const Mad& request, decltype(Request::done) done);
-  // Sends one SMP and waits.
-  std::pair<Outcome, Mad> call(const Mad& request);
-
-  std::unique_ptr<Transport> transport;
-  Pipelines pipelines;
-  std::uint64_t m_key;
-  Duration deadline = Duration::max();  // by the transport's clock; SMPs that are not sent by then never are
-};
 
 // One walk of every subnet that a local port reaches, and the routes that it found.
 class Sweep {
  public:
-  struct Subnet {
+  // Our way into a subnet.
+  struct Entry {
     LocalPort local;
     Node* origin = nullptr;
     std::uint8_t origin_port = 0;
+
+    PortRef own_port() const { return {guid_id(origin->info.guid), std::to_string(origin_port)}; }
   };
   struct Found {
     Node* node = nullptr;
@@ -45,14 +32,20 @@ class Sweep {
   Sweep(LocalPorts& local, const Options& options, bool highest_port_first)
       : local_(local), options_(options), all_ports_(local.list()), survey_{highest_port_first} {}
 
-  // Once only. Throws Error if no port can be opened.
-  Snapshot run(const SweepControl& control);
+  // Once only. It asks only about what has changed in `earlier`, if that is given. Throws Error if no port
+  // can be opened.
+  Snapshot run(const SweepControl& control, Sweep* earlier = nullptr);
 
-  // After a routine `run`, for as long as it gives a snapshot. Nothing means that the fabric needs a new
-  // walk.
-  std::optional<Snapshot> repeat(const SweepControl& control);
+  // After a routine `run`, for as long as it finds all the same; `finish` then gives the snapshot.
+  enum class Repeat { same, changed, broken_route, needs_walk };
+  Repeat repeat(const SweepControl& control);
+  Snapshot finish();
+
+  Charts charts() const;
+  bool is_repeatable() const { return survey_.repeatable; }
+  bool highest_port_first() const { return survey_.highest_port_first; }
   bool had_lossy_route() const { return survey_.lossy_route; }
-  const std::vector<Subnet>& subnets() const { return subnets_; }
+  const std::vector<Entry>& subnets() const { return subnets_; }
   Node* find_node(const std::string& id) const;
   // Nothing if the walk did not reach that port.
   std::optional<Found> find(const PortRef& port) const;
@@ -64,15 +57,15 @@ class Sweep {
   const LocalPort* twin_of(const LocalPort& port) const;
   std::vector<LocalPort> choose_ports() const;
   void sweep_from(const LocalPort& port, const SweepControl& control);
-  void note_losses(const Way& way, const LocalPort& port);
-  Snapshot finish();
+  void finish_subnet(Way& way, int number, const SweepControl& control);
   void add_dark_port(Way& way, const NodeInfo& info, const LocalPort& port);
 
   LocalPorts& local_;
   const Options& options_;
   std::vector<LocalPort> all_ports_;
   Survey survey_;
-  std::vector<Subnet> subnets_;
+  std::vector<Entry> subnets_;
+  Survey* known_ = nullptr;  // during `run`
   Snapshot snapshot_;
   unsigned round_ = 0;
 };
