@@ -18,7 +18,7 @@ class Garbler : public Transport {
   bool send(const Mad& request, const Address& address, Duration timeout) override {
     try {
       return wire_->send(request, address, timeout);
-    } catch (const std::out_of_range&) {
+    } catch (const std::exception&) {
       return false;  // of a port that only a garbled reply spoke of
     }
   }
@@ -33,6 +33,7 @@ class Garbler : public Transport {
     return received;
   }
 
+  bool hear_reports() override { return wire_->hear_reports(); }
   Duration now() const override { return wire_->now(); }
 
  private:
@@ -80,6 +81,9 @@ void decode(std::string_view input) {
   decode_register(mad);
   decode_node_info(mad);
   decode_description(mad);
+  decode_link_trap(mad);
+  decode_sm_info(mad);
+  decode_partition_keys(mad);
   PortInfo info = decode_port_info(mad);
   add_fdr10(mad, info);
   Port port;

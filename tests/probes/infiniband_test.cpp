@@ -144,7 +144,7 @@ TEST_F(Scripted, SilentNodesSpoilOnlyThemselvesAndTheirTimeoutsOverlap) {
   EXPECT_EQ(ports_with_counters(), 264 - 11);
   EXPECT_EQ(failures().size(), 11U);
   EXPECT_EQ(failures().at(0), "timeout: could not read the node behind leaf1/6: no answer");
-  EXPECT_LT(fabric->seen.elapsed, 2 * options.timeout * (options.retries + 1));
+  EXPECT_LT(fabric->seen.elapsed, 4s);
 }
 
 TEST_F(Scripted, ASilentCounterAgentLeavesItsStateRead) {
@@ -171,17 +171,76 @@ TEST_F(Scripted, GivesUpOnANodeThatStaysBusy) {
   EXPECT_EQ(failures(), Strings{"busy: could not read the node behind leaf2/1: it stayed busy"});
 }
 
-TEST_F(Scripted, NarrowsItsWindowWhenRepliesGetLostAndStillReadsAll) {
-  const auto mean_window = [&] {
-    const auto& sizes = fabric->seen.smps_in_flight;
-    return std::accumulate(sizes.begin(), sizes.end(), 0.0) / static_cast<double>(sizes.size());
-  };
+TEST_F(Scripted, NarrowsItsWindowForASwitchThatDropsWhatComesTooFast) {
   sweep();
-  const double without_loss = mean_window();
-  fabric->loses = [random = std::mt19937(1)](const infiniband::Mad&) mutable { return random() % 20 == 0; };
+  const int needed = fabric->seen.requests;
+  fabric->buffer = 4;
   sweep();
   EXPECT_EQ(ports_with_counters(), 264);
-  EXPECT_LT(mean_window(), without_loss * 0.75);
+  EXPECT_LT(fabric->seen.requests, needed * 1.25);
+}
+
+TEST_F(Scripted, ReadsANodeThatTakesTwoSecondsForEachReply) {
+  hosts[20]->delay = 2s;
+  sweep();
+  EXPECT_EQ(ports_with_counters(), 264);
+  EXPECT_EQ(failures(), Strings{});
+}
+
+TEST_F(Scripted, ListsEachManagerAndNeverItsKey) {
+  leaves[2]->manager = 3;
+  hosts[40]->manager = 2;
+  hosts[50]->manager = -1;
+  fabric->master_lid = leaves[2]->lid;
+  sweep();
+  Strings managers;
+  for (const Manager& one : snapshot.subnets.at(0).managers)
+    managers.push_back(fmt::format("{}/{} {} {}", find_device(snapshot, one.port.device)->name, one.port.port,
+                                   name_of(one.state), one.priority.value_or(-1)));
+  EXPECT_EQ(managers, (Strings{"leaf2/0 master 8", "gpu40 mlx5_0/1 standby 15", "gpu50 mlx5_0/1 silent -1"}));
+  EXPECT_EQ(failures(), Strings{});
+}
+
+TEST_F(Scripted, AMasterThatTheWalkCannotReachIsAskedByItsLid) {
+  hosts[40]->manager = 3;
+  fabric->master_lid = hosts[40]->lid;
+  leaves[4]->silent = true;
+  sweep();
+  ASSERT_EQ(snapshot.subnets.at(0).managers.size(), 1U);
+  EXPECT_EQ(snapshot.subnets[0].managers[0].state, ManagerState::master);
+}
+
+TEST_F(Scripted, ReadsTheBlocksThatAreAskedForAndKeepsThem) {
+  const std::string leaf = infiniband::guid_id(leaves[3]->guid);
+  const std::string silent = infiniband::guid_id(leaves[4]->guid);
+  leaves[3]->table.assign(70, 11);
+  leaves[3]->is_adaptive = true;
+  const Probe probe = infiniband::make_probe(fabric, options);
+  probe.collect({});
+  leaves[4]->silent = true;
+  const Tables tables = probe.tables.read({{leaf, {1, 2}}, {silent, {0}}, {"ib:0x77", {0}}});
+  ASSERT_EQ(tables.size(), 1U);
+  const SwitchTable& table = tables.at(leaf);
+  EXPECT_TRUE(table.is_adaptive);
+  EXPECT_FALSE(table.blocks.contains(0));
+  EXPECT_EQ(table.blocks.at(1)[69 - 64], 11);
+  EXPECT_EQ(table.blocks.at(1)[70 - 64], kNoRoute);
+  EXPECT_EQ(table.blocks.at(2)[0], kNoRoute);
+  fabric->seen = {};
+  EXPECT_EQ(probe.tables.read({{leaf, {1}}}).at(leaf).blocks.size(), 1U);
+  EXPECT_EQ(fabric->seen.requests, 0);
+}
+
+TEST_F(Scripted, ReadsThePartitionsOfAdapters) {
+  hosts[7]->partitions.assign(40, 0);
+  hosts[7]->partitions[0] = 0x7fff;
+  hosts[7]->partitions[39] = 0x8005;
+  const Probe probe = infiniband::make_probe(fabric, options);
+  probe.collect({});
+  hosts[8]->silent = true;
+  const auto ref = [&](int host) { return PortRef{infiniband::guid_id(hosts[host]->guid), "1"}; };
+  const auto keys = probe.tables.partitions({ref(7), ref(8)});
+  EXPECT_EQ(keys, (std::map<PortRef, std::vector<std::uint16_t>>{{ref(7), {0x7fff, 0x8005}}}));
 }
 
 // Field case 28.

@@ -1,3 +1,4 @@
+#include <fmt/format.h>
 #include <gtest/gtest.h>
 #include <infiniband/mad.h>
 
@@ -103,6 +104,46 @@ TEST_F(Series, AnyChangeOfStateWiringOrCountersShowsWithinTwoSweeps) {
   }
 }
 
+// With 64-bit error counters, of which the switches' link downs overflow their sums, and tables of port
+// states.
+class Modern : public Series {
+ protected:
+  Modern() {
+    for (Node& node : fabric->nodes()) {
+      node.wide_errors = true;
+      node.has_state_table = node.is_switch;
+      for (std::size_t port = 1; node.is_switch && port <= 20; ++port)
+        node.ports[port].counters = {{IB_PC_LINK_DOWNED_F, 20}, {IB_PC_EXT_LINK_DOWNED_F, 20}};
+    }
+  }
+};
+
+TEST_F(Modern, AQuietSweepTakesAThirdOfTheDatagramsAndMissesNoError) {
+  sweep();
+  const int first = fabric->seen.requests;
+  for (int round = 1; round <= 16; ++round) {
+    const Snapshot snapshot = sweep();
+    EXPECT_LE(3 * fabric->seen.requests, first) << round;
+    EXPECT_TRUE(snapshot == truth()) << round;
+  }
+  fabric->nodes()[3].ports[4].counters[IB_PC_EXT_ERR_SYM_F] =
+      fabric->nodes()[3].ports[4].counters[IB_PC_ERR_SYM_F] = 9;
+  fabric->nodes()[40].ports[1].counters[IB_PC_ERR_SYM_F] = 9;  // as on a ConnectX-7, whose wide one stays 0
+  EXPECT_TRUE(sweep() == truth());
+}
+
+TEST_F(Modern, ACableThatIsPulledOrPutBackShowsInTheNextSweep) {
+  sweep();
+  Node& leaf = fabric->nodes()[2];
+  for (int port = 15; port <= 25; ++port) {
+    const ScriptedFabric::Port cable = leaf.ports[port];
+    fabric->pull(leaf, port);
+    ASSERT_TRUE(sweep() == truth()) << port;
+    fabric->cable(leaf, port, *cable.peer, cable.peer_port);
+    ASSERT_TRUE(sweep() == truth()) << port;
+  }
+}
+
 TEST_F(Series, NewErrorsShowAtOnceEvenWhereASwitchsSumsArePinnedFalseOrAbsent) {
   auto& nodes = fabric->nodes();
   nodes[1].ports[9].counters[IB_PC_ERR_SYM_F] = 65535;
@@ -199,7 +240,39 @@ class LargeSeries : public Series {
   LargeSeries() : Series(2000) { fabric->round_trip = 100us; }
 };
 
-// By the transport's own clock. With every timeout waited out, this would take 30 s.
+TEST_F(LargeSeries, APulledCableIsWalkedAroundEvenIfItCarriedMostRoutes) {
+  sweep();
+  const int walk = fabric->seen.requests;
+  for (const auto& [leaf, port] : {std::pair(7, 3), std::pair(9, 30), std::pair(0, 21)}) {
+    fabric->pull(fabric->nodes()[leaf], port);
+    const Snapshot snapshot = sweep();
+    EXPECT_LT(fabric->seen.requests, 0.65 * walk) << leaf;
+    EXPECT_TRUE(snapshot == truth()) << leaf;
+  }
+}
+
+TEST_F(LargeSeries, LossesSlowNoSweepMuchAndTheirCableIsNamed) {
+  std::mt19937 random(1);
+  const auto said = [&](const Snapshot& snapshot) {
+    EXPECT_TRUE(snapshot.complete);
+    EXPECT_LT(fabric->seen.elapsed, 3s);
+    return snapshot.failures.size() == 1
+               ? snapshot.failures[0].text.substr(snapshot.failures[0].text.find(';'))
+               : "other failures";
+  };
+  fabric->loses = [&](const Mad&) { return random() % 10 == 0; };
+  EXPECT_EQ(said(sweep()), "; the lost ones share the cable gpu0 mlx5_0/1 - leaf0/1");
+  EXPECT_EQ(said(sweep()), "; the lost ones share the cable gpu0 mlx5_0/1 - leaf0/1");
+  for (const int uplink : {21, 25}) {
+    fabric->loses = [&](const Mad& mad) {
+      return mad[1] == IB_SMI_DIRECT_CLASS && mad[7] >= 2 && mad[128 + 2] == uplink && random() % 10 == 0;
+    };
+    EXPECT_EQ(said(sweep()),
+              fmt::format("; the lost ones share the cable leaf0/{} - spine{}/1", uplink, uplink - 21));
+  }
+}
+
+// By the transport's own clock. With every timeout waited out, this would take minutes.
 TEST_F(LargeSeries, SilentNodesHoldUpNoOthers) {
   judge(sweep());
   int silent = 0;
@@ -207,7 +280,7 @@ TEST_F(LargeSeries, SilentNodesHoldUpNoOthers) {
   fabric->nodes()[2].ports[5].counters[IB_PC_ERR_SYM_F] = 9000;
   for (int round = 0; round < 2; ++round) {
     const Snapshot snapshot = sweep();
-    EXPECT_LT(fabric->seen.elapsed, 8s);
+    EXPECT_LT(fabric->seen.elapsed, round == 0 ? 20s : 6s);
     EXPECT_GE(snapshot.devices.size(),
               fabric->nodes().size() - silent - 5 * 20);  // but for the hosts of silent leaves
     judge(snapshot);

@@ -21,20 +21,22 @@ void put(Mad& mad, const Fields& fields) {
   for (auto [number, value] : fields) {
     const auto field = static_cast<MAD_FIELDS>(number);
     auto narrow = static_cast<std::uint32_t>(value);
-    const bool wide = field == IB_NODE_GUID_F || field == IB_NODE_PORT_GUID_F ||
+    const bool wide = field == IB_NODE_GUID_F || field == IB_SMINFO_GUID_F || field == IB_SMINFO_KEY_F ||
+                      field == IB_NODE_PORT_GUID_F ||
                       (field >= IB_PC_EXT_XMT_BYTES_F && field < IB_PC_EXT_LAST_F) ||
                       (field >= IB_PC_EXT_ERR_SYM_F && field < IB_PC_EXT_ERR_LAST_F);
     mad_encode_field(mad.data() + kPayload, field, wide ? static_cast<void*>(&value) : &narrow);
   }
 }
 
-void put_port_info(Mad& mad, const Node& node, int number) {
+void put_port_info(Mad& mad, const Node& node, int number, int master_lid) {
   const ScriptedFabric::Port& port = node.ports.at(number);
   const bool up = port.peer || number == 0;
   const bool managing = !node.is_switch || number == 0;
   put(mad, {{IB_PORT_LID_F, managing ? node.lid : 0},
-            {IB_PORT_CAPMASK_F, managing ? 0xc000 : 0},
-            {IB_PORT_CAPMASK2_F, managing ? 0x800 : 0},
+            {IB_PORT_SMLID_F, managing ? master_lid : 0},
+            {IB_PORT_CAPMASK_F, managing ? 0xc000 | (node.manager ? 2 : 0) : 0},
+            {IB_PORT_CAPMASK2_F, managing ? 0x800 | (node.has_state_table ? 8 : 0) : 0},
             {IB_PORT_STATE_F, up ? 4 : 1},
             {IB_PORT_PHYS_STATE_F, up ? 5 : 2},
             {IB_PORT_LINK_WIDTH_ACTIVE_F, 2},
@@ -102,7 +104,7 @@ Fields sums_of(const Node& node) {
 }
 
 // Both return the status.
-int answer_smp(Mad& mad, const Node& node, int entered_by) {
+int answer_smp(Mad& mad, const Node& node, int entered_by, const ScriptedFabric& fabric) {
   const int number = static_cast<int>(header(mad, IB_MAD_ATTRMOD_F));
   switch (header(mad, IB_MAD_ATTRID_F)) {
     case IB_ATTR_NODE_INFO:
@@ -113,10 +115,44 @@ int answer_smp(Mad& mad, const Node& node, int entered_by) {
                  node.is_switch || node.has_planes || node.guid == 0 ? node.guid : node.guid + entered_by},
                 {IB_NODE_LOCAL_PORT_F, entered_by},
                 {IB_NODE_VENDORID_F, 0x2c9},
+                {IB_NODE_PARTITION_CAP_F, 64},
                 {IB_NODE_DEVID_F, node.is_switch ? 0xd2f0 : 0x101b}});
       return 0;
     case IB_ATTR_NODE_DESC: std::copy(node.name.begin(), node.name.end(), mad.begin() + kPayload); return 0;
-    case IB_ATTR_PORT_INFO: put_port_info(mad, node, number); return 0;
+    case IB_ATTR_PORT_INFO:
+      put_port_info(mad, node, number == 0 && !node.is_switch ? entered_by : number, fabric.master_lid);
+      return 0;
+    case IB_ATTR_SMINFO:
+      put(mad, {{IB_SMINFO_GUID_F, node.guid},
+                {IB_SMINFO_KEY_F, 0x5ec2e75ec2e7},
+                {IB_SMINFO_ACT_F, fabric.seen.elapsed.count() / 1000 + 1},
+                {IB_SMINFO_PRIO_F, node.lid % 16},
+                {IB_SMINFO_STATE_F, node.manager.value()}});
+      return 0;
+    case IB_ATTR_SWITCH_INFO:
+      put(mad, {{IB_SW_LINEAR_FDB_TOP_F, std::max<int>(node.table.size(), 1) - 1}});
+      return 0;
+    case IB_ATTR_LINEARFORWTBL:
+      for (std::size_t i = 0, lid = 64 * static_cast<std::size_t>(number); i < 64; ++i, ++lid)
+        mad[kPayload + i] =
+            lid < node.table.size() ? node.table[lid] : 7;  // left over from an earlier manager
+      return 0;
+    case IB_ATTR_PKEY_TBL:
+      for (std::size_t i = 0, slot = 32 * static_cast<std::size_t>(number);
+           i < 32 && slot < node.partitions.size(); ++i, ++slot) {
+        mad[kPayload + 2 * i] = node.partitions[slot] >> 8;
+        mad[kPayload + 2 * i + 1] = node.partitions[slot] & 0xff;
+      }
+      return 0;
+    case 0xff21: mad[kPayload + 31] = node.is_adaptive ? 0x1e : 0; return 0;
+    case 0x34:
+      for (std::size_t port = 1; port < node.ports.size(); ++port) {
+        Mad info{};
+        put_port_info(info, node, static_cast<int>(port), 0);
+        mad[kPayload + port / 2] |= mad_get_field(info.data(), kPayload, IB_PORT_STATE_F)
+                                    << (port % 2 == 0 ? 4 : 0);
+      }
+      return 0;
     case IB_ATTR_PORT_INFO_EXT:
       put(mad, {{IB_PORT_EXT_FEC_MODE_ACTIVE_F, node.ports.at(number).fec_mode}});
       return 0;
@@ -162,29 +198,42 @@ class ScriptedFabric::Wire : public infiniband::Transport {
 
   bool send(const Mad& request, const Address& address, Duration timeout) override {
     Mad mad = request;
-    const bool smp = header(mad, IB_MAD_MGMTCLASS_F) == IB_SMI_DIRECT_CLASS;
+    if (header(mad, IB_MAD_MGMTCLASS_F) == IB_SA_CLASS) return send_to_sa(mad, address);
+    const bool directed = header(mad, IB_MAD_MGMTCLASS_F) == IB_SMI_DIRECT_CLASS;
+    const bool smp = directed || header(mad, IB_MAD_MGMTCLASS_F) == IB_SMI_CLASS;
     int entered_by = 1;
-    Node* node = smp ? follow_route(mad, entered_by) : node_at(address.lid);
+    Node* node = directed ? follow_route(mad, entered_by) : node_at(address.lid);
+    const auto on_their_way = std::count_if(due_.begin(), due_.end(), [](const auto& due) {
+      return due.second.from && due.second.received.mad[1] == IB_SMI_DIRECT_CLASS;
+    });
+    if (node && smp &&
+        (on_their_way >= fabric_.buffer ||
+         (header(mad, IB_MAD_ATTRID_F) == IB_ATTR_SMINFO && node->manager.value_or(-1) < 0)))
+      node = nullptr;
     note(mad, smp, node);
     const bool wrong_key = smp && mad_get_field64(mad.data(), 0, IB_MAD_MKEY_F) != fabric_.m_key;
     if ((fabric_.loses && fabric_.loses(request)) || !node || wrong_key || (!smp && node->counters_silent) ||
-        (node->registers_silent && header(mad, IB_MAD_ATTRID_F) == 0xff52)) {
-      due_.emplace(fabric_.seen.elapsed + timeout, Due{{request, true}, nullptr});
-      return true;
+        node->delay > timeout || (node->registers_silent && header(mad, IB_MAD_ATTRID_F) == 0xff52)) {
+      return true;  // the sender's own timers end before the kernel's
     }
     int status = IB_MAD_STS_BUSY;
     if (node->busy_replies > 0) {
       --node->busy_replies;
     } else {
-      status = smp ? answer_smp(mad, *node, entered_by) : answer_counter_query(mad, *node, address);
+      status = smp ? answer_smp(mad, *node, entered_by, fabric_) : answer_counter_query(mad, *node, address);
     }
     mad_set_field(mad.data(), 0, IB_MAD_RESPONSE_F, 1);
-    mad_set_field(mad.data(), 0, IB_MAD_STATUS_F, status | (smp ? 0x8000 : 0));
-    due_.emplace(fabric_.seen.elapsed + fabric_.round_trip, Due{{mad}, node});
+    mad_set_field(mad.data(), 0, IB_MAD_STATUS_F, status | (directed ? 0x8000 : 0));
+    due_.emplace(fabric_.seen.elapsed + fabric_.round_trip + node->delay, Due{{mad}, node});
     return true;
   }
 
   std::optional<Received> receive(Duration wait) override {
+    if (hears_ && !fabric_.reports.empty()) {
+      const Received report{fabric_.reports.front(), false, infiniband::general_address(fabric_.master_lid)};
+      fabric_.reports.pop_front();
+      return report;
+    }
     if (due_.empty() || due_.begin()->first > fabric_.seen.elapsed + wait) {
       fabric_.seen.elapsed += wait;
       return std::nullopt;
@@ -193,6 +242,7 @@ class ScriptedFabric::Wire : public infiniband::Transport {
     return due_.extract(due_.begin()).mapped().received;
   }
 
+  bool hear_reports() override { return hears_ = true; }
   Duration now() const override { return std::chrono::floor<Duration>(fabric_.seen.elapsed); }
 
  private:
@@ -200,6 +250,24 @@ class ScriptedFabric::Wire : public infiniband::Transport {
     Received received;
     const Node* from;
   };
+
+  // Laid out by the byte offsets of OpenSM's ib_inform_info_t.
+  bool send_to_sa(Mad mad, const Address& address) {
+    if (header(mad, IB_MAD_RESPONSE_F) != 0) return ++fabric_.reports_answered > 0;
+    const std::uint8_t* info = &mad[IB_SA_DATA_OFFS];
+    const bool is_for_link_traps = header(mad, IB_MAD_CLASSVER_F) == 2 &&
+                                   header(mad, IB_MAD_METHOD_F) == IB_MAD_METHOD_SET &&
+                                   header(mad, IB_MAD_ATTRID_F) == IB_SA_ATTR_INFORMINFO && info[22] == 1 &&
+                                   info[27] == 128 && address.qp == 1;
+    if (fabric_.sa == Sa::silent || address.lid != fabric_.master_lid) return true;
+    const bool is_taken = is_for_link_traps && fabric_.sa == Sa::takes;
+    if (is_taken && info[23] == 1) fabric_.subscribed_at.insert(address.lid);
+    if (is_taken && info[23] == 0) fabric_.subscribed_at.erase(address.lid);
+    mad[3] = IB_MAD_METHOD_GET_RESPONSE;
+    mad_set_field(mad.data(), 0, IB_MAD_STATUS_F, is_taken ? 0 : 0x200);
+    due_.emplace(fabric_.seen.elapsed + fabric_.round_trip, Due{{mad}, nullptr});
+    return true;
+  }
 
   Node* follow_route(Mad& mad, int& entered_by) const {
     Node* node = &origin_;
@@ -242,6 +310,7 @@ class ScriptedFabric::Wire : public infiniband::Transport {
   ScriptedFabric& fabric_;
   Node& origin_;
   std::multimap<std::chrono::microseconds, Due> due_;
+  bool hears_ = false;
 };
 
 Node& ScriptedFabric::add(const std::string& name, int switch_ports) {
@@ -253,6 +322,25 @@ Node& ScriptedFabric::add(const std::string& name, int switch_ports) {
 void ScriptedFabric::cable(Node& a, int a_port, Node& b, int b_port) {
   a.ports.at(a_port) = {&b, b_port};
   b.ports.at(b_port) = {&a, a_port};
+}
+
+void ScriptedFabric::pull(Node& node, int port, bool with_traps) {
+  const Port cable = std::exchange(node.ports.at(port), {});
+  cable.peer->ports.at(cable.peer_port) = {};
+  for (const Node* end : {&node, cable.peer}) {
+    if (with_traps && end->is_switch) trap(*end);
+  }
+}
+
+void ScriptedFabric::trap(const Node& from) {
+  if (!subscribed_at.contains(master_lid)) return;
+  Mad& mad = reports.emplace_back(Mad{1, IB_SA_CLASS, 2, IB_MAD_METHOD_REPORT});
+  mad_set_field(mad.data(), 0, IB_MAD_ATTRID_F, NOTICE);
+  for (const auto& [field, value] : {std::pair(IB_NOTICE_IS_GENERIC_F, 1),
+                                     {IB_NOTICE_TRAP_NUMBER_F, 128},
+                                     {IB_NOTICE_ISSUER_LID_F, from.lid},
+                                     {IB_NOTICE_DATA_LID_F, from.lid}})
+    mad_set_field(mad.data(), IB_SA_DATA_OFFS, field, value);
 }
 
 void ScriptedFabric::build_fat_tree(int adapters) {

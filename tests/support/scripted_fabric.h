@@ -3,6 +3,8 @@
 #include <deque>
 #include <functional>
 #include <map>
+#include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -44,6 +46,13 @@ class ScriptedFabric : public infiniband::LocalPorts {
     // - 1.
     std::map<int, modules::Eeprom> cages;
     bool registers_silent = false;
+    std::chrono::milliseconds delay{0};  // of its replies
+    bool has_state_table = false;
+    // With this its port says IsSM. It is SMInfo's state, or -1 for a manager that hangs.
+    std::optional<int> manager;
+    std::vector<std::uint8_t> table;  // ports by LID
+    bool is_adaptive = false;
+    std::vector<std::uint16_t> partitions{0xffff};
   };
 
   Node& add(const std::string& name, int switch_ports = 0);
@@ -58,6 +67,17 @@ class ScriptedFabric : public infiniband::LocalPorts {
   std::unique_ptr<infiniband::Transport> open(const infiniband::LocalPort& port,
                                               const infiniband::LocalPort&) override;
 
+  // Takes the cable out and, if `with_traps`, has the switches at its ends say so.
+  void pull(Node& node, int port, bool with_traps = true);
+  // As the SA passes it on, if there is a subscription.
+  void trap(const Node& from);
+
+  int master_lid = 0;
+  enum class Sa { takes, refuses, silent } sa = Sa::takes;
+  std::set<int> subscribed_at;          // the masters' LIDs
+  std::deque<infiniband::Mad> reports;  // yet to be delivered
+  int reports_answered = 0;
+  int buffer = 1000;  // SMPs beyond so many on their way are dropped
   std::uint64_t m_key = 0;
   std::chrono::microseconds round_trip{1000};
   std::function<bool(const infiniband::Mad&)> loses;  // sees every request
