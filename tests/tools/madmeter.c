@@ -5,6 +5,7 @@
  *
  * At exit, and once a second while sending, FILE (default: standard error, at exit only) gets
  * one JSON line. The delay is a fixed round trip per datagram: pipelined requests overlap.
+ * MADMETER_LOSS=10 drops that percentage of the datagrams in silence, which ibsim's own losses are not.
  */
 #define _GNU_SOURCE
 #include <dlfcn.h>
@@ -15,9 +16,17 @@
 #include <sys/prctl.h>
 #include <time.h>
 
-enum { SLOTS = 1 << 16, SUBN_LID = 0x01, SUBN_DIRECT = 0x81, PERF = 0x04, METHOD_SET = 0x02 };
+enum {
+  SLOTS = 1 << 16,
+  SUBN_LID = 0x01,
+  SUBN_DIRECT = 0x81,
+  PERF = 0x04,
+  METHOD_GET = 0x01,
+  METHOD_SET = 0x02
+};
 
 extern void* umad_get_mad(void* umad) __attribute__((weak));
+extern int umad_status(void* umad) __attribute__((weak));
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static int64_t sent_at[2][SLOTS], last_report;
@@ -53,8 +62,31 @@ int umad_send(int port, int agent, void* umad, int length, int timeout_ms, int r
   if (++in_flight[kind] > peak[kind]) peak[kind] = in_flight[kind];
   const int64_t now = *slot(mad) = now_ns();
   if (now - last_report > 1000000000LL && getenv("MADMETER_OUT")) last_report = now, report();
+  static unsigned seed = 1;
+  static int loss = -1;
+  if (loss < 0) loss = getenv("MADMETER_LOSS") ? atoi(getenv("MADMETER_LOSS")) : 0;
+  const int is_lost = rand_r(&seed) % 100 < loss;
+  in_flight[kind] -= is_lost;
   pthread_mutex_unlock(&lock);
-  return real(port, agent, umad, length, timeout_ms, retries);
+  return is_lost ? 0 : real(port, agent, umad, length, timeout_ms, retries);
+}
+
+static int says_is_sm(void) {
+  static int is_set = -1;
+  if (is_set < 0) is_set = getenv("SIM_SET_ISSM") != NULL;
+  return is_set;
+}
+
+/* The kernel refuses an SMP that no program has claimed. ibsim hands it to a client that says IsSM, and
+ * OpenSM then waits for ever. */
+static int refuse(int port, int agent, void* umad) {
+  uint8_t* mad = umad_get_mad(umad);
+  if (!is_smp(mad) || mad[3] != METHOD_GET || umad_status(umad) != 0) return 0;
+  mad[3] |= 0x80;
+  mad[4] = mad[1] == SUBN_DIRECT ? 0x80 : 0;
+  mad[5] = 0x0c;
+  ((int (*)(int, int, void*, int, int, int))dlsym(RTLD_NEXT, "umad_send"))(port, agent, umad, 256, 0, 0);
+  return 1;
 }
 
 int umad_recv(int port, void* umad, int* length, int timeout_ms) {
@@ -62,7 +94,9 @@ int umad_recv(int port, void* umad, int* length, int timeout_ms) {
   static int64_t delay = -1;
   if (!real) real = dlsym(RTLD_NEXT, "umad_recv");
   if (delay < 0) delay = getenv("MADMETER_DELAY_US") ? atol(getenv("MADMETER_DELAY_US")) * 1000 : 0;
-  const int result = real(port, umad, length, timeout_ms);
+  int result = real(port, umad, length, timeout_ms);
+  while (result >= 0 && says_is_sm() && refuse(port, result, umad))
+    result = real(port, umad, length, timeout_ms);
   if (result < 0) return result;
   const uint8_t* mad = umad_get_mad(umad);
   pthread_mutex_lock(&lock);
