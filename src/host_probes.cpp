@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <array>
+#include <mutex>
 
 #include "base/error.h"
 #include "base/text.h"
@@ -11,6 +12,7 @@
 #include "probes/formats/files/reader.h"
 #include "probes/host/attributes.h"
 #include "probes/host/host.h"
+#include "probes/host/kernel_events.h"
 #include "probes/modules/ethtool.h"
 #include "probes/pcie/probe.h"
 #include "probes/rdma/probe.h"
@@ -25,6 +27,7 @@ struct HostProbe {
   const char* name;
   // Null where a helper loads a vendor's library, which knows nothing of --sysroot.
   Snapshot (*read)(const Host&);
+  bool listens = false;  // to the kernel
   bool has_modules = false;
 };
 
@@ -32,9 +35,9 @@ struct HostProbe {
 constexpr std::array<HostProbe, 6> kHostProbes{{{"nvml", nullptr},
                                                 {"level-zero", nullptr},
                                                 {"amdgpu", amdgpu::read},
-                                                {"rdma", rdma::read, true},
-                                                {"pcie", pcie::read},
-                                                {"ethernet", ethernet::read, true}}};
+                                                {"rdma", rdma::read, true, true},
+                                                {"pcie", pcie::read, true},
+                                                {"ethernet", ethernet::read, true, true}}};
 
 // Without the domain, as in node descriptions and in Slurm.
 Host find_host(const Options& options) {
@@ -118,15 +121,44 @@ Probe make_probe(const HostProbe& kind, const Host& host, const LibraryHelper& h
   return probe;
 }
 
+// Made at first use, so that a single scan subscribes to nothing.
+class SharedEvents {
+ public:
+  explicit SharedEvents(Host host) : host_(std::move(host)) {}
+
+  KernelEvents& get() {
+    const std::lock_guard lock(mutex_);
+    if (!events_) events_ = std::make_unique<KernelEvents>(host_);
+    return *events_;
+  }
+
+ private:
+  const Host host_;
+  std::mutex mutex_;
+  std::unique_ptr<KernelEvents> events_;
+};
+
+void listen_to_the_kernel(Probe& probe, const std::shared_ptr<SharedEvents>& shared) {
+  probe.listen = [shared](const Listener& listener) { shared->get().listen(listener); };
+  probe.collect = [shared, collect = probe.collect](const SweepControl& control) {
+    KernelEvents* events = control.listens ? &shared->get() : nullptr;
+    Snapshot snapshot = collect(control);
+    if (events && events->follow(snapshot)) snapshot.events = EventWay::kernel;
+    return snapshot;
+  };
+}
+
 }  // namespace
 
 std::vector<Probe> host_probes(const Options& options, const Config& config) {
   const Host host = find_host(options);
+  const auto events = std::make_shared<SharedEvents>(host);
   std::vector<Probe> probes;
   for (const HostProbe& kind : kHostProbes) {
     probes.push_back(
         make_probe(kind, host, {kind.name, host.name, options.sysroot, config.library_deadline}));
     probes.back().by_default = host.live || options.local || kind.read;
+    if (kind.listens && host.live) listen_to_the_kernel(probes.back(), events);
   }
   return probes;
 }

@@ -16,21 +16,11 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "probes/host/descriptor.h"
 #include "probes/host/sysroot_kinds.h"
 
 namespace fabscope {
 namespace {
-
-struct Descriptor {
-  explicit Descriptor(int opened) : number(opened) {}
-  Descriptor(const Descriptor&) = delete;
-  Descriptor& operator=(const Descriptor&) = delete;
-  ~Descriptor() {
-    if (number >= 0) close(number);
-  }
-
-  int number;
-};
 
 constexpr int kToRead = O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC;
 
