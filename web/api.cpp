@@ -108,6 +108,15 @@ Response readiness(const Backend& backend) {
   return backend.ready() ? json_response(api::Health{}) : problem(503, "the first sweep is not in yet");
 }
 
+// A client that did not ask for a stream would wait for its end for ever.
+Response stream(const Backend& backend, const api::Request& asked, const Request& request) {
+  if (!asked.parameters.empty()) throw Error("the stream takes no parameter");
+  if (lower(request.header("accept")).find(kEventStream) == std::string::npos)
+    return json_response(backend.revision());
+  // The header keeps nginx from holding events back.
+  return {.content_type = kEventStream, .headers = {{"X-Accel-Buffering", "no"}}, .is_stream = true};
+}
+
 Response route(const Backend& backend, Request& request) {
   api::Request asked = parse_target(request.target);
   asked.method = request.method == "HEAD" ? "GET" : request.method;
@@ -128,6 +137,7 @@ Response route(const Backend& backend, Request& request) {
   path.erase(path.begin(), path.begin() + 2);
 
   if (path == Path{"openapi.json"}) return get ? Response{.body = openapi()} : wrong_method("GET, HEAD");
+  if (path == Path{"stream"}) return get ? stream(backend, asked, request) : wrong_method("GET, HEAD");
   if (path == Path{"snapshots"} && asked.method == "POST") return post_snapshot(backend, asked, request);
   if (path == Path{"snapshots", "batch"}) return post_batch(backend, asked, request);
   if (!query::find_route(asked.method, path)) {

@@ -6,6 +6,7 @@
 #include "query/routes.h"
 #include "web/http.h"
 #include "web/metrics.h"
+#include "web/stream.h"
 
 namespace fabscope::web {
 
@@ -19,6 +20,7 @@ struct Backend {
                             const Caller&)>
       post_snapshot;
   std::function<api::PostedBatch(std::string_view body, const Caller&)> post_batch;
+  std::function<Revision()> revision = [] { return Revision{}; };
 };
 
 // The route and the parameters of a request's target. Throws Error if it is no URL.

@@ -36,6 +36,7 @@ struct Response {
   std::string content_type = "application/json";
   std::string body;
   std::map<std::string, std::string> headers;
+  bool is_stream = false;  // its body is what the server broadcasts from now on
 };
 
 // An error as application/problem+json.

@@ -6,6 +6,7 @@
 #include "api/agent.h"
 #include "base/text.h"
 #include "web/metrics.h"
+#include "web/stream.h"
 
 namespace fabscope::web {
 namespace {
@@ -143,6 +144,10 @@ std::string openapi() {
                 .handler = {.schema = schema_of<api::PostedBatch>},
                 .upload = "snapshots",
                 .descriptions = {{"snapshots", "Gzipped snapshots, one after another"}}});
+  object& stream = document.add("/api/v1/stream", {.summary = "Tell of each change, as server-sent events",
+                                                   .handler = {.schema = schema_of<Revision>}});
+  stream["responses"].at("200").at("content").as_object()[kEventStream] =
+      object{{"schema", of_type("string")}};
   document.add("/api/v1/openapi.json", {.summary = "Give this description"});
   document.add("/metrics", metrics_route())["responses"].at("200").at("content") =
       content("text/plain", of_type("string"));

@@ -8,6 +8,7 @@
 #include <boost/asio/detached.hpp>
 #include <boost/asio/io_context.hpp>
 #include <boost/asio/ip/tcp.hpp>
+#include <boost/asio/post.hpp>
 #include <boost/asio/ssl.hpp>
 #include <boost/asio/steady_timer.hpp>
 #include <boost/asio/thread_pool.hpp>
@@ -19,6 +20,7 @@
 #include <boost/beast/http.hpp>
 #include <boost/beast/ssl/ssl_stream.hpp>
 #include <list>
+#include <sstream>
 #include <thread>
 
 #include "base/error.h"
@@ -127,6 +129,14 @@ http::response<http::string_body> message_of(Response response, Time now, bool h
   return message;
 }
 
+std::string head_of_stream(http::response<http::string_body> message, bool in_chunks) {
+  message.content_length(boost::none);
+  message.chunked(in_chunks);
+  std::ostringstream text;
+  text << message.base();
+  return text.str();
+}
+
 // Beast's own limit starts anew after each field that it has parsed, so it does not hold for a trickle.
 template <class Stream>
 awaitable<beast::error_code> read_header(Stream& stream, beast::flat_buffer& buffer,
@@ -153,6 +163,13 @@ std::string bytes_of(const asio::ip::address& address) {
 // In the order in which they are closed to make room.
 enum class Phase : std::uint8_t { idle, transferring, working };
 
+// Shared with the handler that waits for the client to leave, which may outlive the connection.
+struct Subscriber {
+  asio::steady_timer alarm;
+  bool is_behind = true;
+  bool has_left = false;
+};
+
 struct Connection {
   beast::tcp_stream* stream;
   Phase phase = Phase::idle;
@@ -161,7 +178,8 @@ struct Connection {
 
   tcp::endpoint client;
   tcp::endpoint server;
-  std::optional<unsigned> user;  // once it is found
+  std::optional<unsigned> user;            // once it is found
+  std::shared_ptr<Subscriber> subscriber;  // if it has become a stream
 
   std::optional<unsigned> local_user() {
     if (!user && client.address().is_loopback())
@@ -202,7 +220,21 @@ class Server::Impl {
   const tcp::endpoint& endpoint() const { return endpoint_; }
   bool has_tls() const { return tls_.has_value(); }
 
+  void broadcast(std::string event) {
+    asio::post(io_, [this, event = std::move(event)] {
+      latest_event_ = event;
+      wake_streams();
+    });
+  }
+
  private:
+  void wake_streams() {
+    for (const Connection& connection : connections_) {
+      if (!connection.subscriber) continue;
+      connection.subscriber->is_behind = true;
+      connection.subscriber->alarm.cancel();
+    }
+  }
   awaitable<void> pause() {
     asio::steady_timer timer(io_, 20ms);
     co_await timer.async_wait(use_awaitable);
@@ -261,6 +293,7 @@ class Server::Impl {
 
   awaitable<void> drain() {
     acceptor_.close();
+    wake_streams();
     for (const auto deadline = std::chrono::steady_clock::now() + kDrainTime; !connections_.empty();) {
       for (const Connection& connection : connections_) {
         if (connection.phase == Phase::idle || std::chrono::steady_clock::now() > deadline)
@@ -288,6 +321,7 @@ class Server::Impl {
       // The client left, or ran out of time.
     }
     hold(*entry, 0);
+    if (entry->subscriber) --streams_;
     connections_.erase(entry);
   }
 
@@ -316,6 +350,33 @@ class Server::Impl {
       co_await http::async_write_some(stream, writer, use_awaitable);
     }
     hold(connection, 0);
+  }
+
+  // Lasts until the client leaves or the server stops. HTTP/1.0, which proxies speak, has no chunks.
+  template <class Stream>
+  awaitable<void> send_events(Stream& stream, Connection& connection, Response response, bool in_chunks) {
+    const auto subscriber = std::make_shared<Subscriber>(Subscriber{asio::steady_timer(io_)});
+    connection.subscriber = subscriber;
+    ++streams_;
+    connection.stream->socket().async_wait(tcp::socket::wait_read, [subscriber](const beast::error_code&) {
+      subscriber->has_left = true;
+      subscriber->alarm.cancel();
+    });
+    std::string bytes =
+        head_of_stream(message_of(std::move(response), handlers_.clock(), true, false), in_chunks);
+    for (bool is_last = false; !is_last && !subscriber->has_left;) {
+      is_last = !acceptor_.is_open();
+      const bool has_event = std::exchange(subscriber->is_behind, false) && !latest_event_.empty();
+      std::string text = has_event ? latest_event_ : std::string(":\n\n");
+      if (is_last) text.clear();
+      bytes += in_chunks ? fmt::format("{:x}\r\n{}\r\n", text.size(), text) : text;
+      connection.stream->expires_after(limits_.stall_time);
+      co_await asio::async_write(stream, asio::buffer(bytes), use_awaitable);
+      bytes.clear();
+      if (subscriber->is_behind || subscriber->has_left || is_last) continue;
+      subscriber->alarm.expires_after(limits_.heartbeat);
+      co_await subscriber->alarm.async_wait(asio::as_tuple(use_awaitable));
+    }
   }
 
   // Closing with unread data resets the connection, and the client would lose the reason for the refusal.
@@ -371,6 +432,12 @@ class Server::Impl {
     asio::thread_pool& pool = head_only || request.method == "GET" ? readers_ : writers_;
     connection.enter(Phase::working);
     Response response = co_await asio::co_spawn(pool, work(std::move(request)), use_awaitable);
+    if (response.is_stream && streams_ >= limits_.streams)
+      response = problem(503, fmt::format("the server has its limit of {} streams open", limits_.streams));
+    if (response.is_stream && !head_only) {
+      co_await send_events(stream, connection, std::move(response), parser.get().version() > 10);
+      co_return false;
+    }
     co_await send(stream, connection, std::move(response), head_only, keep_alive);
     co_return keep_alive;
   }
@@ -387,6 +454,8 @@ class Server::Impl {
   // Only the one thread that runs io_ touches these.
   std::list<Connection> connections_;
   std::size_t held_ = 0;
+  std::size_t streams_ = 0;
+  std::string latest_event_;
   std::vector<char> discarded_ = std::vector<char>(kLargestRead);
   std::thread thread_;
 };
@@ -399,6 +468,8 @@ Server::Server(const std::string& address, const Tls& tls, Handlers handlers, co
     : impl_(std::make_unique<Impl>(address, tls, std::move(handlers), limits)) {}
 
 Server::~Server() = default;
+
+void Server::broadcast(std::string event) const { impl_->broadcast(std::move(event)); }
 
 std::string Server::url() const {
   const tcp::endpoint& endpoint = impl_->endpoint();

@@ -28,6 +28,8 @@ struct ServerLimits {
   Duration header_time = std::chrono::seconds{30};     // which is also how long a connection may idle
   Duration stall_time = std::chrono::seconds{30};      // without a byte of a body, in or out
   Duration transfer_time = std::chrono::seconds{120};  // for a whole one
+  std::size_t streams = 256;
+  Duration heartbeat = std::chrono::seconds{15};  // of a stream that has nothing to say
 };
 
 // Whether an address such as "127.0.0.1:9780" is only reachable from this machine. Throws Error if it is
@@ -45,11 +47,14 @@ class Server {
  public:
   // Listens at once; throws Error if it cannot.
   Server(const std::string& address, const Tls& tls, Handlers handlers, const ServerLimits& limits = {});
-  // Stops listening, and lets the requests under way finish.
+  // Stops listening, ends the streams, and lets the requests under way finish.
   ~Server();
 
   // With the port that it got, if it was asked for port 0.
   std::string url() const;
+  // Sends a server-sent event to every stream, and returns at once. A stream that is new or behind gets only
+  // the latest.
+  void broadcast(std::string event) const;
 
  private:
   class Impl;

@@ -94,18 +94,18 @@ void DemoCluster::wire(int adapters) {
   const bool has_cores = leaves > 2 * kHalfRadix;
   const int spines = has_cores ? divided_up(leaves, kHalfRadix) * kHalfRadix : leaves / 2;
   const std::size_t first_leaf = add_tier("leaf", 0x0002c90300100000, leaves);
-  const std::size_t first_spine = add_tier("spine", 0x0002c90300200000, spines);
+  first_spine_ = add_tier("spine", 0x0002c90300200000, spines);
   for (int i = 0; i < adapters; ++i)
     add_cable(i, first_leaf + (i / (kRails * kHalfRadix) * kRails + i % kRails));
   for (int up = 0; up < leaves * kHalfRadix; ++up) {
     const int leaf = up / kHalfRadix;
     add_cable(first_leaf + leaf,
-              first_spine + (has_cores ? leaf / kHalfRadix * kHalfRadix + up % kHalfRadix : up % spines));
+              first_spine_ + (has_cores ? leaf / kHalfRadix * kHalfRadix + up % kHalfRadix : up % spines));
   }
   if (!has_cores) return;
   const std::size_t first_core = add_tier("core", 0x0002c90300300000, spines / 2);
   for (int up = 0; up < spines * kHalfRadix; ++up)
-    add_cable(first_spine + up / kHalfRadix, first_core + up % (spines / 2));
+    add_cable(first_spine_ + up / kHalfRadix, first_core + up % (spines / 2));
 }
 
 void DemoCluster::add_gpu_hosts(int adapters, int hosts) {
@@ -259,6 +259,14 @@ Snapshot DemoCluster::snapshot(Time time) const {
     if (!gone[i] && !cut_off) seen.push_back(std::move(device));
   }
   snapshot.devices = std::move(seen);
+  const auto manager = [&](std::size_t spine, ManagerState state, int priority, Duration between_smps) {
+    return Manager{{devices_[first_spine_ + spine].id, "0"},
+                   state,
+                   priority,
+                   static_cast<std::uint64_t>(std::max(elapsed, Duration{0}) / between_smps)};
+  };
+  snapshot.subnets = {{.managers = {manager(0, ManagerState::master, 14, 100ms),
+                                    manager(1, ManagerState::standby, 10, 10s)}}};
   return snapshot;
 }
 

@@ -51,6 +51,7 @@ class DemoCluster {
   std::vector<Device> devices_;
   std::vector<Cable> cables_;  // InfiniBand's, then the links inside hosts
   std::size_t first_inside_ = 0;
+  std::size_t first_spine_ = 0;  // it runs the master subnet manager, and the next the standby
   std::vector<Fault> script_;
 };
 

@@ -39,6 +39,7 @@ Server::Server(ServerSettings settings, const Config& config)
         [this](const Snapshot& snapshot, const Snapshot* before) { exporter_->add(snapshot, before); });
   writer_.subscribe([this](const Writer::Commit& commit) {
     if (commit.has_incidents) alerter_.wake();
+    commit.has_news ? announcer_.note_change() : announcer_.note_reading();
   });
   writer_.catch_up_with(wall_clock());
   steady_the_clock(last_live_report(writer_.view()));
@@ -151,12 +152,20 @@ void Server::run(const std::function<void(const std::stop_token&)>& prepare) {
   };
   attach(monitor, writer_);
 
-  const web::Backend backend{[this] { return context(); }, [this] { return ready_.load(); },
-                             [this] { return metrics(); }, std::bind_front(&Intake::take, &intake_),
-                             std::bind_front(&Intake::take_batch, &intake_)};
+  const web::Backend backend{[this] { return context(); },
+                             [this] { return ready_.load(); },
+                             [this] { return metrics(); },
+                             std::bind_front(&Intake::take, &intake_),
+                             std::bind_front(&Intake::take_batch, &intake_),
+                             [this] { return announcer_.revision(); }};
   const auto respond = [&](web::Request request) {
     request.caller = web::caller_of(settings_.access, request);
-    return web::respond(backend, std::move(request));
+    // Silences are stored beside the fabric's history, so no commit tells of them.
+    const bool silences = (request.method == "POST" || request.method == "DELETE") &&
+                          request.target.starts_with("/api/v1/silences");
+    web::Response response = web::respond(backend, std::move(request));
+    if (silences && response.status == 200) announcer_.note_change();
+    return response;
   };
   const web::Server http(settings_.listen, settings_.tls,
                          {std::bind_front(web::refuse, settings_.access), respond, wall_clock});
@@ -167,6 +176,9 @@ void Server::run(const std::function<void(const std::stop_token&)>& prepare) {
     const std::stop_token stop = signals.get_token();
     const std::jthread exports([&](const std::stop_token& own) {
       if (exporter_) exporter_->run(own);
+    });
+    const std::jthread announcements([&](const std::stop_token& own) {
+      announcer_.run(backend.context, std::bind_front(&web::Server::broadcast, &http), own);
     });
     if (prepare) prepare(stop);
     const std::jthread alerts([&](const std::stop_token& own) { alerter_.run(writer_, own); });

@@ -9,6 +9,7 @@
 #include "storage/remote/read.h"
 #include "web/guard.h"
 #include "web/server.h"
+#include "web/stream.h"
 
 namespace fabscope {
 
@@ -44,6 +45,7 @@ class Server {
   const ServerSettings settings_;
   const ReportSchedule schedule_;
   Alerter alerter_;
+  web::Announcer announcer_;
   std::optional<storage::RemoteReader> remote_;
   std::optional<Exporter> exporter_;
   Writer writer_;

@@ -154,6 +154,8 @@ for (const [colorScheme, width] of [
         "host/gpu0005",
         `incident/${incident.id}`,
         "incidents",
+        "subnets",
+        "path?a=gpu0004&b=gpu0045",
         "triage?job=4711",
         "changes?since=3h",
         "cabling",

@@ -40,6 +40,7 @@ export interface Answers {
   "overview": Overview;
   "map": FabricMap;
   "search": Hits;
+  "subnets": Subnets;
 }
 
 export interface AppliedSnapshot {
@@ -99,6 +100,7 @@ export interface BriefSource {
   complete: boolean;
   simulated: boolean;
   seen_from: OwnPort[];
+  events: "none" | "polling" | "log" | "subscription" | "kernel";
   devices: number;
   ports_up: number;
   ports_with_counters: number;
@@ -284,7 +286,7 @@ export interface Drain {
 export interface Event {
   id: number;
   time: string;
-  kind: "status" | "state" | "link_added" | "moved" | "replaced" | "renamed" | "reboot" | "counters_cleared" | "accepted" | "incident" | "source" | "forgotten" | "action" | "annotated" | "cable_replaced" | "change";
+  kind: "status" | "state" | "link_added" | "moved" | "replaced" | "renamed" | "reboot" | "counters_cleared" | "accepted" | "incident" | "source" | "forgotten" | "action" | "annotated" | "cable_replaced" | "change" | "failover";
   text: string;
   link: string | null;
   fabric: "infiniband" | "nvlink" | "xelink" | "xgmi" | "pcie" | "ethernet" | null;
@@ -1130,6 +1132,7 @@ export interface Source {
   complete: boolean;
   simulated: boolean;
   seen_from: OwnPort[];
+  events: "none" | "polling" | "log" | "subscription" | "kernel";
   devices: number;
   ports_up: number;
   ports_with_counters: number;
@@ -1161,6 +1164,40 @@ export interface StatusCounts {
   failed: number;
   disabled: number;
   unknown: number;
+}
+
+export interface Subnet {
+  source: string;
+  time: string;
+  stale: boolean;
+  seen_from: OwnPort | null;
+  events: "none" | "polling" | "log" | "subscription" | "kernel";
+  verdict: "ok" | "warning" | "critical" | "none";
+  master: SubnetManager | null;
+  standbys: SubnetManager[];
+  managers: SubnetManager[];
+  notes: SubnetNote[];
+}
+
+export interface SubnetManager {
+  device: string;
+  name: string;
+  host: string | null;
+  port: string;
+  state: "inactive" | "discovering" | "standby" | "master" | "silent";
+  priority: number | null;
+  activity: number | null;
+}
+
+export interface SubnetNote {
+  code: "not_read" | "no_master" | "several_masters" | "stalled" | "no_standby" | "silent_standby";
+  text: string;
+}
+
+export interface Subnets {
+  time: string;
+  verdict: "ok" | "warning" | "critical" | "none";
+  items: Subnet[];
 }
 
 export interface Summary {

@@ -13,6 +13,10 @@ export class Refusal extends Error {
   }
 }
 
+export function unreachable(): Refusal {
+  return new Refusal(0, "The server cannot be reached.");
+}
+
 const tokenKey = "fabscope-token";
 const patienceMs = 20_000;
 
@@ -30,15 +34,14 @@ export function queryText(parameters: Parameters): string {
   return given.length > 0 ? `?${new URLSearchParams(given).toString()}` : "";
 }
 
-async function call(path: string, parameters: Parameters, method = "GET", body?: object): Promise<Response> {
+async function call(path: string, parameters: Parameters, init: RequestInit = {}, accept = "*/*"): Promise<Response> {
   const token = sessionStorage.getItem(tokenKey);
   const response = await fetch(`api/v1/${path}${queryText(parameters)}`, {
-    method,
-    headers: token ? { Authorization: `Bearer ${token}` } : {},
-    body: body && JSON.stringify(body),
+    headers: { Accept: accept, ...(token && { Authorization: `Bearer ${token}` }) },
     signal: AbortSignal.timeout(patienceMs),
+    ...init,
   }).catch(() => {
-    throw new Refusal(0, "The server cannot be reached.");
+    throw unreachable();
   });
   if (response.ok) return response;
   // A proxy's own error page has no detail.
@@ -63,7 +66,14 @@ export async function ask<Route extends keyof Answers>(
 }
 
 export async function change(method: "POST" | "DELETE", path: string, body?: object): Promise<void> {
-  await call(path, {}, method, body);
+  await call(path, {}, { method, body: body && JSON.stringify(body) });
+}
+
+/** An EventSource could not carry the token. */
+export async function openStream(signal: AbortSignal): Promise<ReadableStream<BufferSource>> {
+  const { body } = await call("stream", {}, { signal }, "text/event-stream");
+  if (!body) throw unreachable();
+  return body;
 }
 
 /** A plain link could not carry the token. */

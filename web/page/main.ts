@@ -6,6 +6,7 @@ import { ask, Refusal } from "./api";
 import { h, page, redraw } from "./dom";
 import { prose } from "./format";
 import { Frame } from "./parts/frame";
+import { Stream } from "./stream";
 import type { Scene, Shown } from "./types";
 import { cablingView } from "./views/cabling";
 import { changesView } from "./views/changes";
@@ -17,8 +18,10 @@ import { linkView } from "./views/link";
 import { linksView } from "./views/links";
 import { mapView } from "./views/map";
 import { overviewView } from "./views/overview";
+import { pathView } from "./views/path";
 import { reportsView } from "./views/reports";
 import { searchView } from "./views/search";
+import { subnetsView } from "./views/subnets";
 import { tokenView } from "./views/token";
 import { triageView } from "./views/triage";
 
@@ -34,6 +37,8 @@ const live: Record<string, View> = {
   host: hostView,
   incident: incidentView,
   incidents: incidentsView,
+  subnets: subnetsView,
+  path: pathView,
 };
 const views = new Map(
   Object.entries<View>({
@@ -45,25 +50,37 @@ const views = new Map(
     search: searchView,
   }),
 );
-const pollMs = 3000;
 
 const frame = new Frame();
 let turn = 0; // an answer for an earlier address is dropped
 let shown: (Shown & { stamp: string; stops: (() => void)[] }) | undefined; // nothing while it is owed
 let wantsToken = false;
+let changes = 0; // that the server has told of
+let hasFailed = false; // in a way that may pass
 
 /** Changes when a view is worth asking for again: with the fabric, and each minute for the counters. */
-function stampOf(overview: Overview): string {
+function stampOf(overview: Overview, told: number): string {
+  const showsEachReading = ["overview", "subnets"].includes(here().view);
   return JSON.stringify([
+    told,
     overview.events[0],
     overview.fabrics,
-    overview.now.slice(0, here().view === "overview" ? undefined : 16),
+    showsEachReading && overview.time,
+    overview.now.slice(0, 16),
   ]);
 }
 
 function isInUse(): boolean {
   const typed = [...frame.main.querySelectorAll("input")].some((input) => input.value !== input.defaultValue);
-  return typed || getSelection()?.type === "Range";
+  const chosen = [...frame.main.querySelectorAll("select")].some(
+    ({ options, selectedIndex }) =>
+      selectedIndex !==
+      Math.max(
+        [...options].findIndex((one) => one.defaultSelected),
+        0,
+      ),
+  );
+  return typed || chosen || getSelection()?.type === "Range";
 }
 
 function put(view: Shown, stamp = "", starts: (() => () => void)[] = []): void {
@@ -82,13 +99,15 @@ async function draw(anew: boolean): Promise<void> {
   const own = anew ? ++turn : turn;
   const { view, id, query } = here();
   let head: Node[] = [h("h1", {}, "This cannot be shown")];
+  const told = changes;
   try {
     const overview = await ask("overview", { at: query.at });
     if (own !== turn) return;
-    wantsToken = false;
+    wantsToken = hasFailed = false;
     frame.reached(overview);
+    if (stream.loss) sayLost(stream.loss);
     frame.time.update(overview).catch(() => undefined); // its marks are asked for again
-    const stamp = stampOf(overview);
+    const stamp = stampOf(overview, told);
     if (!anew && shown && shown.stamp !== "") {
       if (query.at || !(view in live) || stamp === shown.stamp) return;
       if (shown.update) {
@@ -113,24 +132,28 @@ async function draw(anew: boolean): Promise<void> {
     if (own === turn) put(next, stamp, starts);
   } catch (error) {
     if (own !== turn) return;
+    // The server's own failure may pass, and is asked again.
+    const isFinal = error instanceof Refusal && error.status < 500 && !isLost(error);
+    hasFailed = !isFinal;
     if (isLost(error)) {
       frame.unreachable(error.message);
       if (anew) put(page("No answer", [h("h1", {}, "No answer from the server")]));
     } else if (error instanceof Refusal && error.wantsToken) {
       wantsToken = true;
+      stream.close();
       put(tokenView());
       frame.main.querySelector("input")?.focus();
     } else if (anew || !isInUse()) {
       const complaint = h("p", { class: "complaint", role: "alert" }, prose((error as Error).message));
       const back = query.at && h("a", { href: "#/" }, "The overview of now");
-      // The server's own failure may pass, and is asked again.
-      const isFinal = error instanceof Refusal && error.status < 500;
       put(page("Error", [head, complaint, h("p", {}, back)]), isFinal ? "refused" : "");
     }
   }
 }
 
 let busy = 0;
+let isRefreshing = false;
+let isBehind = false;
 let place = "";
 
 async function navigate(): Promise<void> {
@@ -144,16 +167,51 @@ async function navigate(): Promise<void> {
   await draw(true);
   busy -= 1;
   frame.main.ariaBusy = busy > 0 ? "true" : null;
+  followIfSeen();
+  catchUp();
   if (!moved || wantsToken) return;
   scrollTo(0, 0);
   frame.main.focus({ preventScroll: true });
 }
 
-async function poll(): Promise<void> {
-  if (busy === 0 && !wantsToken && !document.hidden) await draw(false);
-  setTimeout(() => void poll(), pollMs);
+/** One at a time, and once more if there was news meanwhile. */
+async function refresh(): Promise<void> {
+  isBehind = busy > 0 || isRefreshing;
+  if (isBehind || wantsToken) return;
+  isRefreshing = true;
+  await draw(false);
+  isRefreshing = false;
+  catchUp();
 }
 
+function catchUp(): void {
+  if (isBehind) void refresh();
+}
+
+function sayLost(why: Refusal): void {
+  const refused = `No updates are arriving: ${why.message}.`;
+  if (!why.wantsToken) frame.unreachable(isLost(why) ? why.message : refused);
+}
+
+const stream = new Stream({
+  changed: () => {
+    changes += 1;
+    void refresh();
+  },
+  ticked: () => void refresh(),
+  idled: () => void (hasFailed && refresh()),
+  lost: (why) => (why.wantsToken ? void refresh() : sayLost(why)),
+});
+
+/** A browser allows only six connections to a server, so a hidden tab holds none. */
+function followIfSeen(): void {
+  if (document.hidden || wantsToken) stream.close();
+  else stream.open();
+}
+
+for (const event of ["selectionchange", "input"])
+  document.addEventListener(event, () => void (!frame.paused.hidden && !isInUse() && refresh()));
+document.addEventListener("visibilitychange", followIfSeen);
 addEventListener("hashchange", () => void navigate());
 matchMedia("(prefers-color-scheme: dark)").addEventListener("change", () => void navigate());
-void navigate().then(() => setTimeout(() => void poll(), pollMs));
+void navigate();

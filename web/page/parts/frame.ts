@@ -9,6 +9,8 @@ const tabs = {
   overview: "Overview",
   map: "Map",
   links: "Links",
+  subnets: "Subnets",
+  path: "Path",
   triage: "Triage",
   changes: "Changes",
   cabling: "Cabling",

@@ -115,6 +115,7 @@ export async function hostView(scene: Scene): Promise<Shown> {
     actions(
       h("span", { class: "quiet" }, "host"),
       link(to("links", "", { host: host.name }), counted(host.links.length, "link")),
+      link(to("path", "", { a: host.name }), "Path to another host"),
       link(to("triage", "", { hosts: host.name }), "Triage"),
     ),
     host.incidents.length > 0 && card("Incidents", incidentList(host.incidents, momentOf(scene), "")),

@@ -2,7 +2,7 @@ import { go, to } from "../address";
 import type { ShownIncident, Silence } from "../answers";
 import { ask, change } from "../api";
 import { actions, card, type Child, columns, h, link, list, page, quiet } from "../dom";
-import { counted, prose, span } from "../format";
+import { counted, prose, span, words } from "../format";
 import { button, choice, field, form } from "../parts/forms";
 import { eventList, incidentBadge, linkTable, momentOf } from "../parts/lists";
 import type { Scene, Shown } from "../types";
@@ -28,7 +28,9 @@ function silencing(incident: ShownIncident, silences: Silence[]): Child {
     quiet(
       incident.kind === "monitor_blind"
         ? "Holds back the alerts of every blind monitor."
-        : "Holds back its alerts. It stays on this page and in reports.",
+        : incident.links.length === 0
+          ? `Holds back the alerts of every ${words(incident.kind)} incident.`
+          : "Holds back its alerts. It stays on this page and in reports.",
     ),
     form(
       "Silence",
@@ -61,7 +63,8 @@ export async function incidentView(scene: Scene): Promise<Shown> {
     actions(
       incidentBadge(incident),
       `Opened ${prose(opened)}, ${recovered ? "and lasted" : "for"} ${span(opened, recovered ?? momentOf(scene))}`,
-      link(to("map", "", { incident: incident.id, at: recovered ? opened : at }), "Show on the map"),
+      incident.kind === "subnet_manager" && link(to("subnets", "", { at: recovered ? opened : at }), "Subnet managers"),
+      first && link(to("map", "", { incident: incident.id, at: recovered ? opened : at }), "Show on the map"),
       link(to("incident", incident.id, { at: opened }), "As it began"),
       bad.length === 0 && incident.links.length === 1 && first && link(to("link", first), "Its link"),
     ),

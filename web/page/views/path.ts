@@ -1,0 +1,72 @@
+import { amended, to } from "../address";
+import type { Hop, LinkEnd, Path } from "../answers";
+import { ask } from "../api";
+import { actions, card, type Child, h, link, page, quiet, table } from "../dom";
+import { counted, endName, linkName, prose, rate, why } from "../format";
+import { field, form } from "../parts/forms";
+import { linkTable, long } from "../parts/lists";
+import { banner, linkBadge } from "../parts/status";
+import type { Scene, Shown } from "../types";
+
+const mostListed = 60;
+
+function lead({ a, b, connected, hops }: Path): string {
+  if (connected === null) return `It is not known whether ${a} reaches ${b}.`;
+  return connected ? `${a} reaches ${b} in ${counted(hops.length, "hop")}.` : `${a} does not reach ${b}.`;
+}
+
+function verdictOf({ connected, troubled, hops }: Path): string {
+  if (connected === null) return "none";
+  if (!connected) return "critical";
+  return troubled.length > 0 ? "warning" : hops.some(({ status }) => status === "unknown") ? "none" : "ok";
+}
+
+function findings(path: Path, a: string, b: string): Child {
+  const { hops, weakest, troubled } = path;
+  // Among equals, none is the weakest.
+  const weak = hops.some(({ gbps, status }) => gbps !== weakest?.gbps || status !== weakest.status) ? weakest : null;
+  const end = (own: LinkEnd | null): Child => (own ? link(to("device", own.device), endName(own)) : "unnamed");
+  const row = (hop: Hop, index: number): Child[] => [
+    link(to("link", hop.id), `Hop ${index + 1}`),
+    linkBadge(hop),
+    end(hop.from),
+    end(hop.to),
+    rate(hop),
+    long(hop.id === weak?.id && h("strong", {}, "Weakest. "), why(hop)),
+  ];
+  const others = troubled.filter(({ id }) => !hops.some((hop) => hop.id === id));
+  return [
+    banner(
+      verdictOf(path),
+      h("h2", {}, lead(path)),
+      path.equal_paths > 1 && `It is one of ${counted(path.equal_paths, "equal path")}. `,
+      weak && `The weakest link is ${linkName(weak)}. `,
+      prose(path.basis),
+    ),
+    actions(link(amended({ a: b, b: a }), "The way back"), link(to("map", "", { a, b }), "Show on the map")),
+    hops.length > 0 &&
+      card("Hops, in order", table("Hops", ["Link", "Status", "From", "To", "Rate", "Why"], hops.map(row))),
+    others.length > 0 &&
+      card(
+        `${counted(others.length, "link")} in trouble on other paths between them`,
+        linkTable("Links in trouble", others.slice(0, mostListed)),
+        others.length > mostListed && quiet(`These are the first ${mostListed}.`),
+      ),
+  ];
+}
+
+export async function pathView(scene: Scene): Promise<Shown> {
+  const { a, b, at } = scene.query;
+  const head = [
+    h("h1", {}, "Path"),
+    form("Trace", [
+      field("From", "a", "host, adapter or GPU", { required: true }),
+      field("To", "b", "host, adapter or GPU", { required: true }),
+    ]),
+  ];
+  scene.keep(head);
+  return page("Path", [
+    head,
+    a && b ? findings(await ask("path", { a, b, at }), a, b) : quiet("Name two hosts to see the links between them."),
+  ]);
+}
