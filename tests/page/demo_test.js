@@ -155,7 +155,7 @@ for (const [colorScheme, width] of [
         `incident/${incident.id}`,
         "incidents",
         "subnets",
-        "path?a=gpu0004&b=gpu0045",
+        "path?a=gpu0004&b=gpu0007",
         "triage?job=4711",
         "changes?since=3h",
         "cabling",
