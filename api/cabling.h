@@ -13,7 +13,8 @@ struct Spot {
 };
 DESCRIBE(Spot, (), (device, name, port, label))
 
-WORDS(FaultKind, wrong_peer, wrong_rail, missing, few_uplinks, extra)
+WORDS(FaultKind, wrong_peer, wrong_rail, missing, few_uplinks, extra, no_route, routing_loop, credit_loop,
+      unbalanced, no_partition)
 struct CablingFault {
   FaultKind kind{};
   std::vector<Spot> ends;
@@ -54,7 +55,7 @@ struct PatternCounts {
 DESCRIBE(PatternCounts, (), (hosts, hosts_on_rails, nameless_adapters, leaves, leaves_compared, links_unread))
 
 WORDS(CablingNoteCode, other_fabric, columns, repeated, skipped, outside, no_rails, nameless, unread,
-      uplinks_unread)
+      uplinks_unread, routes, routes_unread, partitions, partitions_unread)
 struct CablingNote {
   CablingNoteCode code{};
   std::string text;

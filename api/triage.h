@@ -114,9 +114,10 @@ struct Path {
   std::vector<Hop> hops;
   std::optional<Hop> weakest;
   std::vector<Hop> troubled;
+  bool routed = false;  // `hops` is the route of the forwarding tables
   std::string basis;
 };
-DESCRIBE(Path, (), (a, b, time, connected, equal_paths, hops, weakest, troubled, basis))
+DESCRIBE(Path, (), (a, b, time, connected, equal_paths, hops, weakest, troubled, routed, basis))
 
 struct PortCommands {
   std::string disable;
@@ -124,7 +125,7 @@ struct PortCommands {
 };
 DESCRIBE(PortCommands, (), (disable, enable))
 
-WORDS(Risk, none, reduced, cut_off, unknown)
+WORDS(Risk, none, reduced, cut_off, unknown, unmanaged)
 struct Impact {
   Time time;
   std::optional<Link> link;
@@ -137,13 +138,16 @@ struct Impact {
   Names cut_off;
   Names reduced;
   bool blinds_monitor = false;
+  Names managers_lost;
+  bool loses_last_manager = false;
+  std::optional<Count> routes;  // null without forwarding tables
   std::vector<UplinksLeft> uplinks;
   std::optional<PortCommands> commands;
   std::string basis;
 };
 DESCRIBE(Impact, (),
          (time, link, device, risk, safe, certain, is_cable, working_links, cut_off, reduced, blinds_monitor,
-          uplinks, commands, basis))
+          managers_lost, loses_last_manager, routes, uplinks, commands, basis))
 
 // From the best to the worst.
 WORDS(Fitness, yes, unknown, no)

@@ -83,9 +83,10 @@ void write<Format::csv>(const api::Verification& result, Printer& out) {
   out.csv("kind", "line", "a_device", "a_name", "a_port", "a_label", "b_device", "b_name", "b_port",
           "b_label", "found_device", "found_name", "found_port", "found_label", "text", "action");
   for (const api::CablingFault& fault : result.findings) {
-    // The ends of few_uplinks are ports of one leaf, and its action lists them.
+    // The ends of few_uplinks are ports of one leaf, and its action lists them. A long loop has only its
+    // first.
     const std::size_t ends =
-        std::min(fault.ends.size(), fault.kind == api::FaultKind::few_uplinks ? 1 : SIZE_MAX);
+        std::min<std::size_t>(fault.ends.size(), fault.kind == api::FaultKind::few_uplinks ? 1 : 3);
     out.csv(fault.kind, fault.line, cells_of(std::span(fault.ends).first(ends)), fault.text, fault.action);
   }
   for (const api::Doubt& doubt : result.not_compared)

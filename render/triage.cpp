@@ -87,7 +87,8 @@ void write_slowest_hops(const std::vector<api::SlowestHop>& hops, Printer& out) 
 
 std::string advice_of(const api::Impact& impact, const Printer& out) {
   if (impact.risk == api::Risk::none) return out.paint("Safe", Status::healthy);
-  if (impact.risk == api::Risk::cut_off) return out.paint("Not safe", Status::failed);
+  if (impact.risk == api::Risk::cut_off || impact.risk == api::Risk::unmanaged)
+    return out.paint("Not safe", Status::failed);
   if (impact.risk == api::Risk::reduced && !(impact.link && impact.link->status == Status::unknown))
     return out.paint("Drain first", Status::degraded) + ", then it is safe";
   return out.paint("Cannot tell", Status::unknown) + " whether it is safe";
@@ -155,8 +156,13 @@ void write<Format::table>(const api::Bottlenecks& found, Printer& out) {
 
 template <>
 void write<Format::table>(const api::Path& path, Printer& out) {
+  if (path.hops.empty() && path.routed) return out.line("{} to {}: no route\n{}", path.a, path.b, path.basis);
   if (path.hops.empty()) return out.line("{} to {}: no known link joins them", path.a, path.b);
-  if (path.equal_paths > 0) {
+  if (path.routed) {
+    out.line("{} to {}: {}\n", path.a, path.b,
+             path.connected == true ? counted(path.hops.size(), "hop") + ", as routed"
+                                    : "no route; packets get this far:");
+  } else if (path.equal_paths > 0) {
     out.line("{} to {}: {}, {}{}\n", path.a, path.b, counted(path.hops.size(), "hop"),
              counted(path.equal_paths, "equal path"),
              path.equal_paths > 1 ? "; this one has the weakest hop" : "");
@@ -204,6 +210,10 @@ void write<Format::table>(const api::Impact& impact, Printer& out) {
     out.line("Losing a link, and keeping a path: {}, {}", counted(impact.reduced.size(), "host"),
              hosts_text(impact.reduced));
   if (impact.risk == api::Risk::none) out.line("No host loses a path.");
+  if (!impact.managers_lost.empty())
+    out.line("Losing the subnet manager on {}: {}", joined(impact.managers_lost),
+             impact.loses_last_manager ? "no other would take over" : "another remains");
+  if (impact.routes) out.line("Crossing it now: {} between adapters", counted(*impact.routes, "route"));
   if (impact.blinds_monitor) out.line("The monitor would lose its own way into the fabric.");
   if (!impact.certain) out.line("This depends on links that flap or could not be read; see fabscope status.");
   out.lines(kFewRows, impact.uplinks, [](const api::UplinksLeft& item) {

@@ -86,8 +86,9 @@ Inputs inputs_of(Bundle bundle, const Filing& filing) {
 
 }  // namespace
 
-Inputs read_files(const std::vector<std::string>& paths, const Filing& filing) {
-  Bundle bundle;
+Inputs read_files(const std::vector<std::string>& paths, const Filing& filing,
+                  std::vector<SavedTables>* tables) {
+  Bundle bundle{.tables = tables};
   for (const std::string& path : paths) bundle.add_path(path, filing.host);
   return inputs_of(std::move(bundle), filing);
 }
@@ -95,6 +96,7 @@ Inputs read_files(const std::vector<std::string>& paths, const Filing& filing) {
 Inputs read_body(std::string bytes, std::size_t limit, const Filing& filing) {
   Bundle bundle;
   bundle.add_bytes("the body", std::move(bytes), limit, filing.host);
+  if (bundle.files.empty()) throw Error(joined(bundle.remarks, "; "));
   return inputs_of(std::move(bundle), filing);
 }
 

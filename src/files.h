@@ -6,6 +6,7 @@
 
 #include "graph/snapshot.h"
 #include "probes/formats/files/reader.h"
+#include "probes/formats/tables/tables.h"
 
 namespace fabscope {
 
@@ -33,7 +34,9 @@ struct Inputs {
 };
 
 // These read the files of --from, and what is posted. They throw Error, naming the file.
-Inputs read_files(const std::vector<std::string>& paths, const Filing& filing);
+// Forwarding tables are skipped with a remark, unless there is a place for them.
+Inputs read_files(const std::vector<std::string>& paths, const Filing& filing,
+                  std::vector<SavedTables>* tables = nullptr);
 Inputs read_body(std::string bytes, std::size_t limit, const Filing& filing);
 
 }  // namespace fabscope

@@ -108,11 +108,20 @@ Sources::Sources(const Options& options, const Config& config)
   }
 }
 
-std::vector<Input> Sources::read_files() const {
+TableReader Sources::live_tables() const {
+  const Probe* found = first_where(probes_, [](const Probe& probe) { return probe.tables.read != nullptr; });
+  return found ? found->tables : TableReader{};
+}
+
+std::vector<Input> Sources::read_files(std::vector<SavedTables>* tables) const {
   Filing filing = filing_;
   filing.now = wall_clock();
-  auto [inputs, remarks] = fabscope::read_files(files_, filing);
+  auto [inputs, remarks] = fabscope::read_files(files_, filing, tables);
   for (const std::string& remark : remarks) warn(remark);
+  if (inputs.empty() && !files_.empty() && probes_.empty())
+    throw Error(
+        "forwarding tables need a topology beside them: add --from with the output of ibnetdiscover, or "
+        "--probe infiniband");
   for (Input& input : inputs) {
     apply_name_map(*names_, input.snapshot);
     const std::vector<Failure>& failures = input.snapshot.failures;

@@ -24,7 +24,9 @@ class Sources {
 
   // Each gives snapshots that are ready to apply, but for their time.
   const std::vector<Probe>& probes() const { return probes_; }
-  std::vector<Input> read_files() const;
+  std::vector<Input> read_files(std::vector<SavedTables>* tables = nullptr) const;
+  // Of the probe that can read forwarding tables; empty if there is none.
+  TableReader live_tables() const;
   // Runs each probe once. `after` is how long after --time this is, if that was given.
   std::vector<Input> sweep(const SweepControl& control, Duration after = {}) const;
   const NameMap& names() const { return *names_; }

@@ -8,6 +8,7 @@
 #include "query/cabling/faults.h"
 #include "query/lookup.h"
 #include "query/parameters.h"
+#include "query/routing/checks.h"
 
 namespace fabscope::query {
 namespace cabling {
@@ -96,6 +97,11 @@ api::Verification verify(const Parameters& asked) {
   if (wiring.nodes().empty()) throw Error("no verdict: no InfiniBand or Ethernet link is known");
   api::Verification result = plan ? against_plan(wiring, *plan) : by_pattern(wiring);
   result.time = asked.view().time;
+  RouteCheck routes = check_routes(asked);
+  for (const Fault& fault : routes.faults) ++result.summary[fault.kind];
+  if (!routes.faults.empty()) result.verdict = api::Verdict::warning;
+  append(result.findings, routes.faults);
+  append(result.notes, routes.notes);
   return result;
 }
 
@@ -105,7 +111,7 @@ api::Verification verify(const Parameters& asked) {
 template <>
 std::vector<Route> routes_of<Feature::cabling>() {
   return {{.path = "verify",
-           .summary = "Check the cabling against a plan, or against the fabric's own pattern",
+           .summary = "Check the cabling against a plan or the fabric's own pattern, and the routes",
            .parameters = {"at"},
            .handler = handler<cabling::verify, Format::table, Format::csv>(),
            .command = "verify",

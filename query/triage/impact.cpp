@@ -11,6 +11,7 @@
 #include "query/lookup.h"
 #include "query/network.h"
 #include "query/results.h"
+#include "query/routing/routing.h"
 #include "query/triage/answers.h"
 
 namespace fabscope::query {
@@ -57,6 +58,56 @@ Loss loss_without(const Network& network, const EdgeMask& pulled, const EdgeMask
   std::erase_if(loss.reduced, [&](const std::string& owner) {
     return has.is_cut_off(owner) && !had.is_cut_off(owner) && loss.cut_off.insert(owner).second;
   });
+  return loss;
+}
+
+// Whether the main part of its subnet can reach a manager's port over the `working` edges.
+bool is_in_reach(const Network& network, const EdgeMask& working, const PortRef& port) {
+  const std::size_t* vertex = value_at(network.vertex, port.device.str());
+  if (!vertex) return false;
+  const EdgeMask reach = cables_that_reach(network, working);
+  const std::vector<std::size_t> part = components(
+      network.devices.size(),
+      network.edges_where([&](std::size_t edge) { return working[edge] && network.joins_relays(edge); }));
+  for (std::size_t edge = 0; edge < reach.size(); ++edge) {
+    if (!reach[edge]) continue;
+    const Wire& wire = network.links[edge]->wire;
+    const auto ends = network.attachment(edge);
+    if (wire.a == port || wire.b == port || (ends && part[ends->first] == part[*vertex])) return true;
+  }
+  return false;
+}
+
+struct ManagerLoss {
+  api::Names names;
+  bool is_last = false;  // of some subnet
+};
+
+// One that is silent or inactive would not take over.
+ManagerLoss managers_lost(const View& view, const Network& network, const EdgeMask& pulled,
+                          const EdgeMask& working) {
+  EdgeMask left(pulled.size());
+  for (std::size_t edge = 0; edge < pulled.size(); ++edge) left[edge] = working[edge] && !pulled[edge];
+  const auto sweeps =
+      all_where(view.sources, [](const Source& source) { return !source.coverage.subnets.empty(); });
+  ManagerLoss loss;
+  for (const Source* source : sweeps) {
+    for (const Management& known : source->coverage.subnets) {
+      bool loses = false;
+      bool keeps = false;
+      for (const Manager& manager : known.subnet.managers) {
+        if (manager.state == ManagerState::silent || manager.state == ManagerState::inactive) continue;
+        if (is_in_reach(network, left, manager.port)) {
+          keeps = true;
+        } else if (is_in_reach(network, working, manager.port)) {
+          loses = true;
+          loss.names.push_back(view.devices.find(manager.port.device)->title());
+        }
+      }
+      loss.is_last |= loses && !keeps;
+    }
+  }
+  sort_unique(loss.names);
   return loss;
 }
 
@@ -165,8 +216,13 @@ api::Impact impact(const Parameters& asked) {
   const bool certain = !pulls_unread && feared == hoped && !(link && link->status == Status::unknown) &&
                        !is_seen_only_in_part(view, network, pulled);
   const bool can_be_pulled = !link || is_cable(view, *link);
+  const ManagerLoss managers = managers_lost(view, network, pulled, surely);
+  const std::unique_ptr<Routing> routing =
+      !link || link->wire.fabric == Fabric::infiniband ? Routing::of(asked, network) : nullptr;
+  const std::uint64_t routes = routing ? count_routes(routing->router, routing->terminals, pulled) : 0;
   using api::Risk;
   const Risk risk = !shown.cut_off.empty()     ? Risk::cut_off
+                    : managers.is_last         ? Risk::unmanaged
                     : !shown.reduced.empty()   ? Risk::reduced
                     : certain && can_be_pulled ? Risk::none
                                                : Risk::unknown;
@@ -188,9 +244,12 @@ api::Impact impact(const Parameters& asked) {
           .cut_off = api::list_of(shown.cut_off),
           .reduced = api::list_of(shown.reduced),
           .blinds_monitor = blinds,
+          .managers_lost = managers.names,
+          .loses_last_manager = managers.is_last,
+          .routes = routing && routing->is_known() ? std::optional(routes) : std::nullopt,
           .uplinks = uplinks_left(network, outages, uplinks, pulled, device),
           .commands = link ? commands_for(network, uplinks, edge) : std::nullopt,
-          .basis = kByWiring};
+          .basis = routing ? routing->basis() : kByWiring};
 }
 
 }  // namespace fabscope::query

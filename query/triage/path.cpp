@@ -6,9 +6,11 @@
 #include "base/error.h"
 #include "base/ranges.h"
 #include "base/text.h"
+#include "query/cabling/wiring.h"
 #include "query/lookup.h"
 #include "query/network.h"
 #include "query/results.h"
+#include "query/routing/routing.h"
 #include "query/triage/answers.h"
 
 namespace fabscope::query {
@@ -133,6 +135,98 @@ std::vector<Step> path_through(const std::vector<Step>& steps, Step middle) {
   return hops;
 }
 
+// Where a path enters or leaves the InfiniBand switches: on an adapter's cable, or at an end that is a
+// switch.
+struct Gate {
+  Terminal terminal;
+  const Step* cable = nullptr;
+};
+
+std::vector<Gate> gates_of(const Routing& routing, const std::vector<Step>& steps, const Endpoint& end) {
+  std::vector<Gate> gates;
+  for (const std::size_t vertex : end.vertices) {
+    if (const auto terminal = routing.terminal_in(vertex)) gates.push_back({*terminal});
+  }
+  for (const Step& step : steps) {
+    const auto terminal = routing.terminal_on(step.edge);
+    if (!terminal) continue;
+    const std::size_t adapter = routing.network.attachment(step.edge)->second;
+    if (end.is_served_by(adapter, *routing.network.devices[adapter]) && (end.has(adapter) || end.inside))
+      gates.push_back({*terminal, &step});
+  }
+  return gates;
+}
+
+// Of the pairs that a shortest path joins: one with a bad cable, then one of like names as on a rail, then
+// the first by name.
+std::optional<std::pair<Gate, Gate>> choose_gates(const Routing& routing, const std::vector<Step>& steps,
+                                                  const Endpoint& a, const Endpoint& b) {
+  const auto name = [&](const Gate& gate) {
+    return gate.cable ? cabling::adapter_name(routing.adapter_of(gate.terminal)) : "";
+  };
+  const auto is_sound = [&](const Gate& gate) {
+    return !gate.cable || !is_bad(routing.network.links[gate.cable->edge]->status);
+  };
+  const std::vector<Gate> exits = gates_of(routing, steps, b);
+  std::vector<std::pair<Gate, Gate>> pairs;
+  for (const Gate& from : gates_of(routing, steps, a)) {
+    if (from.cable && from.cable->far != routing.vertex_of(from.terminal.at)) continue;
+    std::set<std::size_t> reached{routing.vertex_of(from.terminal.at)};
+    for (const Step& step : steps) {
+      if (reached.contains(step.near)) reached.insert(step.far);
+    }
+    for (const Gate& to : exits) {
+      if (to.cable && to.cable->near != routing.vertex_of(to.terminal.at)) continue;
+      if (reached.contains(routing.vertex_of(to.terminal.at)) &&
+          routing.router.subnet(from.terminal.at) == routing.router.subnet(to.terminal.at))
+        pairs.emplace_back(from, to);
+    }
+  }
+  sort_by(pairs, [&](const std::pair<Gate, Gate>& pair) {
+    const auto& [from, to] = pair;
+    return std::tuple(is_sound(from) && is_sound(to), name(from) != name(to), name(from).size(), name(from),
+                      name(to));
+  });
+  return pairs.empty() ? std::nullopt : std::optional(pairs.front());
+}
+
+struct RoutedPath {
+  std::vector<Step> hops;
+  Fate fate = Fate::unread;
+  std::string text;  // which route it is, and where it breaks
+};
+
+RoutedPath route_between(Routing& routing, const std::vector<Step>& steps, const Gate& from, const Gate& to) {
+  std::span<const Turn> turns;
+  routing.router.on_demand([&] { turns = routing.router.follow(to.terminal, {{from.terminal.at, 1}}); });
+  RoutedPath route{.fate = turns.front().fate};
+  // A GPU has hops inside its host too.
+  const auto around = [&](const Step& cable, bool before) {
+    const std::vector<Step> all = path_through(steps, cable);
+    const auto place = std::ranges::find(all, cable.edge, &Step::edge);
+    route.hops.insert(route.hops.end(), before ? all.begin() : place, before ? place + 1 : all.end());
+  };
+  if (from.cable) around(*from.cable, /*before=*/true);
+  for (auto turn = turns.rbegin(); turn != turns.rend(); ++turn) {
+    const Exit& exit = routing.router.exit(*turn);
+    if (exit.far != kUnreached)
+      route.hops.push_back({exit.edge, routing.vertex_of(turn->at), routing.vertex_of(exit.far)});
+  }
+  if (to.cable && route.fate == Fate::delivered) around(*to.cable, /*before=*/false);
+
+  const auto name = [&](const Gate& gate) {
+    return (gate.cable ? routing.adapter_of(gate.terminal) : routing.switch_at(gate.terminal.at)).title();
+  };
+  route.text = fmt::format("The route is from {} to {} (LID {})", name(from), name(to), to.terminal.lid);
+  const std::string last = routing.switch_at(turns.front().at).title();
+  if (route.fate == Fate::loops) route.text += ", and loops back at " + last;
+  if (route.fate == Fate::dropped)
+    route.text += turns.front().port == kNoRoute
+                      ? fmt::format(", for which {} has no entry", last)
+                      : fmt::format(", and ends at port {} of {}", turns.front().port, last);
+  return route;
+}
+
 }  // namespace
 
 api::Path path(const Parameters& asked) {
@@ -162,6 +256,9 @@ api::Path path(const Parameters& asked) {
     return std::pair(capacity(link).value_or(unread), -gravity(link.status));
   };
   const auto weakest = std::ranges::min_element(steps, {}, strength);
+  const std::unique_ptr<Routing> routing = connected ? Routing::of(asked, network) : nullptr;
+  const auto gates = routing ? choose_gates(*routing, steps, a, b) : std::nullopt;
+  const RoutedPath route = gates ? route_between(*routing, steps, gates->first, gates->second) : RoutedPath{};
   constexpr double kMostCounted = 9e15;
   api::Path result{.a = a.name,
                    .b = b.name,
@@ -180,6 +277,28 @@ api::Path path(const Parameters& asked) {
     seen_broken |= capacity(link) == 0.0;
   }
   if (connected || seen_broken) result.connected = connected;
+  if (route.fate == Fate::unread) {
+    if (routing && !routing->is_known()) result.basis = routing->basis();
+    return result;
+  }
+
+  result.routed = true;
+  result.connected = route.fate == Fate::delivered;
+  result.basis = fmt::format("{} {}.", routing->basis(), route.text);
+  result.hops = mapped(route.hops, hop_of);
+  // Only adaptive routing takes other links between the switches. The hosts' other cables still matter.
+  std::vector<Step> in_use = route.hops;
+  for (const Step& step : steps) {
+    if ((routing->router.is_adaptive() || !network.joins_relays(step.edge)) &&
+        !contains(route.hops, step.edge, &Step::edge))
+      in_use.push_back(step);
+  }
+  result.troubled.clear();
+  for (const Step& step : in_use) {
+    if (is_amiss(*network.links[step.edge])) result.troubled.push_back(hop_of(step));
+  }
+  result.weakest.reset();
+  if (!route.hops.empty()) result.weakest = hop_of(std::ranges::min(route.hops, {}, strength));
   return result;
 }
 

@@ -12,6 +12,7 @@
 #include "query/results.h"
 #include "query/triage/answers.h"
 #include "query/triage/exposure.h"
+#include "query/triage/job_routes.h"
 
 namespace fabscope::query {
 namespace {
@@ -51,11 +52,14 @@ class Inquiry {
         network_(known.devices,
                  mapped(histories_, [](const LinkHistory& history) { return &history.worst; })),
         exposure_(network_, hosts),
+        routes_(asked, hosts, period.until),
         incidents_(incidents_during(asked, period)),
         coverages_(asked.history(), period) {
     for (const Incident& incident : incidents_) {
       for (const std::string& link : incident.links) incidents_by_link_[link].push_back(&incident);
     }
+    follow_routes(exposure_, Exposure::Traffic::along_rails);
+    basis_ = routes_.basis();
     for (std::size_t edge = 0; edge < histories_.size(); ++edge) {
       if (!exposure_.touches(edge) && !cuts_off_a_host(edge)) continue;
       in_scope_.push_back(edge);
@@ -73,7 +77,7 @@ class Inquiry {
                        hosts_,
                        in_scope_.size(),
                        suspects_.size(),
-                       kByWiring,
+                       basis_,
                        coverage(),
                        just_after(),
                        between_rails()};
@@ -90,6 +94,18 @@ class Inquiry {
   std::span<const Incident* const> incidents_of(std::size_t edge) const {
     const auto* found = value_at(incidents_by_link_, histories_[edge].worst.id);
     return found ? *found : std::span<const Incident* const>();
+  }
+
+  // A link that went down has been routed around since, so only the wiring can tell whether it was in use.
+  void follow_routes(Exposure& exposure, Exposure::Traffic traffic) {
+    const auto shares = routes_.shares(traffic);
+    for (std::size_t edge = 0; shares && edge < histories_.size(); ++edge) {
+      const Link& link = histories_[edge].worst;
+      if (link.wire.fabric != Fabric::infiniband || !network_.joins_relays(edge)) continue;
+      const double* share = value_at(*shares, link.id);
+      const auto suspicion = suspicion_of(edge);
+      if (share || !suspicion || !suspicion->dropped) exposure.share[edge] = share ? *share : 0;
+    }
   }
 
   // A host that is asked about alone has no path to lose but the one to the rest.
@@ -142,7 +158,7 @@ class Inquiry {
   }
 
   // Links that are on no shortest path between the hosts, but are on one between two of their adapters.
-  std::vector<api::Suspect> between_rails() const {
+  std::vector<api::Suspect> between_rails() {
     std::optional<Exposure> any_to_any;
     std::vector<api::Suspect> links;
     for (std::size_t edge = 0; edge < histories_.size() && links.size() < kMostSuspects; ++edge) {
@@ -150,7 +166,8 @@ class Inquiry {
                                  ? suspicion_of(edge)
                                  : std::nullopt;
       if (!suspicion) continue;
-      if (!any_to_any) any_to_any.emplace(network_, hosts_, Exposure::Traffic::between_rails);
+      constexpr auto kAnyToAny = Exposure::Traffic::between_rails;
+      if (!any_to_any) follow_routes(any_to_any.emplace(network_, hosts_, kAnyToAny), kAnyToAny);
       if (any_to_any->touches(edge)) links.push_back(suspect_at(*suspicion, edge));
     }
     return links;
@@ -244,6 +261,8 @@ class Inquiry {
   LinkHistories histories_;  // one for each edge
   Network network_;
   Exposure exposure_;
+  JobRoutes routes_;
+  std::string basis_;
   std::vector<Incident> incidents_;
   std::map<std::string_view, std::vector<const Incident*>> incidents_by_link_;
   Coverages coverages_;

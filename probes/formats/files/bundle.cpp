@@ -57,10 +57,24 @@ std::string listed(const std::vector<std::string>& names) {
                      end != names.end() ? fmt::format(" and {} more", names.end() - end) : "");
 }
 
+// Says why not, if they are not taken. Bad tables must not cost the verdict on the topology beside them.
+std::optional<std::string> take_tables(const std::string& name, std::string_view text, Bundle& bundle) {
+  if (!bundle.tables)
+    return "forwarding tables and partitions are not kept in the history; give them to path, triage, impact "
+           "or verify";
+  try {
+    bundle.tables->push_back(read_tables(name, text));
+    return std::nullopt;
+  } catch (const Error& error) {
+    return error.what();
+  }
+}
+
 // Chooses among the members of one folder or archive.
 class Picker {
  public:
-  Picker(const std::string& host, std::size_t limit) : host_(host), limit_(limit) {}
+  Picker(Bundle& bundle, const std::string& host, std::size_t limit)
+      : bundle_(bundle), host_(host), limit_(limit) {}
 
   void add(const std::string& name, std::string bytes) {
     hold_to(++members_, kMostMembers, "files");
@@ -76,6 +90,15 @@ class Picker {
       return skip(name, error.what());
     }
     charge(bytes.size());
+    if (holds_tables(name, bytes)) {
+      has_tables_ = true;
+      if (const auto why = take_tables(name, bytes, bundle_)) {
+        skip(name, *why);
+      } else {
+        tables_.push_back(name);
+      }
+      if (!holds_dump(bytes)) return;
+    }
     try {
       keep({name, read_saved(bytes, host_)});
     } catch (const UnknownFormat&) {
@@ -86,17 +109,18 @@ class Picker {
     }
   }
 
-  void finish(const std::string& label, Bundle& bundle) {
-    const std::vector<std::string> used = mapped(kept_, &SavedFile::label);
+  void finish(const std::string& label) {
+    std::vector<std::string> used = mapped(kept_, &SavedFile::label);
+    append(used, tables_);
     std::vector<std::string> skips;
     for (const auto& [why, names] : skipped_)
       skips.push_back(fmt::format("skipped {}: {}", listed(names), why));
-    if (used.empty())
+    if (used.empty() && !has_tables_)
       throw Error(fmt::format("holds no dump or snapshot{}{}", skips.empty() ? "" : "; ", listed(skips)));
-    bundle.remarks.push_back(fmt::format("{}: used {}", label, listed(used)));
-    for (const std::string& skip : skips) bundle.remarks.push_back(fmt::format("{}: {}", label, skip));
+    if (!used.empty()) bundle_.remarks.push_back(fmt::format("{}: used {}", label, listed(used)));
+    for (const std::string& skip : skips) bundle_.remarks.push_back(fmt::format("{}: {}", label, skip));
     for (SavedFile& file : kept_)
-      bundle.files.push_back({fmt::format("{}: {}", label, file.label), std::move(file.reading)});
+      bundle_.files.push_back({fmt::format("{}: {}", label, file.label), std::move(file.reading)});
   }
 
  private:
@@ -118,12 +142,15 @@ class Picker {
     kept_.push_back(std::move(file));
   }
 
+  Bundle& bundle_;
   const std::string& host_;
   std::size_t limit_;
   std::size_t members_ = 0;
   std::size_t unpacked_ = 0;
   Budget budget_;
   std::vector<SavedFile> kept_;
+  std::vector<std::string> tables_;  // the files whose tables were taken
+  bool has_tables_ = false;
   std::map<std::string, std::vector<std::string>> skipped_;  // by why
 };
 
@@ -147,7 +174,7 @@ void Bundle::add_path(const std::string& path, const std::string& host) {
   std::string bytes;
   try {
     if (std::error_code ignored; path != "-" && fs::is_directory(path, ignored)) {
-      Picker picker(host, kMaxFileBytes);
+      Picker picker(*this, host, kMaxFileBytes);
       for (const fs::path& file : files_in(path)) {
         const std::string name = file.lexically_relative(path);
         try {
@@ -157,7 +184,7 @@ void Bundle::add_path(const std::string& path, const std::string& host) {
         }
         picker.add(name, std::move(bytes));
       }
-      return picker.finish(path, *this);
+      return picker.finish(path);
     }
     bytes = read_bytes(path);
   } catch (const Error& error) {
@@ -169,13 +196,20 @@ void Bundle::add_path(const std::string& path, const std::string& host) {
 void Bundle::add_bytes(const std::string& label, std::string bytes, std::size_t limit,
                        const std::string& host) {
   try {
-    if (!is_archive(bytes))
-      return files.push_back({label, read_saved(unpack_text(std::move(bytes), limit), host)});
-    Picker picker(host, limit);
+    if (!is_archive(bytes)) {
+      const std::string text = unpack_text(std::move(bytes), limit);
+      if (holds_tables(label, text)) {
+        if (const auto why = take_tables(label, text, *this))
+          remarks.push_back(fmt::format("skipped {}: {}", label, *why));
+        if (!holds_dump(text)) return;
+      }
+      return files.push_back({label, read_saved(text, host)});
+    }
+    Picker picker(*this, host, limit);
     for_each_member(bytes, limit, [&](const std::string& name, std::string content) {
       picker.add(name, std::move(content));
     });
-    picker.finish(label, *this);
+    picker.finish(label);
   } catch (const Error& error) {
     throw error.in(label);
   }

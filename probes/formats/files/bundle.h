@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "probes/formats/files/reader.h"
+#include "probes/formats/tables/tables.h"
 
 namespace fabscope {
 
@@ -20,7 +21,8 @@ struct Bundle {
   void add_bytes(const std::string& label, std::string bytes, std::size_t limit, const std::string& host);
 
   std::vector<SavedFile> files;
-  std::vector<std::string> remarks;  // on what was used, and what was skipped
+  std::vector<std::string> remarks;            // on what was used, and what was skipped
+  std::vector<SavedTables>* tables = nullptr;  // where forwarding tables go; if null, they are skipped
 };
 
 }  // namespace fabscope

@@ -11,6 +11,7 @@
 #include "src/cli/commands/commands.h"
 #include "src/cli/terminal.h"
 #include "src/client.h"
+#include "src/saved_tables.h"
 #include "src/server/remote/reader.h"
 #include "src/server/writer.h"
 #include "src/sources.h"
@@ -74,7 +75,8 @@ api::Answer ask(const Options& options, const api::Request& request) {
       !(options.sysroot.empty() && options.files.empty()))
     reading.host = *filter;
   const Sources sources(reading, config);
-  std::vector<Input> files = sources.read_files();
+  std::vector<SavedTables> saved;
+  std::vector<Input> files = sources.read_files(&saved);
   if (options.files_in_turn && files.size() == 2 && request.parameters.empty() && sources.probes().empty()) {
     const std::vector<View> views = views_after_each(std::move(files), config);
     return api::Answer::of(query::compare_views(views.front(), views.back(), /*of_files=*/true));
@@ -87,7 +89,10 @@ api::Answer ask(const Options& options, const api::Request& request) {
     std::this_thread::sleep_for(apart);
     writer.apply(sources.sweep(Progress().control(), apart));
   }
-  return query::answer(writer.context({}), request);
+  query::Context context = writer.context({});
+  const TableReader tables = reader_of(std::move(saved), context.view, sources.live_tables());
+  if (tables.read || tables.partitions) context.tables = &tables;
+  return query::answer(context, request);
 }
 
 // Times are read here, in the user's own zone, and not in the server's.

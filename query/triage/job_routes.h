@@ -1,0 +1,24 @@
+#pragma once
+
+#include "query/routing/routing.h"
+#include "query/triage/exposure.h"
+
+namespace fabscope::query {
+
+// The routes between some hosts, where today's forwarding tables can stand for those of a time.
+class JobRoutes {
+ public:
+  JobRoutes(const Parameters& asked, const std::vector<std::string>& hosts, Time until);
+
+  // As `Exposure::share`, by the ids of the links on the routes. Nothing if the wiring must tell.
+  std::optional<std::map<std::string_view, double>> shares(Exposure::Traffic traffic);
+  std::string basis() const { return routing_ ? routing_->basis() : kByWiring + why_not_; }
+
+ private:
+  std::optional<Network> network_;
+  std::unique_ptr<Routing> routing_;
+  std::vector<std::vector<Terminal>> hosts_;
+  std::string why_not_;
+};
+
+}  // namespace fabscope::query

@@ -1,0 +1,183 @@
+#include "src/saved_tables.h"
+
+#include "base/text.h"
+#include "probes/infiniband/nodes.h"
+#include "query/routing/routing.h"
+#include "src/cli/terminal.h"
+
+namespace fabscope {
+namespace {
+
+// Holds saved tables against the fabric's LIDs. Tables of another day would show holes that are not there.
+class Fitting {
+ public:
+  explicit Fitting(const View& view) {
+    for (const auto& [port, lid] : query::lids_in(view)) {
+      ports_[port.device].emplace(lid, port);
+      const KnownDevice* device = view.devices.find(port.device);
+      if (device && device->kind == Kind::adapter) adapters_[lid] = device;
+    }
+    view.devices.for_each([&](const KnownDevice& device) {
+      devices_[device.id] = &device;
+      for (const Interned& alias : device.aliases) devices_[alias] = &device;
+    });
+    const query::Network network(view);
+    const TableReader none;
+    const query::Routing routing(view, network, none);
+    for (const Terminal& terminal : routing.terminals) {
+      const std::size_t subnet = routing.router.subnet(terminal.at);
+      hosts_[routing.switch_at(terminal.at).id][terminal.port] = terminal.lid;
+      lids_[subnet].push_back(terminal.lid);
+    }
+    for (std::size_t at = 0; at < routing.router.switches().size(); ++at)
+      subnets_[routing.switch_at(at).id] = routing.router.subnet(at);
+  }
+
+  // Both throw Error if the file does not fit.
+  Tables tables_of(SavedTables& file) {
+    if (file.switches.empty()) return {};
+    const std::string first = file.switches.begin()->first;
+    std::erase_if(file.switches, [&](const auto& entry) { return !subnets_.contains(entry.first); });
+    if (file.switches.empty())
+      throw Error(
+          fmt::format("its forwarding tables are of another fabric: this one has no switch {}", first));
+    if (adapters_.empty())
+      throw Error("its forwarding tables need the adapters' LIDs, which the topology does not give");
+    check_guids(file.guids);
+    Tables tables;
+    for (auto& [id, saved] : file.switches) {
+      check_own_ports(id, saved);
+      // Within a block, a LID that was not dumped would look like one that has no route.
+      const auto drop_undumped = [&saved = saved](std::uint16_t lid) {
+        if (lid < saved.first || lid > saved.last) saved.table.blocks.erase(lid / kLidsInBlock);
+      };
+      for (const std::uint16_t lid : lids_[subnets_.at(id)]) drop_undumped(lid);
+      for (const auto& entry : subnets_) {
+        if (entry.second != subnets_.at(id)) continue;
+        for (const auto& own : ports_[entry.first]) drop_undumped(own.first);
+      }
+      tables[id] = std::move(saved.table);
+    }
+    return tables;
+  }
+
+  std::map<PortRef, std::vector<std::uint16_t>> partitions_of(const SavedTables& file) {
+    std::map<PortRef, std::vector<std::uint16_t>> keys;
+    for (const SavedTables::Member& member : file.members) {
+      const KnownDevice* device = device_with(member.guid);
+      if (const PortRef* port = device ? value_at(ports_[device->id], member.lid) : nullptr)
+        keys[*port].push_back(member.key);
+    }
+    if (keys.empty() && !file.members.empty())
+      throw Error("its partitions are of another fabric: no port here has the GUID and LID of a member");
+    return keys;
+  }
+
+ private:
+  static Error stale(const std::string& sign) {
+    return Error("its forwarding tables are stale, or of another fabric: " + sign);
+  }
+
+  const KnownDevice* device_with(std::uint64_t guid) const {
+    const auto* found = value_at(devices_, infiniband::guid_id(guid));
+    return found ? *found : nullptr;
+  }
+
+  void check_guids(const std::vector<std::uint64_t>& guids) {
+    for (std::size_t lid = 1; lid < guids.size(); ++lid) {
+      // With an LMC a port has a run of LIDs, and the topology gives the first.
+      if (guids[lid] == 0 || guids[lid] == guids[lid - 1]) continue;
+      const auto key = static_cast<std::uint16_t>(lid);
+      if (const KnownDevice* device = device_with(guids[lid])) {
+        const auto& own = ports_[device->id];
+        if (!own.empty() && !own.contains(key) &&
+            (device->kind != Kind::adapter || own.size() == 1 || adapters_.contains(key)))
+          throw stale(
+              fmt::format("they give {} LID {}, and it has {}", device->title(), lid, own.begin()->first));
+      } else if (adapters_.contains(key)) {
+        throw stale(fmt::format("they give LID {} to port {:#x}, and {} has it", lid, guids[lid],
+                                adapters_.at(key)->title()));
+      }
+    }
+  }
+
+  // For the formats that name no destinations. No subnet manager routes like this.
+  void check_own_ports(const std::string& id, const SavedTables::Switch& saved) {
+    const auto port_for = [&](std::uint16_t lid) {
+      const auto* block = value_at(saved.table.blocks, lid / kLidsInBlock);
+      return block ? (*block)[lid % kLidsInBlock] : kNoRoute;
+    };
+    const std::string name = devices_.at(id)->title();
+    for (const auto& entry : ports_[id]) {
+      if (const std::uint8_t port = port_for(entry.first); port != 0 && port != kNoRoute)
+        throw stale(fmt::format("{} would send its own LID {} to port {}", name, entry.first, port));
+    }
+    const auto& hosts = hosts_[id];
+    for (const auto& [port, lid] : hosts) {
+      const std::uint8_t taken = port_for(lid);
+      if (const auto* other = value_at(hosts, taken); other && *other != lid)
+        throw stale(fmt::format("LID {} is at port {} of {}, and not at port {}", lid, port, name, taken));
+    }
+  }
+
+  std::map<std::string, const KnownDevice*> devices_;  // by id and by alias
+  std::map<std::string, std::map<std::uint16_t, PortRef>> ports_;
+  std::map<std::uint16_t, const KnownDevice*> adapters_;
+  std::map<std::string, std::map<std::uint8_t, std::uint16_t>> hosts_;  // the LIDs at each switch's ports
+  std::map<std::string, std::size_t> subnets_;                          // of each switch
+  std::map<std::size_t, std::vector<std::uint16_t>> lids_;              // of each subnet's adapters
+};
+
+Tables part_of(const Tables& all, const WantedBlocks& wanted) {
+  Tables tables;
+  for (const auto& [id, numbers] : wanted) {
+    const SwitchTable* table = value_at(all, id);
+    if (!table) continue;
+    auto& blocks = tables[id].blocks;
+    for (const std::uint16_t number : numbers) {
+      if (const auto* block = value_at(table->blocks, number))
+        blocks.emplace_hint(blocks.end(), number, *block);
+    }
+  }
+  return tables;
+}
+
+}  // namespace
+
+TableReader reader_of(std::vector<SavedTables> files, const View& view, TableReader live) {
+  if (files.empty()) return live;
+  Fitting fitting(view);
+  const auto tables = std::make_shared<Tables>();
+  std::map<PortRef, std::vector<std::uint16_t>> partitions;
+  std::vector<std::string> misfits;
+  for (SavedTables& file : files) {
+    try {
+      for (auto& [id, table] : fitting.tables_of(file)) (*tables)[id] = std::move(table);
+      for (auto& [port, keys] : fitting.partitions_of(file)) partitions[port] = std::move(keys);
+    } catch (const Error& error) {
+      misfits.emplace_back(error.in(file.label).what());
+    }
+  }
+  if (!misfits.empty())
+    warn(fmt::format(
+        "skipped {}{}", misfits.front(),
+        misfits.size() > 1 ? fmt::format("; nor do {} fit", counted(misfits.size() - 1, "more file")) : ""));
+
+  TableReader reader = std::move(live);
+  if (!partitions.empty()) reader.partitions = [partitions](const std::set<PortRef>&) { return partitions; };
+  if (!tables->empty()) {
+    reader.read = [tables](const WantedBlocks& wanted) { return part_of(*tables, wanted); };
+  } else if (!reader.read && !misfits.empty()) {
+    reader.read = [why = misfits.front()](const WantedBlocks&) -> Tables { throw Error(why); };
+  }
+  if (reader.read && contains(files, true, &SavedTables::is_adaptive)) {
+    reader.read = [read = reader.read](const WantedBlocks& wanted) {
+      Tables found = read(wanted);
+      for (auto& entry : found) entry.second.is_adaptive = true;
+      return found;
+    };
+  }
+  return reader;
+}
+
+}  // namespace fabscope
