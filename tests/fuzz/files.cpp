@@ -4,6 +4,7 @@
 #include "probes/formats/files/reader.h"
 #include "probes/formats/plans/plan.h"
 #include "probes/formats/snapshot/json.h"
+#include "probes/formats/tables/tables.h"
 #include "probes/modules/ethtool.h"
 #include "support/lab.h"
 
@@ -60,6 +61,8 @@ std::string full_snapshot() {
 std::vector<Parser> dump_parsers() {
   return {{read_any, {fixture("small.net"), fixture("small.db_csv")}},
           {read_any, {fixture("small.ports"), fixture("small.linkinfo"), fixture("small.linkinfo-l")}},
+          {[](std::string_view input) { read_tables("tables", input); },
+           {fixture("small.fts"), fixture("small.fdbs"), fixture("small.pkey")}},
           {[](std::string_view input) { read_name_map(input); },
            {"# names\n0x0002c90300100000 \"leaf 1\"\n0x2 spine\n"}},
           {[](std::string_view input) { plans::read_plan(input); },
