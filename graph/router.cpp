@@ -76,9 +76,11 @@ std::optional<std::uint8_t> Router::port_for(std::size_t at, std::uint16_t lid) 
 void Router::read_wanted() {
   WantedBlocks by_id;
   for (auto& [at, numbers] : wanted_) by_id[switches_[at].id] = std::move(numbers);
+  if (reader_.read == nullptr || by_id.empty()) return wanted_.clear();
+  has_asked_ = true;
   Tables tables;
   try {
-    if (reader_.read && !by_id.empty()) tables = reader_.read(by_id);
+    tables = reader_.read(by_id);
   } catch (const Error& error) {
     failure_ = error.what();
   }

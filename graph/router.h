@@ -71,6 +71,7 @@ class Router {
   // Reads at once what every switch does with these.
   void read_all(const std::vector<Terminal>& terminals);
 
+  bool has_asked() const { return has_asked_; }
   bool has_tables() const { return !read_.empty(); }
   bool is_adaptive() const { return is_adaptive_; }
   // The switches that did not give a block that a route needed.
@@ -96,6 +97,7 @@ class Router {
   std::vector<std::vector<Block>> blocks_;  // by number, then by switch
   std::map<std::size_t, std::set<std::uint16_t>> wanted_;
   std::vector<Tables> read_;
+  bool has_asked_ = false;
   bool is_adaptive_ = false;
   std::set<std::size_t> unread_;
   std::string failure_;

@@ -50,7 +50,7 @@ class TableCheck {
                counted(routing_.terminals.size(), "adapter port"),
                router.is_adaptive() ? "; under adaptive routing, any equal path may be taken instead" : "")});
     }
-    if (!routing_.is_known() && (router.has_tables() || !router.failure().empty()))
+    if (!routing_.is_known() && router.has_asked())
       result_.notes.push_back({Note::routes_unread, "Not all routes were checked. " + routing_.gap()});
   }
 

@@ -107,7 +107,8 @@ const PortRef& Routing::port_of(const Terminal& terminal) const {
 
 std::string Routing::gap() const {
   if (!router.failure().empty()) return "The tables could not be used: " + router.failure() + ".";
-  if (!router.has_tables() || router.unread().empty()) return "No switch's table was read.";
+  if (!router.has_tables() || router.unread().empty())
+    return "The part of the tables that this needs was not read.";
   const std::size_t more = router.unread().size() - 1;
   return fmt::format("The table of {} was not read, or not all of it{}.",
                      switch_at(*router.unread().begin()).title(),
@@ -115,9 +116,7 @@ std::string Routing::gap() const {
 }
 
 std::string Routing::basis() const {
-  if (!is_known())
-    return router.has_tables() || !router.failure().empty() ? fmt::format("{} {}", kByWiring, gap())
-                                                            : kByWiring;
+  if (!is_known()) return router.has_asked() ? fmt::format("{} {}", kByWiring, gap()) : kByWiring;
   return router.is_adaptive() ? "The forwarding tables give only the default routes: under adaptive routing, "
                                 "any equal path may be taken."
                               : "This follows the forwarding tables.";

@@ -93,6 +93,21 @@ TEST_F(SavedRoutes, ShowThatLimitedMembersCannotTalk) {
   EXPECT_EQ(ask("verify", "small.pkey", kKinds), "");
 }
 
+TEST_F(SavedRoutes, KeepTheOnlyWayToTheOnlyManager) {
+  const auto risk = [&](const char* thing, const std::string& managers) {
+    shell.write("managed", shell.read("small.db_csv") +
+                               "START_SM_INFO\nNodeGUID,PortNumber,ActCount,SmState,Priority\n" + managers +
+                               "END_SM_INFO\n");
+    return shell.out(fmt::format(
+        "fabscope impact {} --from managed --format json | jq -c '[.loses_last_manager, .managers_lost]'",
+        thing));
+  };
+  const std::string master = "0xa10,1,5,3,1\n";
+  EXPECT_EQ(risk("0x100/1", master), R"([true,["gpu1 mlx5_0"]])");
+  EXPECT_EQ(risk("0x100/2", master), "[false,[]]");
+  EXPECT_EQ(risk("0x100/1", master + "0x100,0,5,2,0\n"), R"([false,["gpu1 mlx5_0"]])");
+}
+
 class RoutedFabric : public testing::Test {
  protected:
   RoutedFabric() {
