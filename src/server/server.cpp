@@ -50,9 +50,7 @@ query::Context Server::context() const {
   query::Context context = writer_.context(wall_clock());
   context.remote = remote_ ? &*remote_ : nullptr;
   context.editor = &editor_;
-  for (const Probe& probe : settings_.probes) {
-    if (probe.tables.read) context.tables = &probe.tables;
-  }
+  if (tables_.read || tables_.partitions) context.tables = &tables_;
   if (const Duration error = clock_error(); error != Duration{0}) {
     context.problems.push_back(
         {api::ProblemCode::clock,

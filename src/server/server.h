@@ -30,6 +30,8 @@ class Server {
   Server(ServerSettings settings, const Config& config);
 
   Writer& writer() { return writer_; }
+  // Where questions get forwarding tables. Call it before `run`.
+  void use_tables(TableReader tables) { tables_ = std::move(tables); }
 
   // Answers at once, and sweeps once `prepare` has returned. It ends at a signal, or throws Error if it
   // cannot start.
@@ -51,6 +53,7 @@ class Server {
   Writer writer_;
   Intake intake_{writer_, settings_.names};
   SweepTrigger trigger_;
+  TableReader tables_;
   const query::Editor editor_ = make_editor();
   std::atomic<bool> ready_ = settings_.probes.empty();
   std::mutex metrics_mutex_;

@@ -148,6 +148,7 @@ class RoutedFabric : public testing::Test {
       "--from topology --from fabric/opensm-lfts.dump",
       "--from topology --from fabric/opensm.fdbs",
       "--probe infiniband --from fts",
+      "--probe infiniband",
   };
   Shell shell;
 };

@@ -8,6 +8,7 @@
 #include "probes/demo/demo.h"
 #include "src/cli/commands/commands.h"
 #include "src/cli/terminal.h"
+#include "src/saved_tables.h"
 #include "src/server/server.h"
 #include "src/signals.h"
 #include "src/sources.h"
@@ -67,12 +68,18 @@ int serve(const Options& options) {
   ServerSettings settings = settings_of(options, std::chrono::seconds{30});
   const Config config = with_flags(load_config(options.config), options);
   const Sources sources(options, config);
-  std::vector<Input> files = sources.read_files();
+  std::vector<SavedTables> tables;
+  std::vector<Input> files = sources.read_files(&tables);
   settings.names = sources.names();
   settings.probes = sources.probes();
 
   Server server(std::move(settings), config);
   begin_with(std::move(files), server.writer());
+  // Saved tables would soon be older than the live ones.
+  if (sources.live_tables().read && !tables.empty())
+    log_warning("saved forwarding tables are not used, since the live ones can be read");
+  server.use_tables(sources.live_tables().read ? sources.live_tables()
+                                               : reader_of(std::move(tables), server.writer().view(), {}));
   if (options.db.empty()) log_warning("no --db: the history is kept in memory, and lost on exit");
   server.run();
   return 0;
