@@ -290,6 +290,7 @@ std::string encode_readings(const FoldedSnapshot& snapshot, const std::vector<Ba
   std::vector<Device> devices = std::exchange(heading.devices, {});
   heading.time = snapshot.numbers().time;
   heading.uptime = snapshot.numbers().uptime;
+  heading.subnets = snapshot.subnets();
   write(out, 1, heading);
   for (std::size_t place = 0; place < devices.size(); ++place) {
     Device device = std::move(devices[place]);

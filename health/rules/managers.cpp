@@ -19,7 +19,8 @@ Management follow_subnet(State& state, const Subnet& subnet, const Management& b
   const Duration grace = state.thresholds.of(Fabric::infiniband).manager_grace;
   Management now{.subnet = subnet, .last_master = before.last_master};
   if (const std::vector<Manager> masters = now.masters(); masters.size() != 1) {
-    now.amiss_since = before.amiss_since.value_or(state.now());
+    now.amiss_since =
+        before.is_read || before.is_fault ? before.amiss_since.value_or(state.now()) : state.now();
     now.is_fault = state.now() - *now.amiss_since >= grace;
   } else {
     now.last_master = masters.front().port;
@@ -49,10 +50,16 @@ std::vector<Management> track_managers(State& state, Snapshot& snapshot, const S
     all.push_back(follow_subnet(state, subnet, before ? *before : Management{}));
   }
   // A sweep that has lost its way cannot say that a manager is back, and a failover may follow.
-  for (Management old : all.empty() && !snapshot.complete ? known : std::vector<Management>()) {
+  const bool has_lost_its_way =
+      !snapshot.complete || contains(snapshot.failures, kOwnPortDown, &Failure::code);
+  for (Management old : known) {
+    if (!has_lost_its_way || contains(snapshot.subnets, old.subnet.seen_from, &Subnet::seen_from)) continue;
+    // Another of our ports may have read it.
+    const auto is_the_same = [&](const Management& read) {
+      return read.last_master && read.last_master == old.last_master;
+    };
     old.is_read = false;
-    old.subnet.managers.clear();
-    all.push_back(std::move(old));
+    if (std::ranges::none_of(all, is_the_same)) all.push_back(std::move(old));
   }
   return all;
 }

@@ -138,16 +138,16 @@ void CounterSweep::read_sums(Agent& agent) {
     read_port(agent, 1);
   };
   const CounterSupport& support = agent.support;
-  agent.is_wide_only = survey_.is_repeat && support.extended_errors && has_whole_wide_errors(*agent.node);
-  if (!survey_.is_of_series || !agent.node->is_switch() || !support.all_ports || !support.extended ||
-      agent.is_wide_only)
+  if (!survey_.is_of_series || !agent.node->is_switch() || !support.all_ports || !support.extended)
     return read_ports();
   ask(agent, Attribute::port_counters, kAllPorts, [&agent, read_ports](Outcome outcome, const Mad& reply) {
     Node& node = *agent.node;
     const Counters before = std::exchange(
         node.error_sums, outcome == Outcome::answered ? errors_in(reply, agent.support) : Counters{});
-    agent.errors_stand =
-        !before.empty() && node.error_sums == before && can_vouch(before, node, agent.support);
+    const bool stand = !before.empty() && node.error_sums == before;
+    // Sums that have overflowed cannot vouch for the ports, but still show if a wide counter is dead.
+    agent.is_wide_only = stand && agent.support.extended_errors && has_whole_wide_errors(node);
+    agent.errors_stand = stand && !agent.is_wide_only && can_vouch(before, node, agent.support);
     read_ports();
   });
 }
@@ -170,6 +170,7 @@ void CounterSweep::read_port(Agent& agent, std::size_t position) {
           if (outcome == Outcome::answered) {
             (wide ? replies->wide : replies->narrow) = reply;
           } else if (wide && outcome == Outcome::unsupported) {
+            if (agent.is_wide_only) replies->narrow.reset();
             agent.support.extended = agent.support.unicast_multicast = agent.support.extended_errors = false;
           } else {
             port.counters_unread = true;

@@ -31,15 +31,16 @@ SubnetEvents::SubnetEvents(LocalPorts& local, const Options& options, Atlas& atl
       options_(options),
       atlas_(atlas),
       port_(chart.for_smps),
+      for_counters_(chart.for_counters),
       listener_(listener),
       ear_(chart.open(local)) {}
 
 void SubnetEvents::step() {
   const std::shared_ptr<const Chart> chart = atlas_.chart_from(port_);
-  if (chart && ear_->now() >= next_look_) {
+  if (ear_->now() >= next_look_) {
     next_look_ = ear_->now() + 1s;
-    look_at_own_port(*chart);
-    if (way_ == EventWay::polling) poll(*chart);
+    look_at_own_port();
+    if (chart && way_ == EventWay::polling) poll(*chart);
   }
   subscription_.await_traps(named_since_ ? kGather / 2 : kStep, named_);
   if (!chart) return;
@@ -54,8 +55,8 @@ void SubnetEvents::step() {
 }
 
 // This SMP never leaves the adapter.
-void SubnetEvents::look_at_own_port(const Chart& chart) {
-  Way way(chart.open(local_), options_);
+void SubnetEvents::look_at_own_port() {
+  Way way(local_.open(port_, for_counters_), options_);
   const auto [outcome, reply] =
       way.call(smp_request({}, Attribute::port_info, 0, way.m_key), {}, /*is_brief=*/true);
   if (outcome != Outcome::answered) return;

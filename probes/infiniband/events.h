@@ -32,7 +32,7 @@ class SubnetEvents {
   };
 
   bool may_use(EventWay way) const { return options_.events == "auto" || options_.events == name_of(way); }
-  void look_at_own_port(const Chart& chart);
+  void look_at_own_port();
   void choose_way(const Chart& chart);
   void poll(const Chart& chart);
   void read_named(const std::shared_ptr<const Chart>& chart);
@@ -41,6 +41,7 @@ class SubnetEvents {
   const Options& options_;
   Atlas& atlas_;
   const LocalPort port_;
+  const LocalPort for_counters_;
   const Listener& listener_;
   const std::unique_ptr<Transport> ear_;
   Subscription subscription_{*ear_};

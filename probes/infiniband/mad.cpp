@@ -268,8 +268,6 @@ Manager decode_sm_info(const Mad& reply) {
           .activity = field(reply, 128, 32)};
 }
 
-std::uint64_t decode_sm_guid(const Mad& reply) { return field(reply, 0, 64); }
-
 std::string decode_description(const Mad& reply) {
   const auto* begin = reply.data() + kPayload;
   return {begin, std::find(begin, begin + 64, 0)};

@@ -123,7 +123,6 @@ std::uint16_t decode_table_top(const Mad& switch_info);
 
 // All but the SM_Key, which is never read. Its port is left for the caller.
 Manager decode_sm_info(const Mad& reply);
-std::uint64_t decode_sm_guid(const Mad& reply);
 
 // The M_Key is in this attribute too, and is never read.
 struct PortInfo {

@@ -50,10 +50,15 @@ std::optional<std::vector<Manager>> read_managers(Way& way, const Survey& survey
   way.pipelines.run(control, "asking the subnet managers");
   // It may be behind a node that did not answer.
   if (!has_master && !survey.complete) {
-    const auto [routed, reply] =
+    const auto [asked, reply] =
         way.call(routed_smp_request(Attribute::sm_info, way.m_key), {.lid = master}, /*is_brief=*/true);
-    if (routed == Outcome::answered)
-      managers.emplace_back(decode_sm_info(reply)).port = {guid_id(decode_sm_guid(reply)), "0"};
+    if (asked != Outcome::answered) return managers;
+    const auto [named, identity] =
+        way.call(routed_smp_request(Attribute::node_info, way.m_key), {.lid = master});
+    if (named != Outcome::answered) return std::nullopt;
+    const NodeInfo info = decode_node_info(identity);
+    managers.emplace_back(decode_sm_info(reply)).port = {
+        guid_id(info.guid), std::to_string(kind_of(info.type) == Kind::network_switch ? 0 : info.local_port)};
   }
   return managers;
 }

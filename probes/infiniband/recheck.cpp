@@ -13,6 +13,9 @@ namespace {
 constexpr unsigned kRoundsPerDescription = 4;
 constexpr unsigned kRoundsWithTable = 16;
 
+// Only its first block is read.
+bool in_state_table(const Node& node, std::size_t port) { return node.state_table && port < 128; }
+
 class Recheck {
  public:
   Recheck(Way& way, Survey& survey, int subnet, unsigned round)
@@ -78,7 +81,8 @@ class Recheck {
     for (std::size_t number = 1; number < node.ports.size(); ++number) {
       NodePort& port = node.ports[number];
       if (port.subnet != subnet_ || !port.info) continue;
-      const bool is_vouched_for = node.state_table || (port.peer && port.peer->state_table);
+      const bool is_vouched_for =
+          in_state_table(node, number) || (port.peer && in_state_table(*port.peer, port.peer_port));
       const unsigned rounds = is_vouched_for ? kRoundsWithTable : 2;
       if (!std::exchange(described, true) && is_due(node.index, std::max(rounds, kRoundsPerDescription)))
         check_description(node, number);
@@ -88,7 +92,10 @@ class Recheck {
       const std::pair far =
           port.peer ? std::pair<std::size_t, std::size_t>(port.peer->index, port.peer_port) : own;
       const std::size_t link = std::min(own, far).first + std::min(own, far).second;
-      if (node.changed || is_due(link + (own < far ? rounds / 2 : 0), rounds)) check_port(node, number);
+      // Nothing else would show that a port without signal has come up.
+      const bool is_blind_spot = !is_vouched_for && !has_signal(port.info->state);
+      if (node.changed || is_blind_spot || is_due(link + (own < far ? rounds / 2 : 0), rounds))
+        check_port(node, number);
       // An adapter's port with no peer is our own, and all of the fabric may be behind it.
       const bool looks =
           !port.peer || (node.is_switch() && is_due(link, rounds) && (own <= far || !port.peer->is_switch()));

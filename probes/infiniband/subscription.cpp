@@ -36,9 +36,10 @@ void Subscription::send(bool subscribe) {
 void Subscription::renew(const PortInfo& own) {
   const Duration now = transport_.now();
   const bool is_another = !master_ || master_->lid != own.sm_lid;
-  if (!is_another && now < next_) return;
+  if ((!is_another && now < next_) || now < next_claim_) return;
   if (!is_unicast(own.sm_lid) || !transport_.hear_reports()) {
     expires_ = Duration::min();
+    if (is_unicast(own.sm_lid)) next_claim_ = now + 10min;  // the kernel logs each try
     return;
   }
   if (!master_) first_sent_ = now;

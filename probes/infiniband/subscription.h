@@ -33,6 +33,7 @@ class Subscription {
   Duration next_{};                  // renewal
   std::optional<Duration> expires_;  // in the past if it was refused
   Duration first_sent_{};
+  Duration next_claim_{};  // of the Reports, while another program has them
   Duration next_warning_{};
 };
 

@@ -50,6 +50,13 @@ Device to_device(Node& node, bool keep) {
   return device;
 }
 
+// Counters that are all zero, and are not kept, blame no one even if they are another node's.
+bool shows_errors(const Node& node) {
+  return std::ranges::any_of(node.ports, [](const NodePort& port) {
+    return std::ranges::any_of(counters_in(port.counters.moved()), is_error);
+  });
+}
+
 Failure to_failure(const Survey::Problem& problem) {
   const std::string port = problem.port > 0 ? std::to_string(problem.port) : "";
   return {problem.code,
@@ -124,6 +131,7 @@ Sweep::Repeat Sweep::repeat(const SweepControl& control) {
       const Entry* subnet = first_with(known, port, &Entry::local);
       if (!subnet) {
         sweep_from(port, control);  // it may have come up
+        if (subnets_.size() > known.size()) return Repeat::needs_walk;
       } else if (!contains(snapshot_.seen_from, subnet->own_port())) {
         const int number = static_cast<int>(subnet - known.data());
         Way way = open(port);
@@ -234,8 +242,9 @@ void Sweep::sweep_from(const LocalPort& port, const SweepControl& control) {
   }
   subnets_.push_back({port, survey_.by_guid.at(origin.info.guid), origin.info.local_port});
   if (origin.activated)
-    confirm_lids(way.pipelines, survey_, subnet, options_.m_key, control,
-                 [](const Node& node) { return !node.is_recalled; });
+    confirm_lids(way.pipelines, survey_, subnet, options_.m_key, control, [&](const Node& node) {
+      return !node.is_recalled && (!control.errors_only || shows_errors(node));
+    });
   finish_subnet(way, subnet, control);
   if (origin.activated) return;
   snapshot_.complete = survey_.repeatable = false;

@@ -86,7 +86,9 @@ class UmadTransport final : public Transport {
     if (umad_send(agent.descriptor, agent.id, buffer.data(), sizeof(Mad), static_cast<int>(timeout.count()),
                   0) == 0)
       return true;
-    if (errno == EIO || errno == ENODEV) is_broken_ = true;
+    // Older kernels say EINVAL of a device that has gone.
+    if (errno == EIO || errno == ENODEV || (errno == EINVAL && class_of(request) == MadClass::directed_smp))
+      is_broken_ = true;
     return false;
   }
 

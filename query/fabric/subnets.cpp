@@ -48,7 +48,9 @@ api::Subnet subnet_of(const Parameters& asked, const Source& source, const Manag
   if (!from.device.empty()) item.seen_from = {from.device, from.port};
   const std::vector<Subnet> counted = source.folded ? source.folded->subnets() : std::vector<Subnet>();
   const Subnet* latest = first_with(counted, from, &Subnet::seen_from);
-  for (const Manager& manager : (latest ? *latest : known.subnet).managers) {
+  const std::vector<Manager> managers =
+      !known.is_read ? std::vector<Manager>() : (latest ? *latest : known.subnet).managers;
+  for (const Manager& manager : managers) {
     const api::SubnetManager& one =
         item.managers.emplace_back(manager_of(asked.view(), manager, latest != nullptr));
     if (one.state == ManagerState::standby) item.standbys.push_back(one);

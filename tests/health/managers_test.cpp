@@ -49,6 +49,16 @@ TEST_F(Managers, TwoMastersThatLastAreAnIncident) {
   EXPECT_EQ(lab.incidents(), Strings{"open subnet_manager lab"});
 }
 
+TEST_F(Managers, ARailThatIsOutOfSightKeepsItsIncident) {
+  const Subnet sound = {port_ref("gpu1a/1"), lab.header.subnets[0].managers};
+  lab.header.subnets = {sound, {port_ref("gpu1b/1")}};
+  lab.wait(2min);
+  lab.header.subnets = {sound};
+  lab.header.failures = {{std::string(kOwnPortDown), "down", "ib:gpu1b", "1"}};
+  lab.sweep();
+  EXPECT_EQ(lab.incidents(), Strings{"open subnet_manager lab"});
+}
+
 TEST_F(Managers, ActivityThatStandsStillIsNoIncidentAndActivityThatMovesNoHistory) {
   lab.header.subnets[0].managers[0].activity += 1000;
   lab.now += 30s;

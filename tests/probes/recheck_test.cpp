@@ -132,10 +132,12 @@ TEST_F(Modern, AQuietSweepTakesAThirdOfTheDatagramsAndMissesNoError) {
   EXPECT_TRUE(sweep() == truth());
 }
 
-TEST_F(Modern, ACableThatIsPulledOrPutBackShowsInTheNextSweep) {
+TEST_F(Modern, ACableThatIsPulledOrPutBackShowsInTheNextSweepWithOrWithoutStateTables) {
   sweep();
   Node& leaf = fabric->nodes()[2];
-  for (int port = 15; port <= 25; ++port) {
+  for (int port = 10; port <= 31; ++port) {
+    for (Node& node : fabric->nodes()) node.has_state_table = node.is_switch && (port < 15 || port > 25);
+    for (int rounds = port % 2; rounds < 2; ++rounds) sweep();
     const ScriptedFabric::Port cable = leaf.ports[port];
     fabric->pull(leaf, port);
     ASSERT_TRUE(sweep() == truth()) << port;

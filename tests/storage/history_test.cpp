@@ -58,24 +58,27 @@ TEST(History, AProcessForEachSweepAgreesWithOneThatNeverStopsAndThePastIsKept) {
 }
 
 TEST(History, PartialSnapshotsAndManagersOutliveARestart) {
-for (unsigned seed = 0; seed < 30; ++seed) {
-std::mt19937 random(seed);
-WatchedLab lab;
-storage::Store store("");
-for (std::uint64_t step = 0; step < 50; ++step) {
-disturb(lab, random);
-lab.now += 20s;
-lab.header.source = "lab";
-lab.header.partial = step > 0 && random() % 2 == 0;
-lab.header.subnets = {{.managers = {{port_ref(random() % 8 == 0 ? "spine2/0" : "spine1/0"), random() % 4 == 0 ? ManagerState::master : ManagerState::standby, 1, step / 5}}}};
-auto [view, memory] = store.history().load();
-Engine restarted({}, std::move(view), std::move(memory));
-if (const auto changes = restarted.apply(lab.snapshot())) store.write({&*changes, 1});
-lab.apply(lab.snapshot());
-ASSERT_TRUE(same_fabric(restarted.view(), lab.engine.view())) << "seed " << seed << " step " << step;
-ASSERT_EQ(restarted.view().sources.find("lab")->folded->subnets(), lab.engine.view().sources.find("lab")->folded->subnets());
-}
-}
+  for (unsigned seed = 0; seed < 30; ++seed) {
+    std::mt19937 random(seed);
+    WatchedLab lab;
+    storage::Store store("");
+    for (std::uint64_t step = 0; step < 50; ++step) {
+      disturb(lab, random);
+      lab.now += 20s;
+      lab.header.source = "lab";
+      lab.header.partial = step > 0 && random() % 2 == 0;
+      lab.header.subnets = {
+          {.managers = {{port_ref(random() % 8 == 0 ? "spine2/0" : "spine1/0"),
+                         random() % 4 == 0 ? ManagerState::master : ManagerState::standby, 1, step / 5}}}};
+      auto [view, memory] = store.history().load();
+      Engine restarted({}, std::move(view), std::move(memory));
+      if (const auto changes = restarted.apply(lab.snapshot())) store.write({&*changes, 1});
+      lab.engine.apply(lab.snapshot());
+      ASSERT_TRUE(same_fabric(restarted.view(), lab.engine.view())) << "seed " << seed << " step " << step;
+      ASSERT_EQ(restarted.view().sources.find("lab")->folded->subnets(),
+                lab.engine.view().sources.find("lab")->folded->subnets());
+    }
+  }
 }
 
 std::set<std::string> traffic_in(const Changes& changes) {

@@ -166,7 +166,7 @@ export interface CableWork {
 }
 
 export interface CablingFault {
-  kind: "wrong_peer" | "wrong_rail" | "missing" | "few_uplinks" | "extra";
+  kind: "wrong_peer" | "wrong_rail" | "missing" | "few_uplinks" | "extra" | "no_route" | "routing_loop" | "credit_loop" | "unbalanced" | "no_partition";
   ends: Spot[];
   text: string;
   action: string;
@@ -174,7 +174,7 @@ export interface CablingFault {
 }
 
 export interface CablingNote {
-  code: "other_fabric" | "columns" | "repeated" | "skipped" | "outside" | "no_rails" | "nameless" | "unread" | "uplinks_unread";
+  code: "other_fabric" | "columns" | "repeated" | "skipped" | "outside" | "no_rails" | "nameless" | "unread" | "uplinks_unread" | "routes" | "routes_unread" | "partitions" | "partitions_unread";
   text: string;
 }
 
@@ -474,7 +474,7 @@ export interface Impact {
   time: string;
   link: Link | null;
   device: Device | null;
-  risk: "none" | "reduced" | "cut_off" | "unknown";
+  risk: "none" | "reduced" | "cut_off" | "unknown" | "unmanaged";
   safe: boolean;
   certain: boolean;
   is_cable: boolean;
@@ -482,6 +482,9 @@ export interface Impact {
   cut_off: string[];
   reduced: string[];
   blinds_monitor: boolean;
+  managers_lost: string[];
+  loses_last_manager: boolean;
+  routes: number | null;
   uplinks: UplinksLeft[];
   commands: PortCommands | null;
   basis: string;
@@ -802,6 +805,7 @@ export interface Path {
   hops: Hop[];
   weakest: Hop | null;
   troubled: Hop[];
+  routed: boolean;
   basis: string;
 }
 

@@ -1,6 +1,7 @@
 // How long sweeps take while nodes are silent, on the scripted transport. Its clock is simulated, and a
 // request to a silent node takes its whole timeout by that clock.
 #include <fmt/core.h>
+#include <infiniband/mad.h>
 
 #include <random>
 
@@ -43,4 +44,22 @@ int main() {
   for (test::ScriptedFabric::Node& node : fabric->nodes()) node.silent = false;
   fabric->loses = [&](const infiniband::Mad&) { return random() % 10 == 0; };
   sweep("10% of datagrams lost");
+
+  // As on Sequoia: tables of port states, and 64-bit error counters whose narrow sums have overflowed.
+  fabric->loses = {};
+  for (test::ScriptedFabric::Node& node : fabric->nodes()) {
+    node.wide_errors = true;
+    node.has_state_table = node.is_switch;
+    for (std::size_t port = 1; node.is_switch && port <= 20; ++port)
+      node.ports[port].counters = {{IB_PC_LINK_DOWNED_F, 20}, {IB_PC_EXT_LINK_DOWNED_F, 20}};
+  }
+  const auto datagrams = [&](bool afresh) {
+    fabric->seen = {};
+    probe.collect({.routine = true, .afresh = afresh});
+    return fabric->seen.requests;
+  };
+  const int cold = datagrams(true);
+  const int quiet = datagrams(false);
+  fmt::print("On such hardware as Quantum-2, a quiet sweep sends {} datagrams: {:.3f} of a cold one's {}\n",
+             quiet, static_cast<double>(quiet) / cold, cold);
 }

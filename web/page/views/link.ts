@@ -48,7 +48,8 @@ function uplinksLeft({ name, cabled, left, unread }: UplinksLeft): string {
   return `${name} would keep ${left.links} of ${all}${left.gbps === null ? "" : `, ${number(left.gbps)} Gb/s`}.`;
 }
 
-function cost({ risk, cut_off: cutOff, reduced, blinds_monitor: blinds, uplinks, basis }: Impact, whole: Link): Child {
+function cost(impact: Impact, whole: Link): Child {
+  const { risk, cut_off: cutOff, reduced, blinds_monitor: blinds, uplinks, basis } = impact;
   if (risk === "none" && whole.status === "unknown" && whole.reasons[0]?.code !== "not_monitored")
     return [
       badge("unknown", "Cannot tell"),
@@ -57,6 +58,7 @@ function cost({ risk, cut_off: cutOff, reduced, blinds_monitor: blinds, uplinks,
   const verdicts: Record<string, HTMLElement> = {
     none: badge("healthy", "Safe to pull"),
     reduced: badge("degraded", "Drain first"),
+    unmanaged: badge("failed", "Not safe to pull"),
     cut_off: badge("failed", "Not safe to pull"),
   };
   const facts = [
@@ -64,6 +66,8 @@ function cost({ risk, cut_off: cutOff, reduced, blinds_monitor: blinds, uplinks,
       `${counted(cutOff.length, "host")} would lose the last path: ${cutOff.slice(0, 12).join(", ")}`,
     reduced.length > 0 && `${counted(reduced.length, "host")} would lose a link and keep a path.`,
     blinds && "The monitor would be cut off.",
+    impact.loses_last_manager && "The subnet would lose its last subnet manager.",
+    impact.routes !== null && `It carries ${counted(impact.routes, "route")}.`,
     ...uplinks.map(uplinksLeft),
   ];
   return [
