@@ -7,6 +7,9 @@ foreach(shim madmeter deny_umad bad_day)
   target_compile_options(${shim} PRIVATE -Wno-pedantic) # dlsym returns functions as data
 endforeach()
 
+add_executable(replay tools/replay.c)
+target_link_libraries(replay PRIVATE ${IBUMAD})
+
 file(GLOB sources CONFIGURE_DEPENDS support/*.cpp fuzz/*.cpp)
 list(FILTER sources EXCLUDE REGEX _test.cpp$)
 add_library(test_support STATIC ${sources})

@@ -27,16 +27,18 @@ def datagrams() -> int:
 def cold_scans(fabscope: str, adapters: int, attach: list[str], others: list[list[str]]) -> list[float]:
     """Returns the times of `scan` here and on the other fabrics."""
     scan = [fabscope, "scan"]
-    commands = {"ibqueryerrors": [*attach, *PEER], "scan --format snapshot": [*attach, *scan, "--format", "snapshot"],
+    measure(["env", "MADMETER_RECORD=sent", *attach, *scan])
+    commands = {"ibqueryerrors": [*attach, *PEER], "a bare client": [*attach, f"{os.environ['BUILD']}/tests/replay", "sent"],
+                "scan --format snapshot": [*attach, *scan, "--format", "snapshot"],
                 "scan --format json": [*attach, *scan, "--format", "json"], "scan": [*attach, *scan]}
     results = compare([*commands.values(), *([*other, *scan] for other in others)],
-                      ["nodes checked", "tx_bytes", '"verdict":"ok"', "000 healthy" if adapters >= 1000 else " healthy"] + ["000 healthy"] * len(others))
+                      ["nodes checked", "answered", "tx_bytes", '"verdict":"ok"', "000 healthy" if adapters >= 1000 else " healthy"] + ["000 healthy"] * len(others))
     print(f"Cold scan of {adapters} adapters under ibsim, 100 us round trips, median of {ROUNDS}")
     for (name, command), (seconds, peak) in zip(commands.items(), results):
         measure(command)
         print(f"  {name:23} {seconds:6.2f} s  {results[0][0] / seconds:4.1f} times as fast  {peak:4.0f} MB  {sent()['smp']} SMPs,"
               f" at most {sent()['peak_smp']} in flight, {sent()['pma']} counter queries, {sent()['sets']} Sets")
-    return [seconds for seconds, _ in results[3:]]
+    return [seconds for seconds, _ in results[4:]]
 
 
 def scan_alone(fabscope: str, adapters: int) -> None:

@@ -6,6 +6,7 @@
  * At exit, and once a second while sending, FILE (default: standard error, at exit only) gets
  * one JSON line. The delay is a fixed round trip per datagram: pipelined requests overlap.
  * MADMETER_LOSS=10 drops that percentage of the datagrams in silence, which ibsim's own losses are not.
+ * MADMETER_RECORD=FILE saves them all, for replay.c.
  */
 #define _GNU_SOURCE
 #include <dlfcn.h>
@@ -26,6 +27,7 @@ enum {
 };
 
 extern void* umad_get_mad(void* umad) __attribute__((weak));
+extern size_t umad_size(void) __attribute__((weak));
 extern int umad_status(void* umad) __attribute__((weak));
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
@@ -51,6 +53,14 @@ __attribute__((destructor)) static void report(void) {
   if (path) fclose(out);
 }
 
+static void record(const void* umad, int length) {
+  static int is_known;
+  static FILE* file;
+  if (!is_known && getenv("MADMETER_RECORD")) file = fopen(getenv("MADMETER_RECORD"), "wb");
+  is_known = 1;
+  if (file) fwrite(umad, umad_size() + length, 1, file);
+}
+
 int umad_send(int port, int agent, void* umad, int length, int timeout_ms, int retries) {
   static int (*real)(int, int, void*, int, int, int);
   if (!real) real = dlsym(RTLD_NEXT, "umad_send");
@@ -62,6 +72,7 @@ int umad_send(int port, int agent, void* umad, int length, int timeout_ms, int r
   if (++in_flight[kind] > peak[kind]) peak[kind] = in_flight[kind];
   const int64_t now = *slot(mad) = now_ns();
   if (now - last_report > 1000000000LL && getenv("MADMETER_OUT")) last_report = now, report();
+  record(umad, length);
   static unsigned seed = 1;
   static int loss = -1;
   if (loss < 0) loss = getenv("MADMETER_LOSS") ? atoi(getenv("MADMETER_LOSS")) : 0;
