@@ -9,7 +9,7 @@ bool is_physical(Counter counter) {
   return counter == symbol_errors || counter == link_recoveries || counter == rcv_errors ||
          counter == link_integrity_errors || counter == replays || counter == crc_errors ||
          counter == corrected_errors || counter == uncorrected_errors || counter == link_degrades ||
-         counter == effective_errors;
+         counter == effective_errors || counter == fec_uncorrected_blocks;
 }
 
 bool is_error(Counter counter) {

@@ -19,11 +19,6 @@ namespace {
 Probe fabric_probe(const Options& options, const Config& config) {
   infiniband::Options fabric = config.infiniband;
   if (!options.ports.empty()) fabric.ports = options.ports;
-  if (!options.m_key.empty()) {
-    const auto key = parse_number(options.m_key);
-    if (!key) throw Error("--m-key must be a 64-bit number, such as 0x1234");
-    fabric.m_key = *key;
-  }
   const std::shared_ptr<infiniband::LocalPorts> ports = infiniband::umad_ports();
   Probe probe = infiniband::make_probe(ports, std::move(fabric));
   probe.by_default = !Sources::any_named(options) && infiniband::has_port(*ports);

@@ -32,7 +32,7 @@ class ErrorRules {
                        pcie ? pcie_retries(Counter::corrected_errors)
                             : burst(Counter::corrected_errors, limits_.corrected_per_minute, kMinute),
                        burst(Counter::crc_errors, limits_.crc_per_second, std::chrono::seconds{1}),
-                       effective_ber(), still_rising()}) {
+                       effective_ber(), uncorrectable_blocks(), still_rising()}) {
       if (!found) continue;
       if (shares_counters()) found->text += "; that counter is shared by all of the device's links";
       return found;
@@ -40,8 +40,9 @@ class ErrorRules {
     return std::nullopt;
   }
 
-  // A counter at its ceiling, and a rate that is of the present, show no end of the errors.
-  bool is_open_ended() const { return pinned() || effective_ber(); }
+  // A counter at its ceiling or read only now and then, and a rate that is of the present, show no end of the
+  // errors.
+  bool is_open_ended() const { return pinned() || effective_ber() || uncorrectable_blocks(); }
 
  private:
   bool shares_counters() const {
@@ -114,6 +115,20 @@ class ErrorRules {
     return std::nullopt;
   }
 
+  // A link that retransmits loses no packet to such a block, and a sound one has some. NVIDIA calls 1e-12
+  // normal there, and ten times that an error.
+  std::optional<Finding> uncorrectable_blocks() const {
+    constexpr Counter kBlocks = Counter::fec_uncorrected_blocks;
+    const std::optional<double> gbps = or_else(link_.evidence.rate, link_.entry.memory->best).gbps();
+    const double limit = 10 * limits_.effective_ber;
+    for (const Duration window : {limits_.short_window, limits_.long_window}) {
+      const Growth blocks = grown(kBlocks, window);
+      if (gbps && blocks.within(window) > limit * *gbps * 1e9 * seconds(window))
+        return finding(kBlocks, describe_ber(kBlocks, blocks, window, *gbps, limit));
+    }
+    return std::nullopt;
+  }
+
   std::optional<Finding> at_least(Counter counter, int limit) const {
     const Growth errors = grown(counter, limits_.error_window);
     // Where a single one is a fault, no gap between the samples makes it less.
@@ -167,7 +182,9 @@ class ErrorRules {
   // so far apart that a burst cannot be told from a trickle.
   std::optional<Finding> still_rising() const {
     for (const Finding& reason : link_.entry.link->reasons) {
-      if (reason.code != Reason::errors || reason.end != end_) continue;
+      if (reason.code != Reason::errors || reason.end != end_ ||
+          reason.counter == Counter::fec_uncorrected_blocks)
+        continue;
       for (const Rise& rise : link_.entry.memory->rises) {
         const bool trickles = rise.counter == Counter::corrected_errors ||
                               rise.counter == Counter::crc_errors || link_.entry.fabric() == Fabric::pcie;
@@ -265,7 +282,7 @@ std::optional<Finding> mild_errors_note(const Case& link) {
   std::map<Witness, std::set<Time>> samples;
   std::map<Witness, double> lately;
   for (const Rise& rise : link.entry.memory->rises) {
-    if (!is_physical(rise.counter)) continue;
+    if (!is_physical(rise.counter) || rise.counter == Counter::fec_uncorrected_blocks) continue;
     if (!is_still_read(link.entry, rise)) return std::nullopt;
     samples[{rise.source, rise.end}].insert(rise.time);
     if (rise.time > link.now - limits.short_window)

@@ -79,6 +79,18 @@ std::string host_class(std::string host) {
   return host;
 }
 
+// An adapter's place among hosts that are built alike: "gpu mlx5_8" of "gpu01 mlx5_8".
+std::string role_of(const LinkEntry& entry) {
+  const KnownDevice& card = entry.devices[entry.devices[0]->is_switch() ? 1 : 0]->info;
+  const std::string& name = card.name;
+  return name.starts_with(card.host.str()) ? host_class(card.host) + name.substr(card.host.size()) : name;
+}
+
+bool is_adapter_cable(const LinkEntry& entry) {
+  return entry.fabric() == Fabric::infiniband && entry.devices[1] &&
+         entry.devices[0]->is_switch() != entry.devices[1]->is_switch();
+}
+
 class Peers {
  public:
   void add(const Sample& sample) {
@@ -87,6 +99,7 @@ class Peers {
     ++groups_[group_of(entry, false)][rate];
     if (!has_models(entry)) ++groups_[group_of(entry, true)][rate];
     ++bundles_[pair_of(entry)];
+    if (is_adapter_cable(entry)) ++roles_[{group_of(entry, false), role_of(entry)}][rate];
     Rate& fastest = parallel_[pair_of(entry)];
     if (rate.gbps() > fastest.gbps() || (rate.gbps() == fastest.gbps() && rate > fastest)) fastest = rate;
     if (const std::string& host = host_of(entry); !host.empty()) {
@@ -99,6 +112,8 @@ class Peers {
   std::optional<PeerFinding> compare(const Sample& sample, const Limits& limits) const {
     const LinkEntry& entry = *sample.entry;
     const Evidence& evidence = sample.evidence;
+    if (may_be_half_rate_card(entry, evidence) && is_bought_by_the_lot(sample))
+      return PeerFinding{.rate = evidence.rate, .usual = evidence.rate};
     // A port that cannot do better is no fault.
     const auto falls_short = [&](const Rate& usual) {
       return usual.gbps() > evidence.rate.gbps() &&
@@ -164,6 +179,20 @@ class Peers {
            (alike > 2 && 3 * alike > faster && (!namesakes_do_better || alike >= faster));
   }
 
+  // The same card of other such hosts runs no faster, or too many are this slow for it to be chance.
+  bool is_bought_by_the_lot(const Sample& sample) const {
+    constexpr std::size_t kLot = 8;
+    const Rate& own = sample.evidence.rate;
+    std::size_t alike = 0;
+    std::size_t faster = 0;
+    for (const auto& [rate, count] : roles_.at({group_of(*sample.entry, false), role_of(*sample.entry)})) {
+      alike += rate == own ? count : 0;
+      faster += rate.gbps() > own.gbps() ? count : 0;
+    }
+    if (faster > 0) return alike >= kLot && 3 * alike > faster;
+    return alike > 1 || peers_confirm(*sample.entry->memory, own);  // the others may be switched off
+  }
+
   // Where capabilities are unknown, hosts of one name that are all this slow were built that way.
   // Nobody builds with one lane.
   bool is_slow_class(const Sample& sample) const {
@@ -175,6 +204,7 @@ class Peers {
   }
 
   std::map<GroupKey, Rates> groups_;
+  std::map<std::pair<GroupKey, std::string>, Rates> roles_;
   std::map<std::pair<const DeviceEntry*, const DeviceEntry*>, Rate> parallel_;
   std::map<std::pair<const DeviceEntry*, const DeviceEntry*>, std::size_t> bundles_;
   std::map<std::pair<GroupKey, std::string>, Namesakes> classes_;
@@ -243,12 +273,26 @@ bool is_lone_end(const Sample& sample) {
 
 }  // namespace
 
+bool may_be_half_rate_card(const LinkEntry& entry, const Evidence& evidence) {
+  const Rate& enabled = evidence.enabled;
+  if (enabled.width != 4 || !is_adapter_cable(entry) ||
+      (enabled.lane_gbps != infiniband_lane_gbps("HDR") && enabled.lane_gbps != infiniband_lane_gbps("NDR")))
+    return false;
+  return evidence.rate == Rate{2, enabled.lane_gbps} || evidence.rate == Rate{4, *enabled.lane_gbps / 2};
+}
+
+bool peers_confirm(const LinkMemory& memory, const Rate& rate) {
+  return memory.below_peers && memory.below_peers->rate == rate && memory.below_peers->usual == rate;
+}
+
 void compare_with_peers(const State& state, const std::vector<Sample>& samples) {
   std::optional<double> fastest;
   for (const Sample& sample : samples) fastest = std::max(fastest, sample.evidence.rate.gbps());
   std::optional<Peers> peers;  // many fabrics have one rate, and never need them
   const auto compare = [&](const Sample& sample) -> std::optional<PeerFinding> {
-    if (sample.evidence.rate.gbps() == fastest && !capability_of(sample)) return std::nullopt;
+    if (sample.evidence.rate.gbps() == fastest && !capability_of(sample) &&
+        !may_be_half_rate_card(*sample.entry, sample.evidence))
+      return std::nullopt;
     if (!peers) {
       peers.emplace();
       for (const Sample& other : samples) {

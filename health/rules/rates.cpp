@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "health/rules/peers.h"
 #include "health/rules/verdict.h"
 #include "health/topology/inventory.h"
 
@@ -31,6 +32,24 @@ bool may_be_idle(const Case& link) {
 bool is_accepted(const Case& link) {
   const auto& accepted = link.entry.memory->accepted;
   return accepted && link.evidence.rate.gbps() >= accepted->gbps();
+}
+
+// What both ends have enabled, unless the link's peers or the site show that its card cannot use it all.
+Rate usable_rate(const Case& link) {
+  const Rate& rate = link.evidence.rate;
+  if (!may_be_half_rate_card(link.entry, link.evidence)) return link.evidence.enabled;
+  bool is_meant = peers_confirm(*link.entry.memory, rate);
+  for (const HostClass& stated : link.state.thresholds.host_classes) {
+    for (const DeviceEntry* device : link.entry.joins())
+      is_meant |=
+          stated.has(device->info.host) && stated.cards.empty() && stated.infiniband.gbps == rate.gbps();
+  }
+  return is_meant ? rate : link.evidence.enabled;
+}
+
+// A host shows the planes of its port as one link of four lanes, which no plane ever was.
+Rate best_rate(const LinkMemory& memory) {
+  return memory.plane.empty() ? memory.best : Rate{1, memory.best.lane_gbps};
 }
 
 template <class T>
@@ -91,9 +110,10 @@ std::vector<Finding> rate_reasons(const Case& link) {
   const LinkMemory& memory = *link.entry.memory;
   const Fabric fabric = link.entry.fabric();
   const Rate& rate = link.evidence.rate;
-  const Rate& enabled = link.evidence.enabled;
+  const Rate enabled = usable_rate(link);
+  const Rate best = best_rate(memory);
   // Fewer but faster lanes are no loss.
-  const Rate past = rate.gbps() && rate.gbps() >= memory.best.gbps() ? Rate{} : memory.best;
+  const Rate past = rate.gbps() && rate.gbps() >= best.gbps() ? Rate{} : best;
   const char* who = link.entry.link->wire.b ? "both ends have" : "the port has";
   const bool idle = may_be_idle(link);
 
@@ -116,7 +136,8 @@ std::vector<Finding> rate_reasons(const Case& link) {
                        limiting_end(link.evidence)});
   }
   const auto& peers = memory.below_peers;
-  if (reasons.empty() && peers && peers->rate == rate && (!idle || below(rate.width, peers->usual.width))) {
+  if (reasons.empty() && peers && peers->rate == rate && !peers_confirm(memory, rate) &&
+      (!idle || below(rate.width, peers->usual.width))) {
     reasons.push_back(peers_reason(link, *peers));
   }
   if (auto stated =
@@ -134,7 +155,7 @@ std::optional<double> expected_gbps(const Case& link) {
   if (memory.accepted) return memory.accepted->gbps();
   const std::optional<double> usual = memory.below_peers ? memory.below_peers->usual.gbps() : std::nullopt;
   const std::optional<double> own =
-      std::max(memory.best.gbps(), highest(link.evidence.enabled, link.evidence.rate).gbps());
+      std::max(best_rate(memory).gbps(), highest(usable_rate(link), link.evidence.rate).gbps());
   return std::max(own, usual);
 }
 

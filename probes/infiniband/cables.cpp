@@ -14,6 +14,7 @@ namespace {
 // Unless they are asked for. Each takes a dozen SMPs, which the module answers over a slow bus.
 constexpr std::size_t kMostInScan = 64;
 constexpr std::size_t kMostInRoutine = 16;
+constexpr std::size_t kMostFec = 64;
 constexpr Duration kLongest = std::chrono::seconds{3};
 constexpr Duration kEvery = std::chrono::minutes{10};
 constexpr std::uint64_t kManyErrors = 10;
@@ -35,9 +36,14 @@ bool looks_suspect(const Port& port, const Sweep::Found& found) {
   return port.rate.width < both.width || port.rate.lane_gbps < both.lane_gbps;
 }
 
+bool has_pinned_symbols(const Port& port) {
+  return (port.counters.saturated() & bit_of(Counter::symbol_errors)) != 0;
+}
+
 struct Reading {
   Port* port = nullptr;
   ModuleQuery module;
+  bool fec_only = false;
   std::vector<std::uint64_t> corrected;
 };
 
@@ -66,11 +72,11 @@ void read_cables(Way& way, std::vector<Reading>& readings, const SweepControl& c
   std::vector<ModuleQuery*> queries;
   for (Reading& reading : readings) {
     read_fec(way, reading);
-    queries.push_back(&reading.module);
+    if (!reading.fec_only) queries.push_back(&reading.module);
   }
   read_modules(way, queries, control);
   for (Reading& reading : readings) {
-    if (!reading.module.found && reading.corrected.empty()) continue;
+    if (reading.fec_only || (!reading.module.found && reading.corrected.empty())) continue;
     reading.port->module = {reading.module.found.value_or(Module{})};
     reading.port->module.front().corrected_symbols = std::move(reading.corrected);
   }
@@ -95,8 +101,10 @@ void add_raw_state(Port& port, const Sweep::Found& found) {
 void CableReader::add_to(Snapshot& snapshot, const Sweep& sweep, const SweepControl& control) {
   if (control.stop.stop_requested()) return;
   std::set<PortRef> suspects = control.suspects;
+  bool any_pinned = false;
   for (const Device& device : snapshot.devices) {
     for (const Port& port : device.ports) {
+      any_pinned |= has_pinned_symbols(port);
       const bool is_odd = port.rate != port.enabled ||
                           port.counters.value_or_zero(Counter::symbol_errors) > 0 ||
                           port.counters.value_or_zero(Counter::rcv_errors) > 0;
@@ -106,26 +114,40 @@ void CableReader::add_to(Snapshot& snapshot, const Sweep& sweep, const SweepCont
         suspects.insert({{device.id, port.port}, *port.remote});
     }
   }
-  if (suspects.empty() && control.inspected.empty() && !control.all_modules) return;
+  if (!any_pinned && suspects.empty() && control.inspected.empty() && !control.all_modules) return;
 
   const auto now = std::chrono::duration_cast<Duration>(std::chrono::steady_clock::now().time_since_epoch());
   std::map<int, std::vector<Reading>> by_subnet;
-  std::size_t left = control.routine ? kMostInRoutine : kMostInScan;
+  std::vector<Reading> rotation;
+  const std::size_t most = control.routine ? kMostInRoutine : kMostInScan;
+  std::size_t left = most;
   for (Device& device : snapshot.devices) {
     for (Port& port : device.ports) {
       const PortRef ref{device.id, port.port};
       const bool inspected = control.inspected.contains(ref);
       const bool asked = inspected || (control.all_modules && has_signal(port.state));
-      if (!asked && (left == 0 || !suspects.contains(ref) || !schedule_.is_due(ref, port, now, kEvery)))
-        continue;
+      const bool is_suspect = suspects.contains(ref);
+      if (!asked && !is_suspect && (control.for_action || !has_pinned_symbols(port))) continue;
       const auto found = sweep.find(ref);
       if (!found || is_inside_switch(device.kind, device.name)) continue;
+      if (!asked && (left == 0 || !is_suspect || !schedule_.is_due(ref, port, now, kEvery))) {
+        if (!port.counters.empty() && found->node->support.value_or(CounterSupport{}).rs_fec)
+          rotation.push_back({&port, {*found}, /*fec_only=*/true});
+        continue;
+      }
       left -= asked ? 0 : 1;
       schedule_.note_read(ref, port, now);
       if (inspected) add_raw_state(port, *found);
       by_subnet[found->port().subnet].push_back({&port, {*found}});
     }
   }
+  // The two samples of a scan must be of the same ports, so only a series moves on.
+  const std::size_t turns = std::min(rotation.size(), kMostFec - (most - left));
+  for (std::size_t i = 0; i < turns; ++i) {
+    const Reading& reading = rotation[(fec_turn_ + i) % rotation.size()];
+    by_subnet[reading.module.at.port().subnet].push_back(reading);
+  }
+  if (control.routine && turns > 0) fec_turn_ = (fec_turn_ + turns) % rotation.size();
   for (auto& [subnet, readings] : by_subnet) {
     try {
       Way way = sweep.open(subnet);

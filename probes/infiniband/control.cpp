@@ -52,7 +52,10 @@ PortResult set_state(Way& way, const Route& route, const Found& target, Physical
   // Polling would take a live link down.
   if (reply_comes && state == PhysicalState::polling && decode_port_info(info).state != PortState::disabled)
     return {true, "it was not disabled"};
-  const Outcome set = way.call(physical_state_request(route, target.number, way.m_key, info, state)).first;
+  const PortInfo& managing = *target.node->ports[target.node->managing_port(target.number)].info;
+  const bool extended = managing.has_extended_speeds || managing.has_extended_speeds2;
+  const Outcome set =
+      way.call(physical_state_request(route, target.number, way.m_key, info, state, extended)).first;
   if (set == Outcome::timeout && !reply_comes) return {true, "sent; no answer can come back over that link"};
   if (set == Outcome::timeout) return {false, "no answer; does the fabric need an M_Key?"};
   if (set != Outcome::answered) return failure("it was not changed", set);

@@ -168,6 +168,38 @@ class Discovery {
     counters_->add(node, node.managing_port(number));
   }
 
+  // The first port shows whether the switch's labels can be read at all.
+  void read_label(Node& node, std::size_t number, unsigned block) {
+    static constexpr unsigned kLastBlock = 3;
+    const auto done = [this, &node, number, block](Outcome outcome, const Mad& reply) {
+      if (outcome != Outcome::answered) return;
+      const Hierarchy found = decode_hierarchy(reply);
+      if (found.label.empty()) {
+        if (block < std::min(found.last_block, kLastBlock)) read_label(node, number, block + 1);
+        return;
+      }
+      node.ports[number].label = found.label;
+      for (std::size_t other = 2; number == 1 && other < node.ports.size(); ++other)
+        read_label(node, other, block);
+    };
+    pipelines_.smps.add({.node = node.index,
+                         .make =
+                             [this, &node, number, block] {
+                               return smp_request(node.route, Attribute::hierarchy_info, block << 8 | number,
+                                                  m_key_);
+                             },
+                         .done = done,
+                         .is_brief = true});
+  }
+
+  void read_labels(Node& node) {
+    if (!node.ports[0].info || !node.ports[0].info->has_hierarchy || node.ports.size() < 2) return;
+    const Node* known = known_of(node);
+    if (!known) return read_label(node, 1, 0);
+    for (std::size_t port = 1; port < node.ports.size(); ++port)
+      node.ports[port].label = known->ports[port].label;
+  }
+
   void read_ports(Node& node) {
     for (std::size_t port = 1; port < node.ports.size(); ++port) {
       node.ports[port].subnet = subnet_;
@@ -175,6 +207,7 @@ class Discovery {
       read_port(node,
                 static_cast<std::uint8_t>(survey_.highest_port_first ? node.ports.size() - port : port));
     }
+    read_labels(node);
   }
 
   // They have just been read by the recheck that found the change.

@@ -1,6 +1,9 @@
 #include "probes/infiniband/mad.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
+#include <map>
 
 namespace fabscope::infiniband {
 namespace {
@@ -18,6 +21,7 @@ constexpr std::size_t kDirectedLids = 32;
 constexpr std::size_t kPayload = 64;
 constexpr std::size_t kInitialPath = 128;
 constexpr std::size_t kAdministrationPayload = 56;
+constexpr std::size_t kVendorRegister = 36;  // after the VS_Key and the block's number
 
 constexpr std::uint8_t kGet = 0x01;
 constexpr std::uint8_t kSet = 0x02;
@@ -92,6 +96,15 @@ constexpr std::array<CounterLayout, 22> kCounterLayouts{{
 
 }  // namespace
 
+std::optional<std::size_t> p_key_index(const PartitionTable& table, std::uint16_t p_key) {
+  constexpr int kFull = 0x8000;
+  for (const int wanted : {p_key | kFull, p_key & ~kFull}) {
+    if (const auto found = std::ranges::find(table, wanted); found != table.end())
+      return found - table.begin();
+  }
+  return std::nullopt;
+}
+
 Address general_address(std::uint16_t lid) { return {.lid = lid, .qp = 1, .q_key = 0x80010000}; }
 
 Mad smp_request(const Route& route, Attribute attribute, std::uint32_t modifier, std::uint64_t m_key) {
@@ -139,7 +152,7 @@ Mad report_response(Mad report) {
 std::optional<std::uint16_t> decode_link_trap(const Mad& report) {
   constexpr std::size_t kNotice = kAdministrationPayload;
   const bool is_generic = (report[kNotice] & 0x80) != 0;
-  if (static_cast<Attribute>(get(report, kAttribute, 2)) != Attribute::notice || !is_generic ||
+  if (attribute_of(report) != Attribute::notice || !is_generic ||
       get(report, kNotice + 4, 2) != kLinkStateTrap)
     return std::nullopt;
   const auto named = unicast_lid(get(report, kNotice + 10, 2));
@@ -153,10 +166,17 @@ Mad performance_request(Attribute attribute, std::uint8_t port) {
 }
 
 Mad physical_state_request(const Route& route, std::uint8_t port, std::uint64_t m_key, const Mad& port_info,
-                           PhysicalState state) {
-  Mad mad = smp_request(route, Attribute::port_info, port, m_key);
+                           PhysicalState state, bool has_extended_speeds) {
+  // Without this bit, the port takes the sender for one that knows no speed above QDR.
+  constexpr std::uint32_t kKnowsExtendedSpeeds = 1U << 31;
+  Mad mad = smp_request(route, Attribute::port_info, port | (has_extended_speeds ? kKnowsExtendedSpeeds : 0),
+                        m_key);
   mad[kMethod] = kSet;
   std::copy_n(port_info.begin() + kPayload, 64, mad.begin() + kPayload);
+  // A Set with an invalid LID or master's LID is refused. This stand-in is ibportstate's.
+  for (const std::size_t lid : {kPayload + 16, kPayload + 18}) {
+    if (get(mad, lid, 2) == 0 || get(mad, lid, 2) == 0xffff) put(mad, lid, 2, 0x1234);
+  }
   // Zero means "as it is" for the enabled widths and speeds, the logical state and the state after a down.
   // The last is ClientReregister.
   for (const auto& [offset, bits] :
@@ -194,13 +214,29 @@ Mad register_request(const Route& route, std::uint64_t m_key, std::uint16_t id, 
   return mad;
 }
 
+Mad vendor_register_request(std::uint16_t id, const Register& index) {
+  Mad mad = get_request(MadClass::vendor, Attribute::vendor_register);
+  put(mad, kModifier, 4, id);
+  std::copy(index.begin(), index.end(), mad.begin() + kVendorRegister);
+  return mad;
+}
+
 std::optional<Register> decode_register(const Mad& reply) {
+  const bool is_smp = class_of(reply) != MadClass::vendor;
   const bool is_response = field(reply, 48, 1) == 1;
-  if (!is_response || field(reply, 17, 7) != 0) return std::nullopt;
+  if (is_smp && (!is_response || field(reply, 17, 7) != 0)) return std::nullopt;
   Register contents{};
-  std::copy_n(reply.begin() + kPayload + 20, contents.size(), contents.begin());
+  std::copy_n(reply.begin() + (is_smp ? kPayload + 20 : kVendorRegister), contents.size(), contents.begin());
   return contents;
 }
+
+Attribute attribute_of(const Mad& mad) { return static_cast<Attribute>(get(mad, kAttribute, 2)); }
+
+Route route_of(const Mad& directed_smp) {
+  return {&directed_smp[kInitialPath + 1], std::min<std::size_t>(directed_smp[kHopCount], kMaxHops)};
+}
+
+void set_key(Mad& request, std::uint64_t key) { put(request, kMKey, 8, key); }
 
 MadClass class_of(const Mad& mad) { return static_cast<MadClass>(mad[kClass]); }
 
@@ -230,8 +266,10 @@ bool answers(const Mad& reply, const Mad& request) {
 }
 
 std::optional<Address> redirect_target(const Mad& reply) {
+  const auto p_key = field<std::uint16_t>(reply, 240, 16);
   const Address target{field<std::uint16_t>(reply, 224, 16), field<std::uint32_t>(reply, 264, 24),
-                       field<std::uint32_t>(reply, 288, 32), field<std::uint8_t>(reply, 200, 4)};
+                       field<std::uint32_t>(reply, 288, 32), field<std::uint8_t>(reply, 200, 4),
+                       (p_key & 0x7fff) != 0 ? p_key : kDefaultPKey};
   return target.lid != 0 ? std::optional(target) : std::nullopt;
 }
 
@@ -273,6 +311,28 @@ std::string decode_description(const Mad& reply) {
   return {begin, std::find(begin, begin + 64, 0)};
 }
 
+// A template's GUID says what the selector of each level means. These two are of NVIDIA's switches.
+Hierarchy decode_hierarchy(const Mad& reply) {
+  constexpr std::uint64_t kNdr = 3;
+  constexpr std::uint64_t kXdr = 4;
+  constexpr std::size_t kMostLevels = 13;
+  Hierarchy hierarchy{.last_block = field<unsigned>(reply, 72, 8)};
+  std::map<std::uint64_t, std::uint64_t> levels;
+  for (std::size_t i = 0; i < std::min(field<std::size_t>(reply, 80, 4), kMostLevels); ++i) {
+    // No label is better than one from a layout that we misread.
+    if (!levels.emplace(field(reply, 96 + 32 * i, 8), field(reply, 104 + 32 * i, 24)).second)
+      return hierarchy;
+  }
+  if (field(reply, 0, 64) == kNdr && levels.contains(3) && levels.contains(2) && levels.contains(1)) {
+    hierarchy.label = fmt::format("{}/{}/{}", levels[3], levels[2], levels[1]);  // chip, cage and port
+    if (levels.contains(0)) hierarchy.label += fmt::format("/{}", levels[0]);    // split
+  } else if (field(reply, 0, 64) == kXdr && levels.contains(3) && levels.contains(4)) {
+    hierarchy.label = fmt::format("sw{}p{}", levels[3], levels[4]);
+    if (levels.contains(5)) hierarchy.label += fmt::format("s{}", levels[5]);
+  }
+  return hierarchy;
+}
+
 PortInfo decode_port_info(const Mad& reply) {
   constexpr std::uint64_t kNoExtendedEnabled = 30;
   const std::uint64_t capabilities = field(reply, 160, 32);
@@ -284,6 +344,8 @@ PortInfo decode_port_info(const Mad& reply) {
       .sm_service_level = field<std::uint8_t>(reply, 292, 4),
       .is_sm = (capabilities & 0x2) != 0,
       .has_state_table = (capabilities2 & 0x8) != 0,
+      .has_vendor_class = (capabilities & 0x100000) != 0,
+      .has_hierarchy = (capabilities & 0x80000000) != 0,
       .has_extended_speeds = (capabilities & 0x4000) != 0,
       .has_extended_speeds2 = (capabilities2 & 0x800) != 0,
       .state = port_state(field(reply, 260, 4), field(reply, 264, 4)),

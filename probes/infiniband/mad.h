@@ -24,6 +24,7 @@ enum class MadClass : std::uint8_t {
   routed_smp = 0x01,
   administration = 0x03,
   performance = 0x04,
+  vendor = 0x0a,  // NVIDIA's
   directed_smp = 0x81
 };
 
@@ -39,20 +40,29 @@ enum class Attribute : std::uint16_t {
   partition_table = 0x16,
   forwarding_table = 0x19,
   port_counters_extended = 0x1d,
+  hierarchy_info = 0x1e,
   port_extended_speeds_counters = 0x1f,
   sm_info = 0x20,
   port_info_extended = 0x33,
   port_state_table = 0x34,
+  vendor_register = 0x51,
   mellanox_adaptive_groups = 0xff21,
   mellanox_register = 0xff52,
   mellanox_port_info = 0xff90,
 };
+
+// Of a full member of the default partition.
+inline constexpr std::uint16_t kDefaultPKey = 0xffff;
+using PartitionTable = std::vector<std::uint16_t>;
+// Where a port has that partition, as a full member if it can.
+std::optional<std::size_t> p_key_index(const PartitionTable& table, std::uint16_t p_key);
 
 struct Address {
   std::uint16_t lid = 0xffff;  // permissive, for a directed route
   std::uint32_t qp = 0;
   std::uint32_t q_key = 0;
   std::uint8_t service_level = 0;
+  std::uint16_t p_key = kDefaultPKey;  // SMPs have none
 };
 // Of a counter agent, or of the SA.
 Address general_address(std::uint16_t lid);
@@ -76,7 +86,7 @@ std::optional<std::uint16_t> decode_link_trap(const Mad& report);
 // The Sets of `fabscope port`. The first changes nothing but the physical state in a reply to PortInfo.
 enum class PhysicalState : std::uint8_t { polling = 2, disabled = 3 };
 Mad physical_state_request(const Route& route, std::uint8_t port, std::uint64_t m_key, const Mad& port_info,
-                           PhysicalState state);
+                           PhysicalState state, bool has_extended_speeds);
 // Of every counter in PortCounters, or in PortCountersExtended.
 Mad clear_request(Attribute attribute, std::uint8_t port, bool with_wide_errors);
 
@@ -84,11 +94,17 @@ Mad clear_request(Attribute attribute, std::uint8_t port, bool with_wide_errors)
 using Register = std::array<std::uint8_t, 44>;
 Mad register_request(const Route& route, std::uint64_t m_key, std::uint16_t id, const Register& index,
                      std::size_t size);
-// Nothing if the firmware refused it.
+// The same by LID, in the vendor's class.
+Mad vendor_register_request(std::uint16_t id, const Register& index);
+// Of either. Nothing if the firmware refused it.
 std::optional<Register> decode_register(const Mad& reply);
 
-// Only the lower half is ours: the kernel overwrites the upper.
 MadClass class_of(const Mad& mad);
+Attribute attribute_of(const Mad& mad);
+Route route_of(const Mad& directed_smp);
+// The M_Key, PM_Key or VS_Key, as the class has it.
+void set_key(Mad& request, std::uint64_t key);
+// Only the lower half is ours: the kernel overwrites the upper.
 std::uint32_t transaction_id(const Mad& mad);
 void set_transaction_id(Mad& mad, std::uint32_t id);
 
@@ -114,6 +130,13 @@ struct NodeInfo {
 NodeInfo decode_node_info(const Mad& reply);
 std::string decode_description(const Mad& reply);
 
+// From a block of HierarchyInfo.
+struct Hierarchy {
+  std::string label;  // what the front panel calls the port; empty if this block does not say
+  unsigned last_block = 0;
+};
+Hierarchy decode_hierarchy(const Mad& reply);
+
 // An SMP's payload, as of a block of a table.
 using Block = std::array<std::uint8_t, 64>;
 Block decode_block(const Mad& reply);
@@ -131,6 +154,8 @@ struct PortInfo {
   std::uint8_t sm_service_level = 0;
   bool is_sm = false;
   bool has_state_table = false;
+  bool has_vendor_class = false;
+  bool has_hierarchy = false;
   bool has_extended_speeds = false;  // on a switch, all up to here and the next hold on port 0 only
   bool has_extended_speeds2 = false;
   PortState state = PortState::unknown;

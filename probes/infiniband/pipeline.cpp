@@ -227,7 +227,7 @@ void Pipeline::handle_reply(std::uint32_t number, Flight& flight, const Mad& rep
       if (!may_repeat) return finish(number, Outcome::busy, reply);
       return repeat(number, flight, transport_.now() + kFirstBackOff * (1 << flight.refusals++));
     case MadStatus::redirect: {
-      const auto target = flight.request.address.qp != 0 ? redirect_target(reply) : std::nullopt;
+      const auto target = class_of(reply) == MadClass::performance ? redirect_target(reply) : std::nullopt;
       if (!target || !may_repeat) return finish(number, Outcome::redirect, reply);
       node.redirect = target;
       ++flight.refusals;

@@ -25,7 +25,7 @@ std::size_t ports_read(const Snapshot& snapshot) {
 class Session {
  public:
   Session(std::shared_ptr<LocalPorts> local, Options options)
-      : local_(std::move(local)), options_(std::move(options)) {}
+      : local_(with_keys(std::move(local), options.keys)), options_(std::move(options)) {}
 
   Snapshot collect(const SweepControl& control) {
     const auto now = std::chrono::steady_clock::now();
@@ -97,7 +97,9 @@ class Session {
 
 bool has_port(LocalPorts& local) {
   const std::vector<LocalPort> ports = local.list();
-  const LocalPort* port = first_where(ports, &LocalPort::is_infiniband);
+  const LocalPort* port = first_where(ports, [](const LocalPort& one) {
+    return one.is_infiniband && !one.manages_nvswitches && !(one.is_virtual && one.sm_disabled);
+  });
   try {
     if (port) local.open(*port, *port);
   } catch (const Error&) {

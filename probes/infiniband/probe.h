@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "probes/infiniband/keys.h"
 #include "probes/infiniband/pipeline.h"
 #include "probes/probe.h"
 
@@ -13,6 +14,7 @@ namespace fabscope::infiniband {
 struct Options {
   std::vector<std::string> ports;  // "mlx5_0" or "mlx5_0/1"; all if empty
   std::uint64_t m_key = 0;
+  Keys keys;
   int smp_window = 16;
   int counter_window = 64;  // these have flow control, unlike SMPs
   int per_node = 2;

@@ -27,6 +27,10 @@ struct Job {
   std::size_t awaited = 0;
 
   const Node& node() const { return *query->at.node; }
+  // What answers at one LID.
+  std::pair<const Node*, std::uint8_t> agent() const {
+    return {&node(), node().managing_port(query->at.number)};
+  }
   bool goes_on() const { return query->why_not.empty() && !query->found; }
 };
 
@@ -39,6 +43,7 @@ class Reader {
   }
 
   void run() {
+    step(&Reader::try_vendor_class);
     step(&Reader::guess_local_port);
     step(&Reader::search_local_ports);
     step(&Reader::map_lanes);
@@ -58,18 +63,34 @@ class Reader {
   // Calls take(the register), or else with `needed` gives the job up.
   template <class Take>
   void ask(Job& job, std::uint16_t id, const Register& index, std::size_t size, bool needed, Take take) {
-    const Mad request =
-        register_request(job.node().route_to(job.query->at.number), way_.m_key, id, index, size);
-    way_.smp(
-        job.node(), request,
-        [&job, needed, take](Outcome outcome, const Mad& reply) {
-          const auto contents = outcome == Outcome::answered ? decode_register(reply) : std::nullopt;
-          if (contents) return take(*contents);
-          if (needed || outcome != Outcome::answered)
-            job.query->why_not =
-                outcome == Outcome::answered ? "its firmware refused the query" : outcome_text(outcome);
-        },
-        kSlowBus);
+    const auto done = [&job, needed, take](Outcome outcome, const Mad& reply) {
+      const auto contents = outcome == Outcome::answered ? decode_register(reply) : std::nullopt;
+      if (contents) return take(*contents);
+      const bool is_refusal = outcome == Outcome::answered || outcome == Outcome::refused;
+      if (needed || !is_refusal)
+        job.query->why_not = is_refusal ? "its firmware refused the query" : outcome_text(outcome);
+    };
+    const std::uint8_t port = job.query->at.number;
+    if (by_vendor_class_[job.agent()])
+      return way_.vendor_query(job.node(), port, vendor_register_request(id, index), done, kSlowBus);
+    way_.smp(job.node(), register_request(job.node().route_to(port), way_.m_key, id, index, size), done,
+             kSlowBus);
+  }
+
+  // It goes by LID, and counters that were read show that the LID is this node's. SMPs are the other way.
+  void try_vendor_class(Job& job) {
+    const Node& node = job.node();
+    if (node.info.vendor != kNvidia) job.query->why_not = "only NVIDIA's way to read it is known";
+    const auto is_counted = [](const NodePort& port) { return !port.counters.empty(); };
+    const bool has_lid =
+        node.is_switch() ? std::ranges::any_of(node.ports, is_counted) : is_counted(job.query->at.port());
+    if (!job.goes_on() || !has_lid || !node.ports[job.agent().second].info->has_vendor_class ||
+        !by_vendor_class_.try_emplace(job.agent(), false).second)
+      return;
+    way_.vendor_query(node, job.query->at.number, vendor_register_request(kPmlp, {0, 1}),
+                      [this, &job](Outcome outcome, const Mad&) {
+                        by_vendor_class_[job.agent()] = outcome == Outcome::answered;
+                      });
   }
 
   void ask_plib(Job& job, std::uint8_t local_port) {
@@ -79,8 +100,7 @@ class Reader {
   }
 
   void guess_local_port(Job& job) {
-    if (job.node().info.vendor != kNvidia) job.query->why_not = "only NVIDIA's way to read it is known";
-    if (job.goes_on() && job.node().is_switch()) ask_plib(job, job.query->at.number);
+    if (job.node().is_switch()) ask_plib(job, job.query->at.number);
   }
 
   void search_local_ports(Job& job) {
@@ -148,6 +168,7 @@ class Reader {
   std::deque<Job> jobs_;
   std::map<std::pair<const Node*, std::uint8_t>, std::uint8_t> local_ports_;  // by InfiniBand port
   std::set<const Node*> searched_;
+  std::map<std::pair<const Node*, std::uint8_t>, bool> by_vendor_class_;
 };
 
 }  // namespace

@@ -19,6 +19,7 @@ struct Node;
 
 struct NodePort {
   std::optional<PortInfo> info;
+  Interned label;
   bool speed_unread = false;
   Node* peer = nullptr;
   std::uint8_t peer_port = 0;

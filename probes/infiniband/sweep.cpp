@@ -17,6 +17,7 @@ namespace {
 
 Port to_port(NodePort& found, std::size_t number, bool keep) {
   Port port{.port = std::to_string(number), .state = found.info ? found.info->state : PortState::unknown};
+  port.label = found.label;
   // A datagram crossed it, so the link came or went between two reads.
   if (found.peer && port.state == PortState::down) port.state = PortState::unknown;
   if (found.peer && !found.peer->duplicate)
@@ -55,6 +56,16 @@ bool shows_errors(const Node& node) {
   return std::ranges::any_of(node.ports, [](const NodePort& port) {
     return std::ranges::any_of(counters_in(port.counters.moved()), is_error);
   });
+}
+
+std::string cannot_send_smps(const LocalPort& port) {
+  if (port.is_virtual)
+    return fmt::format("{} is a virtual function, which may not send SMPs; sweep from a physical port",
+                       port.name());
+  return fmt::format(
+      "{} cannot send SMPs; unless it is a virtual function, it may be a multi-plane adapter that needs its "
+      "SMI device: rdma dev add smi0 type SMI parent {}",
+      port.name(), port.adapter);
 }
 
 Failure to_failure(const Survey::Problem& problem) {
@@ -101,6 +112,8 @@ Snapshot Sweep::run(const SweepControl& control, Sweep* earlier) {
   }
   known_ = nullptr;
   if (first_error && !opened_any) throw Error(*first_error);
+  if (mute_.size() == ports.size())
+    throw Error("no fabric found: " + cannot_send_smps(mute_.front()), Error::Cause::unavailable);
   // Most of the traffic was the recheck's.
   if (earlier && !contains(snapshot_.failures, kLostDatagrams, &Failure::code)) {
     std::ranges::copy_if(earlier->snapshot_.failures, std::back_inserter(snapshot_.failures),
@@ -122,6 +135,7 @@ Charts Sweep::charts() const {
 Sweep::Repeat Sweep::repeat(const SweepControl& control) {
   if (!survey_.repeatable || subnets_.empty() || local_.list() != all_ports_) return Repeat::needs_walk;
   snapshot_ = {};
+  mute_.clear();
   survey_.problems.clear();
   survey_.complete = survey_.is_repeat = true;  // the neighbours that were silent are asked again
   ++round_;
@@ -150,11 +164,37 @@ void Sweep::finish_subnet(Way& way, int number, const SweepControl& control) {
   const Entry& subnet = subnets_.at(number);
   if (auto failure = describe_losses(way.pipelines, survey_, number, *subnet.origin, subnet.local.name()))
     snapshot_.failures.push_back(std::move(*failure));
+  // Two limited members cannot talk, and OpenSM makes ports so unless its partitions file says otherwise.
+  const LocalPort& general = twin_of(subnet.local) ? *twin_of(subnet.local) : subnet.local;
+  const auto is_unanswered = [&](const Survey::Problem& problem) {
+    return problem.code == outcome_code(Outcome::timeout) &&
+           std::ranges::any_of(problem.node->ports, [&](const NodePort& port) {
+             return port.subnet == number && port.counters_unread;
+           });
+  };
+  if (!contains(local_.partitions(general), kDefaultPKey) &&
+      std::ranges::any_of(survey_.problems, is_unanswered)) {
+    snapshot_.failures.push_back(
+        {"limited_member",
+         fmt::format("our own port {} lacks the P_Key 0xffff, which counter queries need; make it a "
+                     "full member of the default partition",
+                     general.name())});
+  }
   if (auto managers = read_managers(way, survey_, number, *subnet.origin, subnet.origin_port, control))
     snapshot_.subnets.push_back({subnet.own_port(), std::move(*managers)});
 }
 
+// One that the walk met from another port hides nothing.
+void Sweep::report_mute_ports() {
+  for (const LocalPort& port : mute_) {
+    const auto has_it = [&](const Node& node) { return contains(node.ports, port.guid, &NodePort::guid); };
+    if (!port.is_virtual && std::ranges::none_of(survey_.nodes, has_it))
+      snapshot_.failures.push_back({"no_smi", cannot_send_smps(port)});
+  }
+}
+
 Snapshot Sweep::finish() {
+  report_mute_ports();
   for (const Survey::Problem& problem : survey_.problems) snapshot_.failures.push_back(to_failure(problem));
   snapshot_.devices = devices_of(survey_);
   snapshot_.source = "infiniband";
@@ -199,24 +239,35 @@ std::vector<LocalPort> Sweep::choose_ports() const {
     }
   }
   std::vector<LocalPort> chosen;
-  std::string ethernet;
+  std::string why_none = "this machine has no InfiniBand port";
   for (const LocalPort& port : all_ports_) {
-    const bool wanted =
-        options_.ports.empty() ||
+    const bool named =
         std::ranges::any_of(options_.ports, [&](const std::string& n) { return is_named(port, n); });
-    if (wanted && !port.is_infiniband) ethernet = port.name();
-    if (wanted && port.is_infiniband)
+    if (!named && !options_.ports.empty()) continue;
+    if (!port.is_infiniband) {
+      why_none = fmt::format("{} runs Ethernet (RoCE), not InfiniBand", port.name());
+    } else if (port.manages_nvswitches && !named) {
+      why_none = fmt::format("{} only manages this machine's NVSwitches", port.name());
+    } else {
       chosen.push_back(port.sm_disabled && twin_of(port) ? *twin_of(port) : port);
+    }
   }
-  if (!chosen.empty()) return chosen;
-  throw Error(ethernet.empty()
-                  ? "no fabric found: this machine has no InfiniBand port"
-                  : fmt::format("no fabric found: {} runs Ethernet (RoCE), not InfiniBand", ethernet),
-              Error::Cause::unavailable);
+  if (options_.ports.empty() && !std::ranges::all_of(chosen, &LocalPort::is_virtual))
+    std::erase_if(chosen, [](const LocalPort& port) { return port.is_virtual; });
+  if (chosen.empty()) throw Error("no fabric found: " + why_none, Error::Cause::unavailable);
+  return chosen;
 }
 
 void Sweep::sweep_from(const LocalPort& port, const SweepControl& control) {
-  Way way = open(port);
+  // libibumad passes over a port with the SM-disabled bit. Some do send SMPs, so it is tried.
+  const bool may_be_mute = port.sm_disabled || port.is_virtual;
+  std::unique_ptr<Transport> transport;
+  try {
+    transport = local_.open(port, twin_of(port) ? *twin_of(port) : port);
+  } catch (const NoSmi&) {
+    return mute_.push_back(port);
+  }
+  Way way(std::move(transport), options_);
   const int subnet = static_cast<int>(subnets_.size());
   const Origin origin = discover(way.pipelines, survey_, subnet, options_.m_key, control, known_);
   const PortRef own{guid_id(origin.info.guid), std::to_string(origin.info.local_port)};
@@ -233,6 +284,7 @@ void Sweep::sweep_from(const LocalPort& port, const SweepControl& control) {
           {"zero_guid", fmt::format("our own port {} has a GUID of zero", port.name())});
       return;
     case Origin::Result::no_answer:
+      if (may_be_mute && !control.stop.stop_requested()) return mute_.push_back(port);
       snapshot_.failures.push_back(
           {"timeout",
            fmt::format("our own port {} does not answer; does the fabric need an M_Key?", port.name())});

@@ -57,6 +57,7 @@ class Sweep {
   const LocalPort* twin_of(const LocalPort& port) const;
   std::vector<LocalPort> choose_ports() const;
   void sweep_from(const LocalPort& port, const SweepControl& control);
+  void report_mute_ports();
   void finish_subnet(Way& way, int number, const SweepControl& control);
   void add_dark_port(Way& way, const NodeInfo& info, const LocalPort& port);
 
@@ -65,7 +66,8 @@ class Sweep {
   std::vector<LocalPort> all_ports_;
   Survey survey_;
   std::vector<Entry> subnets_;
-  Survey* known_ = nullptr;  // during `run`
+  std::vector<LocalPort> mute_;  // they cannot send SMPs
+  Survey* known_ = nullptr;      // during `run`
   Snapshot snapshot_;
   unsigned round_ = 0;
 };

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "base/error.h"
 #include "base/time.h"
 #include "probes/infiniband/mad.h"
 
@@ -41,9 +42,16 @@ struct LocalPort {
   std::uint64_t guid = 0;
   bool is_infiniband = true;  // else Ethernet, which takes no SMPs
   bool sm_disabled = false;
+  bool is_virtual = false;          // a function of SR-IOV, which shares another's cable
+  bool manages_nvswitches = false;  // so it leads to no cluster's fabric
 
   std::string name() const { return adapter + "/" + std::to_string(number); }
   bool operator==(const LocalPort&) const = default;
+};
+
+// What `open` throws for a port that has no queue pair for SMPs.
+struct NoSmi : Error {
+  using Error::Error;
 };
 
 // This machine's adapters. Any thread may call it.
@@ -51,6 +59,8 @@ class LocalPorts {
  public:
   virtual ~LocalPorts() = default;
   virtual std::vector<LocalPort> list() = 0;
+  // As of the last `list`.
+  virtual PartitionTable partitions(const LocalPort& port) = 0;
   // The two are one port, except on a multi-plane adapter. Throws Error.
   virtual std::unique_ptr<Transport> open(const LocalPort& for_smps, const LocalPort& for_counters) = 0;
 };

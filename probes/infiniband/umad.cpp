@@ -11,7 +11,10 @@
 #include <thread>
 
 #include "base/error.h"
+#include "base/ranges.h"
+#include "probes/host/pci.h"
 #include "probes/infiniband/multiplexer.h"
+#include "probes/rdma/memory.h"
 
 namespace fabscope::infiniband {
 namespace {
@@ -29,6 +32,29 @@ Error cannot_open(const LocalPort& port, int error) {
                   port.name(), std::generic_category().message(error)),
       Error::Cause::unavailable);
 }
+
+// The subnet manager may change them while a port is open.
+class PartitionTables {
+ public:
+  void set(const std::string& port, PartitionTable table) {
+    const std::lock_guard lock(mutex_);
+    tables_[port] = std::move(table);
+  }
+  PartitionTable of(const std::string& port) {
+    const std::lock_guard lock(mutex_);
+    return tables_[port];
+  }
+  int index(const std::string& port, std::uint16_t p_key) {
+    const std::lock_guard lock(mutex_);
+    const PartitionTable& table = tables_[port];
+    const auto found = p_key_index(table, p_key);
+    return static_cast<int>(found ? *found : p_key_index(table, kDefaultPKey).value_or(0));
+  }
+
+ private:
+  std::mutex mutex_;
+  std::map<std::string, PartitionTable> tables_;
+};
 
 class OpenPort {
  public:
@@ -55,6 +81,8 @@ class OpenPort {
     std::array<long, 16 / sizeof(long)> reports{1L << 6};  // the mask of the methods that may come unasked
     const int id = umad_register(descriptor_, static_cast<int>(mad_class), of_sa ? 2 : 1, 0,
                                  of_sa ? reports.data() : nullptr);
+    if (id < 0 && mad_class == MadClass::directed_smp)
+      throw NoSmi(cannot_open(port_, errno).what(), Error::Cause::unavailable);
     if (id < 0) throw cannot_open(port_, errno);
     agents_.push_back(id);
     return {descriptor_, id};
@@ -69,17 +97,28 @@ class OpenPort {
 // One thread may receive while others send.
 class UmadTransport final : public Transport {
  public:
-  UmadTransport(const LocalPort& for_smps, const LocalPort& for_counters)
-      : port_(for_smps),
+  UmadTransport(const LocalPort& for_smps, const LocalPort& for_counters,
+                std::shared_ptr<PartitionTables> partitions)
+      : partitions_(std::move(partitions)),
+        general_port_(for_counters.name()),
+        port_(for_smps),
         twin_(for_counters.name() != for_smps.name() ? std::make_unique<OpenPort>(for_counters) : nullptr),
         smps_(port_.add_agent(MadClass::directed_smp)),
         routed_smps_(port_.add_agent(MadClass::routed_smp)),
-        counters_((twin_ ? *twin_ : port_).add_agent(MadClass::performance)) {}
+        counters_((twin_ ? *twin_ : port_).add_agent(MadClass::performance)) {
+    try {
+      vendor_ = (twin_ ? *twin_ : port_).add_agent(MadClass::vendor);
+    } catch (const Error&) {
+      // Only modules are read through it, and they have another way.
+    }
+  }
 
   bool send(const Mad& request, const Address& address, Duration timeout) override {
+    if (class_of(request) == MadClass::vendor && !vendor_) return false;
     Buffer buffer{};
     umad_set_addr(buffer.data(), address.lid, static_cast<int>(address.qp), address.service_level,
                   static_cast<int>(address.q_key));
+    if (address.qp != 0) umad_set_pkey(buffer.data(), partitions_->index(general_port_, address.p_key));
     std::memcpy(umad_get_mad(buffer.data()), request.data(), request.size());
     const OpenPort::Agent agent = agent_for(class_of(request));
     errno = 0;
@@ -134,16 +173,20 @@ class UmadTransport final : public Transport {
       case MadClass::directed_smp: return smps_;
       case MadClass::routed_smp: return routed_smps_;
       case MadClass::administration: return reports_.value();
+      case MadClass::vendor: return vendor_.value();
       case MadClass::performance: break;
     }
     return counters_;
   }
 
+  const std::shared_ptr<PartitionTables> partitions_;
+  const std::string general_port_;
   OpenPort port_;
   std::unique_ptr<OpenPort> twin_;
   OpenPort::Agent smps_;
   OpenPort::Agent routed_smps_;
   OpenPort::Agent counters_;
+  std::optional<OpenPort::Agent> vendor_;
   std::optional<OpenPort::Agent> reports_;
   std::atomic<bool> is_broken_ = false;
 };
@@ -167,22 +210,47 @@ class UmadPorts final : public LocalPorts {
                          .is_infiniband = std::strcmp(port->link_layer, "InfiniBand") == 0 ||
                                           std::strcmp(port->link_layer, "IB") == 0,
                          .sm_disabled = (be32toh(port->capmask) & kSmDisabled) != 0});
+        partitions_->set(ports.back().name(), PartitionTable(port->pkeys, port->pkeys + port->pkeys_size));
       }
       umad_release_ca(&adapter);
     }
+    add_functions(ports);
     std::ranges::sort(ports, [](const LocalPort& a, const LocalPort& b) { return a.name() < b.name(); });
     return ports;
   }
+
+  PartitionTable partitions(const LocalPort& port) override { return partitions_->of(port.name()); }
 
   std::unique_ptr<Transport> open(const LocalPort& for_smps, const LocalPort& for_counters) override {
     const std::lock_guard lock(mutex_);
     std::shared_ptr<Multiplexer>& port = open_[{for_smps.name(), for_counters.name()}];
     if (!port || port->is_broken())
-      port = std::make_shared<Multiplexer>(std::make_unique<UmadTransport>(for_smps, for_counters));
+      port =
+          std::make_shared<Multiplexer>(std::make_unique<UmadTransport>(for_smps, for_counters, partitions_));
     return port->open_channel();
   }
 
  private:
+  // Only some functions of a card that manages NVSwitches say so.
+  void add_functions(std::vector<LocalPort>& ports) {
+    std::map<std::string, std::vector<LocalPort*>> cards;
+    for (LocalPort& port : ports) {
+      if (!port.is_infiniband) continue;
+      const auto folder = root_->resolve(fmt::format("/sys/class/infiniband/{}/device", port.adapter));
+      port.is_virtual = folder && is_virtual_function(*root_, *folder);
+      if (!folder || port.is_virtual) continue;
+      port.manages_nvswitches = memory_.manages_nvswitches(*root_, *folder);
+      cards[folder->substr(0, folder->rfind('.'))].push_back(&port);
+    }
+    for (const auto& [slot, functions] : cards) {
+      const bool manages = std::ranges::any_of(functions, &LocalPort::manages_nvswitches);
+      for (LocalPort* port : functions) port->manages_nvswitches = manages;
+    }
+  }
+
+  const std::shared_ptr<const Sysroot> root_ = open_sysroot("/");
+  rdma::Memory memory_;
+  const std::shared_ptr<PartitionTables> partitions_ = std::make_shared<PartitionTables>();
   std::mutex mutex_;
   std::map<std::pair<std::string, std::string>, std::shared_ptr<Multiplexer>> open_;
 };

@@ -27,6 +27,21 @@ void Way::counter_query(const Node& node, std::uint8_t port, const Mad& request,
                           .done = std::move(done)});
 }
 
+// Among the SMPs, since the node's processor answers both.
+void Way::vendor_query(const Node& node, std::uint8_t port, const Mad& request, decltype(Request::done) done,
+                       Duration patience) {
+  const bool is_trial = patience == Duration{0};
+  pipelines.smps.add(
+      {.node = node.index,
+       .address = general_address(node.ports[node.managing_port(port)].info->lid),
+       .make = [this,
+                request] { return transport->now() < deadline ? std::optional(request) : std::nullopt; },
+       .done = std::move(done),
+       .to_neighbour = is_trial,
+       .is_brief = is_trial,
+       .patience = patience});
+}
+
 std::pair<Outcome, Mad> Way::call(const Mad& request, const Address& address, bool is_brief) {
   std::pair<Outcome, Mad> result;
   pipelines.smps.add({.address = address,

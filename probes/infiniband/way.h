@@ -12,9 +12,12 @@ namespace fabscope::infiniband {
 struct Way {
   Way(std::unique_ptr<Transport> opened, const Options& options);
 
-  // These two queue a request. `done` gets the outcome and the reply.
+  // These three queue a request. `done` gets the outcome and the reply.
   void smp(const Node& node, const Mad& request, decltype(Request::done) done, Duration patience = {});
   void counter_query(const Node& node, std::uint8_t port, const Mad& request, decltype(Request::done) done);
+  // Without patience it is a trial, and silence is not held against the node.
+  void vendor_query(const Node& node, std::uint8_t port, const Mad& request, decltype(Request::done) done,
+                    Duration patience = {});
   // Sends one SMP and waits.
   std::pair<Outcome, Mad> call(const Mad& request, const Address& address = {}, bool is_brief = false);
 

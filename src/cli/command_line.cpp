@@ -166,6 +166,12 @@ class CommandLine {
       app_.parse(argc, argv);
     } catch (const CLI::ParseError& error) {
       if (error.get_exit_code() == 0) return app_.exit(error);
+      if (std::any_of(argv, argv + argc,
+                      [](std::string_view word) { return word.substr(0, word.find('=')) == "--m-key"; })) {
+        throw Error(
+            "--m-key is not taken, because other users can see it in the process list; set m_key or "
+            "guid2mkey under [infiniband] in the file that --config names");
+      }
       throw Error(without_values(error.what()) + "; see --help");
     }
     if (status_) return *status_;
@@ -331,7 +337,6 @@ class CommandLine {
              "Read this Ethernet interface only, physical or not");
     option("--source", options_.source, "NAME", "File these readings under this name, to keep subnets apart");
     repeated("--ib-port", options_.ports, "NAME", "Sweep from this local port only, such as mlx5_0/1");
-    option("--m-key", options_.m_key, "KEY", "The subnet's M_Key; safer in the configuration file");
     add_config();
   }
 

@@ -45,9 +45,9 @@ bool is_same_url(const std::string& a, const std::string& b) {
 }  // namespace
 
 void find_server(Options& options, std::string_view command, bool reads_fabric, Fallback fallback) {
-  const bool has_source =
-      Sources::any_named(options) || !options.ports.empty() || !options.interfaces.empty() ||
-      !(options.watch + options.m_key + options.name_map + options.source + options.time).empty();
+  const bool has_source = Sources::any_named(options) || !options.ports.empty() ||
+                          !options.interfaces.empty() ||
+                          !(options.watch + options.name_map + options.source + options.time).empty();
   if (!options.db.empty() || (options.server.empty() && reads_fabric && has_source)) return;
 
   if (fallback == Fallback::sample && !options.parameters["at"].empty()) fallback = Fallback::ask_for_one;

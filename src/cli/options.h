@@ -22,7 +22,6 @@ struct Options {
   std::string name_map;
   std::string source;
   std::string time;
-  std::string m_key;
   std::string watch;
   std::string config;
   bool cables = false;

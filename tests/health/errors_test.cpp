@@ -16,6 +16,24 @@ std::string verdict_after(Counter counter, std::uint64_t amount, Rate rate = kHd
   return lab.verdict("leaf1/1");
 }
 
+TEST(Errors, UncorrectableBlocksAreJudgedByTheirRateThoughReadNowAndThen) {
+  WatchedLab lab;
+  std::uint64_t blocks = 0;
+  // At 200 Gb/s, 1e-11 is 120 blocks a minute.
+  const auto run = [&](int minutes, std::uint64_t each_minute) {
+    for (int minute = 0; minute < minutes; ++minute, blocks += each_minute) {
+      Counters& counters = lab.port("leaf1/1").counters;
+      counters = counters.only(~bit_of(fec_uncorrected_blocks));
+      if (minute % 3 == 0) counters.set(fec_uncorrected_blocks, {blocks});
+      lab.sweep(1min);
+    }
+    return lab.verdict("leaf1/1");
+  };
+  EXPECT_EQ(run(30, 60), "healthy");
+  EXPECT_EQ(run(15, 200), "degraded errors");
+  EXPECT_EQ(run(30, 12), "healthy");
+}
+
 TEST(Errors, EachCounterHasItsLimit) {
   for (const auto& [counter, limit] : {std::pair(symbol_errors, 3), std::pair(rcv_errors, 3),
                                        std::pair(link_recoveries, 3), std::pair(link_integrity_errors, 1)}) {

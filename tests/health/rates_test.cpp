@@ -23,6 +23,54 @@ TEST(Rates, BelowWhatBothEndsHaveEnabledIsDegraded) {
   EXPECT_EQ(lab.links_with(Status::degraded), 2U);
 }
 
+TEST(Rates, HalfRateCardsAreKnownByTheirPeersAndAFallIsNot) {
+  for (const Rate& half : {Rate{2, 50}, kEdr}) {
+    WatchedLab lab;
+    for (const char* port : {"gpu1b/1", "gpu2b/1", "gpu3b/1", "gpu4b/1", "gpu1a/1"}) lab.set_rate(port, half);
+    lab.sweep();
+    EXPECT_EQ(lab.links_with(Status::degraded), 1U);
+    EXPECT_NE(lab.verdict("gpu1a/1"), "healthy");
+    EXPECT_EQ(lab.link("gpu1b/1").expected_gbps, 100);
+
+    for (const char* port : {"gpu2a/1", "gpu3a/1", "gpu4a/1"}) lab.set_rate(port, half);
+    lab.set_rate("gpu1b/1", {1, 50});
+    lab.sweep();
+    for (const char* port : {"gpu2a/1", "gpu3a/1", "gpu4a/1", "gpu1b/1"})
+      EXPECT_NE(lab.verdict(port), "healthy") << port;
+    EXPECT_EQ(lab.verdict("gpu2b/1"), "healthy");
+  }
+}
+
+TEST(Rates, ALoneHalfRateCardIsKnownByWhatTheSiteStates) {
+  Thresholds thresholds;
+  thresholds.host_classes = {{.name = "storage", .hosts = {"gpu1"}, .infiniband = {.gbps = 100}}};
+  WatchedLab lab(4, thresholds);
+  for (const char* port : {"gpu1a/1", "gpu2a/1"}) lab.set_rate(port, {2, 50});
+  lab.sweep();
+  EXPECT_EQ(lab.verdict("gpu1a/1"), "healthy");
+  EXPECT_EQ(lab.verdict("gpu2a/1"), "degraded width");
+}
+
+TEST(Rates, APlaneIsNotHeldToTheFourLanesThatItsHostShows) {
+  WatchedLab lab(0);
+  lab.add("card", Kind::adapter, "gpu1");
+  for (const std::string plane : {"1", "2", "3", "4"}) {
+    lab.add("chip" + plane, Kind::network_switch);
+    lab.device("chip" + plane).name = "MF0;leaf:Q3400_RA/U" + plane;
+    lab.cable("card/" + plane, "chip" + plane + "/7");
+    set_bare_rate(lab, "card/" + plane, {1, 200});
+  }
+  for (int round = 0; round < 2; ++round) {
+    Snapshot own = lab.report_of("gpu1");
+    own.devices.at(0).ports.resize(1);
+    own.devices[0].ports[0].rate = {4, 200};
+    lab.apply(own);
+    lab.sweep();
+    EXPECT_EQ(lab.verdict("card/1"), "healthy");
+    EXPECT_EQ(lab.link("card/1").expected_gbps, 200);
+  }
+}
+
 TEST(Rates, TheBestThatOneEndSupportsIsNoFault) {
   WatchedLab lab(40);
   for (const auto& [port, rate] : {std::pair("gpu1a/1", kEdr), std::pair("gpu2a/1", Rate{2, 50})}) {

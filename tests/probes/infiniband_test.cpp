@@ -11,6 +11,7 @@
 #include "support/lab.h"
 #include "support/refusal.h"
 #include "support/scripted_fabric.h"
+#include "support/shell.h"
 
 namespace fabscope::test {
 namespace {
@@ -322,6 +323,126 @@ TEST_F(Scripted, SendsTheMKey) {
   options.m_key = fabric->m_key;
   sweep();
   EXPECT_EQ(ports_with_counters(), 264);
+}
+
+TEST_F(Scripted, SendsEachPortItsOwnKeysFromTheManagersFiles) {
+  const Shell shell;
+  std::string m_keys = "# keys\r\n";
+  std::string pm_keys;
+  std::string neighbors;
+  const auto guid = [](const Node& node) { return node.guid + (node.is_switch ? 0 : 1); };
+  for (Node& node : fabric->nodes()) {
+    m_keys += fmt::format("0x{:016x} 0x{:016X}\r\n\r\n", guid(node), node.m_key = ~node.guid);
+    pm_keys += fmt::format("{:#x} {:#x}\n", guid(node), node.pm_key = 3 * node.guid);
+    for (std::size_t number = 1; number < node.ports.size(); ++number) {
+      if (const auto& cable = node.ports[number]; cable.peer)
+        neighbors +=
+            fmt::format("{:#x}:{} {:#x}:{}\n\n", guid(node), number, guid(*cable.peer), cable.peer_port);
+    }
+  }
+  shell.write("guid2mkey", m_keys);
+  shell.write("guid2pmkey", pm_keys);
+  shell.write("neighbors", neighbors);
+  options.keys = {.guid2mkey = shell.path("guid2mkey"), .guid2pmkey = shell.path("guid2pmkey")};
+  sweep();
+  EXPECT_EQ(failures(), Strings{});
+  EXPECT_EQ(ports_with_counters(), 264);
+
+  // With no list of neighbours, a node's own answer says whose key it needs.
+  for (Node& node : fabric->nodes()) node.m_key = 0;
+  options.keys.guid2mkey.clear();
+  sweep();
+  EXPECT_EQ(ports_with_counters(), 264);
+
+  shell.write("guid2pmkey", "0x1 0x2\n0x3 0xsecret\n");
+  EXPECT_EQ(refusal([&] { sweep(); }),
+            shell.path("guid2pmkey") + ": line 2 is not a port's GUID and a number, each as 0x...");
+  options.keys.guid2pmkey = shell.path("absent");
+  EXPECT_EQ(refusal([&] { sweep(); }), "cannot read " + shell.path("absent") + ", which the keys need");
+}
+
+TEST(Keys, AreNotTakenAsAnArgument) {
+  for (const std::string flag : {"--m-key 0x5ec2e7", "--m-key=0x5ec2e7"}) {
+    const Ran ran = Shell().run("fabscope scan --probe none " + flag);
+    EXPECT_EQ(ran.status, 3);
+    EXPECT_NE(ran.err.find("set m_key or guid2mkey under [infiniband]"), std::string::npos) << ran.err;
+    EXPECT_EQ(ran.err.find("5ec2e7"), std::string::npos);
+  }
+}
+
+TEST(PKeys, AFullMembershipIsPreferredWhereverItIs) {
+  EXPECT_EQ(infiniband::p_key_index({0x7fff, 0x8005, 0xffff}, 0xffff), 2U);
+  EXPECT_EQ(infiniband::p_key_index({0x8005, 0x7fff}, 0xffff), 1U);
+  EXPECT_EQ(infiniband::p_key_index({0x8005, 0}, 0xffff), std::nullopt);
+}
+
+TEST_F(Scripted, ALimitedMemberIsToldSoIfCountersGoUnanswered) {
+  hosts[0]->partitions = {0x7fff};
+  sweep();
+  EXPECT_EQ(failures(), Strings{});
+  hosts[5]->counters_silent = true;
+  sweep();
+  EXPECT_EQ(snapshot.failures.at(0).code, "limited_member");
+}
+
+TEST_F(Scripted, APortsStateIsSetAsIbportstateDoesIt) {
+  infiniband::Mad set{};
+  fabric->loses = [&](const infiniband::Mad& mad) {
+    if (mad[3] == IB_MAD_METHOD_SET) set = mad;
+    return false;
+  };
+  PortOrder order{Verb::disable};
+  order.targets.emplace_back().port = {infiniband::guid_id(leaves[2]->guid), "4"};
+  infiniband::make_probe(fabric, options).act(order);
+  EXPECT_EQ(mad_get_field(set.data(), 0, IB_MAD_ATTRMOD_F), 0x80000004);
+  EXPECT_EQ(mad_get_field(set.data(), 64, IB_PORT_LID_F), 0x1234U);
+  EXPECT_EQ(mad_get_field(set.data(), 64, IB_PORT_SMLID_F), 0x1234U);
+  EXPECT_EQ(mad_get_field(set.data(), 64, IB_PORT_PHYS_STATE_F), 3U);
+}
+
+TEST_F(Scripted, LabelsAreReadOnceWhereASwitchHasThem) {
+  int asked = 0;
+  fabric->loses = [&](const infiniband::Mad& mad) {
+    asked += mad[1] == IB_SMI_DIRECT_CLASS && mad[17] == 0x1e ? 1 : 0;
+    return false;
+  };
+  spine.label_template = 3;
+  leaves[1]->label_template = 4;
+  leaves[2]->label_template = 9;
+  const Probe probe = infiniband::make_probe(fabric, options);
+  for (int round = 0; round < 4; ++round) {
+    if (round == 2) fabric->pull(*leaves[5], 3);
+    snapshot = probe.collect({.routine = true});
+    normalize(snapshot);
+    EXPECT_EQ(port(spine, 21).label, "1/11/1");
+    EXPECT_EQ(port(*leaves[1], 4).label, "sw2p2");
+    EXPECT_EQ(port(*leaves[2], 4).label, "");
+    EXPECT_EQ(asked, (1 + 36) + (1 + 12) + 2);
+  }
+  EXPECT_EQ(port(*leaves[5], 3).state, PortState::down);
+}
+
+TEST_F(Scripted, PortsThatCannotSendSmpsArePassedOver) {
+  sweep();
+  const int alone = fabric->seen.requests;
+  fabric->attach(fabric->add("function")).is_virtual = true;
+  fabric->attach(fabric->add("bridge")).manages_nvswitches = true;
+  fabric->attach(*hosts[1]).sm_disabled = true;
+  hosts[1]->has_qp0 = false;
+  sweep();
+  EXPECT_EQ(failures(), Strings{});
+  EXPECT_EQ(fabric->seen.requests, alone);
+
+  Node& guest = fabric->add("function of a guest");
+  guest.m_key = 1;  // so it answers nothing
+  fabric->attach(guest).sm_disabled = true;
+  sweep();
+  EXPECT_TRUE(snapshot.complete);
+  ASSERT_EQ(snapshot.failures.size(), 1U);
+  EXPECT_EQ(snapshot.failures[0].code, "no_smi");
+
+  options.ports = {"mlx5_3"};
+  EXPECT_TRUE(refusal([&] { sweep(); }).ends_with("rdma dev add smi0 type SMI parent mlx5_3"));
 }
 
 // Field case 32.

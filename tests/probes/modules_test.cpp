@@ -158,6 +158,42 @@ TEST_F(ScriptedCables, OnlyANarrowLinksAreReadEachByItsOwnCageAndLanes) {
   EXPECT_LE(fabric->seen.most_smps, 16);
 }
 
+TEST_F(ScriptedCables, RegistersAreReadByTheVendorsClassWithItsKeyOrElseBySmps) {
+  leaf.has_vendor_class = hosts[5]->has_vendor_class = hosts[5]->vendor_class_silent = true;
+  put(leaf.cages[2], 0, 166, "THIRD   ");
+  leaf.vs_key = 0x77;
+  const SweepControl control{.suspects = {ref(leaf, 6), ref(*hosts[5], 1)}};
+  EXPECT_EQ(sweep(control), 1);
+  probe = infiniband::make_probe(fabric, {.keys = {.vs_key = 0x77}});
+  EXPECT_EQ(sweep(control), 2);
+  EXPECT_EQ(port(leaf, 6).module.at(0).serial, "THIRD");
+  EXPECT_EQ(fabric->seen.not_gets, 0);
+}
+
+TEST_F(ScriptedCables, FecCountersOfPinnedPortsAreSampledInRotation) {
+  for (int number = 2; number <= 39; ++number) {
+    for (ScriptedFabric::Port* end : {&leaf.ports[number], &hosts[number - 1]->ports[1]}) {
+      end->fec_mode = 3;
+      end->counters[IB_PC_ERR_SYM_F] = number == 2 ? 100 : 65535;
+    }
+  }
+  std::set<PortRef> sampled;
+  for (int round = 0; round < 2; ++round) {
+    EXPECT_EQ(sweep({.routine = true}), 0);
+    int count = 0;
+    for (const Device& device : snapshot.devices) {
+      for (const Port& one : device.ports) {
+        if (!one.counters.get(Counter::fec_uncorrected_blocks)) continue;
+        ++count;
+        sampled.insert({device.id, one.port});
+      }
+    }
+    EXPECT_EQ(count, 64);
+  }
+  EXPECT_EQ(sampled.size(), 2U * 37);
+  EXPECT_FALSE(sampled.contains(ref(leaf, 2)));
+}
+
 TEST_F(ScriptedCables, FecCountersAreReadInTheLayoutOfTheirMode) {
   leaf.ports[2].fec_mode = 2;
   leaf.ports[2].fec = {{IB_PESC_RSFEC_FEC_CORR_SYMBOL_CTR_LANE0_F, 5},

@@ -14,6 +14,8 @@ using Fields = std::map<int, std::uint64_t>;
 
 constexpr int kPayload = 64;
 constexpr std::uint32_t kRedirectedQp = 77;
+constexpr std::uint16_t kRedirectedPKey = 0x8005;
+constexpr std::uint32_t kVendorClass = 0x0a;
 
 std::uint32_t header(Mad& mad, MAD_FIELDS field) { return mad_get_field(mad.data(), 0, field); }
 
@@ -35,7 +37,10 @@ void put_port_info(Mad& mad, const Node& node, int number, int master_lid) {
   const bool managing = !node.is_switch || number == 0;
   put(mad, {{IB_PORT_LID_F, managing ? node.lid : 0},
             {IB_PORT_SMLID_F, managing ? master_lid : 0},
-            {IB_PORT_CAPMASK_F, managing ? 0xc000 | (node.manager ? 2 : 0) : 0},
+            {IB_PORT_CAPMASK_F, managing ? 0xc000 | (node.manager ? 2 : 0) |
+                                               (node.has_vendor_class ? 1U << 20 : 0) |
+                                               (node.label_template != 0 ? 1U << 31 : 0)
+                                         : 0},
             {IB_PORT_CAPMASK2_F, managing ? 0x800 | (node.has_state_table ? 8 : 0) : 0},
             {IB_PORT_STATE_F, up ? 4 : 1},
             {IB_PORT_PHYS_STATE_F, up ? 5 : 2},
@@ -92,6 +97,37 @@ int answer_register(Mad& mad, const Node& node) {
   return 0;
 }
 
+// As mstflint lays it out: the register's id is the modifier, and its contents follow the key and one word.
+int answer_vendor_query(Mad& mad, const Node& node) {
+  if (header(mad, IB_MAD_ATTRID_F) != 0x51) return IB_MAD_STS_METHOD_ATTR_NOT_SUPPORTED;
+  std::uint8_t* body = &mad[IB_VENDOR_RANGE1_DATA_OFFS + 12];
+  Mad smp{};
+  std::ranges::copy(
+      std::array<std::uint8_t, 18>{0x08, 4, 0, 0, mad[22], mad[23], 1, 1, 0, 0, 0, 0, 0, 0, 0, 0, 0x18, 12},
+      &smp[kPayload]);
+  std::copy_n(body, 44, &smp[kPayload + 20]);
+  const int status = answer_register(smp, node);
+  std::copy_n(&smp[kPayload + 20], 44, body);
+  return smp[kPayload + 2] != 0 ? IB_MAD_STS_INV_ATTR_VALUE : status;
+}
+
+// Block 0 is of another template. Two ports share a cage.
+void put_hierarchy(Mad& mad, const Node& node, int modifier) {
+  const int port = modifier & 0xff;
+  mad[kPayload + 7] = modifier >> 8 == 1 ? node.label_template : 1;
+  mad[kPayload + 9] = 1;
+  mad[kPayload + 10] = 3 << 4;
+  const bool is_ndr = node.label_template == 3;
+  int at = kPayload + 12;
+  for (const auto& [selector, value] : {std::pair(is_ndr ? 1 : 4, (port - 1) % 2 + 1),
+                                        {is_ndr ? 2 : 3, (port + 1) / 2},
+                                        {is_ndr ? 3 : 6, 1}}) {
+    mad[at] = selector;
+    mad[at + 3] = value;
+    at += 4;
+  }
+}
+
 Fields sums_of(const Node& node) {
   Fields sums;
   for (const ScriptedFabric::Port& port : node.ports) {
@@ -105,7 +141,7 @@ Fields sums_of(const Node& node) {
 
 // Both return the status.
 int answer_smp(Mad& mad, const Node& node, int entered_by, const ScriptedFabric& fabric) {
-  const int number = static_cast<int>(header(mad, IB_MAD_ATTRMOD_F));
+  const int number = static_cast<int>(header(mad, IB_MAD_ATTRMOD_F) & 0xffff);
   switch (header(mad, IB_MAD_ATTRID_F)) {
     case IB_ATTR_NODE_INFO:
       put(mad, {{IB_NODE_TYPE_F, node.is_switch ? IB_NODE_SWITCH : IB_NODE_CA},
@@ -156,7 +192,10 @@ int answer_smp(Mad& mad, const Node& node, int entered_by, const ScriptedFabric&
     case IB_ATTR_PORT_INFO_EXT:
       put(mad, {{IB_PORT_EXT_FEC_MODE_ACTIVE_F, node.ports.at(number).fec_mode}});
       return 0;
-    case 0xff52: return answer_register(mad, node);
+    case 0x1e: put_hierarchy(mad, node, number); return 0;
+    case 0xff52:
+      return node.has_vendor_class && !node.vendor_class_silent ? IB_MAD_STS_METHOD_NOT_SUPPORTED
+                                                                : answer_register(mad, node);
     case IB_ATTR_MLNX_EXT_PORT_INFO:
       if (!node.ports.at(number).fdr10) return IB_MAD_STS_METHOD_ATTR_NOT_SUPPORTED;
       put(mad, {{IB_MLNX_EXT_PORT_LINK_SPEED_SUPPORTED_F, 1},
@@ -168,8 +207,11 @@ int answer_smp(Mad& mad, const Node& node, int entered_by, const ScriptedFabric&
 }
 
 int answer_counter_query(Mad& mad, const Node& node, const Address& address) {
-  if (node.redirects && address.qp != kRedirectedQp) {
-    put(mad, {{IB_CPI_REDIRECT_LID_F, node.lid}, {IB_CPI_REDIRECT_QP_F, kRedirectedQp}});
+  if (header(mad, IB_MAD_MGMTCLASS_F) == kVendorClass) return answer_vendor_query(mad, node);
+  if (node.redirects && (address.qp != kRedirectedQp || address.p_key != kRedirectedPKey)) {
+    put(mad, {{IB_CPI_REDIRECT_LID_F, node.lid},
+              {IB_CPI_REDIRECT_QP_F, kRedirectedQp},
+              {IB_CPI_REDIRECT_PKEY_F, kRedirectedPKey}});
     return IB_MAD_STS_REDIRECT;
   }
   const std::uint32_t attribute = header(mad, IB_MAD_ATTRID_F);
@@ -211,7 +253,13 @@ class ScriptedFabric::Wire : public infiniband::Transport {
          (header(mad, IB_MAD_ATTRID_F) == IB_ATTR_SMINFO && node->manager.value_or(-1) < 0)))
       node = nullptr;
     note(mad, smp, node);
-    const bool wrong_key = smp && mad_get_field64(mad.data(), 0, IB_MAD_MKEY_F) != fabric_.m_key;
+    const bool of_vendor = header(mad, IB_MAD_MGMTCLASS_F) == kVendorClass;
+    if (node && of_vendor && node->vendor_class_silent) node = nullptr;
+    const bool wrong_key =
+        node && mad_get_field64(mad.data(), 0, IB_MAD_MKEY_F) != (of_vendor          ? node->vs_key
+                                                                  : !smp             ? node->pm_key
+                                                                  : node->m_key != 0 ? node->m_key
+                                                                                     : fabric_.m_key);
     if ((fabric_.loses && fabric_.loses(request)) || !node || wrong_key || (!smp && node->counters_silent) ||
         node->delay > timeout || (node->registers_silent && header(mad, IB_MAD_ATTRID_F) == 0xff52)) {
       return true;  // the sender's own timers end before the kernel's
@@ -381,6 +429,7 @@ infiniband::LocalPort& ScriptedFabric::attach(Node& node) {
 
 std::unique_ptr<infiniband::Transport> ScriptedFabric::open(const infiniband::LocalPort& port,
                                                             const infiniband::LocalPort&) {
+  if (!attached_.at(port.adapter)->has_qp0) throw infiniband::NoSmi("no QP0");
   return std::make_unique<Wire>(*this, *attached_.at(port.adapter));
 }
 

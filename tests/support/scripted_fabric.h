@@ -41,11 +41,19 @@ class ScriptedFabric : public infiniband::LocalPorts {
     bool silent = false;
     bool counters_silent = false;
     int busy_replies = 0;
-    bool redirects = false;  // counter queries, to another queue pair
+    bool redirects = false;  // counter queries, to another queue pair and partition
     // With these it has NVIDIA's registers. Two ports share a cage; a switch's port N is its local port 2N
     // - 1.
     std::map<int, modules::Eeprom> cages;
     bool registers_silent = false;
+    bool has_vendor_class = false;     // its port says so, and then it takes no register query as an SMP
+    bool vendor_class_silent = false;  // unless this
+    int label_template = 0;            // of HierarchyInfo
+    // Each must be in a request of its class. An M_Key of 0 stands for the fabric's.
+    std::uint64_t m_key = 0;
+    std::uint64_t pm_key = 0;
+    std::uint64_t vs_key = 0;
+    bool has_qp0 = true;                 // as one of our own adapters
     std::chrono::milliseconds delay{0};  // of its replies
     bool has_state_table = false;
     // With this its port says IsSM. It is SMInfo's state, or -1 for a manager that hangs.
@@ -64,6 +72,9 @@ class ScriptedFabric : public infiniband::LocalPorts {
   infiniband::LocalPort& attach(Node& node);
 
   std::vector<infiniband::LocalPort> list() override { return local_; }
+  infiniband::PartitionTable partitions(const infiniband::LocalPort& port) override {
+    return attached_.at(port.adapter)->partitions;
+  }
   std::unique_ptr<infiniband::Transport> open(const infiniband::LocalPort& port,
                                               const infiniband::LocalPort&) override;
 
