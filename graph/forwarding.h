@@ -31,6 +31,7 @@ struct TableReader {
   std::function<Tables(const WantedBlocks&)> read;
   // The P_Keys of adapters' ports, each with its bit of full membership.
   std::function<std::map<PortRef, std::vector<std::uint16_t>>(const std::set<PortRef>&)> partitions;
+  std::optional<Time> saved;  // for tables from files, the time of the topology that they came with
 };
 
 }  // namespace fabscope

@@ -134,6 +134,8 @@ std::span<const Turn> Router::follow(const Terminal& to, const Senders& senders)
         continue;
       } else if (*port == kNoRoute || *port == 0 || out.state != Exit::State::unread) {
         fate = Fate::dropped;
+      } else {
+        unread_.insert(at);
       }
       at = kUnreached;
     }

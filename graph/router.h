@@ -74,7 +74,7 @@ class Router {
   bool has_asked() const { return has_asked_; }
   bool has_tables() const { return !read_.empty(); }
   bool is_adaptive() const { return is_adaptive_; }
-  // The switches that did not give a block that a route needed.
+  // The switches at which a route met a block or a link that was not read.
   const std::set<std::size_t>& unread() const { return unread_; }
   // What the reader said, if it failed.
   const std::string& failure() const { return failure_; }

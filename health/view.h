@@ -186,7 +186,7 @@ std::string incident_order(const Incident& incident);
 // How a subnet is managed, as of its source's latest snapshot.
 struct Management {
   Subnet subnet;                    // without the managers' activity, which moves all the time
-  bool is_read = true;              // else that snapshot did not get as far, and it lists no manager
+  bool is_read = true;              // else that snapshot did not get as far, and the managers are older
   std::optional<Time> amiss_since;  // it has had no master since then, or several
   bool is_fault = false;            // and that has lasted
   bool is_stalled = false;          // the master's activity stands still

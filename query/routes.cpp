@@ -71,6 +71,7 @@ api::Answer answer(const Context& context, const api::Request& request) {
 std::string_view describe_parameter(std::string_view name) {
   static const std::map<std::string_view, std::string_view> kDescriptions{
       {"at", "Answer as of this time: as it is printed, a local 03:12, yesterday, or 2h for two hours ago"},
+      {"basis", "routes, to follow the forwarding tables where they are known, or wiring, to read none"},
       {"since", "Only what changed at or after this time"},
       {"until", "Only what happened at or before this time"},
       {"status", "Link statuses, separated by commas"},

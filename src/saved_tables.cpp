@@ -12,11 +12,7 @@ namespace {
 class Fitting {
  public:
   explicit Fitting(const View& view) {
-    for (const auto& [port, lid] : query::lids_in(view)) {
-      ports_[port.device].emplace(lid, port);
-      const KnownDevice* device = view.devices.find(port.device);
-      if (device && device->kind == Kind::adapter) adapters_[lid] = device;
-    }
+    for (const auto& [port, lid] : query::lids_in(view)) ports_[port.device].emplace(lid, port);
     view.devices.for_each([&](const KnownDevice& device) {
       devices_[device.id] = &device;
       for (const Interned& alias : device.aliases) devices_[alias] = &device;
@@ -27,7 +23,7 @@ class Fitting {
     for (const Terminal& terminal : routing.terminals) {
       const std::size_t subnet = routing.router.subnet(terminal.at);
       hosts_[routing.switch_at(terminal.at).id][terminal.port] = terminal.lid;
-      lids_[subnet].push_back(terminal.lid);
+      adapters_[subnet][terminal.lid] = &routing.adapter_of(terminal);
     }
     for (std::size_t at = 0; at < routing.router.switches().size(); ++at)
       subnets_[routing.switch_at(at).id] = routing.router.subnet(at);
@@ -43,7 +39,7 @@ class Fitting {
           fmt::format("its forwarding tables are of another fabric: this one has no switch {}", first));
     if (adapters_.empty())
       throw Error("its forwarding tables need the adapters' LIDs, which the topology does not give");
-    check_guids(file.guids);
+    check_guids(file.guids, adapters_[subnets_.at(file.switches.begin()->first)]);
     Tables tables;
     for (auto& [id, saved] : file.switches) {
       check_own_ports(id, saved);
@@ -51,7 +47,7 @@ class Fitting {
       const auto drop_undumped = [&saved = saved](std::uint16_t lid) {
         if (lid < saved.first || lid > saved.last) saved.table.blocks.erase(lid / kLidsInBlock);
       };
-      for (const std::uint16_t lid : lids_[subnets_.at(id)]) drop_undumped(lid);
+      for (const auto& entry : adapters_[subnets_.at(id)]) drop_undumped(entry.first);
       for (const auto& entry : subnets_) {
         if (entry.second != subnets_.at(id)) continue;
         for (const auto& own : ports_[entry.first]) drop_undumped(own.first);
@@ -74,6 +70,8 @@ class Fitting {
   }
 
  private:
+  using Adapters = std::map<std::uint16_t, const KnownDevice*>;  // by LID
+
   static Error stale(const std::string& sign) {
     return Error("its forwarding tables are stale, or of another fabric: " + sign);
   }
@@ -83,7 +81,7 @@ class Fitting {
     return found ? *found : nullptr;
   }
 
-  void check_guids(const std::vector<std::uint64_t>& guids) {
+  void check_guids(const std::vector<std::uint64_t>& guids, const Adapters& adapters) {
     for (std::size_t lid = 1; lid < guids.size(); ++lid) {
       // With an LMC a port has a run of LIDs, and the topology gives the first.
       if (guids[lid] == 0 || guids[lid] == guids[lid - 1]) continue;
@@ -91,12 +89,12 @@ class Fitting {
       if (const KnownDevice* device = device_with(guids[lid])) {
         const auto& own = ports_[device->id];
         if (!own.empty() && !own.contains(key) &&
-            (device->kind != Kind::adapter || own.size() == 1 || adapters_.contains(key)))
+            (device->kind != Kind::adapter || own.size() == 1 || adapters.contains(key)))
           throw stale(
               fmt::format("they give {} LID {}, and it has {}", device->title(), lid, own.begin()->first));
-      } else if (adapters_.contains(key)) {
+      } else if (adapters.contains(key)) {
         throw stale(fmt::format("they give LID {} to port {:#x}, and {} has it", lid, guids[lid],
-                                adapters_.at(key)->title()));
+                                adapters.at(key)->title()));
       }
     }
   }
@@ -122,10 +120,9 @@ class Fitting {
 
   std::map<std::string, const KnownDevice*> devices_;  // by id and by alias
   std::map<std::string, std::map<std::uint16_t, PortRef>> ports_;
-  std::map<std::uint16_t, const KnownDevice*> adapters_;
   std::map<std::string, std::map<std::uint8_t, std::uint16_t>> hosts_;  // the LIDs at each switch's ports
   std::map<std::string, std::size_t> subnets_;                          // of each switch
-  std::map<std::size_t, std::vector<std::uint16_t>> lids_;              // of each subnet's adapters
+  std::map<std::size_t, Adapters> adapters_;                            // of each subnet
 };
 
 Tables part_of(const Tables& all, const WantedBlocks& wanted) {
@@ -165,6 +162,7 @@ TableReader reader_of(std::vector<SavedTables> files, const View& view, TableRea
 
   TableReader reader = std::move(live);
   if (!partitions.empty()) reader.partitions = [partitions](const std::set<PortRef>&) { return partitions; };
+  if (!tables->empty() || !reader.read) reader.saved = view.time;
   if (!tables->empty()) {
     reader.read = [tables](const WantedBlocks& wanted) { return part_of(*tables, wanted); };
   } else if (!reader.read && !misfits.empty()) {

@@ -40,12 +40,19 @@ void ask_each_subnet(LocalPorts& local, const Options& options, const Atlas& atl
 
 }  // namespace
 
+// A server has few threads, and they must not all queue behind one long read.
+std::unique_lock<std::timed_mutex> LiveTables::take_turn() {
+  std::unique_lock lock(mutex_, std::chrono::seconds{2});
+  if (!lock) throw Error("they are being read for another question; ask again shortly");
+  return lock;
+}
+
 // A subnet manager routes anew soon after a change, and does not say when it is done.
 void LiveTables::drop_old() {
   using namespace std::chrono_literals;
   const auto now = std::chrono::steady_clock::now();
   const auto changed = atlas_.changed();
-  if (kept_since_ > changed && now - kept_since_ < (now - changed < 1min ? 1s : 10s)) return;
+  if (kept_since_ > changed && now - kept_since_ - took_ < (now - changed < 1min ? 1s : 10s)) return;
   kept_.clear();
 }
 
@@ -93,9 +100,10 @@ void LiveTables::read_switch(Way& way, const Chart& chart, std::size_t place,
 }
 
 Tables LiveTables::read(const WantedBlocks& wanted) {
-  const std::lock_guard lock(mutex_);
+  const auto lock = take_turn();
   drop_old();
-  if (kept_.empty()) kept_since_ = std::chrono::steady_clock::now();
+  const bool is_first = kept_.empty();
+  if (is_first) kept_since_ = std::chrono::steady_clock::now();
   ask_each_subnet(local_, options_, atlas_, [&](Way& way, const Chart& chart) {
     for (const auto& [id, blocks] : wanted) {
       const std::size_t place = chart.find(id);
@@ -103,6 +111,7 @@ Tables LiveTables::read(const WantedBlocks& wanted) {
         read_switch(way, chart, place, blocks, kept_[id]);
     }
   });
+  if (is_first) took_ = std::chrono::steady_clock::now() - kept_since_;
   Tables tables;
   for (const auto& [id, blocks] : wanted) {
     const Kept* kept = value_at(kept_, id);
@@ -124,7 +133,7 @@ std::map<PortRef, std::vector<std::uint16_t>> LiveTables::read_partitions(const 
     std::uint32_t awaited = 0;
     std::vector<std::uint16_t> keys;
   };
-  const std::lock_guard lock(mutex_);
+  const auto lock = take_turn();
   std::map<PortRef, Reading> readings;
   ask_each_subnet(local_, options_, atlas_, [&](Way& way, const Chart& chart) {
     std::size_t adapters = 0;

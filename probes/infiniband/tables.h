@@ -26,6 +26,7 @@ class LiveTables {
     std::optional<std::uint16_t> top;  // once the switch has proved to be where its route leads
   };
 
+  std::unique_lock<std::timed_mutex> take_turn();
   void drop_old();
   void read_switch(Way& way, const Chart& chart, std::size_t place, const std::set<std::uint16_t>& blocks,
                    Kept& kept);
@@ -33,9 +34,10 @@ class LiveTables {
   LocalPorts& local_;
   const Options& options_;
   const Atlas& atlas_;
-  std::mutex mutex_;
+  std::timed_mutex mutex_;
   std::map<std::string, Kept> kept_;
   std::chrono::steady_clock::time_point kept_since_;
+  std::chrono::steady_clock::duration took_{};  // the first read, which does not count as age
 };
 
 }  // namespace fabscope::infiniband

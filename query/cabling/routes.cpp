@@ -99,7 +99,7 @@ api::Verification verify(const Parameters& asked) {
   result.time = asked.view().time;
   RouteCheck routes = check_routes(asked);
   for (const Fault& fault : routes.faults) ++result.summary[fault.kind];
-  if (!routes.faults.empty()) result.verdict = api::Verdict::warning;
+  if (!routes.faults.empty() || !routes.saw_all) result.verdict = api::Verdict::warning;
   append(result.findings, routes.faults);
   append(result.notes, routes.notes);
   return result;
@@ -112,7 +112,7 @@ template <>
 std::vector<Route> routes_of<Feature::cabling>() {
   return {{.path = "verify",
            .summary = "Check the cabling against a plan or the fabric's own pattern, and the routes",
-           .parameters = {"at"},
+           .parameters = {"at", "basis"},
            .handler = handler<cabling::verify, Format::table, Format::csv>(),
            .command = "verify",
            .upload = "plan",

@@ -50,6 +50,8 @@ class TableCheck {
                counted(routing_.terminals.size(), "adapter port"),
                router.is_adaptive() ? "; under adaptive routing, any equal path may be taken instead" : "")});
     }
+    if (routing_.is_settling && !(found.holes.empty() && found.loops.empty()))
+      result_.notes.push_back({Note::routes, kSettling});
     if (!routing_.is_known() && router.has_asked())
       result_.notes.push_back({Note::routes_unread, "Not all routes were checked. " + routing_.gap()});
   }
@@ -158,7 +160,6 @@ void check_partitions(const Routing& routing, const TableReader& reader, RouteCh
   std::set<PortRef> ports;
   for (const Terminal& terminal : routing.terminals) ports.insert(routing.port_of(terminal));
   const auto keys = reader.partitions(ports);
-  if (keys.empty()) return;
   std::map<std::size_t, std::map<std::string, Keys>> subnets;
   std::map<std::string, api::Spot> spots;
   std::set<std::string> unread;
@@ -201,6 +202,10 @@ RouteCheck check_routes(const Parameters& asked) {
     result.notes.push_back(
         {Note::partitions_unread, std::string("The partitions were not read: ") + error.what()});
   }
+  // Saved tables that could not be used at all change no verdict.
+  const auto has = [&](Note code) { return contains(result.notes, code, &api::CablingNote::code); };
+  const bool used_tables = !reader->saved || routing->router.has_tables();
+  result.saw_all = !(used_tables && has(Note::routes_unread)) && !has(Note::partitions_unread);
   return result;
 }
 

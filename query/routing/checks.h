@@ -9,6 +9,7 @@ namespace fabscope::query {
 struct RouteCheck {
   std::vector<api::CablingFault> faults;
   std::vector<api::CablingNote> notes;
+  bool saw_all = true;  // of what there was to check
 };
 
 RouteCheck check_routes(const Parameters& asked);

@@ -24,10 +24,30 @@ std::map<PortRef, std::uint16_t> lids_in(const View& view) {
   return lids;
 }
 
+std::optional<Time> last_recabling(const Network& network) {
+  Time first = Time::max();
+  Time last = Time::min();
+  for (const Link* link : network.links) {
+    if (link->wire.fabric != Fabric::infiniband) continue;
+    first = std::min(first, link->since);
+    // The other statuses begin while the link stays as it was.
+    if (link->status != Status::degraded && link->status != Status::unknown)
+      last = std::max(last, link->since);
+  }
+  return last > first ? std::optional(last) : std::nullopt;
+}
+
 std::unique_ptr<Routing> Routing::of(const Parameters& asked, const Network& network) {
+  static const TableReader kOutdated{
+      [](const WantedBlocks&) -> Tables { throw Error("links have changed since they were saved"); }};
   const TableReader* reader = asked.context().tables;
-  if (!reader || !asked.text("at").empty()) return nullptr;
-  return std::make_unique<Routing>(asked.view(), network, *reader);
+  if (asked.choice("basis", {"routes", "wiring"}) == "wiring" || !reader || !asked.text("at").empty())
+    return nullptr;
+  const std::optional<Time> changed = last_recabling(network);
+  const bool is_outdated = reader->read && reader->saved && changed > reader->saved;
+  auto routing = std::make_unique<Routing>(asked.view(), network, is_outdated ? kOutdated : *reader);
+  routing->is_settling = !reader->saved && changed > asked.present() - std::chrono::minutes{1};
+  return routing;
 }
 
 Routing::Routing(const View& view, const Network& network, const TableReader& reader)
@@ -110,9 +130,9 @@ std::string Routing::gap() const {
   if (!router.has_tables() || router.unread().empty())
     return "The part of the tables that this needs was not read.";
   const std::size_t more = router.unread().size() - 1;
-  return fmt::format("The table of {} was not read, or not all of it{}.",
+  return fmt::format("A link or a part of the table of {} was not read{}.",
                      switch_at(*router.unread().begin()).title(),
-                     more > 0 ? fmt::format(", nor those of {} more", more) : "");
+                     more > 0 ? fmt::format(", and the same holds for {} more", more) : "");
 }
 
 std::string Routing::basis() const {

@@ -9,10 +9,17 @@ namespace fabscope::query {
 // The LID of each port, by the latest snapshot that gives one. A switch's is at port 0.
 std::map<PortRef, std::uint16_t> lids_in(const View& view);
 
+// When an InfiniBand link last came or went, not counting the first sight of the fabric.
+std::optional<Time> last_recabling(const Network& network);
+
+inline constexpr const char* kSettling =
+    "A link has changed in the last minute, so the subnet manager may still be routing anew";
+
 // The InfiniBand switches and adapters of a network, with the forwarding tables that a question can have.
 class Routing {
  public:
-  // Null if no table can be had, or the question is about the past. The network must be of `asked.view()`.
+  // Null if no table can be had, or none is wanted, or the question is about the past. The network must be of
+  // `asked.view()`.
   static std::unique_ptr<Routing> of(const Parameters& asked, const Network& network);
   Routing(const View& view, const Network& network, const TableReader& reader);
 
@@ -46,6 +53,7 @@ class Routing {
   const Network& network;
   Router router;
   std::vector<Terminal> terminals;  // of the adapters, by LID
+  bool is_settling = false;         // see kSettling
 };
 
 }  // namespace fabscope::query

@@ -111,6 +111,20 @@ ManagerLoss managers_lost(const View& view, const Network& network, const EdgeMa
   return loss;
 }
 
+// Other subnets have no route on these edges, and their tables may be out of reach.
+std::uint64_t routes_on(Routing& routing, const EdgeMask& edges) {
+  Router& router = routing.router;
+  std::set<std::size_t> subnets;
+  for (std::size_t at = 0; at < router.switches().size(); ++at) {
+    for (const Exit& exit : router.switches()[at].exits) {
+      if (exit.edge != kUnreached && edges[exit.edge]) subnets.insert(router.subnet(at));
+    }
+  }
+  std::vector<Terminal> terminals = routing.terminals;
+  std::erase_if(terminals, [&](const Terminal& end) { return !subnets.contains(router.subnet(end.at)); });
+  return count_routes(router, terminals, edges);
+}
+
 // The planes of an XDR cable are at one port number of several chips.
 bool is_same_cable(const View& view, const Link& link, const Link& other) {
   if (&link == &other) return true;
@@ -219,7 +233,7 @@ api::Impact impact(const Parameters& asked) {
   const ManagerLoss managers = managers_lost(view, network, pulled, surely);
   const std::unique_ptr<Routing> routing =
       !link || link->wire.fabric == Fabric::infiniband ? Routing::of(asked, network) : nullptr;
-  const std::uint64_t routes = routing ? count_routes(routing->router, routing->terminals, pulled) : 0;
+  const std::uint64_t routes = routing ? routes_on(*routing, pulled) : 0;
   using api::Risk;
   const Risk risk = !shown.cut_off.empty()     ? Risk::cut_off
                     : managers.is_last         ? Risk::unmanaged

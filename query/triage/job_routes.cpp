@@ -4,11 +4,12 @@
 
 namespace fabscope::query {
 
-JobRoutes::JobRoutes(const Parameters& asked, const std::vector<std::string>& hosts, Time until) {
+JobRoutes::JobRoutes(const Parameters& asked, const std::vector<std::string>& hosts, Time since, Time until) {
   if (!asked.context().tables || !asked.context().tables->read) return;
   const Network& network = network_.emplace(asked.view());
   routing_ = Routing::of(asked, network);
   if (!routing_) return;
+  may_have_moved_ = last_recabling(network) > since;
   std::map<std::string_view, std::vector<Terminal>> terminals;
   const std::set<std::string_view> wanted(hosts.begin(), hosts.end());
   for (std::size_t edge = 0; edge < network.edges.size(); ++edge) {

@@ -224,6 +224,7 @@ RoutedPath route_between(Routing& routing, const std::vector<Step>& steps, const
     route.text += turns.front().port == kNoRoute
                       ? fmt::format(", for which {} has no entry", last)
                       : fmt::format(", and ends at port {} of {}", turns.front().port, last);
+  if (route.fate != Fate::delivered && routing.is_settling) route.text += fmt::format(". {}", kSettling);
   return route;
 }
 

@@ -28,7 +28,7 @@ std::vector<Route> routes_of<Feature::triage>() {
            .descriptions = {{"a", "A host, or a device by id, GUID or name"}, {"b", "The other"}}},
           {.path = "impact",
            .summary = "Say what is lost if a link is pulled or a switch is turned off",
-           .parameters = {"thing", "at"},
+           .parameters = {"thing", "at", "basis"},
            .handler = handler<impact, Format::table>(),
            .command = "impact",
            .operands = {"thing"},

@@ -52,7 +52,7 @@ class Inquiry {
         network_(known.devices,
                  mapped(histories_, [](const LinkHistory& history) { return &history.worst; })),
         exposure_(network_, hosts),
-        routes_(asked, hosts, period.until),
+        routes_(asked, hosts, period.since, period.until),
         incidents_(incidents_during(asked, period)),
         coverages_(asked.history(), period) {
     for (const Incident& incident : incidents_) {
@@ -97,6 +97,7 @@ class Inquiry {
   }
 
   // A link that went down has been routed around since, so only the wiring can tell whether it was in use.
+  // The same holds for any suspect if the routes have moved meanwhile.
   void follow_routes(Exposure& exposure, Exposure::Traffic traffic) {
     const auto shares = routes_.shares(traffic);
     for (std::size_t edge = 0; shares && edge < histories_.size(); ++edge) {
@@ -104,7 +105,8 @@ class Inquiry {
       if (link.wire.fabric != Fabric::infiniband || !network_.joins_relays(edge)) continue;
       const double* share = value_at(*shares, link.id);
       const auto suspicion = suspicion_of(edge);
-      if (share || !suspicion || !suspicion->dropped) exposure.share[edge] = share ? *share : 0;
+      if (share || !suspicion || !(suspicion->dropped || routes_.may_have_moved()))
+        exposure.share[edge] = share ? *share : 0;
     }
   }
 

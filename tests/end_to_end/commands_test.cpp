@@ -108,7 +108,7 @@ TEST_F(Commands, BadInputExitsThreeNamingFileLineAndCauseAndLeavesTheDatabaseAlo
     head -c 700 tuesday.net >cut; gzip <tuesday.net | head -c 300 >cut.gz; head -n 11 $FIXTURES/small.db_csv >cut.csv
     printf '{"devices": [\n{"id": "x",' >cut.json; truncate -s 513M huge
     cat $FIXTURES/small.net{,} >two.net; sed s/2025/2925/ monday.net >typo.net
-    python3 -c "print('{\"x\":' + '[' * 100000)" >deep; echo '{"schema": 2, "devices": []}' >future)sh");
+    python3 -c "print('{\"x\":' + '[' * 100000)" >deep; echo '{"schema": 3, "devices": []}' >future)sh");
   const std::pair<const char*, const char*> cases[] = {
       {"empty", "is empty"},
       {"binary", "is binary data"},
@@ -121,7 +121,7 @@ TEST_F(Commands, BadInputExitsThreeNamingFileLineAndCauseAndLeavesTheDatabaseAlo
       {"cut.json", "the JSON is cut short: parse error at line 2"},
       {"huge", "larger than the limit of 512 MiB"},
       {"deep", "is nested deeper than the limit of 32"},
-      {"future", "schema is 2"},
+      {"future", "schema is 3"},
       {"two.net", "line 56: 'Topology file' is here again, in a second dump"},
       {"typo.net", "its time, 2925-"},
       {"sunday.net", "this snapshot of 2025-02-28T10:00:00Z is older"}};

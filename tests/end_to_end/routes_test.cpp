@@ -73,10 +73,23 @@ TEST_F(SavedRoutes, HaveNoHoleWhereTheyWereNotRead) {
   for (const char* make :
        {"head -n 11 small.fts", "sed '/^0x000[67]/d; s/-0x7]/-0x5]/' small.fts", "head -n 15 small.fdbs"}) {
     shell.run(fmt::format("{} >part", make));
-    EXPECT_EQ(ask("verify", "part", kKinds), "") << make;
+    EXPECT_EQ(ask("verify", "part", "[.verdict, .findings]"), R"(["warning",[]])") << make;
+    EXPECT_EQ(ask("verify --basis wiring", "part", ".verdict"), "ok");
     EXPECT_EQ(ask("impact leaf1/8", "part", ".routes"), "null");
     EXPECT_THAT(ask("path gpu1 0xa30", "part", ".basis"), HasSubstr("was not read")) << make;
   }
+}
+
+TEST_F(SavedRoutes, ServeOnlyUntilTheCablingChanges) {
+  const Daemon server(shell, "fabscope serve --from small.net --from small.fts");
+  const std::string path =
+      "fabscope path gpu1 0xa30 --server $URL --format json | jq -c '[.routed, .connected]'";
+  EXPECT_EQ(shell.out(path), "[true,true]");
+  shell.run(
+      "grep -v -e '^.8.' -e '^# Topology' small.net >later.net; fabscope scan --from later.net --format "
+      "snapshot | "
+      "curl -s --data-binary @- $URL/api/v1/snapshots");
+  EXPECT_EQ(shell.await(path, "[false,true]"), "[false,true]");
 }
 
 TEST_F(SavedRoutes, AreLeftOutOfAScanAndNeedATopology) {

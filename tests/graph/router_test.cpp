@@ -89,6 +89,14 @@ TEST(Router, SumsUpOneCauseAsOneFault) {
   EXPECT_TRUE(found.credit_loops.empty());
 }
 
+TEST(Router, KnowsNoRouteOverAnUnreadLink) {
+  Ring ring(5, as_a_line);
+  ring.switches[2].exits[1].state = Exit::State::unread;
+  Router router(ring.switches, ring.reader);
+  EXPECT_TRUE(find_route_faults(router, ring.terminals).holes.empty());
+  EXPECT_EQ(router.unread(), std::set<std::size_t>{2});
+}
+
 TEST(Router, TakesNoUnreadTableForAHole) {
   Ring ring(5, as_a_line);
   ring.tables.erase("2");

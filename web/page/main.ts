@@ -60,7 +60,7 @@ let hasFailed = false; // in a way that may pass
 
 /** Changes when a view is worth asking for again: with the fabric, and each minute for the counters. */
 function stampOf(overview: Overview, told: number): string {
-  const showsEachReading = ["overview", "subnets"].includes(here().view);
+  const showsEachReading = ["overview", "subnets", "path"].includes(here().view);
   return JSON.stringify([
     told,
     overview.events[0],

@@ -110,6 +110,7 @@ std::optional<api::Impact> impact_of(const View& view, const Reached& at) {
 std::string refusal_of(const std::optional<api::Impact>& impact, const PortResult& rehearsed) {
   if (impact && !impact->cut_off.empty()) return "it would cut off " + render::hosts_text(impact->cut_off);
   if (!rehearsed.ok) return rehearsed.text;
+  if (impact && impact->loses_last_manager) return "it would cut off the last subnet manager";
   return impact && impact->blinds_monitor ? "it would cut this machine off from the fabric" : "";
 }
 

@@ -1,4 +1,4 @@
-import { to } from "../address";
+import { amended, to } from "../address";
 import type { Spot } from "../answers";
 import { ask } from "../api";
 import { card, type Child, h, link, list, page, quiet, table } from "../dom";
@@ -24,7 +24,9 @@ export async function cablingView(scene: Scene): Promise<Shown> {
         "No InfiniBand fabric has been read. To compare other cables with a plan, run fabscope verify --plan FILE.",
       ),
     ]);
-  const { verdict, pattern, findings, notes, not_compared: doubts } = await ask("verify", { at });
+  // The view is asked for again at every change, and checking routes reads all forwarding tables.
+  const { basis = "wiring" } = scene.query;
+  const { verdict, pattern, findings, notes, not_compared: doubts } = await ask("verify", { at, basis });
   const rows = findings
     .slice(0, mostListed)
     .map(({ kind, ends, text, action }) => [
@@ -45,12 +47,13 @@ export async function cablingView(scene: Scene): Promise<Shown> {
         : "No finding, but not all could be compared.";
   return page("Cabling", [
     banner(verdict, h("h1", {}, lead), compared, "To compare with a plan, run fabscope verify --plan FILE."),
+    basis === "wiring" && !at && h("p", {}, h("a", { href: amended({ basis: "routes" }) }, "Check the routes too")),
     findings.length > 0 &&
       card(
         "Findings",
         table("Findings", ["Kind", "Where", "What", "Do"], rows),
         quiet(findings.length > mostListed && `These are the first ${mostListed}. `),
-        saveButton("Save as CSV", "verify", { at, format: "csv" }, "cabling.csv"),
+        saveButton("Save as CSV", "verify", { at, basis, format: "csv" }, "cabling.csv"),
       ),
     remarks.length > 0 && card("Notes", list(remarks, "")),
   ]);

@@ -155,7 +155,8 @@ export async function linkView(scene: Scene): Promise<Shown> {
 }
 
 async function presentLink(scene: Scene): Promise<Shown> {
-  const { at, window = "1d" } = scene.query;
+  // The view is asked for again at every change, and counting routes reads all forwarding tables.
+  const { at, window = "1d", basis = "wiring" } = scene.query;
   const until = Date.parse(momentOf(scene));
   const since = until - (hours.get(window) ?? 24) * 3_600_000;
   const period = { since: new Date(since).toISOString(), until: new Date(until).toISOString() };
@@ -163,7 +164,7 @@ async function presentLink(scene: Scene): Promise<Shown> {
     ask("show", { thing: scene.id, at }),
     ask("links/{id}/history", { at, limit: "5000" }, scene.id),
     ask("links/{id}/history", { counter: plotted, ...period }, scene.id),
-    ask("impact", { thing: scene.id, at }),
+    ask("impact", { thing: scene.id, at, basis }),
   ]);
   if (whole.thing !== "link" || "step_s" in past || !("step_s" in series))
     throw new Refusal(404, `There is no link “${scene.id}”.`);
@@ -176,6 +177,7 @@ async function presentLink(scene: Scene): Promise<Shown> {
     whole.expected_gbps !== null && whole.expected_gbps !== whole.gbps
       ? `, of ${number(Math.round(whole.expected_gbps))} Gb/s expected`
       : "";
+  const mayCount = whole.fabric === "infiniband" && basis === "wiring" && !at;
   const windows = [...hours.keys()].map((name) =>
     h("a", { href: amended({ window: name }), "aria-current": name === window && "true" }, name),
   );
@@ -193,7 +195,11 @@ async function presentLink(scene: Scene): Promise<Shown> {
         card(whole.status === "unknown" ? "Both ends, as last read" : "Both ends", ends(whole)),
       ],
       [
-        card("If it is pulled", cost(impact, whole)),
+        card(
+          "If it is pulled",
+          cost(impact, whole),
+          mayCount && h("a", { href: amended({ basis: "routes" }) }, "Count the routes on it"),
+        ),
         whole.incidents.length > 0 && card("Incidents", incidentList(whole.incidents, momentOf(scene), "")),
       ],
     ),
