@@ -15,7 +15,7 @@ struct SubnetManager {
 };
 DESCRIBE(SubnetManager, (), (device, name, host, port, state, priority, activity))
 
-WORDS(SubnetCode, not_read, no_master, several_masters, stalled, no_standby, silent_standby)
+WORDS(SubnetCode, not_read, no_master, several_masters, stalled, no_standby, silent_standby, sweeps_only)
 
 struct SubnetNote {
   SubnetCode code{};

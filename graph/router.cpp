@@ -140,6 +140,7 @@ std::span<const Turn> Router::follow(const Terminal& to, const Senders& senders)
       at = kUnreached;
     }
     if (at != kUnreached) fate = places_[at] >= first ? Fate::loops : turns_[places_[at]].fate;
+    has_lost_ |= fate == Fate::dropped || fate == Fate::loops;
     std::reverse(turns_.begin() + static_cast<std::ptrdiff_t>(first), turns_.end());
     for (std::size_t i = first; i < turns_.size(); ++i) {
       places_[turns_[i].at] = i;

@@ -76,6 +76,8 @@ class Router {
   bool is_adaptive() const { return is_adaptive_; }
   // The switches at which a route met a block or a link that was not read.
   const std::set<std::size_t>& unread() const { return unread_; }
+  // Whether a route so far ended in a hole or a loop.
+  bool has_lost() const { return has_lost_; }
   // What the reader said, if it failed.
   const std::string& failure() const { return failure_; }
 
@@ -99,6 +101,7 @@ class Router {
   std::vector<Tables> read_;
   bool has_asked_ = false;
   bool is_adaptive_ = false;
+  bool has_lost_ = false;
   std::set<std::size_t> unread_;
   std::string failure_;
   std::vector<Turn> turns_;

@@ -19,7 +19,9 @@ void write<Format::table>(const api::Subnets& subnets, Printer& out) {
       table.add(one.state, one.name, one.port, one.priority, one.activity, one.device);
     out.table(table);
     for (const api::SubnetNote& note : subnet.notes) out.line("Note: {}.", note.text);
-    if (subnet.events != EventWay::none) out.line("Changes between sweeps are heard by {}.", subnet.events);
+    // A subscription runs out only some time after its manager has gone.
+    if (subnet.events != EventWay::none && (subnet.master || subnet.events == EventWay::polling))
+      out.line("Changes between sweeps are heard by {}.", subnet.events);
   }
 }
 

@@ -1,5 +1,6 @@
 #include "src/saved_tables.h"
 
+#include "base/ranges.h"
 #include "base/text.h"
 #include "probes/infiniband/nodes.h"
 #include "query/routing/routing.h"
@@ -139,6 +140,13 @@ Tables part_of(const Tables& all, const WantedBlocks& wanted) {
   return tables;
 }
 
+bool contradict(const SwitchTable& a, const SwitchTable& b) {
+  return std::ranges::any_of(a.blocks, [&](const auto& entry) {
+    const auto* other = value_at(b.blocks, entry.first);
+    return other && *other != entry.second;
+  });
+}
+
 }  // namespace
 
 TableReader reader_of(std::vector<SavedTables> files, const View& view, TableReader live) {
@@ -149,7 +157,14 @@ TableReader reader_of(std::vector<SavedTables> files, const View& view, TableRea
   std::vector<std::string> misfits;
   for (SavedTables& file : files) {
     try {
-      for (auto& [id, table] : fitting.tables_of(file)) (*tables)[id] = std::move(table);
+      std::size_t others = 0;
+      for (auto& [id, table] : fitting.tables_of(file)) {
+        others += contradict(table, (*tables)[id]) ? 1 : 0;
+        (*tables)[id] = std::move(table);
+      }
+      if (others > 0)
+        warn(fmt::format("{} replaces {} of an earlier file, with other routes", printable(file.label),
+                         counted(others, "table")));
       for (auto& [port, keys] : fitting.partitions_of(file)) partitions[port] = std::move(keys);
     } catch (const Error& error) {
       misfits.emplace_back(error.in(file.label).what());

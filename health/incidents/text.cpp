@@ -383,8 +383,8 @@ class Describer {
           {Remedy::check_monitor,
            !state_.sources.contains(name_) ? "Check that the host is up, and that its agent is running."
            : state_.source(name_).is_sweep()
-               ? "Check the monitoring host's own port and cable; coverage has the cause."
-               : "Check the driver and the kernel log on that host; coverage has the cause."});
+               ? "Check the monitoring host's own port and cable; /api/v1/coverage has the cause."
+               : "Check the driver and the kernel log on that host; /api/v1/coverage has the cause."});
     } else if (device_ && !device_->is_switch()) {
       say(fmt::format("{} is no longer seen: {} unknown", name_, count_),
           {Remedy::check_driver, "Check that it is still on the host's PCIe bus, and read the kernel log."});

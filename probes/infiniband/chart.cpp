@@ -45,6 +45,17 @@ std::vector<std::size_t> Chart::way_to(std::size_t place) const {
   return way;
 }
 
+bool Chart::join(std::size_t place, std::uint8_t port, const NodeInfo& far) {
+  const std::size_t* other = value_at(by_guid, far.guid);
+  if (!other || far.local_port >= switches[*other].cables.size()) return false;
+  Cable& own = switches[place].cables[port];
+  Cable& back = switches[*other].cables[far.local_port];
+  if (own.guid != 0 || back.guid != 0) return false;
+  own = {far.guid, *other, far.local_port};
+  back = {switches[place].info.guid, place, port};
+  return true;
+}
+
 void Chart::cut(const Ports& ports) {
   for (const auto& [place, port] : ports) {
     const Cable cable = std::exchange(switches[place].cables[port], {});
@@ -78,15 +89,22 @@ std::chrono::steady_clock::time_point Atlas::changed() const {
   return changed_;
 }
 
+bool Atlas::is_amended() const {
+  const std::lock_guard lock(mutex_);
+  return is_amended_;
+}
+
 void Atlas::replace(Charts charts) {
   const std::lock_guard lock(mutex_);
   if (!charts_.empty()) changed_ = std::chrono::steady_clock::now();
   charts_ = std::move(charts);
+  is_amended_ = false;
 }
 
 void Atlas::amend(const std::shared_ptr<const Chart>& old, std::shared_ptr<const Chart> amended) {
   const std::lock_guard lock(mutex_);
   changed_ = std::chrono::steady_clock::now();
+  is_amended_ = true;
   if (auto* chart = first_with(charts_, old, std::identity())) *chart = std::move(amended);
 }
 

@@ -40,6 +40,8 @@ struct Chart {
   // Takes the cables out, and routes around them. Each is a switch's place and its port.
   using Ports = std::set<std::pair<std::size_t, std::uint8_t>>;
   void cut(const Ports& ports);
+  // Puts a cable in, if it leads to a known switch's free port. `cut` then finds the routes over it.
+  bool join(std::size_t place, std::uint8_t port, const NodeInfo& far);
 
   LocalPort for_smps;
   LocalPort for_counters;
@@ -58,6 +60,9 @@ class Atlas {
   // When a link was last known to change, after which the subnet manager may route anew.
   std::chrono::steady_clock::time_point changed() const;
 
+  // Whether cables have been cut out since the charts were made.
+  bool is_amended() const;
+
   void replace(Charts charts);
   // Unless a walk has replaced the old one meanwhile.
   void amend(const std::shared_ptr<const Chart>& old, std::shared_ptr<const Chart> amended);
@@ -65,6 +70,7 @@ class Atlas {
  private:
   mutable std::mutex mutex_;
   Charts charts_;
+  bool is_amended_ = false;
   std::chrono::steady_clock::time_point changed_;
 };
 

@@ -3,22 +3,28 @@
 namespace fabscope::infiniband {
 namespace {
 
-// The walk may be an hour old, so the port is first asked whether it still has one.
-void read_manager(Way& way, const Node& node, std::uint8_t number, std::vector<Manager>& managers) {
+// The walk may be an hour old, so the port is first asked whether it still has one. The one that our port
+// names as master is asked even if it says no, since the flag can be lost when a manager restarts.
+void read_manager(Way& way, const Node& node, std::uint8_t number, bool is_named,
+                  std::vector<Manager>& managers) {
   const auto take = [&managers, &node, number](Outcome outcome, const Mad& reply) {
     managers.push_back(outcome == Outcome::answered ? decode_sm_info(reply) : Manager{});
     managers.back().port = {guid_id(node.info.guid), std::to_string(number)};
   };
   const Route& route = node.route_to(number);
   way.smp(node, smp_request(route, Attribute::port_info, number, way.m_key),
-          [&way, &node, &route, take](Outcome outcome, const Mad& reply) {
+          [&way, &node, &route, is_named, take](Outcome outcome, const Mad& reply) {
             if (outcome != Outcome::answered) return take(outcome, reply);
-            if (!decode_port_info(reply).is_sm) return;
+            const bool is_sm = decode_port_info(reply).is_sm;
+            if (!is_sm && !is_named) return;
             // A program answers this, and not the node's firmware.
             way.pipelines.smps.add(
                 {.node = node.index,
                  .make = [&way, &route] { return smp_request(route, Attribute::sm_info, 0, way.m_key); },
-                 .done = take,
+                 .done =
+                     [take, is_sm](Outcome asked, const Mad& info) {
+                       if (is_sm || asked == Outcome::answered) take(asked, info);
+                     },
                  .to_neighbour = true,
                  .is_brief = true});
           });
@@ -44,7 +50,7 @@ std::optional<std::vector<Manager>> read_managers(Way& way, const Survey& survey
       const bool is_named = is_unicast(master) && port.info->lid == master;
       has_master |= is_named;
       if ((port.info->is_sm || is_named) && asked.insert(port.guid).second)
-        read_manager(way, node, static_cast<std::uint8_t>(number), managers);
+        read_manager(way, node, static_cast<std::uint8_t>(number), is_named, managers);
     }
   }
   way.pipelines.run(control, "asking the subnet managers");

@@ -63,7 +63,10 @@ class Session {
   // Walks again only around what has changed. Nothing means that the fabric needs a whole walk.
   std::optional<Snapshot> follow_up(const SweepControl& control) {
     for (int tries = 0; tries < 2 && !control.stop.stop_requested(); ++tries) {
+      const bool was_amended = atlas_.is_amended();
       const Sweep::Repeat found = last->repeat(control);
+      // What was lost between two sweeps has come back.
+      if (found == Sweep::Repeat::same && was_amended) atlas_.replace(last->charts());
       if (found == Sweep::Repeat::same) return last->finish();
       if (found == Sweep::Repeat::needs_walk) break;
       auto sweep = std::make_unique<Sweep>(*local_, options_, last->highest_port_first());

@@ -35,6 +35,7 @@ class Rereader {
         [](const Port& port) { return port.state == PortState::down || port.state == PortState::disabled; });
     for (const auto& [place, node] : read_) meet_neighbours(place, *node);
     way_.pipelines.run({listener_.stop}, "");
+    if (has_joined_) result_.chart.cut({});
     deliver([](const Port& port) { return has_signal(port.state) && port.remote; });
     return std::move(result_);
   }
@@ -112,8 +113,11 @@ class Rereader {
             port.peer = &neighbours_.emplace_back(Node{.info = far});
             port.peer_port = far.local_port;
             if (port.info->state == PortState::init) result_.activating.insert(place);
-            result_.needs_sweep |= port.info->state == PortState::up &&
-                                   far.guid != result_.chart.switches[place].cables[number].guid;
+            if (port.info->state != PortState::up ||
+                far.guid == result_.chart.switches[place].cables[number].guid)
+              return;
+            result_.needs_sweep = true;
+            has_joined_ |= result_.chart.join(place, static_cast<std::uint8_t>(number), far);
           });
     }
   }
@@ -136,6 +140,7 @@ class Rereader {
   std::deque<Node> neighbours_;
   std::map<std::size_t, Node*> read_;  // by place
   std::size_t cables_lost_ = 0;
+  bool has_joined_ = false;
 };
 
 }  // namespace

@@ -12,7 +12,7 @@ using namespace std::chrono_literals;
 constexpr Duration kRenewal = 10s;
 constexpr Duration kAnswerTime = 1s;
 // An SA answers no one while its manager works out the routes.
-constexpr Duration kLease = 1min;
+constexpr Duration kLease = 25s;
 
 }  // namespace
 

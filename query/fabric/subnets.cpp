@@ -60,8 +60,12 @@ api::Subnet subnet_of(const Parameters& asked, const Source& source, const Manag
     add_subnet_notes(item, known);
   } else {
     item.notes.push_back({api::SubnetCode::not_read,
-                          "its managers were not read; a live sweep and ibdiagnet2.db_csv have them"});
+                          source.silent_after
+                              ? "the last sweep could not ask its managers; see fabscope status"
+                              : "its managers were not read; a live sweep and ibdiagnet2.db_csv have them"});
   }
+  if (source.silent_after && item.events == EventWay::none)
+    item.notes.push_back({api::SubnetCode::sweeps_only, "changes are found only by sweeps"});
   using enum api::Verdict;
   item.verdict = known.is_fault ? critical : !item.master || item.stale ? warning : ok;
   return item;

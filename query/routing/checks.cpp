@@ -1,5 +1,6 @@
 #include "query/routing/checks.h"
 
+#include "base/ranges.h"
 #include "base/text.h"
 #include "graph/route_faults.h"
 #include "query/cabling/faults.h"
@@ -202,9 +203,9 @@ RouteCheck check_routes(const Parameters& asked) {
     result.notes.push_back(
         {Note::partitions_unread, std::string("The partitions were not read: ") + error.what()});
   }
-  // Saved tables that could not be used at all change no verdict.
+  // Saved tables that do not fit change no verdict.
   const auto has = [&](Note code) { return contains(result.notes, code, &api::CablingNote::code); };
-  const bool used_tables = !reader->saved || routing->router.has_tables();
+  const bool used_tables = !reader->saved || routing->router.failure().empty();
   result.saw_all = !(used_tables && has(Note::routes_unread)) && !has(Note::partitions_unread);
   return result;
 }

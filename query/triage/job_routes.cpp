@@ -30,6 +30,13 @@ JobRoutes::JobRoutes(const Parameters& asked, const std::vector<std::string>& ho
   if (!why_not_.empty()) routing_.reset();
 }
 
+std::string JobRoutes::basis() const {
+  if (!routing_) return kByWiring + why_not_;
+  return routing_->basis() + (routing_->router.has_lost()
+                                  ? " Some routes between these hosts do not arrive; see fabscope verify."
+                                  : "");
+}
+
 std::optional<std::map<std::string_view, double>> JobRoutes::shares(Exposure::Traffic traffic) {
   if (!routing_) return std::nullopt;
   const std::vector<double> all = routed_shares(

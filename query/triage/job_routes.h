@@ -12,7 +12,7 @@ class JobRoutes {
 
   // As `Exposure::share`, by the ids of the links on the routes. Nothing if the wiring must tell.
   std::optional<std::map<std::string_view, double>> shares(Exposure::Traffic traffic);
-  std::string basis() const { return routing_ ? routing_->basis() : kByWiring + why_not_; }
+  std::string basis() const;
 
   // Whether the routes may have been others for a part of the time.
   bool may_have_moved() const { return may_have_moved_; }

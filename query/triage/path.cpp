@@ -278,7 +278,17 @@ api::Path path(const Parameters& asked) {
     seen_broken |= capacity(link) == 0.0;
   }
   if (connected || seen_broken) result.connected = connected;
+  // No working path leads over these, and a job would miss them.
+  const auto add_dead_cables = [&] {
+    for (const Step& step :
+         connected ? finder.find(/*working_only=*/false).paths.steps : std::vector<Step>()) {
+      const Link& link = *network.links[step.edge];
+      if (network.attachment(step.edge) && is_amiss(link) && !carries_traffic(link))
+        result.troubled.push_back(hop_of(step));
+    }
+  };
   if (route.fate == Fate::unread) {
+    add_dead_cables();
     if (routing && !routing->is_known()) result.basis = routing->basis();
     return result;
   }
@@ -298,6 +308,7 @@ api::Path path(const Parameters& asked) {
   for (const Step& step : in_use) {
     if (is_amiss(*network.links[step.edge])) result.troubled.push_back(hop_of(step));
   }
+  add_dead_cables();
   result.weakest.reset();
   if (!route.hops.empty()) result.weakest = hop_of(std::ranges::min(route.hops, {}, strength));
   return result;

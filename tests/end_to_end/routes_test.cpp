@@ -47,6 +47,10 @@ TEST_F(SavedRoutes, ClearALinkThatNoRouteOfTheJobCrosses) {
   EXPECT_EQ(ask(triage, "small.fts", "[.suspects[] | [.a.port, .share]]"), R"([["8",0.5]])");
   EXPECT_EQ(ask(triage, "around", "[.suspect_count, .basis]"),
             R"([0,"This follows the forwarding tables."])");
+  EXPECT_THAT(shell.run("fabscope verify --from small.net --from small.fts --from around").err,
+              HasSubstr("around replaces 1 table of an earlier file"));
+  shell.run("sed 's/^0x0006 008/0x0006 005/' small.fts >hole");
+  EXPECT_THAT(ask(triage, "hole", ".basis"), HasSubstr("do not arrive"));
   shell.write("ibdiagnet2.far", "# only a header\n");
   EXPECT_EQ(ask(triage, "around --from ibdiagnet2.far", ".suspect_count"), "0");
   shell.write("ibdiagnet2.far", "Switch 0x0000000000000100\n");

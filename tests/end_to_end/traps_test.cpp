@@ -52,7 +52,10 @@ TEST_F(Managed, APulledAndARestoredCableShowWithNoSweepDue) {
     const std::string sweeps = shell.out("curl -s $URL/api/v1/snapshots | jq '.items | length'");
     console(fmt::format("Unlink {}[{}]", kLeaf3, port));
     expect(fmt::format("links?device=leaf0003&status=failed"), "[.items[].reasons[0].code]", R"(["down"])");
-    if (port == 5) expect("snapshots", ".items | length", sweeps);
+    if (port == 5) {
+      expect("snapshots", ".items | length", sweeps);
+      expect("path?a=gpu0005&b=gpu0012", "[.connected, .troubled[].status]", R"([true,"failed"])");
+    }
     console(fmt::format("ReLink {}[{}]", kLeaf3, port));
     expect_counts("[320,0,0]");
   }
@@ -76,6 +79,16 @@ TEST_F(Managed, ADeadSwitchIsOneIncident) {
   expect_counts("[320,0,0]");
   console(fmt::format("Unlink {}", kLeaf3));
   expect("incidents", "[.items[] | [.kind, (.links | length)]]", R"([["switch_down",40]])");
+}
+
+TEST_F(Managed, ASwitchThatIsBackBeforeTheNextSweepHasItsRoutesAgain) {
+  const Daemon server(shell, fmt::format("{} serve --interval 5s", kMonitor));
+  expect("coverage", "[.items[].events]", R"(["subscription"])");
+  console(R"(Unlink "S-0002c90300200010")");
+  expect("summary", ".failed", "40");
+  console(R"(ReLink "S-0002c90300200010")");
+  expect_counts("[320,0,0]");
+  expect("verify", R"([.notes[].code | select(startswith("routes"))])", R"(["routes"])");
 }
 
 // An ordinary client of ibsim is subscribed, and never gets a Report.
@@ -106,6 +119,17 @@ TEST_F(Managed, AKilledManagerIsCriticalWhileEveryLinkIsHealthy) {
   EXPECT_EQ(shell.run("fabscope subnets --server $URL").status, 2);
   master.emplace(shell, "sim manage fabric");
   expect("incidents", "[.items[].state]", R"(["recovering"])");
+}
+
+// Under ibsim, the old program's end can clear the flag that the new one has set on the port.
+TEST_F(Managed, AManagerThatIsRestartedAtOnceIsMaster) {
+  master->stop(SIGKILL);
+  master.emplace(shell, "sim manage fabric");
+  EXPECT_EQ(shell.await("sim run fabric sminfo | grep -c 'priority 0.*MASTER'", "1"), "1");
+  EXPECT_EQ(
+      shell.out(
+          "sim run fabric fabscope subnets --probe infiniband --format json | jq -r '.items[].master.name'"),
+      "gpu0001 mlx5_0");
 }
 
 TEST_F(Managed, AFailoverIsAnEventAndTrapsGoOn) {

@@ -115,6 +115,25 @@ TEST_F(Traps, ARestoredCableIsFollowedUntilItIsActivated) {
   EXPECT_GT(sweeps_asked, 0);
 }
 
+TEST_F(Traps, ASwitchThatIsBackCanBeAskedBeforeTheNextSweep) {
+  start();
+  Node& spine = *leaf(0).ports[21].peer;
+  const auto cables = spine.ports;
+  const auto has_route = [&] {
+    const auto chart = atlas.charts().front();
+    return chart->switches[chart->find_lid(spine.lid)].route.has_value();
+  };
+  for (int port = 1; port < std::ssize(cables); ++port) {
+    if (cables[port].peer) fabric.pull(*cables[port].peer, cables[port].peer_port);
+  }
+  wait(3s);
+  EXPECT_FALSE(has_route());
+  fabric.cable(spine, 1, *cables[1].peer, cables[1].peer_port);
+  fabric.trap(*cables[1].peer);
+  wait(1s);
+  EXPECT_TRUE(has_route());
+}
+
 TEST_F(Traps, ACableThatComesBackNarrowIsDegradedAndOnePutElsewhereIsLeftToTheSweep) {
   start();
   Node& host = *leaf(3).ports[5].peer;

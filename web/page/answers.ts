@@ -1194,7 +1194,7 @@ export interface SubnetManager {
 }
 
 export interface SubnetNote {
-  code: "not_read" | "no_master" | "several_masters" | "stalled" | "no_standby" | "silent_standby";
+  code: "not_read" | "no_master" | "several_masters" | "stalled" | "no_standby" | "silent_standby" | "sweeps_only";
   text: string;
 }
 
