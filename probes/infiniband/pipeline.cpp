@@ -122,10 +122,7 @@ Duration Pipeline::usual_timeout() const {
 }
 
 // How long a try keeps its place in the window. One that is that late is in no switch's buffer any more.
-Duration Pipeline::hold() const {
-  if (is_lossy()) return usual_timeout();
-  return has_timed_out_ ? std::max(usual_timeout(), pacing_.timeout / 10) : pacing_.timeout;
-}
+Duration Pipeline::hold() const { return is_lossy() || has_timed_out_ ? usual_timeout() : pacing_.timeout; }
 
 void Pipeline::send(std::uint32_t number, Flight& flight) {
   const Node& node = nodes_[flight.request.node];
