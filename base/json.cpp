@@ -3,7 +3,9 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <boost/json/src.hpp>
+#include <charconv>
 #include <cmath>
 
 #include "base/error.h"
@@ -30,8 +32,8 @@ class Writer {
       case Shape::integer: return append(std::to_string(static_cast<std::int64_t>(schema.get(value))));
       case Shape::number: return number(*static_cast<double*>(value));
       case Shape::text: return quote(*static_cast<std::string*>(value));
-      case Shape::time: return quote(format_time(*static_cast<Time*>(value)));
-      case Shape::word: return quote(schema.words.at(schema.get(value)));
+      case Shape::time: return time(*static_cast<Time*>(value));
+      case Shape::word: return name(schema.words.at(schema.get(value)));
       case Shape::optional:
       case Shape::one_of:
         if (is_absent(schema, value)) return append("null");
@@ -47,12 +49,18 @@ class Writer {
       case Shape::map:
         append("{");
         schema.for_each(value, [this](std::string_view key, const Schema& inner, void* item) {
-          member(key, inner, item);
+          if (inner.is_omitted && is_absent(inner, item)) return;
+          quote(key);
+          member(inner, item);
         });
         return close('}');
       case Shape::object:
         append("{");
-        for (const Schema::Field& field : schema.fields) member(field.name, *field.schema, field.in(value));
+        for (const Schema::Field& field : schema.fields) {
+          if (field.schema->is_omitted && is_absent(*field.schema, field.in(value))) continue;
+          name(field.name);
+          member(*field.schema, field.in(value));
+        }
         return close('}');
     }
   }
@@ -70,9 +78,16 @@ class Writer {
       append(strings_.read(buffer.data(), buffer.size()));
   }
 
-  void member(std::string_view key, const Schema& schema, void* value) {
-    if (schema.is_omitted && is_absent(schema, value)) return;
-    quote(key);
+  // The program's own words need no escapes.
+  void name(std::string_view word) { ((text_ += '"') += word) += '"'; }
+
+  // Most of an answer's times are the same.
+  void time(Time value) {
+    if (last_time_.first != value) last_time_ = {value, format_time(value)};
+    name(last_time_.second);
+  }
+
+  void member(const Schema& schema, void* value) {
     append(":");
     write(schema, value);
     append(",");
@@ -85,6 +100,7 @@ class Writer {
 
   std::string text_;
   json::serializer strings_;
+  std::pair<std::optional<Time>, std::string> last_time_;
 };
 
 template <class T>
@@ -215,6 +231,9 @@ void make_printable(const Schema& schema, void* value) {
                     [](std::string_view, const Schema& inner, void* item) { make_printable(inner, item); });
 }
 
-std::string format_number(double number) { return fmt::format("{:.15g}", number); }
+std::string format_number(double number) {
+  std::array<char, 32> text{};
+  return {text.data(), std::to_chars(text.begin(), text.end(), number, std::chars_format::general, 15).ptr};
+}
 
 }  // namespace fabscope

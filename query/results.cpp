@@ -62,10 +62,13 @@ api::Device to_api(const KnownDevice& device) {
           .details = entries_of(device.details)};
 }
 
-api::FarEnd to_api(const View& view, const Link& link, End end) {
+namespace {
+
+template <class Find>
+api::FarEnd end_of(const Link& link, End end, Find find) {
   const PortRef* ref = link.end(end & 1);
   if (!ref) return std::nullopt;
-  const KnownDevice* device = view.devices.find(ref->device);
+  const KnownDevice* device = find(ref->device);
   api::LinkEnd result{.device = ref->device,
                       .name = device ? device->display_name() : ref->device.str(),
                       .port = ref->port,
@@ -75,11 +78,31 @@ api::FarEnd to_api(const View& view, const Link& link, End end) {
   return result;
 }
 
-api::Link to_api(const View& view, const Link& link) {
+template <class Find>
+api::Link link_of(const View& view, const Link& link, Find find) {
   return {{link.id},
-          {link.wire.fabric, *to_api(view, link, 0), to_api(view, link, 1)},
+          {link.wire.fabric, *end_of(link, 0, find), end_of(link, 1, find)},
           verdict_of(view, link),
           link.since};
+}
+
+auto finder_in(const View& view) {
+  return [&view](const Interned& id) { return view.devices.find(id); };
+}
+
+}  // namespace
+
+api::FarEnd to_api(const View& view, const Link& link, End end) { return end_of(link, end, finder_in(view)); }
+
+api::Link to_api(const View& view, const Link& link) { return link_of(view, link, finder_in(view)); }
+
+std::vector<api::Link> to_api(const View& view, const std::vector<const Link*>& links) {
+  std::unordered_map<Interned, const KnownDevice*> met;
+  const auto find = [&](const Interned& id) {
+    const auto [place, is_new] = met.try_emplace(id);
+    return is_new ? place->second = view.devices.find(id) : place->second;
+  };
+  return mapped(links, [&](const Link* link) { return link_of(view, *link, find); });
 }
 
 api::Module to_api(const Module& module) {

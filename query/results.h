@@ -10,6 +10,8 @@ namespace fabscope::query {
 api::Device to_api(const KnownDevice& device);
 api::FarEnd to_api(const View& view, const Link& link, End end);
 api::Link to_api(const View& view, const Link& link);
+// The same for much of a fabric, at less cost.
+std::vector<api::Link> to_api(const View& view, const std::vector<const Link*>& links);
 api::Incident to_api(const Incident& incident, const std::set<std::string>& jobs);
 api::Incident to_api(const Parameters& asked, const Incident& incident);
 api::Module to_api(const Module& module);

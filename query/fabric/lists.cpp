@@ -236,14 +236,16 @@ api::Topology topology(const Parameters& asked) {
   api::Topology result{headline_of(asked, selection), counts_of(selection)};
 
   std::unordered_set<std::string_view> troubled;
+  std::vector<const Link*> listed;
   for (const Link* link : selection.links()) {
     std::set<Reason> notes;
     for (const Finding& note : link->notes) result.notes[note.code] += notes.insert(note.code).second ? 1 : 0;
     result.not_monitored += link->has_reason(Reason::not_monitored) ? 1 : 0;
     if (only_problems && !is_amiss(*link)) continue;
-    result.links.push_back(to_api(view, *link));
+    listed.push_back(link);
     if (only_problems) troubled.insert({link->wire.a.device, link->end(link->wire.b ? 1 : 0)->device});
   }
+  result.links = to_api(view, listed);
   view.devices.for_each([&](const KnownDevice& device) {
     if (only_problems ? troubled.contains(device.id) : selection.touches(device))
       result.devices.push_back(to_api(device));

@@ -17,8 +17,8 @@ from support import TOOLS, measure, sent, serving, wait_until, write_fat_tree
 from sweeps import ADAPTERS, RECORDED
 
 FAULTS = 100
-# A receiver is told of at most ten alerts in one interval.
-PAUSE = 3.5
+# A receiver is told of at most ten alerts in one interval, and of the rest in one that sums them up.
+PAUSE = 4.5
 FOLDER = "managed"
 ATTACH = ["env", "MADMETER_DELAY_US=100", "MADMETER_OUT=mads.json", str(TOOLS / "sim"), "run", FOLDER]
 
