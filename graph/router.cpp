@@ -125,17 +125,16 @@ std::span<const Turn> Router::follow(const Terminal& to, const Senders& senders)
       places_[at] = turns_.size();
       const auto port = port_for(at, to.lid);
       const Exit& out = exit(turns_.emplace_back(Turn{at, port.value_or(kNoRoute)}));
-      if (!port) {
-        unread_.insert(at);
-      } else if (at == to.at && *port == to.port) {
+      const bool leaves = port && *port != kNoRoute && *port != 0;
+      if (port && at == to.at && *port == to.port) {
         fate = Fate::delivered;
-      } else if (*port != kNoRoute && out.is_trunk()) {
+      } else if (leaves && out.is_trunk()) {
         at = out.far;
         continue;
-      } else if (*port == kNoRoute || *port == 0 || out.state != Exit::State::unread) {
-        fate = Fate::dropped;
-      } else {
+      } else if (!port || (leaves && out.state == Exit::State::unread)) {
         unread_.insert(at);
+      } else {
+        fate = Fate::dropped;
       }
       at = kUnreached;
     }

@@ -188,7 +188,11 @@ std::vector<LinkEntry*> awaiting_company(const State& state, const LinkSet& link
     const std::vector<CauseKey> parts = parts_of(*entry);
     const auto has_a_first = [&](const CauseKey& part) {
       const auto first = firsts.find({part, symptom_of(entry)});
-      return first != firsts.end() && first->second->cable() != entry->cable();
+      if (first == firsts.end() || first->second->cable() == entry->cable()) return false;
+      // A trap gives the very second, and a switch that fails loses its cables at once.
+      constexpr Duration kAtOnce = std::chrono::seconds{5};
+      return entry->memory->spot.empty() || part.first == IncidentKind::host ||
+             std::chrono::abs(onset_of(*entry).time - onset_of(*first->second).time) <= kAtOnce;
     };
     // One that has just rebooted may be shutting down again.
     const auto is_shutting_down = [&](const CauseKey& part) {

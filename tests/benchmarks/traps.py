@@ -18,7 +18,7 @@ from sweeps import ADAPTERS, RECORDED
 
 FAULTS = 100
 # A receiver is told of at most ten alerts in one interval, and of the rest in one that sums them up.
-PAUSE = 4.5
+PAUSE = 3.5
 FOLDER = "managed"
 ATTACH = ["env", "MADMETER_DELAY_US=100", "MADMETER_OUT=mads.json", str(TOOLS / "sim"), "run", FOLDER]
 

@@ -49,6 +49,15 @@ TEST_F(Partial, ASweepThatBeganBeforeItDoesNotTakeItBackAndTheNextOneDoes) {
   EXPECT_EQ(lab.verdict("leaf1/101"), "healthy");
 }
 
+TEST_F(Partial, ASwitchsSecondCableDoesNotWaitForCompanyIfItWentLater) {
+  lab.set_state("leaf1/101", PortState::down);
+  trap({"leaf1"});
+  lab.now += 10s;
+  lab.set_state("leaf1/102", PortState::down);
+  trap({"leaf1"});
+  EXPECT_EQ(lab.incidents(), (Strings{"open link", "open link"}));
+}
+
 TEST_F(Partial, ADownThatATrapAndACounterBothSawCountsOnce) {
   for (int downs = 1; downs <= 3; ++downs) {
     for (const PortState state : {PortState::down, PortState::up}) {
