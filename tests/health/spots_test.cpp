@@ -49,13 +49,22 @@ TEST_F(Partial, ASweepThatBeganBeforeItDoesNotTakeItBackAndTheNextOneDoes) {
   EXPECT_EQ(lab.verdict("leaf1/101"), "healthy");
 }
 
-TEST_F(Partial, ASwitchsSecondCableDoesNotWaitForCompanyIfItWentLater) {
-  lab.set_state("leaf1/101", PortState::down);
-  trap({"leaf1"});
-  lab.now += 10s;
-  lab.set_state("leaf1/102", PortState::down);
-  trap({"leaf1"});
-  EXPECT_EQ(lab.incidents(), (Strings{"open link", "open link"}));
+TEST_F(Partial, ASwitchsSecondCableWaitsForCompanyOnlyIfItWentWithTheFirst) {
+  lab.now += 30s;
+  Snapshot of_a_series = lab.snapshot();
+  of_a_series.interval = 30s;
+  lab.apply(of_a_series);
+  const auto pull = [&](const char* name, const char* port, Duration after) {
+    lab.now += after;
+    lab.set_state(std::string(name) + port, PortState::down);
+    trap({name});
+  };
+  pull("leaf1", "/101", 0s);
+  pull("leaf1", "/102", 10s);
+  EXPECT_EQ(lab.incidents().size(), 2);
+  pull("leaf2", "/1", 10s);
+  pull("leaf2", "/2", 0s);
+  EXPECT_EQ(lab.incidents().size(), 3);
 }
 
 TEST_F(Partial, ADownThatATrapAndACounterBothSawCountsOnce) {
