@@ -1,8 +1,8 @@
 #include "api/slurm.h"
 #include "base/ranges.h"
-
 #include "base/text.h"
 #include "graph/host_list.h"
+#include "render/parts.h"
 #include "render/printer.h"
 
 namespace fabscope::render {

@@ -363,7 +363,7 @@ class Server::Impl {
       subscriber->alarm.cancel();
     });
     std::string bytes =
-        head_of_stream(message_of(std::move(response), handlers_.clock(), true, false), in_chunks);
+        head_of_stream(message_of(std::exchange(response, {}), handlers_.clock(), true, false), in_chunks);
     for (bool is_last = false; !is_last && !subscriber->has_left;) {
       is_last = !acceptor_.is_open();
       const bool has_event = std::exchange(subscriber->is_behind, false) && !latest_event_.empty();

@@ -119,7 +119,7 @@ int scan(const Options& options) {
     warn("one sample cannot show errors rising or links flapping; add --watch 10s, or --db FILE");
   }
   // Freeing a large fabric link by link would take a tenth of a second, and only a database needs closing.
-  [[gnu::used]] static const Writer* left_to_the_exit = nullptr;
+  [[gnu::used, maybe_unused]] static const Writer* left_to_the_exit = nullptr;
   if (options.db.empty()) left_to_the_exit = writer.release();
   return exit_status(answer);
 }
