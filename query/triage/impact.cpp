@@ -28,11 +28,15 @@ struct Loss {
   auto weight() const { return std::pair(cut_off.size(), reduced.size()); }
 };
 
-Loss loss_without(const Network& network, const EdgeMask& pulled, const EdgeMask& working) {
+EdgeMask without(const EdgeMask& working, const EdgeMask& pulled) {
   EdgeMask left(pulled.size());
   for (std::size_t edge = 0; edge < pulled.size(); ++edge) left[edge] = working[edge] && !pulled[edge];
+  return left;
+}
+
+Loss loss_without(const Network& network, const EdgeMask& pulled, const EdgeMask& working) {
   const EdgeMask before = cables_that_reach(network, working);
-  const EdgeMask after = cables_that_reach(network, left);
+  const EdgeMask after = cables_that_reach(network, without(working, pulled));
 
   Loss loss;
   Lifelines had;
@@ -61,22 +65,33 @@ Loss loss_without(const Network& network, const EdgeMask& pulled, const EdgeMask
   return loss;
 }
 
-// Whether the main part of its subnet can reach a manager's port over the `working` edges.
-bool is_in_reach(const Network& network, const EdgeMask& working, const PortRef& port) {
-  const std::size_t* vertex = value_at(network.vertex, port.device.str());
-  if (!vertex) return false;
-  const EdgeMask reach = cables_that_reach(network, working);
-  const std::vector<std::size_t> part = components(
-      network.devices.size(),
-      network.edges_where([&](std::size_t edge) { return working[edge] && network.joins_relays(edge); }));
-  for (std::size_t edge = 0; edge < reach.size(); ++edge) {
-    if (!reach[edge]) continue;
-    const Wire& wire = network.links[edge]->wire;
-    const auto ends = network.attachment(edge);
-    if (wire.a == port || wire.b == port || (ends && part[ends->first] == part[*vertex])) return true;
+// What the main part of each subnet can reach over the `working` edges.
+class MainPart {
+ public:
+  MainPart(const Network& network, const EdgeMask& working)
+      : network_(network),
+        cables_(cables_that_reach(network, working)),
+        part_(components(network.devices.size(), network.edges_where([&](std::size_t edge) {
+          return working[edge] && network.joins_relays(edge);
+        }))) {}
+
+  bool reaches(const PortRef& port) const {
+    const std::size_t* vertex = value_at(network_.vertex, port.device.str());
+    if (!vertex) return false;
+    for (std::size_t edge = 0; edge < cables_.size(); ++edge) {
+      if (!cables_[edge]) continue;
+      const Wire& wire = network_.links[edge]->wire;
+      const auto ends = network_.attachment(edge);
+      if (wire.a == port || wire.b == port || (ends && part_[ends->first] == part_[*vertex])) return true;
+    }
+    return false;
   }
-  return false;
-}
+
+ private:
+  const Network& network_;
+  EdgeMask cables_;
+  std::vector<std::size_t> part_;
+};
 
 struct ManagerLoss {
   api::Names names;
@@ -86,10 +101,11 @@ struct ManagerLoss {
 // One that is silent or inactive would not take over.
 ManagerLoss managers_lost(const View& view, const Network& network, const EdgeMask& pulled,
                           const EdgeMask& working) {
-  EdgeMask left(pulled.size());
-  for (std::size_t edge = 0; edge < pulled.size(); ++edge) left[edge] = working[edge] && !pulled[edge];
   const auto sweeps =
       all_where(view.sources, [](const Source& source) { return !source.coverage.subnets.empty(); });
+  if (sweeps.empty()) return {};
+  const MainPart before(network, working);
+  const MainPart after(network, without(working, pulled));
   ManagerLoss loss;
   for (const Source* source : sweeps) {
     for (const Management& known : source->coverage.subnets) {
@@ -97,9 +113,9 @@ ManagerLoss managers_lost(const View& view, const Network& network, const EdgeMa
       bool keeps = false;
       for (const Manager& manager : known.subnet.managers) {
         if (manager.state == ManagerState::silent || manager.state == ManagerState::inactive) continue;
-        if (is_in_reach(network, left, manager.port)) {
+        if (after.reaches(manager.port)) {
           keeps = true;
-        } else if (is_in_reach(network, working, manager.port)) {
+        } else if (before.reaches(manager.port)) {
           loses = true;
           loss.names.push_back(view.devices.find(manager.port.device)->title());
         }

@@ -278,39 +278,36 @@ api::Path path(const Parameters& asked) {
     seen_broken |= capacity(link) == 0.0;
   }
   if (connected || seen_broken) result.connected = connected;
-  // No working path leads over these, and a job would miss them.
-  const auto add_dead_cables = [&] {
-    for (const Step& step :
-         connected ? finder.find(/*working_only=*/false).paths.steps : std::vector<Step>()) {
-      const Link& link = *network.links[step.edge];
-      if (network.attachment(step.edge) && is_amiss(link) && !carries_traffic(link))
-        result.troubled.push_back(hop_of(step));
+  if (route.fate != Fate::unread) {
+    result.routed = true;
+    result.connected = route.fate == Fate::delivered;
+    result.basis = fmt::format("{} {}.", routing->basis(), route.text);
+    result.hops = mapped(route.hops, hop_of);
+    // Only adaptive routing takes other links between the switches. The hosts' other cables still matter.
+    std::vector<Step> in_use = route.hops;
+    for (const Step& step : steps) {
+      if ((routing->router.is_adaptive() || !network.joins_relays(step.edge)) &&
+          !contains(route.hops, step.edge, &Step::edge))
+        in_use.push_back(step);
     }
-  };
-  if (route.fate == Fate::unread) {
-    add_dead_cables();
-    if (routing && !routing->is_known()) result.basis = routing->basis();
-    return result;
+    result.troubled.clear();
+    for (const Step& step : in_use) {
+      if (is_amiss(*network.links[step.edge])) result.troubled.push_back(hop_of(step));
+    }
+    result.weakest.reset();
+    if (!route.hops.empty()) result.weakest = hop_of(std::ranges::min(route.hops, {}, strength));
+  } else if (routing && !routing->is_known()) {
+    result.basis = routing->basis();
   }
+  if (!connected) return result;
 
-  result.routed = true;
-  result.connected = route.fate == Fate::delivered;
-  result.basis = fmt::format("{} {}.", routing->basis(), route.text);
-  result.hops = mapped(route.hops, hop_of);
-  // Only adaptive routing takes other links between the switches. The hosts' other cables still matter.
-  std::vector<Step> in_use = route.hops;
-  for (const Step& step : steps) {
-    if ((routing->router.is_adaptive() || !network.joins_relays(step.edge)) &&
-        !contains(route.hops, step.edge, &Step::edge))
-      in_use.push_back(step);
+  // No working path leads over these, and a job would miss them.
+  const Paths wired = finder.find(/*working_only=*/false);
+  for (const Step& step : wired.paths.steps) {
+    const Link& link = *network.links[step.edge];
+    if (network.attachment(step.edge) && is_amiss(link) && !carries_traffic(link))
+      result.troubled.push_back(hop_of(step));
   }
-  result.troubled.clear();
-  for (const Step& step : in_use) {
-    if (is_amiss(*network.links[step.edge])) result.troubled.push_back(hop_of(step));
-  }
-  add_dead_cables();
-  result.weakest.reset();
-  if (!route.hops.empty()) result.weakest = hop_of(std::ranges::min(route.hops, {}, strength));
   return result;
 }
 
