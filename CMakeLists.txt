@@ -47,6 +47,7 @@ find_package(SQLiteCpp REQUIRED)
 find_package(Threads REQUIRED)
 find_package(tomlplusplus REQUIRED)
 find_package(ZLIB REQUIRED)
+find_library(BOOST_GRAPH libboost_graph.a REQUIRED) # the shared one hides the DOT parser that keeps ports
 find_library(CSV csv REQUIRED)
 find_library(DEFLATE deflate REQUIRED)
 find_library(IBUMAD ibumad REQUIRED)

@@ -21,16 +21,18 @@ struct CablingFault {
   std::string text;
   std::string action;
   std::optional<Count> line;  // of the plan, if it has lines
+  TextOrOmitted sheet;
 };
-DESCRIBE(CablingFault, (), (kind, ends, text, action, line))
+DESCRIBE(CablingFault, (), (kind, ends, text, action, line, sheet))
 
 // A row of the plan that is neither confirmed nor contradicted.
 struct Doubt {
   std::vector<Spot> ends;
   std::string text;
   std::optional<Count> line;
+  TextOrOmitted sheet;
 };
-DESCRIBE(Doubt, (), (ends, text, line))
+DESCRIBE(Doubt, (), (ends, text, line, sheet))
 
 // The three counts after `rows` add up to it.
 struct PlanCounts {
@@ -55,7 +57,7 @@ struct PatternCounts {
 DESCRIBE(PatternCounts, (), (hosts, hosts_on_rails, nameless_adapters, leaves, leaves_compared, links_unread))
 
 WORDS(CablingNoteCode, other_fabric, columns, repeated, skipped, outside, no_rails, nameless, unread,
-      uplinks_unread, routes, routes_unread, partitions, partitions_unread)
+      uplinks_unread, routes, routes_unread, partitions, partitions_unread, sheets_unread)
 struct CablingNote {
   CablingNoteCode code{};
   std::string text;

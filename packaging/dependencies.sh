@@ -3,10 +3,10 @@
 # None of the installed packages starts a service.
 
 library_packages=(
-  libabsl-dev libarchive-dev libboost1.81-dev libboost-url1.81-dev libcli11-dev libcsv-dev libcurl4-openssl-dev
-  libdeflate-dev libfmt-dev libibumad-dev libjemalloc-dev libprotozero-dev libpugixml-dev libsnappy-dev libspdlog-dev
-  libsqlite3-dev libsqlitecpp-dev libssl-dev libtomlplusplus-dev libutfcpp-dev libze-dev libzstd-dev nlohmann-json3-dev
-  prometheus-cpp-dev zlib1g-dev
+  libabsl-dev libarchive-dev libboost1.81-dev libboost-graph1.81-dev libboost-url1.81-dev libcli11-dev libcsv-dev
+  libcurl4-openssl-dev libdeflate-dev libfmt-dev libibumad-dev libjemalloc-dev libprotozero-dev libpugixml-dev
+  libsnappy-dev libspdlog-dev libsqlite3-dev libsqlitecpp-dev libssl-dev libtomlplusplus-dev libutfcpp-dev libze-dev
+  libzstd-dev nlohmann-json3-dev prometheus-cpp-dev zlib1g-dev
 )
 build_packages=(ccache cmake g++ ninja-build pkg-config "${library_packages[@]}")
 # For the web page. Node.js from elsewhere serves as well, and conflicts with Debian's.

@@ -9,7 +9,10 @@ namespace {
 constexpr std::size_t kMostShown = 14;
 constexpr std::size_t kMostDoubts = 3;
 
-std::string line_text(std::optional<api::Count> line) { return line ? fmt::format(" (line {})", *line) : ""; }
+std::string line_text(std::optional<api::Count> line, const std::string& sheet) {
+  if (!line) return "";
+  return fmt::format(" (line {}{})", *line, sheet.empty() ? "" : " of " + in_quotes(sheet));
+}
 
 std::string headline(const api::Verification& result) {
   const std::string kinds = counts_text(result.summary);
@@ -65,7 +68,7 @@ void write<Format::table>(const api::Verification& result, Printer& out) {
   const auto shown = some_of_each_kind(result, out.room(kMostShown));
   if (!shown.empty()) out.blank();
   for (std::size_t i = 0; i < shown.size(); ++i) {
-    out.line("{:<13}{}{}", shown[i]->kind, shown[i]->text, line_text(shown[i]->line));
+    out.line("{:<13}{}{}", shown[i]->kind, shown[i]->text, line_text(shown[i]->line, shown[i]->sheet));
     if (i + 1 == shown.size() || shown[i + 1]->action != shown[i]->action)
       out.line("{:<13}-> {}", "", shown[i]->action);
   }
@@ -73,7 +76,8 @@ void write<Format::table>(const api::Verification& result, Printer& out) {
     out.line("... and {} more; --all or --format csv lists them", result.findings.size() - shown.size());
 
   const auto doubts = out.first(kMostDoubts, result.not_compared);
-  for (const api::Doubt& doubt : doubts) out.line("not compared {}{}", doubt.text, line_text(doubt.line));
+  for (const api::Doubt& doubt : doubts)
+    out.line("not compared {}{}", doubt.text, line_text(doubt.line, doubt.sheet));
   if (doubts.size() < result.not_compared.size())
     out.line("... and {} more not compared", result.not_compared.size() - doubts.size());
 }
@@ -81,16 +85,17 @@ void write<Format::table>(const api::Verification& result, Printer& out) {
 template <>
 void write<Format::csv>(const api::Verification& result, Printer& out) {
   out.csv("kind", "line", "a_device", "a_name", "a_port", "a_label", "b_device", "b_name", "b_port",
-          "b_label", "found_device", "found_name", "found_port", "found_label", "text", "action");
+          "b_label", "found_device", "found_name", "found_port", "found_label", "text", "action", "sheet");
   for (const api::CablingFault& fault : result.findings) {
     // The ends of few_uplinks are ports of one leaf, and its action lists them. A long loop has only its
     // first.
     const std::size_t ends =
         std::min<std::size_t>(fault.ends.size(), fault.kind == api::FaultKind::few_uplinks ? 1 : 3);
-    out.csv(fault.kind, fault.line, cells_of(std::span(fault.ends).first(ends)), fault.text, fault.action);
+    out.csv(fault.kind, fault.line, cells_of(std::span(fault.ends).first(ends)), fault.text, fault.action,
+            fault.sheet);
   }
   for (const api::Doubt& doubt : result.not_compared)
-    out.csv("not_compared", doubt.line, cells_of(doubt.ends), doubt.text, "");
+    out.csv("not_compared", doubt.line, cells_of(doubt.ends), doubt.text, "", doubt.sheet);
 }
 
 }  // namespace fabscope::render

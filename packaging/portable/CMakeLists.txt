@@ -31,8 +31,8 @@ target_compile_definitions(from_source PRIVATE
 set_source_files_properties(${SOURCES}/fmtlib/src/format.cc PROPERTIES COMPILE_OPTIONS -O2)
 
 file(GLOB libraries CONFIGURE_DEPENDS ${LAYERS}/*/libfabscope_*.a)
-foreach(name jemalloc_pic absl_time_zone absl_civil_time archive boost_url bz2 crypto csv deflate ibumad lzma nettle pugixml
-    snappy sqlite3 SQLiteCpp ssl z zstd)
+foreach(name jemalloc_pic absl_time_zone absl_civil_time archive boost_graph boost_url bz2 crypto csv deflate ibumad lzma nettle
+    pugixml snappy sqlite3 SQLiteCpp ssl z zstd)
   find_library(STATIC_${name} ${name} REQUIRED)
   list(APPEND libraries ${STATIC_${name}})
 endforeach()

@@ -12,6 +12,7 @@
 #include "query/cabling/extras.h"
 #include "query/cabling/faults.h"
 #include "query/cabling/places.h"
+#include "query/cabling/port_names.h"
 
 namespace fabscope::query::cabling {
 namespace {
@@ -20,13 +21,23 @@ enum class Outcome { matched, missing, wrong_peer, doubtful };
 
 // A row in the fabric. End 0 is the one nearer the core.
 struct Cable {
-  std::optional<api::Count> line;
+  const plans::Row* row = nullptr;
   std::array<const plans::PlannedEnd*, 2> planned{};
   std::array<Place, 2> places;
   std::array<const Plug*, 2> plugs{};
   Outcome outcome = Outcome::doubtful;
   const char* doubt = "";
 
+  std::optional<api::Count> line() const { return api::unless_zero(row->line); }
+  bool is_for_management() const { return places[0].is_for_management || places[1].is_for_management; }
+  bool is_ethernet() const {
+    const auto says_so = [&](End end) {
+      if (places[end].nodes.empty() || !places[end].understood)
+        return PortName(planned[end]->port).is_of_ethernet();
+      return places[end].nodes.front()->is_ethernet() && places[end].nodes.back()->is_ethernet();
+    };
+    return row->is_ethernet || says_so(0) || says_so(1);
+  }
   const Plug* live(End end) const { return plugs[end] && plugs[end]->is_live() ? plugs[end] : nullptr; }
   const Plug* either_live() const { return live(0) ? live(0) : live(1); }
   const Finding* lost_planes() const {
@@ -46,9 +57,7 @@ std::vector<int> heights_of(const Wiring& wiring) {
 }
 
 Cable locate(const plans::Row& row, const Directory& directory, const std::vector<int>& heights) {
-  Cable cable{api::unless_zero(row.line),
-              {&row.ends[0], &row.ends[1]},
-              {directory.find(row.ends[0]), directory.find(row.ends[1])}};
+  Cable cable{&row, {&row.ends[0], &row.ends[1]}, {directory.find(row.ends[0]), directory.find(row.ends[1])}};
   const auto height = [&](End end) {
     return cable.places[end].nodes.empty() ? 0 : heights[cable.places[end].nodes.front()->index];
   };
@@ -71,10 +80,22 @@ Cable locate(const plans::Row& row, const Directory& directory, const std::vecto
 bool may_be(const Plug& found, const Cable& cable, End end) {
   const KnownDevice& device = *found.node->device;
   const bool is_nameless = device.name.empty() || is_factory_name(device.name) ||
-                           (found.node->is_adapter() && device.host.empty());
+                           (found.node->is_adapter() && found.node->host().empty());
   const Place& place = cable.places[end];
   return is_nameless && cable.planned[end]->id.empty() && (place.nodes.empty() || !place.understood) &&
          !cable.planned[end]->device.starts_with("0x") && !cable.planned[end]->device.starts_with("ib:");
+}
+
+// A sweep of InfiniBand finds every device, but an Ethernet device may be nobody's to read.
+bool is_seen_empty(const Cable& cable, End end, const Wiring& wiring) {
+  const Place& place = cable.places[end];
+  if (!place.is_certain()) return false;
+  if (cable.plugs[end]) return true;
+  if (place.node())
+    return (place.node()->is_read || !place.node()->is_ethernet()) &&
+           !wiring.may_hide(*place.node(), place.port);
+  if (!cable.is_ethernet()) return wiring.is_whole();
+  return place.is_free_on_host && !cable.places[1 - end].nodes.empty();
 }
 
 std::pair<Outcome, const char*> judge(const Cable& cable, const Wiring& wiring) {
@@ -86,6 +107,10 @@ std::pair<Outcome, const char*> judge(const Cable& cable, const Wiring& wiring) 
     return {Outcome::doubtful,
             "it reaches the planned device, whose port the fabric does not know by that name"};
   }
+  // Only a neighbour can say what is at a management port.
+  const auto sees_far = [&](End end) { return cable.live(end) && cable.plugs[end]->far; };
+  if (cable.is_for_management() && !sees_far(0) && !sees_far(1))
+    return {Outcome::doubtful, "a switch's management port is not checked"};
   bool leads_elsewhere = false;
   for (const End end : kEnds) {
     const Plug* plug = cable.plugs[end];
@@ -98,20 +123,20 @@ std::pair<Outcome, const char*> judge(const Cable& cable, const Wiring& wiring) 
   }
   if (leads_elsewhere) return {Outcome::wrong_peer, ""};
 
-  const auto is_seen_empty = [&](End end) {
-    const Place& place = cable.places[end];
-    if (!place.is_certain()) return false;
-    if (cable.plugs[end]) return true;
-    return place.node() ? !wiring.may_hide(*place.node(), place.port) : wiring.is_whole();
+  if (is_seen_empty(cable, 0, wiring) || is_seen_empty(cable, 1, wiring)) return {Outcome::missing, ""};
+  const auto is_misnamed = [](const Place& place) {
+    return place.node() && place.node()->is_switch() && place.node()->is_ethernet() && !place.understood;
   };
-  if (is_seen_empty(0) || is_seen_empty(1)) return {Outcome::missing, ""};
+  if (std::ranges::any_of(cable.places, is_misnamed))
+    return {Outcome::doubtful, "the switch has no port by that name"};
+  if (cable.is_ethernet()) return {Outcome::doubtful, "neither of its ports was read"};
   if (std::ranges::any_of(cable.places, &Place::is_certain))
     return {Outcome::doubtful, "the sweep did not reach it"};
   return {Outcome::doubtful, "neither end names one port: use names that are unique, or GUIDs"};
 }
 
 Fault missing(const Cable& cable) {
-  Fault fault{FaultKind::missing, {cable.spot(0), cable.spot(1)}, "", "", cable.line};
+  Fault fault{FaultKind::missing, {cable.spot(0), cable.spot(1)}, "", "", cable.line(), cable.row->sheet};
   const std::string near = to_text(fault.ends[0]);
   const std::string far = to_text(fault.ends[1]);
   fault.text = fmt::format("{} has no link; the plan has {} there", near, far);
@@ -124,7 +149,7 @@ Fault missing(const Cable& cable) {
   } else if (cable.places[0].nodes.empty()) {
     fault.text += ", and neither is in the fabric";
     fault.action = "check that both are powered, named as planned and cabled";
-  } else if (cable.places[1].nodes.empty()) {
+  } else if (cable.places[1].nodes.empty() && !cable.places[1].is_free_on_host) {
     fault.text += ", which is not in the fabric";
     fault.action = fmt::format("check that {} is powered, and fit or reseat its cable", far);
   } else {
@@ -135,30 +160,36 @@ Fault missing(const Cable& cable) {
 
 Fault missing_planes(const Cable& cable) {
   const std::vector<Spot> ends{cable.spot(0), cable.spot(1)};
-  return {FaultKind::missing, ends,
+  return {FaultKind::missing,
+          ends,
           fmt::format("{} leads to {} as planned, but {}", to_text(ends[0]), to_text(ends[1]),
                       cable.lost_planes()->text),
-          "reseat the cable at both ends, or replace it", cable.line};
+          "reseat the cable at both ends, or replace it",
+          cable.line(),
+          cable.row->sheet};
 }
 
 api::Doubt doubt_of(const Cable& cable) {
   const std::vector<Spot> ends{cable.spot(0), cable.spot(1)};
-  return {ends, fmt::format("{} - {}: {}", to_text(ends[0]), to_text(ends[1]), cable.doubt), cable.line};
+  return {ends, fmt::format("{} - {}: {}", to_text(ends[0]), to_text(ends[1]), cable.doubt), cable.line(),
+          cable.row->sheet};
 }
 
 // For each port that the plan uses, the first cable planned there.
 using Claims = std::unordered_map<const Plug*, const Cable*>;
 
 bool is_same_unit(const Plug& a, const Plug& b) {
-  return a.node == b.node || (!a.node->device->host.empty() && a.node->device->host == b.node->device->host);
+  return a.node == b.node || (!a.node->host().empty() && is_same_host(a.node->host(), b.node->host()));
 }
 
 std::string move_for(const Cable& cable, const Claims& claims) {
   const auto claimant = [&](const Plug* plug) { return claims.contains(plug) ? claims.at(plug) : nullptr; };
   for (const Plug* plug : cable.plugs) {
     const Cable* other = claimant(plug);
-    if (other && other != &cable && other->line)
-      return fmt::format("correct the plan: line {} uses {} too", *other->line, to_text(*plug));
+    if (other && other != &cable && other->line())
+      return fmt::format("correct the plan: line {}{} uses {} too", other->row->line,
+                         other->row->sheet == cable.row->sheet ? "" : " of " + in_quotes(other->row->sheet),
+                         to_text(*plug));
   }
   const Plug* upper = cable.live(0);
   const Plug* lower = cable.live(1);
@@ -187,7 +218,8 @@ Fault wrong_peer(const Cable& cable, const Claims& claims) {
           fmt::format("{} leads to {}; the plan has {}", to_text(plug), to_text(*plug.far),
                       to_text(cable.spot(1 - end))),
           move_for(cable, claims),
-          cable.line};
+          cable.line(),
+          cable.row->sheet};
 }
 
 // Tells a cable that is listed again, from either end.
@@ -217,12 +249,14 @@ void add_to_scope(const Cable& cable, Scope& scope) {
     if (const Plug* plug = cable.plugs[end]) {
       scope.accounted.insert(plug->link);
       // The far end may be one of many that share a name.
-      if (cable.live(end) && plug->far && cable.outcome == Outcome::matched)
+      if (cable.live(end) && plug->far && cable.outcome == Outcome::matched && !cable.is_for_management())
         scope.mention(*plug->far->node, is_switch(0) && is_switch(1));
     }
     const Place& place = cable.places[end];
-    if (!place.node()) continue;
-    if (!place.understood && !is_located) scope.vague.insert(place.node());
+    if (!place.node() || cable.is_for_management()) continue;
+    // A host's cable to a switch that nobody reads, such as its management switch, is none of those seen.
+    const bool is_unseen = cable.is_ethernet() && cable.places[1 - end].nodes.empty();
+    if (!place.understood && !is_located && !is_unseen) scope.vague.insert(place.node());
     // What is absent could be a host or a switch, so it says nothing of what the plan is about.
     if (!cable.places[1 - end].nodes.empty()) scope.mention(*place.node(), is_switch(0) && is_switch(1));
   }
@@ -244,7 +278,7 @@ Comparison compare(const Wiring& wiring, const plans::Plan& plan) {
     Cable cable = locate(row, directory, heights);
     std::tie(cable.outcome, cable.doubt) = judge(cable, wiring);
     if (row.is_ethernet && !sees_ethernet && cable.outcome != Outcome::matched)
-      cable = {.line = cable.line, .planned = cable.planned, .doubt = "no Ethernet link has been read"};
+      cable = {.row = cable.row, .planned = cable.planned, .doubt = "no Ethernet link has been read"};
     ++(cable.outcome == Outcome::matched && !cable.lost_planes() ? result.matched
        : cable.outcome == Outcome::doubtful                      ? result.not_compared
                                                                  : result.mismatched);

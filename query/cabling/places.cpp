@@ -4,9 +4,11 @@
 
 #include <algorithm>
 #include <optional>
+#include <set>
 
 #include "base/ranges.h"
 #include "base/text.h"
+#include "query/cabling/port_names.h"
 
 namespace fabscope::query::cabling {
 namespace {
@@ -101,9 +103,14 @@ const Plug* Place::plug() const {
 
 Spot spot_of(const Place& place, const plans::PlannedEnd& end) {
   if (const Plug* plug = place.plug()) return spot_of(*plug);
+  if (place.node() && (place.is_for_management ||
+                       (place.node()->is_switch() && place.node()->is_ethernet() && !place.understood)))
+    return spot_of(*place.node(), end.port);
   if (place.node() && place.understood) return spot_of(*place.node(), place.port);
   // An NDT file gives an adapter's whole description as its host's port.
   if (key_of(end.port).starts_with(key_of(end.device) + " ")) return {{}, end.port};
+  if (PortName(end.port).is_of_ethernet() || PortName(end.port).is_for_management())
+    return {end.id, end.device, end.port};
   return {end.id, end.device, port_number(key_of(end.port)).value_or(end.port)};
 }
 
@@ -111,6 +118,7 @@ Directory::Directory(const Wiring& wiring, const plans::Plan& plan) : wiring_(wi
   for (const plans::Row& row : plan.rows) {
     for (const plans::PlannedEnd& end : row.ends) {
       if (!end.id.empty()) claimed_.insert(wiring.find(end.id));
+      if (PortName(end.port).is_of_ethernet_switch()) planned_switches_.insert(key_of(end.device));
     }
   }
   for (const Node& node : wiring.nodes()) {
@@ -135,9 +143,9 @@ Directory::Directory(const Wiring& wiring, const plans::Plan& plan) : wiring_(wi
       const Spelling chip = spelling_of(parts.part);
       if (chip.letters == "lu" && chip.numbers.size() == 2)
         add(names_, chip_key(parts.system, chip.numbers[0], chip.numbers[1]));
-    } else if (!device.host.empty()) {
-      add(hosts_, key_of(device.host));
-      add(hosts_, without_domain(key_of(device.host)));
+    } else if (!node.host().empty()) {
+      add(hosts_, key_of(node.host()));
+      add(hosts_, without_domain(key_of(node.host())));
     }
   }
 }
@@ -175,23 +183,70 @@ Place Directory::on_switch(Nodes chips, const std::string& name, const std::stri
   }
   if (const Plug* plug = chips.size() == 1 ? plug_spelled(*chips.front(), port) : nullptr)
     return {chips, plug->port()};
-  // LLDP names only the switch ports that are in use, so a name that is not among them is a free one.
-  if (!chips.front()->plugs.front().is_infiniband() && !port.empty())
-    return {chips, port, !parse_number(port)};
+  if (chips.front()->is_ethernet()) return on_ethernet_switch(chips, port);
   const auto number = port_number(port);
   return {chips, number.value_or(""), number.has_value()};
 }
 
+// Only the ports that are in use are known, so a name of their sort that is not among them is a free one.
+Place Directory::on_ethernet_switch(Nodes switches, const std::string& port) {
+  const PortName wanted(port);
+  // SONiC has both eth0 and Ethernet0, so neither is a form of the other.
+  if (wanted.is_for_management()) return {switches, port};
+  std::set<std::string> meant;
+  std::optional<std::string> free;
+  bool is_split = false;  // the plan says Ethernet1, and the switch Ethernet1/1
+  for (const Node* node : switches) {
+    for (const Plug& plug : node->plugs) {
+      const PortName name(plug.port());
+      if (name.is_for_management()) continue;
+      if (wanted.means(name)) meant.insert(plug.port());
+      is_split = is_split || name.rest.starts_with(wanted.rest + "/");
+      if (wanted.may_be_beside(name))
+        free = plug.port().substr(0, plug.port().find_first_of(kDigits)) + wanted.rest;
+    }
+  }
+  if (meant.size() == 1) return {switches, *meant.begin()};
+  return meant.empty() && free && !is_split ? Place{switches, *free} : Place{switches, "", false};
+}
+
+// Nothing, unless the host has interfaces that are named in this way.
+std::optional<Place> Directory::on_interface(Nodes adapters, const std::string& port) const {
+  // Newer kernels add the port's number to a name: enp3s0f0 becomes enp3s0f0np0.
+  const auto is_renamed = [](const PortName& old, const PortName& now) {
+    return now.rest.starts_with(old.rest + "np");
+  };
+  const PortName wanted(port);
+  std::vector<const Plug*> renamed;
+  std::optional<Place> free;
+  for (const Node* node : adapters) {
+    for (const Plug& plug : node->plugs) {
+      const PortName name(plug.port());
+      if (plug.is_infiniband() || wanted.stem.empty() || name.stem != wanted.stem) continue;
+      if (is_renamed(wanted, name) || is_renamed(name, wanted)) renamed.push_back(&plug);
+      if (!free || node->is_read) free = Place{.is_free_on_host = node->is_read};
+    }
+  }
+  if (renamed.empty()) return free;
+  return renamed.size() == 1 ? Place{only(*renamed[0]->node), renamed[0]->port()}
+                             : Place{adapters, "", false};
+}
+
 // The port is an adapter's name, perhaps after its host's and before a number: "gpu1 mlx5_0/1".
 Place Directory::on_host(Nodes adapters, std::string port) const {
+  const Plug* spelled = nullptr;  // a card that was replaced lingers with the same interface
   for (const Node* node : adapters) {
-    if (const Plug* plug = plug_spelled(*node, port)) return {only(*node), plug->port()};
+    const Plug* plug = plug_spelled(*node, port);
+    if (plug && (!spelled || (plug->is_live() && !spelled->is_live()))) spelled = plug;
   }
+  if (spelled) return {only(*spelled->node), spelled->port()};
   if (port.empty()) return {adapters};
+  if (const std::optional<Place> place = on_interface(adapters, port)) return *place;
   if (const auto number = port.starts_with("ib") ? std::nullopt : port_number(port))
-    return adapters.size() == 1 ? Place{adapters, *number} : Place{adapters, "", false};
+    return adapters.size() == 1 && !adapters.front()->is_ethernet() ? Place{adapters, *number}
+                                                                    : Place{adapters, "", false};
 
-  const std::string host = without_domain(key_of(adapters.front()->device->host));
+  const std::string host = without_domain(key_of(adapters.front()->host()));
   if (port.starts_with(host + " ") || port.starts_with(host + ".")) port.erase(0, port.find(' ') + 1);
   const std::size_t divide = port.find_first_of("/: ");
   const auto number = divide == std::string::npos ? std::nullopt : port_number(port.substr(divide + 1));
@@ -211,6 +266,14 @@ Place Directory::on_host(Nodes adapters, std::string port) const {
 
 Place Directory::find(const plans::PlannedEnd& end) const {
   if (!end.id.empty()) return by_id(end);
+  Place place = by_name(end);
+  const bool is_switch =
+      place.nodes.empty() ? planned_switches_.contains(key_of(end.device)) : place.nodes.front()->is_switch();
+  place.is_for_management = is_switch && PortName(end.port).is_for_management();
+  return place;
+}
+
+Place Directory::by_name(const plans::PlannedEnd& end) const {
   const std::string name = key_of(end.device);
   const std::string port = key_of(end.port);
   const Nodes nodes = called(name);

@@ -33,7 +33,7 @@ void note_count(api::Verification& result, Code code, const char* what, api::Cou
 std::string stranger_text(const Wiring& wiring, const plans::Plan& plan) {
   std::vector<std::string_view> names;
   for (const Node& node : wiring.nodes())
-    names.push_back(node.is_switch() ? switch_name(node.device->name).system : node.device->host.str());
+    names.push_back(node.is_switch() ? switch_name(node.device->name).system : node.host());
   const std::string& first = plan.rows.front().ends[0].device;
   return fmt::format("None of the plan's devices is in this fabric: is it another's? Its first is {}{}",
                      in_quotes(first), nearest_names(first, names));
@@ -53,6 +53,10 @@ api::Verification against_plan(const Wiring& wiring, const plans::Plan& plan) {
     result.notes.push_back({Code::columns, fmt::format("The ends were read from the columns {}, and {}",
                                                        columns(0), columns(1))});
   }
+  if (!plan.sheets_unread.empty())
+    result.notes.push_back(
+        {Code::sheets_unread, "Sheets that were not read, as they have no columns for cables: " +
+                                  joined(mapped(plan.sheets_unread, in_quotes))});
   note_count(result, Code::repeated, "Rows that list a cable again, and add no finding", found.repeated);
   note_count(result, Code::skipped, "Rows skipped as notes, spare ports or other cables", found.skipped);
   note_count(result, Code::outside, "Cables in parts of the fabric that the plan is not about",
@@ -92,7 +96,10 @@ api::Verification by_pattern(const Wiring& wiring) {
 }
 
 api::Verification verify(const Parameters& asked) {
-  const std::optional<plans::Plan> plan = asked.upload("the plan", plans::read_plan);
+  const plans::Choice choice{asked.text("columns"), asked.text("sheet")};
+  const std::optional<plans::Plan> plan =
+      asked.upload("the plan", [&](std::string_view text) { return plans::read_plan(text, choice); });
+  if (!plan && !(choice.columns + choice.sheet).empty()) throw Error("columns and sheet need a plan");
   const Wiring wiring(asked.view());
   if (wiring.nodes().empty()) throw Error("no verdict: no InfiniBand or Ethernet link is known");
   api::Verification result = plan ? against_plan(wiring, *plan) : by_pattern(wiring);
@@ -112,11 +119,15 @@ template <>
 std::vector<Route> routes_of<Feature::cabling>() {
   return {{.path = "verify",
            .summary = "Check the cabling against a plan or the fabric's own pattern, and the routes",
-           .parameters = {"at", "basis"},
+           .parameters = {"at", "basis", "columns", "sheet"},
            .handler = handler<cabling::verify, Format::table, Format::csv>(),
            .command = "verify",
            .upload = "plan",
-           .descriptions = {{"plan", "An NDT file, a spreadsheet's CSV, or an earlier dump or snapshot"}}}};
+           .descriptions = {
+               {"plan", "A topology.dot, a workbook, a CSV or NDT file, or an earlier dump or snapshot"},
+               {"columns",
+                "The plan's columns for a device, its port, the other device and its port, such as B,D,F,H"},
+               {"sheet", "The one sheet of the workbook to read; all by default"}}}};
 }
 
 }  // namespace fabscope::query

@@ -110,8 +110,23 @@ Wiring::Wiring(const View& view) {
   }
 
   view.sources.for_each([&](const Source& source) { note_gaps(source); });
-  // Hosts' own reports say nothing of the hosts that have not reported.
-  if (std::ranges::none_of(nodes_, &Node::is_switch)) whole_ = false;
+  // Hosts' own reports, and Ethernet switches, say nothing of the devices that nobody has read.
+  if (std::ranges::none_of(nodes_, [](const Node& node) { return node.is_switch() && !node.is_ethernet(); }))
+    whole_ = false;
+  view.sources.for_each([&](const Source& source) { note_read(source); });
+}
+
+void Wiring::note_read(const Source& source) {
+  if (!source.latest) return;
+  for (const Device& device : source.latest->devices) {
+    const Node* node = find(device.id);
+    if (!node || source.count_ports(device) == 0) continue;
+    nodes_[node->index].is_read = true;
+    if (!node->is_ethernet()) continue;
+    for (const Port& port : source.ports(device)) {
+      if (port.state == PortState::unknown) gaps_.insert({device.id, port.port});
+    }
+  }
 }
 
 void Wiring::note_gaps(const Source& source) {

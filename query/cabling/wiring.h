@@ -40,9 +40,15 @@ struct Node {
   const KnownDevice* device = nullptr;
   std::size_t index = 0;
   std::vector<Plug> plugs;  // by port
+  bool is_read = false;     // its own ports were listed, so it is not known only as a neighbour
 
   bool is_switch() const { return device->kind == Kind::network_switch; }
   bool is_adapter() const { return device->kind == Kind::adapter; }
+  bool is_ethernet() const { return !plugs.front().is_infiniband(); }
+  // Empty if it is not known. An adapter that only LLDP has seen is named after its host.
+  const std::string& host() const {
+    return device->host.empty() && is_adapter() && is_ethernet() ? device->name : device->host;
+  }
   // Null if no cable was ever seen there.
   const Plug* at(std::string_view port) const;
 };
@@ -64,6 +70,7 @@ class Wiring {
 
  private:
   void note_gaps(const Source& source);
+  void note_read(const Source& source);
 
   std::vector<Node> nodes_;
   std::unordered_map<std::string_view, const Node*> by_id_;

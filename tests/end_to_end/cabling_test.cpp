@@ -254,7 +254,7 @@ TEST_F(Cabling, UnreadablePlanIsRefusedWithItsCause) {
            {"", "is empty"},
            {"dear diary\n", "no row has headings"},
            {top, "lists no cable"},
-           {"PK\x03\x04sheet", "save the sheet as CSV"},
+           {"PK\x03\x04sheet", "damaged"},
            {std::string("\x7f\0\1", 3), "binary data"},
            {"{\"devices\": 3}", "devices"},
            {top + "leaf0,1,gpu1,mlx5_0\nleaf0,2", "line 3: is cut short"},

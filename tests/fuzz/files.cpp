@@ -111,7 +111,11 @@ std::vector<Parser> dump_parsers() {
            {"Hall 2\nName;Row;Rack;U\ngpu[1-4];B;\"B07\";12\n", fixture("places.xlsx")}},
           {[](std::string_view input) { plans::read_plan(input); },
            {"#StartDevice,StartPort,EndDevice,EndPort,LinkType\ngpu1,gpu1 mlx5_0,leaf1,Port 1,Data\n",
-            "Cables\n\nFrom;From port;To;To port;Type\nleaf1;1/2;\"spine 1\";3;IB\n"}}};
+            "Cables\n\nFrom;From port;To;To port;Type\nleaf1;1/2;\"spine 1\";3;IB\n",
+            "strict digraph \"pod\" { # ours\n a [label=<<b>a</b>>]; {rank=same} a:swp1 -> \"b\":\"Et1/1\" }",
+            fixture("plan.xlsx")}},
+          {[](std::string_view input) { plans::read_plan(input, {"Von Name,B,Nach Name,4"}); },
+           {"Von,,Nach,\nName,Buchse,Name,Buchse\nleaf1,swp1,gpu1,eth1\n"}}};
 }
 
 std::vector<Parser> document_parsers() {

@@ -338,6 +338,14 @@ test("a plan is compared, a bad one is named, and places stay text", async (cont
   };
   await choose("nonsense\n");
   await page.getByText(/no row has headings/).waitFor();
+  await choose("Von,Buchse,Nach,Dose\nleaf1,7,leaf2,7\n");
+  await page.getByText(/Found A 'Von', B 'Buchse'/).waitFor();
+  await page.getByLabel("Columns").fill("Von,Buchse,C,D");
+  await page.getByRole("button", { name: "Read the plan" }).click();
+  await page.getByText("Of the plan's 1 cable, 1 match").waitFor();
+  const workbook = new URL("../fixtures/plan.xlsx", import.meta.url).pathname;
+  await page.getByLabel("Compare with a plan").setInputFiles(workbook);
+  await page.getByText("Of the plan's 8 cables").waitFor();
   await choose("From,From port,To,To port\nleaf1,7,leaf2,7\nleaf1,1,node2,1\n");
   await page.getByText("Of the plan's 2 cables, 1 match, 1 do not").waitFor();
   assert.deepEqual(await axeViolations(page), []);

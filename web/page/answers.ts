@@ -182,10 +182,11 @@ export interface CablingFault {
   text: string;
   action: string;
   line: number | null;
+  sheet?: string;
 }
 
 export interface CablingNote {
-  code: "other_fabric" | "columns" | "repeated" | "skipped" | "outside" | "no_rails" | "nameless" | "unread" | "uplinks_unread" | "routes" | "routes_unread" | "partitions" | "partitions_unread";
+  code: "other_fabric" | "columns" | "repeated" | "skipped" | "outside" | "no_rails" | "nameless" | "unread" | "uplinks_unread" | "routes" | "routes_unread" | "partitions" | "partitions_unread" | "sheets_unread";
   text: string;
 }
 
@@ -332,6 +333,7 @@ export interface Doubt {
   ends: Spot[];
   text: string;
   line: number | null;
+  sheet?: string;
 }
 
 export interface Drain {

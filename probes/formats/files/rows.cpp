@@ -11,6 +11,25 @@
 #include "base/text.h"
 
 namespace fabscope {
+namespace {
+
+constexpr std::string_view kLetters = "ABCDEFGHIJKLMNOPQRSTUVWXYZ";
+
+}  // namespace
+
+std::string column_letters(std::size_t column) {
+  std::string letters;
+  for (std::size_t rest = column + 1; rest > 0; rest = (rest - 1) / kLetters.size())
+    letters.insert(letters.begin(), kLetters[(rest - 1) % kLetters.size()]);
+  return letters;
+}
+
+std::size_t column_at(std::string_view letters) {
+  if (letters.size() > 3 || letters.find_first_not_of(kLetters) != std::string_view::npos) return kNoColumn;
+  std::size_t number = 0;
+  for (const char letter : letters) number = number * kLetters.size() + kLetters.find(letter) + 1;
+  return number - 1;
+}
 
 Error error_on_line(std::size_t line, const std::string& what) {
   return Error(fmt::format("line {}: {}", line, what));
@@ -67,8 +86,9 @@ std::string cell_at(const Cells& cells, std::size_t column) {
 }
 
 bool is_placeholder(const std::string& cell) {
-  constexpr auto kWords = std::to_array<std::string_view>(
-      {"-", "--", "\u2013", "\u2014", "n/a", "none", "spare", "free", "unused", "empty", "reserved", "tbd"});
+  constexpr auto kWords =
+      std::to_array<std::string_view>({"-", "--", "\u2013", "\u2014", "n/a", "#n/a", "none", "spare", "free",
+                                       "unused", "empty", "reserved", "tbd"});
   return contains(kWords, lower(cell));
 }
 

@@ -19,7 +19,12 @@ using RowTaker = std::function<void(std::size_t line, const Cells& cells)>;
 inline constexpr std::array kSeparators{',', ';', '\t', '|'};
 inline constexpr std::size_t kHeadingsWithin = 1 << 16;  // bytes
 inline constexpr std::size_t kLongestCell = 255;
+inline constexpr std::size_t kMostColumns = 256;  // those further right are not read
 inline constexpr std::size_t kNoColumn = -1;
+
+// Column 0 is "A". What are not such letters give kNoColumn.
+std::string column_letters(std::size_t column);
+std::size_t column_at(std::string_view letters);
 
 Error error_on_line(std::size_t line, const std::string& what);
 
@@ -29,7 +34,7 @@ std::size_t for_each_row(std::string_view text, char separator, const RowTaker& 
 // Without the blanks around it. Empty if the row has no such column.
 std::string cell_at(const Cells& cells, std::size_t column);
 
-// What people type in place of nothing.
+// What people type in place of nothing, and what a formula gives that has found nothing.
 bool is_placeholder(const std::string& cell);
 
 }  // namespace fabscope

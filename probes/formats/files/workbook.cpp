@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <charconv>
 #include <pugixml.hpp>
 
 #include "base/ranges.h"
@@ -14,7 +15,7 @@ namespace {
 
 constexpr std::size_t kMaxPartBytes = std::size_t{64} << 20;
 constexpr std::size_t kMaxCells = 4'000'000;
-constexpr std::size_t kMostColumns = 256;  // those further right are not read
+constexpr std::string_view kOldWorkbookMark = "\xd0\xcf\x11\xe0";
 
 using Parts = std::map<std::string, std::string>;
 
@@ -46,18 +47,26 @@ std::string text_of(pugi::xml_node item) {
   return text.substr(0, kLongestCell + 1);
 }
 
+// As the cell shows it. Some programs write 7 as "7.0", and 1.1 is kept as "1.1000000000000001".
+std::string number_text(std::string_view value) {
+  double number = 0;
+  const auto [end, error] = std::from_chars(value.begin(), value.end(), number);
+  const bool is_float =
+      value.find('.') != std::string_view::npos && end == value.end() && error == std::errc();
+  return is_float ? fmt::format("{:.15g}", number) : std::string(value);
+}
+
 struct Address {
   std::size_t column = 0;
   std::size_t row = 0;
 };
 
 Address address_of(std::string_view text) {
-  const std::size_t letters = std::min(text.size(), text.find_first_not_of("ABCDEFGHIJKLMNOPQRSTUVWXYZ"));
+  const std::size_t letters = std::min(text.size(), text.find_first_of("0123456789"));
+  const std::size_t column = column_at(text.substr(0, letters));
   const auto row = parse_number(text.substr(letters));
-  if (letters == 0 || letters > 3 || !row) throw Error("is damaged: it has a cell at " + in_quotes(text));
-  std::size_t column = 0;
-  for (const char letter : text.substr(0, letters)) column = column * 26 + (letter - 'A' + 1);
-  return {column - 1, *row};
+  if (column == kNoColumn || !row) throw Error("is damaged: it has a cell at " + in_quotes(text));
+  return {column, *row};
 }
 
 class SheetReader {
@@ -88,6 +97,7 @@ class SheetReader {
     const std::string_view type = cell.attribute("t").value();
     const std::string_view value = child(cell, "v").child_value();
     if (type == "inlineStr") return text_of(child(cell, "is"));
+    if (type.empty() || type == "n") return number_text(value.substr(0, kLongestCell + 1));
     if (type != "s") return std::string(value.substr(0, kLongestCell + 1));
     const auto index = parse_number(value);
     if (!index || *index >= strings_.size()) throw Error("is damaged: a cell's text is missing");
@@ -121,7 +131,13 @@ class SheetReader {
 
 }  // namespace
 
+bool is_workbook(std::string_view bytes) {
+  return bytes.starts_with("PK\x03\x04") || bytes.starts_with(kOldWorkbookMark);
+}
+
 std::vector<Sheet> read_workbook(std::string_view bytes) {
+  if (bytes.starts_with(kOldWorkbookMark))
+    throw Error("is an old or a locked workbook: save it as .xlsx or CSV");
   Parts parts;
   for_each_member(bytes, kMaxPartBytes, [&](const std::string& name, std::string content) {
     if (name.ends_with(".xml") || name.ends_with(".rels")) parts[name] = std::move(content);
@@ -144,7 +160,9 @@ std::vector<Sheet> read_workbook(std::string_view bytes) {
     pugi::xml_document document;
     load(document, parts, name);
     parts.erase(name);  // or a list that names one sheet many times would have it parsed as often
-    reader.read(document.document_element(), sheets.emplace_back(Sheet{listed.attribute("name").value()}));
+    const std::string_view title = listed.attribute("name").value();
+    reader.read(document.document_element(),
+                sheets.emplace_back(Sheet{printable(title.substr(0, kLongestCell))}));
   }
   return sheets;
 }

@@ -84,7 +84,7 @@ class Reader {
   static std::string text_at(const Cells& cells, std::size_t column) {
     const std::string text = cell_at(cells, column);
     if (text.size() > kLongestCell) throw Error(in_quotes(text) + " is too long, or lacks a closing quote");
-    const bool is_failed_formula = text == "#N/A" || (text.starts_with('#') && text.ends_with('!'));
+    const bool is_failed_formula = text.starts_with('#') && text.ends_with('!');
     return is_placeholder(text) || is_failed_formula ? "" : printable(text);
   }
 
@@ -138,9 +138,7 @@ std::string key_of(std::string_view name) {
 Listed read_places(std::string_view bytes) {
   if (trim(bytes).empty()) throw Error("is empty");
   Reader reader;
-  if (bytes.starts_with("\xd0\xcf\x11\xe0"))
-    throw Error("is an old or a locked workbook: save it as .xlsx or CSV");
-  if (bytes.starts_with("PK\x03\x04")) {
+  if (is_workbook(bytes)) {
     for (const Sheet& sheet : read_workbook(bytes)) {
       try {
         for (const auto& [line, cells] : sheet.rows) reader.take(line, cells);

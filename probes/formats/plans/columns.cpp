@@ -13,8 +13,6 @@
 namespace fabscope::plans {
 namespace {
 
-constexpr std::size_t kMostColumns = 256;
-
 // "#Fields:Start Device" is "startdevice".
 std::string squeezed(std::string_view heading) {
   constexpr std::size_t kLongest = 80;
@@ -43,8 +41,14 @@ struct Heading {
 
 Heading heading_of(std::string text) {
   Heading heading;
+  // "Device type" and "Port type" would make a pair too.
+  constexpr auto kProperties = std::to_array<std::string_view>(
+      {"type", "speed", "rack", "location", "position", "model", "role", "vendor", "serial", "status",
+       "media", "transceiver", "address", "count"});
+  if (std::ranges::any_of(kProperties, [&](std::string_view word) { return text.ends_with(word); }))
+    return heading;
   const bool is_adapter = strike(text, {"hca", "adapter", "nic"});
-  heading.is_port = strike(text, {"port", "interface"}) || is_adapter;
+  heading.is_port = strike(text, {"port", "interface", "iface", "intf", "termination"}) || is_adapter;
   if (heading.is_port && !strike(text, {"number", "num"}) && text.ends_with("no"))
     text.resize(text.size() - 2);
   heading.of_host = strike(text, {"host", "server"}) || is_adapter;
@@ -54,8 +58,9 @@ Heading heading_of(std::string text) {
   heading.is_vague =
       strike(text, {"description", "guid"}) || ((strike(text, {"system"}) || is_name) && !has_noun);
   heading.side = text == "src" ? "source" : text == "dst" || text == "dest" ? "destination" : text;
-  constexpr auto kEnds = std::to_array<std::string_view>(
-      {"leaf", "spine", "from", "to", "source", "destination", "target", "local", "remote", "peer"});
+  constexpr auto kEnds =
+      std::to_array<std::string_view>({"leaf", "spine", "tor", "neighbor", "neighbour", "from", "to",
+                                       "source", "destination", "target", "local", "remote", "peer"});
   heading.is_device = !heading.is_port && (has_noun || heading.is_vague || contains(kEnds, heading.side));
   return heading;
 }
@@ -97,16 +102,49 @@ std::vector<std::pair<std::size_t, std::size_t>> pairs_of(const std::vector<Head
   return pairs;
 }
 
+// An NDT file whose first line was cut off still has its columns in the usual order.
+bool is_ndt_row(const Cells& cells) {
+  const auto is_port = [](const std::string& cell) {
+    return lower(cell).starts_with("port ") && parse_number(cell.substr(cell.find(' ') + 1));
+  };
+  return cells.size() >= 4 && !cells[0].empty() && (is_port(cells[1]) || is_port(cells[3])) &&
+         !are_numbered_headings(cells[0], cells[2]);
+}
+
+std::optional<Columns> find_stacked_columns(const Cells& upper, const Cells& lower) {
+  if (!is_wordy(lower)) return std::nullopt;
+  std::optional<Columns> columns = find_columns(stacked(upper, lower));
+  if (!columns) return std::nullopt;
+  // Above headings that need no other, a row counts only if it tells the two ends apart.
+  const Cells groups = groups_over(upper, lower);
+  const auto is_one_group = [&](std::size_t end) {
+    return cell_at(groups, columns->device[end]) == cell_at(groups, columns->port[end]);
+  };
+  const bool tells_ends =
+      is_one_group(0) && is_one_group(1) && groups[columns->device[0]] != groups[columns->device[1]];
+  if (!tells_ends && find_columns(lower)) return std::nullopt;
+  return columns;
+}
+
 }  // namespace
 
-std::optional<Columns> find_columns(const std::vector<std::string>& headings) {
-  Columns columns;
-  std::vector<Heading> all;
-  for (std::size_t i = 0; i < std::min(headings.size(), kMostColumns); ++i) {
+bool are_numbered_headings(const std::string& first, const std::string& second) {
+  return first.ends_with(" 1") && second.ends_with(" 2");
+}
+
+std::optional<std::size_t> type_column(const Cells& headings) {
+  for (std::size_t i = 0; i < headings.size(); ++i) {
     const std::string text = squeezed(headings[i]);
-    if (!columns.type && (text == "linktype" || text == "type" || text == "fabric")) columns.type = i;
-    all.push_back(heading_of(text));
+    if (text == "linktype" || text == "type" || text == "fabric") return i;
   }
+  return std::nullopt;
+}
+
+std::optional<Columns> find_columns(const Cells& headings) {
+  Columns columns{.type = type_column(headings)};
+  std::vector<Heading> all;
+  for (std::size_t i = 0; i < std::min(headings.size(), kMostColumns); ++i)
+    all.push_back(heading_of(squeezed(headings[i])));
   auto pairs = pairs_of(all);
   // A host needs no port.
   for (std::size_t i = 0; i < all.size() && pairs.size() == 1; ++i) {
@@ -118,6 +156,20 @@ std::optional<Columns> find_columns(const std::vector<std::string>& headings) {
   columns.device = {pairs[0].first, pairs[1].first};
   columns.port = {pairs[0].second, pairs[1].second};
   return columns;
+}
+
+std::optional<Layout> find_layout(Head head) {
+  for (std::size_t row = 0; row < head.size(); ++row) {
+    const auto& [line, cells] = head[row];
+    if (is_ndt_row(cells)) return Layout{{{0, 2}, {1, 3}, 4}, line};
+    if (row + 1 < head.size()) {
+      const Line& next = head[row + 1];
+      if (const auto columns = find_stacked_columns(cells, next.cells))
+        return Layout{*columns, next.number + 1, stacked(cells, next.cells)};
+    }
+    if (const auto columns = find_columns(cells)) return Layout{*columns, line + 1, cells};
+  }
+  return std::nullopt;
 }
 
 }  // namespace fabscope::plans

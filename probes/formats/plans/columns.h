@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "probes/formats/files/rows.h"
+#include "probes/formats/plans/headings.h"
 
 namespace fabscope::plans {
 
@@ -19,7 +19,20 @@ struct Columns {
   bool operator==(const Columns&) const = default;
 };
 
+struct Layout {
+  Columns columns;
+  std::size_t first = 0;  // the line after the headings
+  Cells headings;
+};
+
 // Nothing, unless these cells are headings that name two devices and a port for each.
-std::optional<Columns> find_columns(const std::vector<std::string>& headings);
+std::optional<Columns> find_columns(const Cells& headings);
+// The column that says what kind of cable a row is.
+std::optional<std::size_t> type_column(const Cells& headings);
+// "Device 1" and "Device 2" are headings, though they have digits.
+bool are_numbered_headings(const std::string& first, const std::string& second);
+
+// By the first row, or pair of rows, whose headings are understood.
+std::optional<Layout> find_layout(Head head);
 
 }  // namespace fabscope::plans

@@ -1,9 +1,9 @@
 import { amended, go, to } from "../address";
-import type { PlanCounts, Spot } from "../answers";
+import type { CablingFault, PlanCounts, Spot } from "../answers";
 import { ask, askAbout } from "../api";
 import { actions, card, type Child, h, link, list, page, quiet, table } from "../dom";
 import { counted, number, prose, words } from "../format";
-import { button, saveButton } from "../parts/forms";
+import { button, field, form, saveButton } from "../parts/forms";
 import { long } from "../parts/lists";
 import { banner } from "../parts/status";
 import type { Scene, Shown } from "../types";
@@ -19,17 +19,30 @@ let plan: File | undefined; // until the page is loaded again
 
 function planChooser(): HTMLElement {
   const choose = (file?: File): void => {
+    const isAnother = file?.name !== plan?.name;
     plan = file;
-    go();
+    go(isAnother ? amended({ columns: undefined, sheet: undefined }) : undefined);
   };
   const input = h("input", { type: "file" });
   // A copy, since the browser refuses to read a file that has been saved again.
   const take = async (file: File): Promise<void> => choose(new File([await file.arrayBuffer()], file.name));
   input.addEventListener("change", () => void (input.files?.[0] && take(input.files[0])));
   return actions(
-    h("label", {}, "Compare with a plan (CSV, NDT or an earlier dump)", input),
+    h("label", {}, "Compare with a plan (topology.dot, .xlsx, CSV, NDT or an earlier dump)", input),
     plan && button(`Drop the plan ${plan.name}`, () => choose()),
   );
+}
+
+/** For a table whose headings are not understood. */
+function columnsForm(): HTMLElement {
+  return form("Read the plan", [
+    field("Columns (device, port, device, port)", "columns", "by their headings"),
+    field("Sheet", "sheet", "all"),
+  ]);
+}
+
+function lineOf({ line, sheet }: Pick<CablingFault, "line" | "sheet">): string {
+  return line === null ? "" : ` (line ${line}${sheet ? ` of ${sheet}` : ""})`;
 }
 
 function planTally(counts: PlanCounts): string {
@@ -39,8 +52,8 @@ function planTally(counts: PlanCounts): string {
 
 export async function cablingView(scene: Scene): Promise<Shown> {
   const { at } = scene.query;
-  const chooser = planChooser();
-  const head = [h("h1", {}, "Cabling"), chooser];
+  const chooser = [planChooser(), ...(plan ? [columnsForm()] : [])];
+  const head = [h("h1", {}, "Cabling"), ...chooser];
   scene.keep(head);
   if (!plan && !("infiniband" in scene.overview.fabrics))
     return page("Cabling", [
@@ -48,15 +61,16 @@ export async function cablingView(scene: Scene): Promise<Shown> {
       quiet("No InfiniBand fabric has been read. Other cables can be compared with a plan."),
     ]);
   // The view is asked for again at every change, and checking routes reads all forwarding tables.
-  const { basis = "wiring" } = scene.query;
-  const found = await (plan ? askAbout(plan, "verify", { at, basis }) : ask("verify", { at, basis }));
+  const { basis = "wiring", columns, sheet } = scene.query;
+  const asked = { at, basis, ...(plan && { columns, sheet }) };
+  const found = await (plan ? askAbout(plan, "verify", asked) : ask("verify", asked));
   const { verdict, pattern, findings, notes, not_compared: doubts } = found;
   const rows = findings
     .slice(0, mostListed)
-    .map(({ kind, ends, text, action }) => [
+    .map(({ kind, ends, text, action, ...row }) => [
       words(kind),
       ends.slice(0, 4).map((end) => h("div", {}, spot(end))),
-      long(prose(text)),
+      long(prose(text) + lineOf(row)),
       long(action),
     ]);
   const remarks = [...notes, ...doubts].slice(0, mostListed).map(({ text }) => text);
@@ -78,7 +92,7 @@ export async function cablingView(scene: Scene): Promise<Shown> {
         "Findings",
         table("Findings", ["Kind", "Where", "What", "Do"], rows),
         quiet(findings.length > mostListed && `These are the first ${mostListed}. `),
-        saveButton("Save as CSV", "verify", { at, basis, format: "csv" }, "cabling.csv", plan),
+        saveButton("Save as CSV", "verify", { ...asked, format: "csv" }, "cabling.csv", plan),
       ),
     remarks.length > 0 && card("Notes", list(remarks, "")),
   ]);
