@@ -4,6 +4,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <mutex>
 
 #include "api/admin.h"
 #include "base/error.h"
@@ -174,6 +175,16 @@ api::Silence one_silence(const Parameters& asked) {
   return describe(asked, storage::the_silence(asked.history(), asked.numeric_id("silence")));
 }
 
+// The same person asks for the same again, to start while the first holds.
+bool repeats(const Silence& silence, const Silence& first) {
+  const auto request = [](const Silence& one) {
+    return std::tie(one.user, one.reason, one.incident, one.hosts, one.devices, one.links, one.fabrics,
+                    one.kinds);
+  };
+  return request(silence) == request(first) && first.ended_by.empty() && first.starts <= silence.starts &&
+         silence.starts < first.ends;
+}
+
 api::Silence add_silence(const Parameters& asked) {
   // An empty list, as from an unset variable, must not pass for "not given" and widen the silence.
   for (const auto& [name, value] : asked.request().parameters) {
@@ -185,7 +196,15 @@ api::Silence add_silence(const Parameters& asked) {
   if (silence.reason.size() > kLongestReason)
     throw Error(fmt::format("reason: is longer than the limit of {} bytes", kLongestReason));
   read_times(asked, silence);
-  if (storage::silences_ending_after(asked.history(), asked.context().now).size() >= kMostSilences)
+  static std::mutex turn;  // of two that come at once, the second is a repeat
+  const std::lock_guard lock(turn);
+  const std::vector<Silence> others = storage::silences_ending_after(asked.history(), asked.context().now);
+  if (const Silence* first =
+          first_where(others, [&](const Silence& other) { return repeats(silence, other); })) {
+    storage::extend_silence(*asked.editor().store, first->id, silence.ends);
+    return describe(asked, storage::the_silence(asked.history(), first->id));
+  }
+  if (others.size() >= kMostSilences)
     throw Error(fmt::format("there are {} silences already, which is the limit", kMostSilences),
                 Error::Cause::conflict);
   silence.id = storage::add_silence(*asked.editor().store, silence);

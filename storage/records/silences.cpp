@@ -25,6 +25,10 @@ std::int64_t add_silence(const Store& store, const Silence& silence) {
   });
 }
 
+void extend_silence(const Store& store, std::int64_t id, Time ends) {
+  run(store, "UPDATE silences SET ends = max(ends, ?2) WHERE id = ?1", id, ends);
+}
+
 void end_silence(const Store& store, std::int64_t id, Time now, const std::string& user) {
   run(store,
       "UPDATE silences SET starts = min(starts, ?2), ends = ?2, ended_by = ?3 WHERE id = ?1 AND ends > ?2",
