@@ -12,6 +12,14 @@ function inWholeSeconds(time: string): string {
   return new Date(Math.ceil(Date.parse(time) / 1000) * 1000).toISOString().replace(".000", "");
 }
 
+/** This view at another moment, or now. Its period keeps its length, and ends then. */
+export function movedTo(at: string | undefined): string {
+  const { since = "", until = "" } = here().query;
+  const seconds = Math.max(Math.round((Date.parse(until) - Date.parse(since)) / 1000), 1);
+  const isFixed = isAbsolute(since) && isAbsolute(until);
+  return amended({ at, since: isFixed ? `${seconds}s` : since, until: undefined });
+}
+
 /** The address with its times read by the server. Nothing if it is right as it is. */
 export async function withAbsoluteTimes(): Promise<string | undefined> {
   const { at, since, until } = here().query;

@@ -1,9 +1,10 @@
 // The slider that shows any view as it was.
-import { amended, go, to } from "../address";
+import { go, to } from "../address";
 import type { BriefIncident, Overview } from "../answers";
 import { ask } from "../api";
 import { h, link, nodes } from "../dom";
 import { prose } from "../format";
+import { movedTo } from "../times";
 
 const steps = 500;
 const marksLastMs = 60_000;
@@ -45,7 +46,7 @@ export class TimeBar {
       this.slider.addEventListener(end, () => (this.held = false));
     this.slider.addEventListener("change", () => {
       this.held = false;
-      go(amended({ at: this.picked() }));
+      go(movedTo(this.picked()));
     });
   }
 
@@ -68,7 +69,7 @@ export class TimeBar {
     const ways = nodes(
       at && [
         link(to("changes", "", { since: at, at: undefined }), "Changes since"),
-        link(amended({ at: undefined }), "Back to now"),
+        link(movedTo(undefined), "Back to now"),
       ],
     );
     if (!this.ways.isEqualNode(h("span", { class: "ways" }, ways))) this.ways.replaceChildren(...ways);
@@ -87,7 +88,7 @@ export class TimeBar {
     });
     const submit = (event: Event): void => {
       event.preventDefault();
-      go(amended({ at: input.value.trim() }));
+      go(movedTo(input.value.trim()));
       input.value = "";
     };
     return h("form", { submit }, input);
@@ -108,7 +109,7 @@ export class TimeBar {
   }
 
   private mark({ opened, severity, summary }: BriefIncident): HTMLElement {
-    const mark = h("span", { class: severity, title: prose(summary), click: () => go(amended({ at: opened })) });
+    const mark = h("span", { class: severity, title: prose(summary), click: () => go(movedTo(opened)) });
     mark.style.left = `${this.share(opened) * 100}%`;
     return mark;
   }
@@ -123,7 +124,6 @@ export class TimeBar {
       .map(({ opened }) => Date.parse(opened))
       .filter((time) => (time - from) * direction > 0);
     const next = ahead.sort((a, b) => (a - b) * direction)[0];
-    if (next !== undefined || direction > 0)
-      go(amended({ at: next === undefined ? undefined : new Date(next).toISOString() }));
+    if (next !== undefined || direction > 0) go(movedTo(next === undefined ? undefined : new Date(next).toISOString()));
   }
 }
