@@ -4,7 +4,7 @@ import { ask, askAbout } from "../api";
 import { actions, card, type Child, h, link, list, page, quiet, table } from "../dom";
 import { counted, number, prose, words } from "../format";
 import { button, field, form, saveButton } from "../parts/forms";
-import { long } from "../parts/lists";
+import { firstOf, long } from "../parts/lists";
 import { banner } from "../parts/status";
 import type { Scene, Shown } from "../types";
 
@@ -91,7 +91,7 @@ export async function cablingView(scene: Scene): Promise<Shown> {
       card(
         "Findings",
         table("Findings", ["Kind", "Where", "What", "Do"], rows),
-        quiet(findings.length > mostListed && `These are the first ${mostListed}. `),
+        firstOf(mostListed, findings.length),
         saveButton("Save as CSV", "verify", { ...asked, format: "csv" }, "cabling.csv", plan),
       ),
     remarks.length > 0 && card("Notes", list(remarks, "")),

@@ -4,7 +4,7 @@ import { ask } from "../api";
 import { card, type Child, h, link, page, quiet, table } from "../dom";
 import { counted, prose } from "../format";
 import { form, timeField, untilField } from "../parts/forms";
-import { eventList, linkTable, long } from "../parts/lists";
+import { eventList, firstOf, linkTable, long } from "../parts/lists";
 import { pager, paging } from "../parts/pager";
 import type { Scene, Shown } from "../types";
 
@@ -27,11 +27,13 @@ export async function changesView(scene: Scene): Promise<Shown> {
       kind,
       long(after ? link(to(thing === "link" ? "link" : "device", after.id), prose(text)) : prose(text)),
     ]);
-  const rest = (count: number): HTMLElement | false =>
-    count > mostListed && quiet(`These are the first ${mostListed} of ${count}.`);
   const linkCard = (title: string, links: Link[]): Child =>
     links.length > 0 &&
-    card(title, linkTable(`Links that ${title.toLowerCase()}`, links.slice(0, mostListed)), rest(links.length));
+    card(
+      title,
+      linkTable(`Links that ${title.toLowerCase()}`, links.slice(0, mostListed)),
+      firstOf(mostListed, links.length),
+    );
   const between = card("Events in between, the latest first", eventList(events.items, "None."), pager(events));
   if (scene.query.cursor) return page("Changes", [head, between]);
   return page("Changes", [
@@ -43,7 +45,7 @@ export async function changesView(scene: Scene): Promise<Shown> {
     card(
       "Wiring and rates",
       rows.length > 0 ? table("Changes", ["Change", "What"], rows) : quiet("No difference."),
-      rest(found.changes.length),
+      firstOf(mostListed, found.changes.length),
     ),
     linkCard("Went bad", found.went_bad),
     linkCard("Recovered", found.recovered),

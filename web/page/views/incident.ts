@@ -4,7 +4,7 @@ import { ask, change, Refusal } from "../api";
 import { actions, card, type Child, columns, h, link, list, page, quiet } from "../dom";
 import { counted, prose, span } from "../format";
 import { field, form, withSuggestions } from "../parts/forms";
-import { eventList, incidentBadge, linkTable, momentOf, names } from "../parts/lists";
+import { eventList, firstOf, incidentBadge, linkTable, momentOf, names } from "../parts/lists";
 import { owningCard } from "../parts/owning";
 import { silenceRow } from "../parts/silences";
 import type { Scene, Shown } from "../types";
@@ -80,7 +80,7 @@ async function presentIncident(scene: Scene): Promise<Shown> {
       card(
         `${counted(bad.length, "link")} still bad`,
         linkTable("Links", bad.slice(0, mostListed)),
-        bad.length > mostListed && quiet(`These are the first ${mostListed}.`),
+        firstOf(mostListed, bad.length),
       ),
     columns(card("Timeline", eventList(incident.timeline, "Empty.")), [
       cutOff.length > 0 && card("Hosts cut off", names("host", cutOff)),

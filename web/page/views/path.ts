@@ -4,7 +4,7 @@ import { ask } from "../api";
 import { actions, card, type Child, h, link, page, quiet, table } from "../dom";
 import { counted, endName, linkName, prose, rate, why } from "../format";
 import { field, form } from "../parts/forms";
-import { linkTable, long } from "../parts/lists";
+import { firstOf, linkTable, long } from "../parts/lists";
 import { pathVerdict } from "../parts/path_verdict";
 import { banner, linkBadge } from "../parts/status";
 import type { Scene, Shown } from "../types";
@@ -41,7 +41,7 @@ function findings(path: Path, a: string, b: string): Child {
       card(
         `${counted(others.length, "link")} in trouble on other paths between them`,
         linkTable("Links in trouble", others.slice(0, mostListed)),
-        others.length > mostListed && quiet(`These are the first ${mostListed}.`),
+        firstOf(mostListed, others.length),
       ),
   ];
 }

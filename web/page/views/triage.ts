@@ -4,7 +4,7 @@ import { ask } from "../api";
 import { actions, card, type Child, h, link, list, page, quiet, table } from "../dom";
 import { counted, prose, words } from "../format";
 import { field, form, timeField, untilField } from "../parts/forms";
-import { incidentList, linkTo, long } from "../parts/lists";
+import { firstOf, incidentList, linkTo, long } from "../parts/lists";
 import { badge, banner } from "../parts/status";
 import type { Scene, Shown } from "../types";
 
@@ -27,8 +27,7 @@ function suspects(title: string, all: Suspect[], found: Triage, isPast: boolean)
       words(item.where),
       long(prose(item.evidence.map(({ text }) => text).join("; "))),
     ]);
-  const rest = all.length > mostListed && quiet(`These are the first ${mostListed}.`);
-  return card(title, table(title, ["At worst", "Link", "Where", "Evidence"], rows), rest);
+  return card(title, table(title, ["At worst", "Link", "Where", "Evidence"], rows), firstOf(mostListed, all.length));
 }
 
 function findings(found: Triage, job: string | undefined, now: string): Child {
