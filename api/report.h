@@ -47,6 +47,11 @@ struct CableWork : Link {
 };
 DESCRIBE(CableWork, (Link), (remedy, action, incident, trouble, part, length_m))
 
+struct CableList : Page<CableWork> {
+  Time time;
+};
+DESCRIBE(CableList, (Page<CableWork>), (time))
+
 // A host is exposed while a link in it or on it is bad.
 struct Toll : Period {
   Count opened = 0;  // incidents
@@ -55,8 +60,9 @@ struct Toll : Period {
   Count hosts = 0;   // that were exposed at some time
   Count hosts_of_unknown_gpus = 0;
   bool is_watched = true;  // else some links were not, for a part of the time
+  bool is_blind = false;   // none was, at any time, so a figure of 0 says nothing
 };
-DESCRIBE(Toll, (Period), (opened, host_hours, gpu_hours, hosts, hosts_of_unknown_gpus, is_watched))
+DESCRIBE(Toll, (Period), (opened, host_hours, gpu_hours, hosts, hosts_of_unknown_gpus, is_watched, is_blind))
 
 struct Trend {
   Toll period;

@@ -1,8 +1,10 @@
 #include "render/document.h"
 
 #include <algorithm>
-#include <cmath>
 #include <pugixml.hpp>
+
+#include "base/ranges.h"
+#include "base/text.h"
 
 namespace fabscope::render {
 namespace {
@@ -14,7 +16,7 @@ h1 { font-size: 1.4rem }
 h2 { font-size: 1.1rem; margin: 2rem 0 .5rem }
 table { border-collapse: collapse; width: 100% }
 th, td { border-bottom: 1px solid #8884; padding: .35rem .8rem .35rem 0; text-align: left; vertical-align: top }
-th { font-size: .75rem; letter-spacing: .04em; opacity: .7 }
+th { font-size: .8rem; opacity: .7 }
 figure { display: inline-block; margin: 1rem 2rem 0 0; width: min(100%, 34rem) }
 figcaption { font-weight: 600 }
 svg text { fill: currentColor; font-size: 11px }
@@ -41,26 +43,29 @@ pugi::xml_node add(pugi::xml_node parent, const char* tag, const std::string& te
   return node;
 }
 
-void add_table(pugi::xml_node body, const std::vector<Row>& rows) {
+Row texts_of(const std::vector<api::DocumentCell>& cells) { return mapped(cells, &api::DocumentCell::text); }
+
+void add_table(pugi::xml_node body, const api::DocumentSection& section) {
   constexpr std::size_t kLongestUnbroken = 26;
   pugi::xml_node table = body.append_child("table");
-  for (const Row& row : rows) {
-    pugi::xml_node line = table.append_child("tr");
-    for (const std::string& text : row) {
-      pugi::xml_node cell = add(line, &row == &rows.front() ? "th" : "td", text);
-      if (text.size() <= kLongestUnbroken)
-        cell.append_attribute("class") = from_name<Status>(text) ? text.c_str() : "short";
+  const pugi::xml_node head = table.append_child("tr");
+  for (const std::string& column : section.columns) add(head, "th", column);
+  for (const auto& row : section.rows) {
+    const pugi::xml_node line = table.append_child("tr");
+    for (const api::DocumentCell& one : row) {
+      pugi::xml_node node = add(line, "td", one.text);
+      if (one.text.size() <= kLongestUnbroken)
+        node.append_attribute("class") = one.status ? one.text.c_str() : "short";
     }
   }
 }
 
-void add_plot(pugi::xml_node body, const Plot& plot) {
+void add_plot(pugi::xml_node body, const api::DocumentPlot& plot) {
   constexpr double kWidth = 540;
   constexpr double kTop = 16;
   constexpr double kBase = 136;
   pugi::xml_node figure = body.append_child("figure");
-  const bool has_grey = std::ranges::any_of(plot.bars, &Plot::Bar::is_partial);
-  add(figure, "figcaption", plot.title + (has_grey ? " (grey: not all was watched)" : ""));
+  add(figure, "figcaption", plot.title);
   pugi::xml_node svg = figure.append_child("svg");
   svg.append_attribute("viewBox") = fmt::format("0 0 {} {}", kWidth, kBase + 20).c_str();
   const auto shape = [&](const char* kind, double x, double width, double height, const std::string& title) {
@@ -77,18 +82,13 @@ void add_plot(pugi::xml_node body, const Plot& plot) {
     node.append_attribute("y") = static_cast<int>(y);
     node.append_attribute("text-anchor") = anchor;
   };
-  double most = 0;
-  for (const Plot::Bar& bar : plot.bars) most = std::max(most, bar.value.value_or(0));
   const double step = kWidth / static_cast<double>(plot.bars.size());
   double x = 0;
-  for (const Plot::Bar& bar : plot.bars) {
-    const double value = bar.value.value_or(0);
-    const double height = most > 0 ? value / most * (kBase - kTop) : 0;
-    if (bar.is_partial || !bar.value)
-      shape("partial", x, step, kBase - kTop, bar.label + ": not all is known");
-    if (bar.value)
-      shape("bar", x + 1, step - 2, std::max(height, 1.0), bar.label + ": " + figure_text(value));
-    if (value > 0) label(figure_text(value), x + step / 2, kBase - height - 4, "middle");
+  for (const api::DocumentBar& bar : plot.bars) {
+    const double height = bar.height * (kBase - kTop);
+    if (bar.is_partial) shape("partial", x, step, kBase - kTop, bar.text);
+    if (!bar.is_partial || height > 0) shape("bar", x + 1, step - 2, std::max(height, 1.0), bar.text);
+    if (!bar.figure.empty()) label(bar.figure, x + step / 2, kBase - height - 4, "middle");
     x += step;
   }
   label(plot.bars.front().label, 0, kBase + 15, "start");
@@ -97,37 +97,34 @@ void add_plot(pugi::xml_node body, const Plot& plot) {
 
 }  // namespace
 
-std::string figure_text(double value) {
-  if (value > 0 && value < 0.05) return "<0.1";
-  return value < 10 ? fmt::format("{:g}", std::round(value * 10) / 10) : fmt::format("{:.0f}", value);
-}
-
-void write_plain(const Document& document, Printer& out) {
+void write_plain(const api::Document& document, Printer& out) {
   out.line("{}", document.title);
   for (const std::string& line : document.lead) out.line("{}", line);
-  for (const Section& section : document.sections) {
+  for (const api::DocumentSection& section : document.sections) {
     out.line("\n{}", section.heading);
-    out.table(section.table);
+    Table table(mapped(section.columns, upper));
+    for (const auto& row : section.rows) table.add(texts_of(row));
+    out.table(table);
     for (const std::string& remark : section.remarks) out.line("{}", remark);
   }
 }
 
-void write_markdown(const Document& document, Printer& out) {
+void write_markdown(const api::Document& document, Printer& out) {
   out.line("# {}", markdown_text(document.title));
   for (const std::string& line : document.lead) out.line("\n{}", markdown_text(line));
-  for (const Section& section : document.sections) {
+  for (const api::DocumentSection& section : document.sections) {
     out.line("\n## {}", markdown_text(section.heading));
-    const std::vector<Row>& rows = section.table.rows;
-    for (std::size_t i = 0; i < rows.size() && rows.size() > 1; ++i) {
-      const auto column = [](const std::string& text) { return " " + markdown_text(text) + " |"; };
-      out.line("{}|{}", i == 0 ? "\n" : "", joined(rows[i], column, ""));
-      if (i == 0) out.line("|{}|", joined(Row(rows[i].size(), "---"), {}, "|"));
+    const auto column = [](const std::string& text) { return " " + markdown_text(text) + " |"; };
+    if (!section.rows.empty()) {
+      out.line("\n|{}", joined(section.columns, column, ""));
+      out.line("|{}|", joined(Row(section.columns.size(), "---"), {}, "|"));
     }
+    for (const auto& row : section.rows) out.line("|{}", joined(texts_of(row), column, ""));
     for (const std::string& remark : section.remarks) out.line("\n{}", markdown_text(remark));
   }
 }
 
-void write_html(const Document& document, Printer& out) {
+void write_html(const api::Document& document, Printer& out) {
   pugi::xml_document page;
   page.append_child(pugi::node_doctype).set_value("html");
   pugi::xml_node html = page.append_child("html");
@@ -139,11 +136,11 @@ void write_html(const Document& document, Printer& out) {
   pugi::xml_node body = html.append_child("body");
   add(body, "h1", document.title);
   for (const std::string& line : document.lead) add(body, "p", line);
-  for (const Section& section : document.sections) {
+  for (const api::DocumentSection& section : document.sections) {
     add(body, "h2", section.heading);
-    if (section.table.rows.size() > 1) add_table(body, section.table.rows);
+    if (!section.rows.empty()) add_table(body, section);
     for (const std::string& remark : section.remarks) add(body, "p", remark);
-    for (const Plot& plot : section.plots) add_plot(body, plot);
+    for (const api::DocumentPlot& plot : section.plots) add_plot(body, plot);
   }
   page.save(out.stream, "", pugi::format_default | pugi::format_no_declaration);
 }

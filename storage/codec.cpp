@@ -169,8 +169,15 @@ void read_fields(pbf_reader in, T& value) {
   }
 }
 
+struct LinkStatus {
+  Status status = Status::unknown;
+};
+
 }  // namespace
 
+template <>
+inline constexpr std::tuple kFields<LinkStatus>{
+    Field{std::get<Field<Link, Status>>(kFields<Link>).tag, &LinkStatus::status}};
 template <>
 inline constexpr std::tuple kFields<Readings>{Field{1, &Readings::snapshot}, Field{2, &Readings::baselines}};
 template <>
@@ -198,6 +205,8 @@ T decode(std::string_view bytes) {
   }
   return value;
 }
+
+Status status_of_link(std::string_view bytes) { return decode<LinkStatus>(bytes).status; }
 
 template <class T>
 T retimed(T value, const MoveTime& move) {

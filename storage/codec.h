@@ -20,6 +20,9 @@ std::string encode(const T& value);
 template <class T>
 T decode(std::string_view bytes);
 
+// Without the cost of decoding the rest.
+Status status_of_link(std::string_view bytes);
+
 // The value with each of its times moved, also those in its texts. For Link, Incident, LinkMemory, Unit,
 // Snapshot and Readings.
 using MoveTime = std::function<Time(Time)>;

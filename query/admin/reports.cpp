@@ -3,6 +3,7 @@
 #include "api/report.h"
 #include "query/fabric/past.h"
 #include "query/parameters.h"
+#include "render/report.h"
 
 namespace fabscope::query {
 namespace {
@@ -21,6 +22,8 @@ api::KeptReport one_report(const Parameters& asked) {
   return {from_json<api::Report>(kept.json), kept.id, kept.made};
 }
 
+api::Document kept_document(const Parameters& asked) { return render::document_of(one_report(asked)); }
+
 }  // namespace
 
 template <>
@@ -35,7 +38,10 @@ std::vector<Route> routes_of<Feature::kept_reports>() {
           {.path = "reports/{id}",
            .summary = "One kept report, as it was made",
            .handler = handler<one_report, Format::table, Format::markdown, Format::html, Format::csv>(),
-           .command = "reports"}};
+           .command = "reports"},
+          {.path = "reports/{id}/document",
+           .summary = "The sections and words of a kept report",
+           .handler = handler<kept_document>()}};
 }
 
 }  // namespace fabscope::query

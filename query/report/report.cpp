@@ -1,8 +1,6 @@
 #include <algorithm>
 #include <cmath>
-#include <cstring>
 #include <map>
-#include <set>
 
 #include "api/report.h"
 #include "base/error.h"
@@ -12,9 +10,11 @@
 #include "query/link_history.h"
 #include "query/parameters.h"
 #include "query/period.h"
+#include "query/report/cables.h"
 #include "query/report/tolls.h"
 #include "query/results.h"
 #include "query/watchlist/ranking.h"
+#include "render/report.h"
 
 namespace fabscope::query {
 namespace {
@@ -152,57 +152,6 @@ std::vector<api::Incident> first_incidents(const Parameters& asked, const std::v
                 [&](const Incident& incident) { return to_api(asked, incident); });
 }
 
-// The only cable of a host looks the same whether it or the host is dead. Its action says to check both.
-bool may_be_the_cable(const Incident& incident) {
-  return incident.kind == IncidentKind::link && incident.remedy == Remedy::check_power;
-}
-
-bool is_handiwork(const Incident& incident) {
-  return may_be_the_cable(incident) || (incident.remedy && traits(*incident.remedy).is_cable_work);
-}
-
-// The technicians' list: the cables that need a hand in `view`, and what to do with each. A cable that is
-// down because its switch or host is has no place in it.
-std::vector<api::CableWork> cables_to_work_on(const Parameters& asked, const View& view) {
-  // A bad cable is switched off while it waits for its repair, and that ends its incident.
-  Time first_disabled = Time::max();
-  view.links.for_each([&](const Link& link) {
-    if (link.status == Status::disabled) first_disabled = std::min(first_disabled, link.since);
-  });
-  std::vector<Incident> incidents = asked.history().closed_incidents(first_disabled, view.time);
-  view.incidents.for_each([&](const Incident& incident) { incidents.push_back(incident); });
-  std::erase_if(incidents, [](const Incident& incident) { return !is_handiwork(incident); });
-  std::ranges::sort(incidents, more_harmful);
-
-  std::vector<api::CableWork> cables;
-  std::set<std::string_view> listed;
-  for (const Incident& incident : incidents) {
-    for (const std::string& id : incident.links) {
-      const Link* link = view.links.find(id);
-      if (!link || !is_cable(view, *link)) continue;
-      const bool waits = incident.state == IncidentState::open
-                             ? is_bad(link->status)
-                             : link->status == Status::disabled && link->since == incident.recovered;
-      if (!waits || !listed.insert(id).second) continue;
-      const api::Link cable = to_api(view, *link);
-      const Module known = link->modules.empty() ? Module{} : link->modules.front().module;
-      cables.push_back(
-          {cable, may_be_the_cable(incident) ? Remedy::reseat : *incident.remedy, incident.action,
-           incident.id,
-           is_bad(link->status) ? render::why_text(cable) : "switched off after: " + incident.summary,
-           known.part, api::rounded(known.length_m)});
-    }
-  }
-  // In the order of a walk through the room, where that is known.
-  const auto place = [](const api::CableWork& cable) -> const std::string& {
-    return cable.a.place.empty() && cable.b ? cable.b->place : cable.a.place;
-  };
-  std::ranges::stable_sort(cables, [&](const api::CableWork& a, const api::CableWork& b) {
-    return !place(a).empty() && (place(b).empty() || strverscmp(place(a).c_str(), place(b).c_str()) < 0);
-  });
-  return cables;
-}
-
 api::Report report(const Parameters& asked) {
   const storage::History& history = asked.history();
   const Period period = period_asked(asked, std::chrono::hours{24});
@@ -241,7 +190,7 @@ api::Report report(const Parameters& asked) {
   storage::for_each_link(history, period, [&](std::span<storage::LinkVersion> versions) {
     const std::string id = versions.front().link.id;
     availability[versions.front().link.wire.fabric].add(versions, period);
-    tolls.add(versions);
+    for (const storage::LinkVersion& version : versions) tolls.add(version);
     std::vector<const Incident*> shared_causes;
     for (auto [entry, end] = by_link.equal_range(id); entry != end; ++entry) {
       if (entry->second->kind != IncidentKind::link) shared_causes.push_back(entry->second);
@@ -254,6 +203,7 @@ api::Report report(const Parameters& asked) {
   });
 
   for (auto& entry : availability) entry.second.sum_up(coverages);
+  tolls.sum_up();
 
   const auto is_new = [&](const Incident& incident) { return incident.opened >= period.since; };
   api::Report result{{period.since, period.until}, simulated};
@@ -277,17 +227,34 @@ api::Report report(const Parameters& asked) {
   return result;
 }
 
+api::Document report_document(const Parameters& asked) { return render::document_of(report(asked)); }
+
+api::CableList cable_work(const Parameters& asked) {
+  return {{cables_to_work_on(asked, asked.view())}, asked.moment()};
+}
+
 }  // namespace
 
 template <>
 std::vector<Route> routes_of<Feature::report>() {
+  const std::map<std::string_view, std::string_view> descriptions{
+      {"since", "When the period starts; a day before its end by default"},
+      {"until", "When the period ends; now by default"}};
   return {{.path = "report",
            .summary = "Sum up the fabric's health over a period; as CSV, list the cables that need work",
            .parameters = {"since", "until"},
            .handler = handler<report, Format::table, Format::markdown, Format::html, Format::csv>(),
            .command = "report",
-           .descriptions = {{"since", "When the period starts; a day before its end by default"},
-                            {"until", "When the period ends; now by default"}}}};
+           .descriptions = descriptions},
+          {.path = "report/document",
+           .summary = "The sections and words of a report, as the page shows it and as it is saved",
+           .parameters = {"since", "until"},
+           .handler = handler<report_document>(),
+           .descriptions = descriptions},
+          {.path = "work",
+           .summary = "The technicians' list: the cables that need a hand",
+           .parameters = {"at"},
+           .handler = handler<cable_work, Format::csv>()}};
 }
 
 }  // namespace fabscope::query

@@ -18,6 +18,28 @@ Duration step_of(Duration length) {
   return ceil<weeks>(length / kMostSteps);
 }
 
+// The times from `from` to `to` that lie in none of the gaps.
+std::vector<Gap> outside(const std::vector<Gap>& gaps, Time from, Time to) {
+  std::vector<Gap> rest;
+  for (const Gap& gap : gaps) {
+    if (from < gap.from && from < to) rest.push_back({from, std::min(gap.from, to)});
+    from = std::max(from, gap.to);
+  }
+  if (from < to) rest.push_back({from, to});
+  return rest;
+}
+
+// Faults may overlap, and count once.
+std::vector<Gap> united(std::vector<Gap> times) {
+  sort_by(times, &Gap::from);
+  std::vector<Gap> apart;
+  for (const Gap& time : times) {
+    if (apart.empty() || apart.back().to < time.from) apart.push_back(time);
+    apart.back().to = std::max(apart.back().to, time.to);
+  }
+  return apart;
+}
+
 }  // namespace
 
 Tolls::Tolls(const View& known, Period period, Coverages& coverages)
@@ -27,43 +49,27 @@ Tolls::Tolls(const View& known, Period period, Coverages& coverages)
   });
 }
 
-void Tolls::add(std::span<const storage::LinkVersion> versions) {
-  for (const storage::LinkVersion& version : versions) {
-    const bool is_unread = version.link.status == Status::unknown;
-    if (!is_unread && !is_bad(version.link.status)) continue;
-    for (const End end : {0, 1}) {
-      const PortRef* port = version.link.end(end);
-      const KnownDevice* device = port ? known_.devices.find(port->device) : nullptr;
-      if (!device || device->host.empty()) continue;
-      if (is_unread) {
-        unread_.emplace(version.from, version.to);
-      } else {
-        faults_[device->host].push_back({version.from, version.to, version.link.sources});
-      }
+void Tolls::add(const storage::LinkVersion& version) {
+  if (!counts(version.link.status)) return;
+  for (const End end : kEnds) {
+    const PortRef* port = version.link.end(end);
+    const KnownDevice* device = port ? known_.devices.find(port->device) : nullptr;
+    if (!device || device->host.empty()) continue;
+    if (version.link.status == Status::unknown) {
+      unread_.emplace(version.from, version.to);
+    } else {
+      faults_[device->host].push_back({version.from, version.to, version.link.sources});
     }
   }
 }
 
-Duration Tolls::time_exposed(const std::vector<Fault>& faults, Period part) const {
-  std::vector<std::pair<Time, Time>> watched;
-  for (const Fault& fault : faults) {
-    Time from = std::max(fault.from, part.since);
-    const Time to = std::min(fault.to, part.until);
-    if (from >= to) continue;
-    for (const Gap& gap : coverages_.unwatched(fault.sources)) {
-      if (from < gap.from && from < to) watched.emplace_back(from, std::min(gap.from, to));
-      from = std::max(from, gap.to);
-    }
-    if (from < to) watched.emplace_back(from, to);
+void Tolls::sum_up() {
+  for (const auto& [host, faults] : faults_) {
+    std::vector<Gap> watched;
+    for (const Fault& fault : faults)
+      append(watched, outside(coverages_.unwatched(fault.sources), fault.from, fault.to));
+    exposed_[host] = united(std::move(watched));
   }
-  std::ranges::sort(watched);
-  Duration exposed{0};
-  Time counted = part.since;
-  for (const auto& [from, to] : watched) {
-    if (to > counted) exposed += to - std::max(from, counted);
-    counted = std::max(counted, to);
-  }
-  return exposed;
 }
 
 api::Toll Tolls::during(Period part, const std::vector<Time>& openings) const {
@@ -73,8 +79,8 @@ api::Toll Tolls::during(Period part, const std::vector<Time>& openings) const {
     return time >= part.since && (time < part.until || part.until == period_.until);
   });
   double gpu_hours = 0;
-  for (const auto& [host, faults] : faults_) {
-    const Duration exposed = time_exposed(faults, part);
+  for (const auto& [host, times] : exposed_) {
+    const Duration exposed = time_in(times, part.since, part.until);
     if (exposed == Duration{0}) continue;
     const double hours = seconds(exposed) / kSecondsAnHour;
     const auto* gpus = value_at(gpus_, host);
@@ -86,9 +92,14 @@ api::Toll Tolls::during(Period part, const std::vector<Time>& openings) const {
   if (!gpus_.empty() && (toll.hosts == 0 || toll.hosts > toll.hosts_of_unknown_gpus))
     toll.gpu_hours = api::rounded(gpu_hours);
   toll.host_hours = *api::rounded(toll.host_hours);
-  toll.is_watched = std::ranges::all_of(coverages_.all(), [&](const auto& source) {
-    return time_in(source.second.gaps, part.since, part.until) == Duration{0};
-  });
+  bool has_gap = false;
+  toll.is_blind = true;
+  for (const auto& [source, coverage] : coverages_.all()) {
+    const Duration unwatched = time_in(coverage.gaps, part.since, part.until);
+    has_gap |= unwatched > Duration{0};
+    toll.is_blind &= unwatched > Duration{0} && unwatched == part.until - part.since;
+  }
+  toll.is_watched = !has_gap && !toll.is_blind;
   toll.is_watched &= std::ranges::none_of(
       unread_, [&](const auto& span) { return span.first < part.until && span.second > part.since; });
   return toll;
@@ -108,10 +119,11 @@ std::optional<api::Toll> toll_before(const Parameters& asked, Period period) {
   if (before.since < storage::history_begins(history).value_or(Time::max())) return std::nullopt;
   const View known{.devices = storage::devices_during(history, before, asked.context().view.devices)};
   Coverages coverages(history, before);
-  asked.view_at(before.until).sources.for_each([&](const Source& source) { coverages.of(source.id); });
+  for (const std::string& source : storage::sources_at(history, before.until)) coverages.of(source);
   Tolls tolls(known, before, coverages);
-  storage::for_each_link(history, before,
-                         [&](std::span<storage::LinkVersion> versions) { tolls.add(versions); });
+  storage::for_each_version(history, before, Tolls::counts,
+                            [&](const storage::LinkVersion& version) { tolls.add(version); });
+  tolls.sum_up();
   std::vector<Time> openings = mapped(incidents_during(asked, before), &Incident::opened);
   std::erase(openings, before.until);  // the next period has those
   return tolls.during(before, openings);

@@ -7,6 +7,18 @@
 #include "storage/retention.h"
 
 namespace fabscope::storage {
+namespace {
+
+// The plus keeps SQLite from walking the whole past in the order of the ids.
+constexpr std::string_view kVersionsDuring = R"sql(
+  SELECT +id, since, until, body FROM links WHERE until IS NULL AND since <= ?2 UNION ALL
+  SELECT +id, since, until, body FROM links WHERE until > ?1 AND since <= ?2 AND since < until)sql";
+
+LinkVersion link_version_in(Statement& row) {
+  return {time_at(row, 1), time_or_none(row, 2).value_or(Time::max()), decode<Link>(bytes_at(row, 3))};
+}
+
+}  // namespace
 
 std::optional<Time> history_begins(const History& history) {
   return history.connection().transact([](Handle& db) {
@@ -23,22 +35,39 @@ Time counted_back(const History& history, Time now, Duration age) {
 void for_each_link(const History& history, Period period,
                    const std::function<void(std::span<LinkVersion>)>& visit) {
   history.connection().transact([&](Handle& db) {
-    // The plus keeps SQLite from walking the whole past in the order of the ids.
-    Statement rows(db, R"sql(
-      SELECT +id, since, until, body FROM links WHERE until IS NULL AND since <= ?2 UNION ALL
-      SELECT +id, since, until, body FROM links WHERE until > ?1 AND since <= ?2 AND since < until
-      ORDER BY 1, 2)sql");
+    Statement rows(db, std::string(kVersionsDuring) + " ORDER BY 1, 2");
     std::vector<LinkVersion> versions;
     for (with(rows, period.since, period.until); rows.executeStep();) {
       if (!versions.empty() && versions.back().link.id != bytes_at(rows, 0)) {
         visit(versions);
         versions.clear();
       }
-      versions.push_back(
-          {time_at(rows, 1), time_or_none(rows, 2).value_or(Time::max()), decode<Link>(bytes_at(rows, 3))});
+      versions.push_back(link_version_in(rows));
     }
     if (!versions.empty()) visit(versions);
     return true;
+  });
+}
+
+void for_each_version(const History& history, Period period, bool (*wanted)(Status),
+                      const std::function<void(const LinkVersion&)>& visit) {
+  history.connection().transact([&](Handle& db) {
+    Statement rows(db, std::string(kVersionsDuring));
+    for (with(rows, period.since, period.until); rows.executeStep();) {
+      if (wanted(status_of_link(bytes_at(rows, 3)))) visit(link_version_in(rows));
+    }
+    return true;
+  });
+}
+
+std::vector<std::string> sources_at(const History& history, Time time) {
+  return history.connection().transact([&](Handle& db) {
+    Statement rows(db, R"sql(
+      SELECT id FROM coverage WHERE until IS NULL AND since <= ?1 UNION ALL
+      SELECT id FROM coverage WHERE until > ?1 AND since <= ?1)sql");
+    std::vector<std::string> ids;
+    for (with(rows, time); rows.executeStep();) ids.push_back(text_at(rows, 0));
+    return ids;
   });
 }
 

@@ -35,6 +35,13 @@ Time counted_back(const History& history, Time now, Duration age);
 void for_each_link(const History& history, Period period,
                    const std::function<void(std::span<LinkVersion>)>& visit);
 
+// The same for single versions in a `wanted` status, in no order. The others cost little.
+void for_each_version(const History& history, Period period, bool (*wanted)(Status),
+                      const std::function<void(const LinkVersion&)>& visit);
+
+// The ids of the sources that were known then.
+std::vector<std::string> sources_at(const History& history, Time time);
+
 // The devices as they were at the end of the period, and the others of `present`.
 SharedMap<KnownDevice> devices_during(const History& history, Period period, SharedMap<KnownDevice> present);
 

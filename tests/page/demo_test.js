@@ -61,7 +61,7 @@ story("the watchlist leads to a working link's evidence and the plots of its gau
   await open(page, "#/watchlist?fabric=pcie");
   await page.getByText(/^0 of [\d,]+ working links/).waitFor();
   await open(page, "#/reports");
-  await page.getByRole("group", { name: "Watchlist" }).getByText("link_recoveries").waitFor();
+  await page.getByRole("group", { name: "Watchlist" }).getByText("link recoveries").waitFor();
 });
 
 story("the rack shows each NVLink in its place, and leads to the failed one", "", async (page) => {

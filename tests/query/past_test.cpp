@@ -280,6 +280,62 @@ TEST_F(HealthReport, KeepsACableOnTheListWhileItIsSwitchedOff) {
   EXPECT_EQ(cables[0]["remedy"], "clean");
 }
 
+TEST_F(HealthReport, IsSavedInWordsAndKeepsItsCodesAtATerminal) {
+  lab.device("gpu1a").name = "gpu1 rcv_errors_0";
+  lab.count("leaf1/1", Counter::rcv_errors, 5000);
+  lab.sweep(1min);
+  const std::string id = report()["open"][0]["id"];
+  const std::string saved = lab.text("report", {{"since", start}}, "html");
+  for (const char* words :
+       {">InfiniBand<", "receive errors at leaf1/1", "2025-03-01 10:", "gpu1 rcv_errors_0/1"})
+    EXPECT_TRUE(contains(saved, words)) << words << saved;
+  const std::string table = lab.text("report", {{"since", start}});
+  for (const std::string& code : Strings{"infiniband", "rcv_errors at", "2025-03-01T", id}) {
+    EXPECT_FALSE(contains(saved, code)) << code;
+    EXPECT_TRUE(contains(table, code)) << code;
+  }
+}
+
+TEST_F(HealthReport, GivesNoZeroForWhatWasNotWatched) {
+  lab.sweep(5h);
+  lab.wait(1h);
+  const auto between = [&](Duration since, Duration until) {
+    return lab.text("report",
+                    {{"since", format_time(kStart + since)}, {"until", format_time(kStart + until)}},
+                    "markdown");
+  };
+  const std::string blind = "| not watched | not watched | not watched | not watched |";
+  EXPECT_TRUE(contains(between(3h, 4h), "| This one " + blind));
+  EXPECT_FALSE(contains(between(3h, 4h), "0 incidents"));
+  EXPECT_TRUE(
+      contains(between(4h, 6h), "| This one (partly unwatched) | none seen | none seen | none seen |"));
+  EXPECT_TRUE(contains(between(4h, 6h), "| The one before " + blind));
+  EXPECT_TRUE(contains(between(330min, 6h), "| This one | 0 | 0 | 0 |"));
+}
+
+TEST_F(HealthReport, ThePeriodBeforeIsAsItsOwnReportHasIt) {
+  lab.wait(5min);
+  unplug("leaf1/1", 10min);
+  lab.set_state("leaf1/2", PortState::unknown);
+  lab.wait(1h);
+  const auto trend = [&](Duration since) {
+    return lab.ask("report", {{"since", format_time(kStart + since)},
+                              {"until", format_time(kStart + since + 30min)}})["trend"];
+  };
+  const Json before = trend(31min)["before"];
+  EXPECT_EQ(before, trend(1min)["period"]);
+  EXPECT_GT(before["host_hours"], 0);
+  EXPECT_EQ(before["is_watched"], false);
+}
+
+TEST_F(HealthReport, TheCablesHaveARouteOfTheirOwn) {
+  lab.set_rate("leaf1/101", {1, 50});
+  lab.sweep();
+  EXPECT_EQ(ports_of(lab.ask("work")["items"]), Strings{"leaf1/101"});
+  EXPECT_EQ(lab.text("work", {}, "csv"), lab.text("report", {}, "csv"));
+  EXPECT_EQ(lab.ask("work", {{"at", start}})["items"].size(), 0U);
+}
+
 TEST_F(HealthReport, KeepsNamesAsText) {
   lab.device("gpu1a").name = "=1+<script>x</script>|*b*";
   lab.set_rate("leaf1/1", {1, 50});

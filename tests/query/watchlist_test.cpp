@@ -322,7 +322,7 @@ TEST_F(Watchlist, GoesIntoTheReport) {
   const Json report = ask("report", {{"until", format_time(end)}});
   EXPECT_EQ(report["summary"]["watchlist"], 1);
   EXPECT_EQ(ports_of(report["watchlist"]), Strings{"gpu1a/1"});
-  EXPECT_THAT(text("report", {}, "html"), HasSubstr("rcv_errors at gpu1a/1 stands at 5000"));
+  EXPECT_THAT(text("report", {}, "html"), HasSubstr("receive errors at gpu1a/1 stands at 5000"));
 }
 
 }  // namespace

@@ -23,8 +23,11 @@ export interface Answers {
   "fit": Fit;
   "diff": Diff;
   "report": Report;
+  "report/document": Document;
+  "work": CableList;
   "reports": { items: ListedReport[]; next: string | null };
   "reports/{id}": KeptReport;
+  "reports/{id}/document": Document;
   "verify": Verification;
   "export/slurm": SlurmTopology;
   "export/drain": Drain;
@@ -151,6 +154,12 @@ export interface BusyLink {
   id: string | null;
   since: string | null;
   back: Flow;
+}
+
+export interface CableList {
+  items: CableWork[];
+  next: string | null;
+  time: string;
 }
 
 export interface CableWork {
@@ -298,6 +307,42 @@ export interface Diff {
   went_bad: Link[];
   recovered: Link[];
   changes: Change[];
+}
+
+export interface Document {
+  since: string;
+  until: string;
+  title: string;
+  lead: string[];
+  sections: DocumentSection[];
+}
+
+export interface DocumentBar {
+  label: string;
+  height: number;
+  figure: string;
+  text: string;
+  is_partial: boolean;
+}
+
+export interface DocumentCell {
+  text: string;
+  link?: string;
+  incident?: string;
+  status?: "healthy" | "degraded" | "flapping" | "failed" | "disabled" | "unknown";
+}
+
+export interface DocumentPlot {
+  title: string;
+  bars: DocumentBar[];
+}
+
+export interface DocumentSection {
+  heading: string;
+  columns: string[];
+  rows: DocumentCell[][];
+  remarks: string[];
+  plots: DocumentPlot[];
 }
 
 export interface Domain {
@@ -496,6 +541,7 @@ export interface Hit {
   id: string;
   name: string;
   exact: boolean;
+  place?: string;
 }
 
 export interface Hits {
@@ -607,6 +653,7 @@ export interface IncidentNote {
   act: "noted" | "took" | "released";
   owner: string | null;
   text: string | null;
+  by_owner: boolean;
 }
 
 export interface Inventory {
@@ -901,11 +948,13 @@ export interface MapNode {
   id: string;
   name: string;
   kind: "host" | "switch" | "adapter";
+  short_name?: string;
 }
 
 export interface MapSelection {
   node: number;
   cables: MapCable[];
+  place?: string;
 }
 
 export interface Member {
@@ -1256,6 +1305,7 @@ export interface ShownHost {
   name: string;
   devices: Device[];
   events: Event[];
+  place?: string;
 }
 
 export interface ShownIncident {
@@ -1507,6 +1557,7 @@ export interface Toll {
   hosts: number;
   hosts_of_unknown_gpus: number;
   is_watched: boolean;
+  is_blind: boolean;
 }
 
 export interface Top {

@@ -3,11 +3,23 @@ import type { Shown } from "./types";
 export type Child = Node | string | false | null | undefined | Child[];
 type Attributes = Record<string, string | boolean | undefined | ((event: Event) => void)>;
 
+const date = /(\d{4}-\d\d-\d\d\s\d\d:\d\d:\d\d\sUTC)/;
+
+/** A line would break at a date's hyphens, and other hyphens would spoil a date that is copied. */
+function textNode(text: string): Node {
+  const parts = text.split(date);
+  if (parts.length === 1) return new Text(text);
+  const whole = document.createElement("span");
+  const unbroken = (part: string): Node => Object.assign(document.createElement("time"), { textContent: part });
+  whole.append(...parts.map((part, index) => (index % 2 === 1 ? unbroken(part) : part)));
+  return whole;
+}
+
 export function nodes(...children: Child[]): Node[] {
   return children.flatMap((child) => {
     if (!child) return [];
     if (Array.isArray(child)) return nodes(...child);
-    return typeof child === "string" ? new Text(child) : child;
+    return typeof child === "string" ? textNode(child) : child;
   });
 }
 
@@ -66,6 +78,14 @@ export function table(label: string, headings: (string | HTMLElement)[], rows: C
     { class: "scroll", tabindex: "0", role: "group", "aria-label": label },
     h("table", {}, h("thead", {}, h("tr", {}, head)), h("tbody", {}, body)),
   );
+}
+
+/** On a phone its rows are stacked, and each cell has its heading before it. */
+export function wideTable(label: string, headings: string[], rows: Child[][]): HTMLElement {
+  const element = table(label, headings, rows);
+  element.classList.add("wide");
+  for (const cell of element.querySelectorAll("td")) cell.dataset.heading = headings[cell.cellIndex];
+  return element;
 }
 
 /** A colour of the style sheet, for what is drawn on a canvas. */

@@ -16,10 +16,7 @@ function end(own: LinkEnd | null): Child {
 }
 
 export async function cableWorkView(scene: Scene): Promise<Shown> {
-  // The list is that of a report's end, so the shortest period will do.
-  const { at } = scene.query;
-  const period = { since: at ? new Date(Date.parse(at) - 1000).toISOString() : "1s", until: at };
-  const { cables, since, until } = await ask("report", period);
+  const { items: cables, time } = await ask("work", { at: scene.query.at });
   const row = (cable: CableWork): Child[] => [
     h("strong", {}, words(cable.remedy)),
     end(cable.a),
@@ -28,14 +25,14 @@ export async function cableWorkView(scene: Scene): Promise<Shown> {
     long(link(to("incident", cable.incident), prose(cable.trouble)), h("small", {}, prose(cable.action))),
   ];
   const rows = cables.map(row);
-  const file = `cable-work-${until.slice(0, 10)}.csv`;
+  const file = `cable-work-${time.slice(0, 10)}.csv`;
   return page("Cable work", [
     h("h1", {}, "Cable work"),
     h(
       "div",
       { class: "spread" },
       h("p", {}, `${counted(cables.length, "cable")} ${cables.length === 1 ? "needs" : "need"} a hand.`),
-      cables.length > 0 && saveButton("Save as CSV", "report", { since, until, format: "csv" }, file),
+      cables.length > 0 && saveButton("Save as CSV", "work", { at: time, format: "csv" }, file),
     ),
     rows.length > 0 && h("div", { class: "card work" }, table("Cables", ["Do", "End A", "End B", "Part", "Why"], rows)),
     quiet("A cable that is down because its switch or its host is, or that was not read, is not listed."),
