@@ -61,6 +61,7 @@ std::string inventory_order(const api::InventoryItem& item) {
 api::Inventory list_inventory(const Parameters& asked) {
   const View& view = asked.view();
   const InventoryFilter filter(asked);
+  const bool noted_first = asked.choice("sort", {"name", "notes"}) == "notes";
   std::vector<inventory::Entry> entries = inventory::entries_in(view, asked.present());
   inventory::add_notes(entries);
 
@@ -70,7 +71,7 @@ api::Inventory list_inventory(const Parameters& asked) {
   for (inventory::Entry& entry : entries) {
     if (!filter.admits(entry)) continue;
     api::InventoryItem& item = entry.item;
-    ordered.emplace(inventory_order(item), &item);
+    ordered.emplace((!noted_first ? "" : item.notes.empty() ? "1" : "0") + inventory_order(item), &item);
     ++groups[{item.kind, item.model, item.part, item.firmware}];
     ++(item.kind == api::InventoryKind::module ? result.modules : result.devices);
     result.noted += item.notes.empty() ? 0 : 1;
@@ -95,16 +96,18 @@ api::Inventory list_inventory(const Parameters& asked) {
 
 template <>
 std::vector<Route> routes_of<Feature::inventory>() {
-  return {{.path = "inventory",
-           .summary = "List devices and modules with their models, serials, firmware and temperatures",
-           .parameters = {"at", "status", "fabric", "host", "device", "kind", "note", "limit", "cursor"},
-           .handler = handler<list_inventory, Format::table, Format::csv>(),
-           .command = "inventory",
-           .descriptions = {{"kind", "Only these kinds of device, or module"},
-                            {"note",
-                             "Only items with one of these notes: firmware_differs, "
-                             "firmware_unusual or shared_description"}},
-           .of_modules = true}};
+  return {
+      {.path = "inventory",
+       .summary = "List devices and modules with their models, serials, firmware and temperatures",
+       .parameters = {"at", "status", "fabric", "host", "device", "kind", "note", "sort", "limit", "cursor"},
+       .handler = handler<list_inventory, Format::table, Format::csv>(),
+       .command = "inventory",
+       .descriptions = {{"kind", "Only these kinds of device, or module"},
+                        {"sort", "name, or notes to put the items that have one first"},
+                        {"note",
+                         "Only items with one of these notes: firmware_differs, "
+                         "firmware_unusual or shared_description"}},
+       .of_modules = true}};
 }
 
 }  // namespace fabscope::query

@@ -96,6 +96,11 @@ TEST_F(Firmware, GpusGiveTheirBoards) {
             R"(["692-2G520-0200-000","1650124031590","96.00.74.00.0D"])");
 }
 
+TEST_F(Firmware, NotedItemsCanComeFirst) {
+  EXPECT_EQ(list(kDump + " --sort notes"s, "[.items[].id[-5:]][:5]"),
+            R"(["00100","100/1","00200","00a20","200/1"])");
+}
+
 TEST_F(Firmware, MarksTheSevenSwitchesOfWhichIbdiagnetWarns) {
   const std::string folder = TESTS_FOLDER "/../../shared/captures/ibdiagnet/";
   if (!std::filesystem::exists(folder)) GTEST_SKIP() << "no captures at " << folder;

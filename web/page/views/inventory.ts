@@ -1,7 +1,7 @@
 import { to } from "../address";
 import type { InventoryGroup, InventoryItem } from "../answers";
 import { ask } from "../api";
-import { card, type Child, h, link, page, quiet, table } from "../dom";
+import { card, type Child, h, link, page, quiet, wideTable } from "../dom";
 import { counted, number, words } from "../format";
 import { choice, field, form, saveButton } from "../parts/forms";
 import { firstOf, long } from "../parts/lists";
@@ -54,7 +54,7 @@ export async function inventoryView(scene: Scene): Promise<Shown> {
   scene.keep(head);
   const { at, kind, note, host, device, cursor } = scene.query;
   const filter = { at, kind, note, host, device };
-  const found = await ask("inventory", { ...filter, ...paging() });
+  const found = await ask("inventory", { ...filter, sort: "notes", ...paging() });
   const { items, groups, devices, modules, noted } = found;
   const headings = ["Name", "Kind", "Model", "Serial", "Firmware", "Temperature", "Notes"];
   return page("Inventory", [
@@ -69,14 +69,14 @@ export async function inventoryView(scene: Scene): Promise<Shown> {
       groups.length > 1 &&
       card(
         "By model and firmware",
-        table(
+        wideTable(
           "By model and firmware",
           ["Count", "Firmware", "Kind", "Model"],
           groups.slice(0, mostGroups).map(groupRow),
         ),
         firstOf(mostGroups, groups.length),
       ),
-    items.length > 0 ? card("Items", table("Items", headings, items.map(itemRow))) : quiet("Nothing matches."),
+    items.length > 0 ? card("Items", wideTable("Items", headings, items.map(itemRow))) : quiet("Nothing matches."),
     pager(found, devices + modules),
   ]);
 }
