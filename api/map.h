@@ -37,8 +37,10 @@ struct MapNode : Position {
   std::string id;
   std::string name;
   NodeKind kind{};
+  TextOrOmitted
+      short_name;  // "leaf1" of "MF0;leaf1:MQM8700/U1", and without the id that tells namesakes apart
 };
-DESCRIBE(MapNode, (Position), (id, name, kind))
+DESCRIBE(MapNode, (Position), (id, name, kind, short_name))
 
 struct Spoke {
   Count node = 0;
@@ -74,8 +76,9 @@ DESCRIBE(MapCable, (Hop), (neighbour))
 struct MapSelection {
   Count node = 0;
   std::vector<MapCable> cables;
+  TextOrOmitted place;
 };
-DESCRIBE(MapSelection, (), (node, cables))
+DESCRIBE(MapSelection, (), (node, cables, place))
 
 struct FabricMap {
   std::vector<MapNode> nodes;
@@ -94,8 +97,9 @@ struct Hit {
   std::string id;
   std::string name;
   bool exact = false;
+  TextOrOmitted place;
 };
-DESCRIBE(Hit, (), (kind, id, name, exact))
+DESCRIBE(Hit, (), (kind, id, name, exact, place))
 
 struct Hits {
   Count count = 0;

@@ -108,8 +108,9 @@ struct ShownHost : Surroundings {
   std::string name;
   std::vector<Device> devices;
   std::vector<Event> events;
+  TextOrOmitted place;
 };
-DESCRIBE(ShownHost, (Surroundings), (thing, name, devices, events))
+DESCRIBE(ShownHost, (Surroundings), (thing, name, devices, events, place))
 
 struct Milestone {
   Time time;
@@ -126,8 +127,9 @@ struct IncidentNote {
   NoteAct act{};
   TextOrNull owner;
   TextOrNull text;
+  bool by_owner = false;  // who took it, and was not handed it
 };
-DESCRIBE(IncidentNote, (), (time, user, act, owner, text))
+DESCRIBE(IncidentNote, (), (time, user, act, owner, text, by_owner))
 
 struct ShownIncident : Incident {
   IsIncident thing{};

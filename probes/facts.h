@@ -7,7 +7,7 @@
 
 #include "graph/snapshot.h"
 
-// The details from which the inventory is made.
+// The details from which the inventory and the front panels are made.
 
 namespace fabscope::facts {
 
@@ -16,6 +16,8 @@ inline constexpr const char* kFirmware = "firmware";
 inline constexpr const char* kBoard = "board";  // those that have the same one take the same firmware
 inline constexpr const char* kSerial = "serial";
 inline constexpr const char* kProduct = "product";  // the number by which it is ordered
+// Before the number of an InfiniBand port that the source does not list, and so knows no state of.
+inline constexpr std::string_view kLabelOfPort = "label_of_port_";
 
 // Of a port. The history keeps each version of a device's details, and only the latest of a port's, so a
 // device's temperature is on one of its ports.

@@ -70,18 +70,28 @@ api::Device to_api(const KnownDevice& device) {
 
 namespace {
 
+// What the ends of all of a device's links have in common.
+struct EndDevice {
+  EndDevice(const View& view, const Interned& id) : known(view.devices.find(id)) {
+    if (known && !known->details.empty()) place = Place::in(known->details).text();
+  }
+
+  const KnownDevice* known;
+  std::string place;
+};
+
 template <class Find>
 api::FarEnd end_of(const Link& link, End end, Find find) {
   const PortRef* ref = link.end(end & 1);
   if (!ref) return std::nullopt;
-  const KnownDevice* device = find(ref->device);
+  const auto& [device, place] = find(ref->device);
   api::LinkEnd result{.device = ref->device,
                       .name = device ? device->display_name() : ref->device.str(),
                       .port = ref->port,
                       .label = link.labels[end & 1].str()};
   if (const Fitted* fitted = link.module_at(end & 1)) result.serial = fitted->module.serial;
   if (device && device->has_namesake) result.has_namesake = true;
-  if (device && !device->details.empty()) result.place = Place::in(device->details).text();
+  result.place = place;
   return result;
 }
 
@@ -94,7 +104,7 @@ api::Link link_of(const View& view, const Link& link, Find find) {
 }
 
 auto finder_in(const View& view) {
-  return [&view](const Interned& id) { return view.devices.find(id); };
+  return [&view](const Interned& id) { return EndDevice(view, id); };
 }
 
 }  // namespace
@@ -104,10 +114,9 @@ api::FarEnd to_api(const View& view, const Link& link, End end) { return end_of(
 api::Link to_api(const View& view, const Link& link) { return link_of(view, link, finder_in(view)); }
 
 std::vector<api::Link> to_api(const View& view, const std::vector<const Link*>& links) {
-  std::unordered_map<Interned, const KnownDevice*> met;
-  const auto find = [&](const Interned& id) {
-    const auto [place, is_new] = met.try_emplace(id);
-    return is_new ? place->second = view.devices.find(id) : place->second;
+  std::unordered_map<Interned, EndDevice> met;
+  const auto find = [&](const Interned& id) -> const EndDevice& {
+    return met.try_emplace(id, view, id).first->second;
   };
   return mapped(links, [&](const Link* link) { return link_of(view, *link, find); });
 }

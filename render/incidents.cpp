@@ -77,7 +77,8 @@ void write_timeline(const std::vector<api::Milestone>& timeline, Printer& out) {
 void write_peoples_notes(const std::vector<api::IncidentNote>& notes, Printer& out) {
   Table table({"TIME", "BY", "NOTE"});
   for (const api::IncidentNote& note : notes) {
-    const std::string deed = note.act == api::NoteAct::took       ? "It went to " + cell(note.owner) + ". "
+    const std::string deed = note.by_owner                        ? cell(note.owner) + " took it. "
+                             : note.act == api::NoteAct::took     ? "It went to " + cell(note.owner) + ". "
                              : note.act == api::NoteAct::released ? "It was given up. "
                                                                   : "";
     table.add(note.time, note.user, std::string(trim(deed + static_cast<const std::string&>(note.text))));

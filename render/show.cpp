@@ -70,7 +70,8 @@ void write_shown(const api::ShownDevice& device, Printer& out) {
 }
 
 void write_shown(const api::ShownHost& host, Printer& out) {
-  out.line("host {}, {}", host.name, counted(host.devices.size(), "device"));
+  out.line("host {}{}, {}", host.name, host.place.empty() ? "" : " in " + cell(host.place),
+           counted(host.devices.size(), "device"));
   write_surroundings(host, host.events, out);
 }
 

@@ -16,8 +16,6 @@ namespace fabscope::query {
 namespace {
 
 std::optional<Incident> find_incident(const Parameters& asked, const std::string& id) {
-  // `show` asks about every name, and most are no incident's.
-  if (!id.starts_with('i') || !parse_hex(id.substr(1))) return std::nullopt;
   std::optional<Incident> found;
   const auto look_at = [&](const Incident& incident) {
     if (incident.id == id || contains(incident.merged, id)) found = incident;
@@ -32,7 +30,6 @@ std::optional<Incident> find_incident(const Parameters& asked, const std::string
 // Those that are open or recovering, and only if there is none such, the closed ones.
 std::set<std::string> ids_starting_with(const Parameters& asked, const std::string& start) {
   std::set<std::string> ids;
-  if (start.size() < 2) return ids;
   const auto look_at = [&](const Incident& incident) {
     if (incident.id.starts_with(start)) ids.insert(incident.id);
   };
@@ -41,6 +38,24 @@ std::set<std::string> ids_starting_with(const Parameters& asked, const std::stri
   for (const Incident& closed : asked.history().closed_incidents(Time::min(), asked.moment()))
     look_at(closed);
   return ids;
+}
+
+std::optional<Incident> incident_called(const Parameters& asked, const std::string& typed) {
+  const std::string id = lower(trim(typed));
+  // `show` asks about every name, and most are no incident's.
+  if (!id.starts_with('i') || !parse_hex(id.substr(1))) return std::nullopt;
+  if (auto incident = find_incident(asked, id)) return incident;
+  const std::set<std::string> longer = ids_starting_with(asked, id);
+  if (longer.size() > 1) {
+    throw Error(fmt::format("{} is the start of {}, such as {} and {}", in_quotes(typed),
+                            counted(longer.size(), "incident"), *longer.begin(), *longer.rbegin()));
+  }
+  return longer.empty() ? std::nullopt : find_incident(asked, *longer.begin());
+}
+
+// The record has how the user was let in after the name: "ana (admin token from ::1)".
+bool is_own_doing(const storage::IncidentNote& note) {
+  return !note.owner.empty() && (note.user == note.owner || note.user.starts_with(note.owner + " ("));
 }
 
 std::vector<api::IncidentNote> notes_of(const Parameters& asked, const Incident& incident) {
@@ -56,7 +71,7 @@ std::vector<api::IncidentNote> notes_of(const Parameters& asked, const Incident&
                        !note.sets_owner     ? noted
                        : note.owner.empty() ? released
                                             : took,
-                       note.sets_owner ? note.owner : "", note.text});
+                       note.sets_owner ? note.owner : "", note.text, note.sets_owner && is_own_doing(note)});
     }
   }
   std::ranges::stable_sort(notes, {}, &api::IncidentNote::time);
@@ -69,17 +84,11 @@ api::ShownIncident one_incident(const Parameters& asked) { return the_incident(a
 
 api::ShownIncident the_incident(const Parameters& asked, const std::string& id) {
   if (auto detail = incident_detail(asked, id)) return std::move(*detail);
-  const std::set<std::string> longer = ids_starting_with(asked, lower(trim(id)));
-  if (longer.empty()) refuse_name("no incident", id, ids_in(asked.view().incidents));
-  if (longer.size() > 1) {
-    throw Error(fmt::format("{} is the start of {}, such as {} and {}", in_quotes(id),
-                            counted(longer.size(), "incident"), *longer.begin(), *longer.rbegin()));
-  }
-  return incident_detail(asked, *longer.begin()).value();
+  refuse_name("no incident", id, ids_in(asked.view().incidents));
 }
 
 std::optional<api::ShownIncident> incident_detail(const Parameters& asked, const std::string& id) {
-  const std::optional<Incident> incident = find_incident(asked, lower(id));
+  const std::optional<Incident> incident = incident_called(asked, id);
   if (!incident) return std::nullopt;
   api::ShownIncident detail{to_api(asked, *incident), {}, incident->merged};
   detail.notes = notes_of(asked, *incident);

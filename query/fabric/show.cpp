@@ -6,6 +6,8 @@
 #include "base/error.h"
 #include "base/ranges.h"
 #include "base/text.h"
+#include "graph/place.h"
+#include "probes/facts.h"
 #include "query/editor.h"
 #include "query/fabric/incidents.h"
 #include "query/fabric/past.h"
@@ -79,7 +81,10 @@ api::DeviceDetail device_detail(const Parameters& asked, const KnownDevice& devi
 
 api::ShownHost show_host(const Parameters& asked, const std::vector<const KnownDevice*>& devices) {
   api::ShownHost host{surroundings_of(asked, devices), {}, devices.front()->host};
-  for (const KnownDevice* device : devices) host.devices.push_back(to_api(*device));
+  for (const KnownDevice* device : devices) {
+    host.devices.push_back(to_api(*device));
+    if (host.place.empty()) host.place = Place::in(device->details).text();
+  }
   host.events = latest_events(asked, kRecent, {.hosts = {host.name}});
   return host;
 }
@@ -103,7 +108,8 @@ api::DeviceDetail one_device(const Parameters& asked) {
 // A silent source's word does not count, and of the others' the newest does.
 api::Page<api::Socket> ports_of_device(const Parameters& asked) {
   const View& view = asked.view();
-  const std::string id = the_device(view, asked.id()).id;
+  const KnownDevice& device = the_device(view, asked.id());
+  const std::string& id = device.id;
   std::vector<const Source*> sources = all_where(
       view.sources, [&](const Source& source) { return source.latest && find_device(*source.latest, id); });
   sort_by(sources, &Source::time);
@@ -118,6 +124,13 @@ api::Page<api::Socket> ports_of_device(const Parameters& asked) {
       if (!port.label.empty()) socket.label = port.label.str();
       if (port.state != PortState::unknown && !source->silent_at(asked.present())) socket.state = port.state;
     }
+  }
+  for (const auto& [name, label] : device.details) {
+    if (!name.str().starts_with(facts::kLabelOfPort)) continue;
+    const std::string port = name.str().substr(facts::kLabelOfPort.size());
+    api::Socket* socket = first_with(page.items, port, &api::Socket::port);
+    if (!socket) socket = &page.items.emplace_back(api::Socket{Fabric::infiniband, port});
+    if (socket->label.empty()) socket->label = label.str();
   }
   std::ranges::sort(page.items, port_less, &api::Socket::port);
   return page;
@@ -135,7 +148,6 @@ api::Shown show(const Parameters& asked) {
   const std::string thing = asked.text("thing");
   if (thing.empty()) Parameters::reject("thing", thing, "a link, a port, a device, a host or an incident");
   if (const Link* link = find_link(view, thing)) return show_link(asked, *link);
-  if (auto incident = incident_detail(asked, thing)) return std::move(*incident);
 
   const auto in_host = devices_of_host(view, thing);
   if (!in_host.empty() && devices_called(view, thing).size() != 1) return show_host(asked, in_host);
@@ -143,11 +155,16 @@ api::Shown show(const Parameters& asked) {
   if (slash != std::string::npos && devices_called(view, thing).empty() &&
       !devices_called(view, thing.substr(0, slash)).empty())
     throw Error(in_quotes(thing) + " has no link: that port has never been seen up", Error::Cause::not_found);
-  const bool may_be_short_id = thing.size() > 4 && thing[0] == 'i' && parse_hex(thing.substr(1));
-  if (may_be_short_id && devices_called(view, thing).empty()) return the_incident(asked, thing);
+  // A device's name outranks the start of an id.
+  if (devices_called(view, thing).empty()) {
+    if (auto incident = incident_detail(asked, thing)) return std::move(*incident);
+  }
   const KnownDevice& device = the_device(view, thing);
-  return api::ShownDevice{
+  api::ShownDevice shown{
       device_detail(asked, device), {}, latest_events(asked, kRecent, {.devices = {device.id}})};
+  std::erase_if(shown.details,
+                [](const auto& entry) { return entry.first.starts_with(facts::kLabelOfPort); });
+  return shown;
 }
 
 }  // namespace

@@ -19,6 +19,14 @@ struct Cable {
 };
 using Nodes = std::vector<MapNode>;
 
+// Empty if it is the title. A director's chip keeps its part: "core1/L16/U2".
+std::string short_name_of(const KnownDevice& device) {
+  const cabling::SwitchName parts = cabling::switch_name(device.display_name());
+  const std::string name =
+      std::string(parts.system) + (parts.part.empty() ? "" : "/") + std::string(parts.part);
+  return parts.system.empty() || name == device.title() ? "" : name;
+}
+
 // In the order of their names, with "gpu9" before "gpu10".
 void add_nodes(const View& view, Layout& layout) {
   // By name, and then by id, which is empty for a host.
@@ -38,8 +46,9 @@ void add_nodes(const View& view, Layout& layout) {
       const KnownDevice& first = *devices.front();
       for (const KnownDevice* device : devices) layout.by_device[device->id] = layout.nodes.size();
       const api::NodeKind kind = is_relay(first) ? api::NodeKind::switch_ : api::NodeKind::adapter;
-      layout.nodes.push_back({id.empty() ? api::MapNode{{}, first.host, first.host, api::NodeKind::host}
-                                         : api::MapNode{{}, first.id, first.title(), kind}});
+      layout.nodes.push_back({id.empty()
+                                  ? api::MapNode{{}, first.host, first.host, api::NodeKind::host}
+                                  : api::MapNode{{}, first.id, first.title(), kind, short_name_of(first)}});
     }
   }
 }

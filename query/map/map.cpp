@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "base/ranges.h"
 #include "base/text.h"
+#include "graph/place.h"
 #include "query/cabling/wiring.h"
 #include "query/fabric/incidents.h"
 #include "query/jobs/jobs.h"
@@ -75,6 +76,10 @@ std::size_t node_called(const View& view, const Layout& layout, const std::strin
 
 api::MapSelection selection_of(const View& view, const Layout& layout, std::size_t node) {
   api::MapSelection selection{.node = node};
+  view.devices.for_each([&](const KnownDevice& device) {
+    const std::size_t* own = value_at(layout.by_device, device.id.str());
+    if (own && *own == node && selection.place.empty()) selection.place = Place::in(device.details).text();
+  });
   view.links.for_each([&](const Link& link) {
     for (const End near : kEnds) {
       if (layout.node_of(link.end(near)) != node) continue;
@@ -128,7 +133,8 @@ api::FabricMap map(const Parameters& asked) {
   const auto fine = [](double x) { return std::round(x * 1e5) / 1e5; };
   api::FabricMap result;
   for (const MapNode& node : layout.nodes)
-    result.nodes.push_back({{fine(node.x), static_cast<double>(node.tier)}, node.id, node.name, node.kind});
+    result.nodes.push_back(
+        {{fine(node.x), static_cast<double>(node.tier)}, node.id, node.name, node.kind, node.short_name});
   for (const api::Position& hub : layout.hubs) result.hubs.push_back({fine(hub.x), hub.y});
   if (const std::string name = asked.text("select"); !name.empty())
     result.selected = selection_of(asked.view(), layout, node_called(asked.view(), layout, name));

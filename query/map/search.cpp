@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "base/ranges.h"
 #include "base/text.h"
+#include "graph/place.h"
 #include "probes/facts.h"
 #include "probes/host/host.h"
 #include "query/cabling/wiring.h"
@@ -27,6 +28,11 @@ struct Hit {
 
   auto operator<=>(const Hit&) const = default;
 };
+
+void add_in_place_of_partial(const Hit& hit, std::set<Hit>& hits) {
+  hits.erase({Fit::partial, hit.name, hit.kind, hit.id});
+  hits.insert(hit);
+}
 
 bool is_in_slot(const KnownDevice& device, const std::string& address) {
   const std::string id = pci_id(device.host.str(), address);
@@ -60,11 +66,7 @@ void suggest(const View& view, const std::string& typed, std::set<Hit>& hits) {
       hits.empty() ? nearest_of(typed, names, kMostSlips) : std::vector<std::string_view>{};
   const std::string bare = without_padding(typed);
   for (const auto& [name, hit] : known) {
-    if (without_padding(name) != bare && !contains(near, name)) continue;
-    Hit partial = hit;
-    partial.fit = Fit::partial;
-    hits.erase(partial);
-    hits.insert(hit);
+    if (without_padding(name) == bare || contains(near, name)) add_in_place_of_partial(hit, hits);
   }
 }
 
@@ -83,6 +85,46 @@ void find_devices(const View& view, const std::string& typed, std::set<Hit>& hit
     // A host stands for its devices, whose names begin with its own.
     if (exact || (!of_host && (holds(device.name) || holds(device.id))))
       hits.insert({fit_of(exact), device.display_name(), name_of(device.kind), device.id});
+  });
+}
+
+// The hosts and switches that stand there. A rack answers to "B07" too, and the rest as in "row B".
+void find_in_place(const View& view, const std::string& typed, std::set<Hit>& hits) {
+  const std::string wanted = lower(typed);
+  view.devices.for_each([&](const KnownDevice& device) {
+    const Place place = Place::in(device.details);
+    if (place.empty() || is_inside_switch(device)) return;
+    if (lower(place.parts[Place::rack]) != wanted &&
+        lower(", " + place.text() + ",").find(", " + wanted + ",") == std::string::npos)
+      return;
+    add_in_place_of_partial(device.host.empty()
+                                ? Hit{Fit::exact, device.display_name(), name_of(device.kind), device.id}
+                                : Hit{Fit::exact, device.host, "host", device.host},
+                            hits);
+  });
+}
+
+void find_incident_by_id(const Parameters& asked, const std::string& typed, std::set<Hit>& hits) {
+  try {
+    const auto incident = incident_detail(asked, typed);
+    if (!incident) return;
+    const bool is_whole = incident->id == lower(typed) || contains(incident->merged, lower(typed));
+    hits.insert({fit_of(is_whole), incident->summary, "incident", incident->id});
+  } catch (const Error& error) {
+    // The start of several ids is more likely a part of a name.
+    if (error.cause() != Error::Cause::bad_input) throw;
+  }
+}
+
+void add_places(const View& view, std::vector<api::Hit>& items) {
+  std::map<std::string_view, api::Hit*> by_id;
+  for (api::Hit& item : items) by_id.emplace(item.id, &item);
+  view.devices.for_each([&](const KnownDevice& device) {
+    for (const std::string_view id :
+         {std::string_view(device.id.str()), std::string_view(device.host.str())}) {
+      if (api::Hit** item = value_at(by_id, id); item && (*item)->place.empty())
+        (*item)->place = Place::in(device.details).text();
+    }
   });
 }
 
@@ -108,10 +150,10 @@ api::Hits search(const Parameters& asked) {
   const std::string typed = asked.required("q");
   std::set<Hit> hits;
   find_devices(asked.view(), typed, hits);
+  find_in_place(asked.view(), typed, hits);
   find_links(asked.view(), typed, hits);
   if (storage::find_job(asked.history(), typed)) hits.insert({Fit::exact, typed, "job", typed});
-  if (const auto incident = incident_detail(asked, typed))
-    hits.insert({Fit::exact, incident->summary, "incident", typed});
+  find_incident_by_id(asked, typed, hits);
   if (!contains(hits, Fit::exact, &Hit::fit)) suggest(asked.view(), typed, hits);
 
   api::Hits result{hits.size()};
@@ -119,6 +161,7 @@ api::Hits search(const Parameters& asked) {
     if (result.items.size() == asked.limit(50)) break;
     result.items.push_back({std::string(hit.kind), hit.id, hit.name, hit.fit == Fit::exact});
   }
+  add_places(asked.view(), result.items);
   return result;
 }
 
@@ -126,13 +169,13 @@ api::Hits search(const Parameters& asked) {
 
 template <>
 std::vector<Route> routes_of<Feature::search>() {
-  return {
-      {.path = "search",
-       .summary = "Hosts, devices, links, incidents and jobs by a part of their name",
-       .parameters = {"q", "at", "limit"},
-       .handler = handler<search>(),
-       .descriptions = {
-           {"q", "A name, a GUID, a port such as leaf0001/21, a PCI address, a serial number or an id"}}}};
+  return {{.path = "search",
+           .summary = "Hosts, devices, links, incidents and jobs by a part of their name",
+           .parameters = {"q", "at", "limit"},
+           .handler = handler<search>(),
+           .descriptions = {{"q",
+                             "A name, a GUID, a port such as leaf0001/21, a PCI address, a serial number, a "
+                             "place such as rack B07, or an id"}}}};
 }
 
 }  // namespace fabscope::query

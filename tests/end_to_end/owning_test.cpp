@@ -45,8 +45,9 @@ TEST_F(Owning, AnIncidentIsTakenHandedOverAndGivenUpWithWhoAndWhen) {
   EXPECT_EQ(post_as("ana", "ack"), "ana");
   EXPECT_THAT(post_as("ben", "ack"), HasSubstr("ana has had it since"));
   EXPECT_THAT(run("incidents"), HasSubstr("[taken by ana] "));
-  EXPECT_THAT(run(fmt::format("assign {} technicians --note 'ticket 7'", id.substr(0, 4))),
-              HasSubstr("It went to technicians. ticket 7"));
+  EXPECT_THAT(
+      run(fmt::format("assign {} technicians --note 'ticket 7'", id.substr(0, 4))),
+      testing::AllOf(HasSubstr("ana took it. reseating"), HasSubstr("It went to technicians. ticket 7")));
   EXPECT_THAT(run("report --since 2025-01-01 --format markdown"), HasSubstr("taken by technicians"));
   EXPECT_THAT(run("show " + id.substr(0, 6)), HasSubstr("ticket 7"));
   run(fmt::format("note {} '=cmd|x'", id));
@@ -89,6 +90,21 @@ TEST_F(Owning, AnIncidentsSilenceHoldsAsItGrowsAndCoversNoOther) {
   for (int sweep = 0; sweep < 3; ++sweep) post_sweep();
   EXPECT_EQ(run("incidents --format json | jq -r '.items[] | select(.silenced).id'"), outage);
   EXPECT_NE(run("incidents --format json | jq '.items | length'"), "1");
+}
+
+TEST_F(Owning, TheSameSilenceAgainIsOneThatLastsToTheLaterEnd) {
+  const auto silence = [&](const std::string& options) {
+    return run("silence --format json " + options +
+               " | jq -r '[.id, (.ends[:19] + \"Z\" | fromdate) - now > 7000] | @csv'");
+  };
+  EXPECT_EQ(silence("--hosts gpu1 --reason work --for 1h"), "1,false");
+  EXPECT_EQ(silence("--hosts gpu1 --reason work --for 2h"), "1,true");
+  EXPECT_EQ(silence("--hosts gpu1 --reason work --for 1h"), "1,true");
+  EXPECT_EQ(silence("--hosts gpu1 --reason other --for 1h"), "2,false");
+  EXPECT_EQ(silence("--hosts gpu2 --reason work --for 1h"), "3,false");
+  EXPECT_EQ(silence("--hosts gpu1 --reason work --for 1h --starts $(date -ud +5hours +%FT%TZ)"), "4,true");
+  run("silence --end 1");
+  EXPECT_EQ(silence("--hosts gpu1 --reason work --for 1h"), "5,false");
 }
 
 TEST_F(Owning, AnIdThatFitsNothingOrANoteThatIsTooLongChangesNothing) {

@@ -108,6 +108,43 @@ TEST_F(Picture, SearchPutsWholeNamesFirst) {
   EXPECT_EQ(found("nothing/7"), "");
 }
 
+TEST_F(Picture, ARackIsFoundAndAHostSaysWhereItStands) {
+  for (const char* name : {"gpu1a", "gpu1b", "leaf2"}) device(name).details = {{"rack", "B07"}, {"row", "B"}};
+  device("leaf1").details = {{"rack", "B070"}, {"row", "B"}};
+  sweep();
+  for (const char* typed : {"b07", "Rack B07", "row B, rack B07"})
+    EXPECT_EQ(found(typed), "host gpu1;switch leaf2;") << typed;
+  EXPECT_EQ(found("row b"), "host gpu1;switch leaf1;switch leaf2;");
+  EXPECT_EQ(ask("search", {{"q", "gpu1"}})["items"][0]["place"], "row B, rack B07");
+  EXPECT_EQ(ask("map", {{"select", "gpu1"}})["selected"]["place"], "row B, rack B07");
+  EXPECT_THAT(text("show", {{"thing", "gpu1"}}), testing::StartsWith("host gpu1 in row B, rack B07, "));
+  EXPECT_THAT(text("show", {{"thing", "gpu2"}}), testing::StartsWith("host gpu2, "));
+}
+
+TEST_F(Picture, ASwitchHasTheShortNameThatItAnswersTo) {
+  device("leaf1").name = "MF0;east:MQM8700/U1";
+  device("spine1").name = "MF0;core:MCS8500/L07/U2";
+  sweep();
+  const Json map = ask("map");
+  Strings names;
+  for (const Json& node : map["nodes"]) {
+    if (node.contains("short_name")) names.push_back(node["short_name"]);
+  }
+  EXPECT_THAT(names, testing::UnorderedElementsAre("east", "core/L07/U2"));
+}
+
+TEST_F(Picture, TheStartOfAnIncidentsIdIsEnoughUnlessItIsAName) {
+  set_state("leaf1/101", PortState::down);
+  sweep();
+  const std::string id = ask("incidents")["items"][0]["id"];
+  const std::string start = id.substr(0, 3);
+  EXPECT_EQ(ask("show", {{"thing", start}})["id"], id);
+  EXPECT_EQ(ask("search", {{"q", start}})["items"][0]["id"], id);
+  device("spine2").name = start;
+  sweep();
+  EXPECT_EQ(ask("show", {{"thing", start}})["thing"], "device");
+}
+
 TEST_F(Picture, SortedLinksComeOnceEachAcrossPagesAndReverse) {
   set_state("leaf2/3", PortState::down);
   sweep();

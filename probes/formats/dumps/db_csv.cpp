@@ -158,10 +158,7 @@ class SectionParser {
       join(row, "nodeguid1", "portnum1", "nodeguid2", "portnum2");
       join(row, "nodeguid2", "portnum2", "nodeguid1", "portnum1");
     });
-    each_row("PORT_HIERARCHY_INFO", [&](const Table& row) {
-      Port* port = find(row, "portnum");
-      if (port && row.text("label") != "N/A") port->label = row.text("label");
-    });
+    each_row("PORT_HIERARCHY_INFO", [&](const Table& row) { read_label(row); });
     each_row("PM_INFO", [&](const Table& row) { read_counters(row, &Port::counters); });
     each_row("PM_DELTA", [&](const Table& row) { read_counters(row, &Port::recent_rises); });
     each_row("PHY_DB16", [&](const Table& row) { read_raw_rate(row); });
@@ -243,6 +240,22 @@ class SectionParser {
     if (port.state == PortState::unknown) port.state = PortState::up;
     if (row.required(far_guid) != 0) {
       port.remote = {guid_id(row.required(far_guid)), std::to_string(row.required(far_number))};
+    }
+  }
+
+  // PORTS may leave out those that are down. As ports they would be judged, so their labels are details.
+  void read_label(const Table& row) {
+    constexpr std::uint64_t kHighestPort = 254;
+    const std::string_view label = row.text("label");
+    Port* port = find(row, "portnum");
+    if (label.empty() || label == "N/A") return;
+    const std::string id = guid_id(row.required("nodeguid"));
+    const std::uint64_t number = row.required("portnum");
+    if (port) {
+      port->label = label;
+    } else if (number > 0 && number <= kHighestPort && draft_.is_described(id)) {
+      facts::add(draft_.mention(id, Kind::unknown, "").details,
+                 fmt::format("{}{}", facts::kLabelOfPort, number).c_str(), label);
     }
   }
 

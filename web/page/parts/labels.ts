@@ -11,19 +11,12 @@ const height = 15;
 const gap = 8;
 const mostLetters = 24;
 
-/** "MF0;leaf1:MQM8700/U1" is leaf1, and a director's "MF0;core:MCS8500/L07/U1" is core/L07. */
-function plainName({ name, id }: MapNode): string {
-  // The server adds the id where names clash.
-  const own = name.endsWith(` (${id})`) ? name.slice(0, -id.length - 3) : name;
-  return own.replace(/^MF0;([^:]+):[^/]*(\/[^/]+)?\/U\d+$/, "$1$2");
-}
-
 /** Each node's name, in full and for the map. Where names clash, the GUID or its end tells them apart. */
 export function namesOf(nodes: MapNode[]): { full: string; brief: string }[] {
   // Long names tend to differ at their ends.
   const cut = (name: string): string =>
     name.length > mostLetters ? `${name.slice(0, 9)}…${name.slice(10 - mostLetters)}` : name;
-  const names = nodes.map((node) => ({ node, plain: plainName(node) }));
+  const names = nodes.map((node) => ({ node, plain: node.short_name ?? node.name }));
   const uses = new Map<string, number>();
   for (const { plain } of names) {
     for (const name of new Set([plain, cut(plain)])) uses.set(name, (uses.get(name) ?? 0) + 1);

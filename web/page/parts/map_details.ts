@@ -39,12 +39,14 @@ export function selectionCard({ nodes, selected }: FabricMap): Child {
       : far === node
         ? "Itself"
         : about(far, amended({ select: far.id }), names[index ?? -1]?.full);
-    return [h("h3", {}, title), cables.map((cable) => linkRow(cable, ports(cable)))];
+    const place = cables.find((cable) => cable.to?.place)?.to?.place;
+    return [h("h3", {}, title), place && h("small", {}, place), cables.map((cable) => linkRow(cable, ports(cable)))];
   });
   const neighbours = [...byNeighbour.keys()].filter((index) => index !== null).length;
   return card(
     names[selected.node]?.full ?? node.name,
     quiet(
+      selected.place && `In ${selected.place}. `,
       `${counted(selected.cables.length, "cable")} to ${counted(neighbours, "neighbour")}. `,
       about(node, to(node.kind === "host" ? "host" : "device", node.id), `Open the ${node.kind}`),
     ),

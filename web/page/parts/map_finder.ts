@@ -36,12 +36,12 @@ export function finder(value: string): HTMLElement {
     if (index < 0) input.removeAttribute("aria-activedescendant");
     else input.setAttribute("aria-activedescendant", `map-found-${index}`);
   };
-  const option = ({ kind, id, name }: Hit, index: number): HTMLElement =>
+  const option = ({ kind, id, name, place }: Hit, index: number): HTMLElement =>
     h(
       "li",
       { id: `map-found-${index}`, role: "option", click: () => choose(id) },
       name,
-      h("small", {}, words(kind), id !== name && ` · ${id}`),
+      h("small", {}, words(kind), id !== name && ` · ${id}`, place && ` · ${place}`),
     );
   const offer = (items: Hit[]): void => {
     clearTimeout(timer);

@@ -6,8 +6,9 @@ import { card, type Child, h, list } from "../dom";
 import { prose } from "../format";
 import { button, field, form } from "./forms";
 
-function noteRow({ time, user, act, owner, text }: IncidentNote): Child {
-  const deed = { took: `It went to ${owner ?? ""}. `, released: "It was given up. ", noted: "" }[act];
+function noteRow({ time, user, act, owner, text, by_owner }: IncidentNote): Child {
+  const took = by_owner ? `${owner ?? ""} took it. ` : `It went to ${owner ?? ""}. `;
+  const deed = { took, released: "It was given up. ", noted: "" }[act];
   return [h("small", {}, `${prose(time)}, by ${user}`), deed && h("strong", {}, deed), text];
 }
 

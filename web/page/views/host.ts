@@ -138,8 +138,8 @@ export async function hostView(scene: Scene, sought?: Device): Promise<Shown> {
   // A host of one adapter may share its name with it.
   const whole = found.thing === "host" ? found : { ...found, name: scene.id, devices: [found] };
   const host: Host = { ...whole, sought: sought?.id };
-  const own = new Set(host.devices.map(({ id }) => id));
-  const place = host.links.flatMap(({ a, b }) => [a, b]).find((end) => end?.place && own.has(end.device))?.place;
+  const ends = host.links.flatMap(({ a, b }) => [a, b]);
+  const place = found.thing === "host" ? found.place : ends.find((end) => end?.device === found.id)?.place;
   return page(host.name, [
     h("h1", {}, host.name),
     actions(

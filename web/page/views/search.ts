@@ -1,8 +1,9 @@
 import { to } from "../address";
 import type { Hit } from "../answers";
 import { ask } from "../api";
-import { card, h, link, list, page, quiet } from "../dom";
+import { card, h, link, list, page } from "../dom";
 import { counted, prose, words } from "../format";
+import { firstOf } from "../parts/lists";
 import type { Scene, Shown } from "../types";
 
 function addressOf({ kind, id }: Hit): string {
@@ -17,7 +18,7 @@ export async function searchView({ query: { q = "", at } }: Scene): Promise<Show
   if (only && !other) location.replace(addressOf(only));
   const rows = items.map((hit) => [
     link(addressOf(hit), prose(hit.name)),
-    h("small", {}, words(hit.kind), hit.id !== hit.name && ` · ${hit.id}`),
+    h("small", {}, words(hit.kind), hit.id !== hit.name && ` · ${hit.id}`, hit.place && ` · ${hit.place}`),
   ]);
   return page("Search", [
     h("h1", {}, `Search for “${q}”`),
@@ -27,9 +28,9 @@ export async function searchView({ query: { q = "", at } }: Scene): Promise<Show
         : "Nothing has that very name. Did you mean one of these?",
       list(
         rows,
-        "Try a part of a name, a GUID, a port such as leaf0001/21, a PCI address, a serial number or a job's id.",
+        "Try a part of a name, a GUID, a port such as leaf0001/21, a PCI address, a serial number, a rack or a job's id.",
       ),
-      count > items.length && quiet(`These are the first ${items.length}.`),
+      firstOf(items.length, count),
     ),
   ]);
 }
