@@ -76,6 +76,8 @@ foreach(file ${page_tests})
   add_test(NAME Page.${name} COMMAND ${NODE} ${file})
   set_tests_properties(Page.${name} PROPERTIES TIMEOUT 300 RUN_SERIAL ON ENVIRONMENT BUILD=${PROJECT_BINARY_DIR})
 endforeach()
-add_test(NAME Page.shift_test_in_firefox COMMAND ${NODE} ${CMAKE_CURRENT_SOURCE_DIR}/page/shift_test.js)
-set_tests_properties(Page.shift_test_in_firefox PROPERTIES TIMEOUT 300 RUN_SERIAL ON
-  ENVIRONMENT "BUILD=${PROJECT_BINARY_DIR};PAGE_BROWSER=firefox")
+foreach(name map_test shift_test)
+  add_test(NAME Page.${name}_in_firefox COMMAND ${NODE} ${CMAKE_CURRENT_SOURCE_DIR}/page/${name}.js)
+  set_tests_properties(Page.${name}_in_firefox PROPERTIES TIMEOUT 300 RUN_SERIAL ON
+    ENVIRONMENT "BUILD=${PROJECT_BINARY_DIR};PAGE_BROWSER=firefox")
+endforeach()

@@ -123,6 +123,17 @@ test("the keyboard finds a mistyped name and walks to a neighbour, and device te
   assert.ok((await names(page)).includes("node1"));
 });
 
+test("the details name the place of the selection and of its neighbours", async (context) => {
+  const snapshot = lab(Date.now(), { name: "MF0;east:MQM8700/U1" });
+  snapshot.devices[1].details = { rack: "N2" };
+  snapshot.devices[4].details = { rack: "B07" };
+  const { page } = await shown(context, await started(context, empty, snapshot), "#/map");
+  await page.getByRole("combobox", { name: "Find a host or a switch" }).fill("B07");
+  await page.getByRole("option", { name: /^node3.*rack B07/ }).click();
+  await selected(page, "node3");
+  assert.match(await details(page).textContent(), /^node3In rack B07\. .*eastrack N2/);
+});
+
 test("a click selects, and the zoom outlasts that, the colouring and a fault", async (context) => {
   const server = await started(context, empty, lab(Date.now() - 60_000));
   const { page, faults } = await shown(context, server, "#/map");

@@ -129,6 +129,75 @@ test("a typed time is UTC whatever the server's zone, and the address has it abs
   await page.getByText(`As it was at ${since.slice(0, 16).replace("T", " ")}`).waitFor();
 });
 
+test("the slider takes a view's period along, and keeps its length", async (context) => {
+  const page = await at(context, demo, "#/changes?since=2h");
+  const endsAt = async (isRight) => {
+    await eventually(async () => isRight(query(page)));
+    assert.equal(Date.parse(query(page).until) - Date.parse(query(page).since), 2 * hourMs);
+    await settled(page);
+  };
+  await page.getByRole("slider").fill("250");
+  await endsAt(({ at: moment, until }) => Math.abs(Date.parse(until) - Date.parse(moment)) <= 1000);
+  await page.getByRole("link", { name: "Back to now" }).click();
+  await endsAt(({ at: moment, until }) => !moment && Math.abs(Date.parse(until) - Date.now()) < 60_000);
+});
+
+test("the saved report has the very words of the one on screen, and no code", async (context) => {
+  const page = await at(context, demo, "#/reports?since=20h");
+  // Playwright is not told of Firefox's downloads, so the file is taken on its way out.
+  const { name, shown, saved } = await page.evaluate(async () => {
+    let file;
+    URL.createObjectURL = (blob) => ((file = blob), "#");
+    const link = await new Promise((resolve) => {
+      globalThis.HTMLAnchorElement.prototype.click = function () {
+        resolve(this);
+      };
+      [...document.querySelectorAll("button")].find(({ textContent }) => textContent === "Save as HTML").click();
+    });
+    const screen = document.querySelector("article").cloneNode(true);
+    for (const sign of screen.querySelectorAll(".sign")) sign.remove();
+    const wordsOf = (root) => [...root.querySelectorAll("h1, h2, p, th, td, figcaption")].map((one) => one.textContent);
+    const paper = new globalThis.DOMParser().parseFromString(await file.text(), "text/html");
+    return { name: link.download, shown: wordsOf(screen), saved: wordsOf(paper) };
+  });
+  assert.match(name, /^report-\d{4}-\d\d-\d\d\.html$/);
+  assert.deepEqual(saved, shown);
+  for (const words of ["Trend", "xGMI", "Repeat offenders", "Watchlist"]) assert.ok(shown.includes(words), words);
+  assert.doesNotMatch(shown.join("\n"), /xgmi|[a-z]_[a-z]|\dT\d|^i[0-9a-f]{12}$/m);
+});
+
+test("on a phone no wide table scrolls sideways, no control is clipped and no date is broken", async (context) => {
+  const page = await at(context, demo, "", { viewport: { width: 360, height: 800 } });
+  for (const view of ["inventory", "inventory?kind=switch", "reports", "cabling", "silences", "incidents"]) {
+    await open(page, `#/${view}`);
+    const faults = await page.evaluate(() => {
+      const all = (selector) => [...document.querySelectorAll(`main ${selector}`)];
+      const isClipped = (control) => {
+        const free = control.cloneNode(true);
+        free.style.cssText = "position: absolute; width: auto; height: auto";
+        control.after(free);
+        const lacks = free.offsetWidth > control.offsetWidth + 1;
+        free.remove();
+        return lacks || control.scrollHeight > control.clientHeight;
+      };
+      const breaks = ({ firstChild: own }) => {
+        const found = own?.nodeValue?.match(/\d{4}-\d\d-\d\d\s[\d:]+\sUTC/);
+        if (!found) return false;
+        const range = document.createRange();
+        range.setStart(own, found.index);
+        range.setEnd(own, found.index + found[0].length);
+        return range.getClientRects().length > 1;
+      };
+      return [
+        ...all(".scroll").filter((box) => box.scrollWidth > box.clientWidth),
+        ...all(":is(select, [type=file])").filter(isClipped),
+        ...all("*").filter(breaks),
+      ].map((one) => one.outerHTML.slice(0, 100));
+    });
+    assert.deepEqual(faults, [], view);
+  }
+});
+
 test("the future, and the time before an incident, are named as such", async (context) => {
   const page = await at(context, demo, `#/?at=${new Date(Date.now() + hourMs).toISOString()}`);
   assert.match(await text(page), /That is in the future/);
@@ -277,7 +346,10 @@ test("an incident is taken on one page, and another shows it at once, as text", 
   await page.getByLabel("Hand it to").fill("technicians");
   await page.getByRole("button", { name: "Assign" }).click();
   await page.getByRole("heading", { name: "technicians has had it since" }).waitFor();
-  assert.match(await text(page), /by Zoë <i>.*It went to technicians. bring a ladder.*<img src=x> reseating/);
+  assert.match(
+    await text(page),
+    /by Zoë <i>.*It went to technicians. bring a ladder.*Zoë <i> took it. <img src=x> reseating/,
+  );
   assert.equal(await page.locator("main img, main i").count(), 0);
   assert.deepEqual(await axeViolations(page), []);
   await page.getByRole("button", { name: "Give it up" }).click();
@@ -356,13 +428,15 @@ test("a plan is compared, a bad one is named, and places stay text", async (cont
     assert.deepEqual(await axeViolations(page), []);
   }
   await open(page, "#/reports");
-  assert.match(await text(page), /<i>East<\/i>, from.*This one \(partly unwatched\)1/);
+  assert.match(await text(page), /of <i>East<\/i> from.*This one \(partly unwatched\)at least 1/);
   assert.equal(await page.locator("main img, main p i").count(), 0);
   assert.deepEqual(await axeViolations(page), []);
 });
 
 test("the inventory finds the adapter that an upgrade missed", async (context) => {
   const page = await at(context, demo, "#/inventory");
+  const first = page.getByRole("group", { name: "Items" }).locator("tbody tr").first();
+  assert.notEqual(await first.locator("td").last().textContent(), "", "a noted item is first");
   await page.getByRole("combobox", { name: "Notes" }).selectOption("firmware_differs");
   await page.getByRole("button", { name: "Filter" }).click();
   const rows = page.getByRole("group", { name: "Items" }).locator("tbody tr");

@@ -44,7 +44,13 @@ const installed = (name) =>
 /** Chromium, or Firefox with PAGE_BROWSER=firefox. */
 export function launch({ webGl = true } = {}) {
   if (process.env.PAGE_BROWSER === "firefox")
-    return firefox.launch({ channel: "moz-firefox", executablePath: installed("firefox-esr") });
+    return firefox.launch({
+      channel: "moz-firefox",
+      executablePath: installed("firefox-esr"),
+      // With no display it refuses WebGL, unless it is told to draw with Mesa's software renderer.
+      firefoxUserPrefs: { [webGl ? "webgl.force-enabled" : "webgl.disabled"]: true },
+      env: { ...process.env, LIBGL_ALWAYS_SOFTWARE: "1", EGL_PLATFORM: "surfaceless", MOZ_WEBGL_FORCE_EGL: "1" },
+    });
   return chromium.launch({
     executablePath: process.env.CHROMIUM ?? installed("chromium"),
     args: [
