@@ -167,8 +167,10 @@ test("the saved report has the very words of the one on screen, and no code", as
 });
 
 test("on a phone no wide table scrolls sideways, no control is clipped and no date is broken", async (context) => {
-  const page = await at(context, demo, "", { viewport: { width: 360, height: 800 } });
-  for (const view of ["inventory", "inventory?kind=switch", "reports", "cabling", "silences", "incidents"]) {
+  const page = await at(context, demo);
+  const onPhone = ["inventory", "inventory?kind=switch", "reports", "cabling", "silences", "incidents"];
+  for (const [view, width] of [...onPhone.map((own) => [own, 360]), ["cabling", 1366], ["silences", 1366]]) {
+    await page.setViewportSize({ width, height: 800 });
     await open(page, `#/${view}`);
     const faults = await page.evaluate(() => {
       const all = (selector) => [...document.querySelectorAll(`main ${selector}`)];
