@@ -13,7 +13,7 @@
 #include "probes/demo/gpu_hosts.h"
 #include "probes/demo/rack.h"
 #include "probes/facts.h"
-#include "probes/infiniband/nodes.h"
+#include "probes/host/interfaces.h"
 
 namespace fabscope {
 namespace {
@@ -23,10 +23,10 @@ using namespace std::chrono_literals;
 constexpr Duration kDay = 24h;
 constexpr int kRails = 8;
 constexpr int kHalfRadix = 20;
-constexpr Rate kHdr{4, 50};
+// A flapping Ethernet link is down for this long, so often. No counter of a switch shows that.
+constexpr Duration kFlap = 20s;
+constexpr Duration kBetweenFlaps = 4min;
 
-const std::vector kCableCounters{Counter::symbol_errors, Counter::link_recoveries, Counter::link_downs,
-                                 Counter::rcv_errors,    Counter::xmit_discards,   Counter::xmit_wait};
 const std::vector kInsideCounters{Counter::link_recoveries, Counter::replays};
 
 void add_to(Port& port, Counter counter, std::uint64_t amount) {
@@ -46,15 +46,9 @@ std::uint64_t bytes_after(Duration elapsed, std::uint64_t seed, double most) {
 
 void take_down(Port& port) { port = {.fabric = port.fabric, .port = port.port, .state = PortState::down}; }
 
-// Its third lane has lost so much light.
-Module transceiver(const char* serial, double lost_db) {
-  return {.medium = Medium::transceiver,
-          .vendor = "Simulated",
-          .part = "HDR-SR4",
-          .serial = serial,
-          .temperature_c = 48 + 2 * lost_db,
-          .rx_dbm = {0.4, 0.2, 0.6 - lost_db, 0.3},
-          .tx_dbm = {1.2, 1.1, 1.3, 1.2}};
+void slow_down(Port& port) {
+  if (port.fabric == Fabric::ethernet) return set_ethernet_rate(port, *port.rate.lane_gbps / 4);
+  port.rate.width = *port.rate.width / 4;
 }
 
 // The histogram of RS(544,514) after `length`, for errors that come one by one at that rate.
@@ -72,64 +66,40 @@ std::vector<std::uint64_t> fec_bins_after(Duration length, double raw_ber) {
 
 }  // namespace
 
-DemoCluster::DemoCluster(int adapters, int gpu_hosts, std::uint64_t seed, Time start)
-    : origin_(start - kDay), has_rack_(gpu_hosts > 0) {
-  wire(adapters);
+DemoCluster::DemoCluster(int adapters, int gpu_hosts, std::uint64_t seed, Time start, Fabric network)
+    : hardware_(network), origin_(start - kDay), has_rack_(gpu_hosts > 0 && !hardware_.is_ethernet()) {
+  wire(adapters, gpu_hosts);
   add_gpu_hosts(adapters, gpu_hosts);
   write_script(adapters, seed);
 }
 
-std::size_t DemoCluster::add_device(Kind kind, std::uint64_t guid, const std::string& name,
-                                    const std::string& host) {
-  const bool is_switch = kind == Kind::network_switch;
-  devices_.push_back({.id = infiniband::guid_id(guid),
-                      .kind = kind,
-                      .name = name,
-                      .host = host,
-                      .model = infiniband::model_name(0x2c9, is_switch ? 0xd2f0 : 0x101b)});
-  // One adapter was missed by the last upgrade.
-  constexpr std::size_t kMissed = 5;
-  const char* firmware = is_switch                        ? "27.2012.1010"
-                         : devices_.size() == kMissed + 1 ? "20.35.2000"
-                                                          : "20.39.1002";
-  devices_.back().details = {{facts::kBoard, is_switch ? "SIM_SWITCH" : "SIM_ADAPTER"},
-                             {facts::kFirmware, firmware},
-                             {facts::kSerial, fmt::format("SIM{:09X}", guid & 0xfffffffff)}};
-  return devices_.size() - 1;
-}
-
 void DemoCluster::add_cable(std::size_t lower, std::size_t upper) {
   const Cable cable{{lower, devices_[lower].ports.size()}, {upper, devices_[upper].ports.size()}};
-  for (const auto& [own, far] : {std::pair(cable.lower, cable.upper), std::pair(cable.upper, cable.lower)}) {
-    devices_[own.device].ports.push_back(
-        {.port = std::to_string(own.port + 1),
-         .state = PortState::up,
-         .remote = PortRef{devices_[far.device].id, std::to_string(far.port + 1)},
-         .rate = kHdr,
-         .enabled = kHdr});
-  }
+  const auto name = [&](const PortAt& at) {
+    return hardware_.port_name(devices_[at.device], static_cast<int>(at.port));
+  };
+  for (const auto& [own, far] : {std::pair(cable.lower, cable.upper), std::pair(cable.upper, cable.lower)})
+    devices_[own.device].ports.push_back(hardware_.port(name(own), {devices_[far.device].id, name(far)}));
   cables_.push_back(cable);
 }
 
 // Twenty hosts share eight leaves, one for each rail. Adapter i is device i, on cable i.
-void DemoCluster::wire(int adapters) {
+void DemoCluster::wire(int adapters, int gpu_hosts) {
   for (int i = 0; i < adapters; ++i) {
-    const std::string host = fmt::format("gpu{:04}", i / kRails + 1);
-    add_device(Kind::adapter, 0x0002c90400000010 + 0x10ULL * i, fmt::format("{} mlx5_{}", host, i % kRails),
-               host);
+    const int host = i / kRails;
+    devices_.push_back(hardware_.adapter(i, fmt::format("gpu{:04}", host + 1), i % kRails, host < gpu_hosts));
   }
-  const auto add_tier = [&](const char* role, std::uint64_t base, int count) {
+  const auto add_tier = [&](int tier, int count) {
     const std::size_t first = devices_.size();
-    for (int i = 0; i < count; ++i)
-      add_device(Kind::network_switch, base + 0x10ULL * i, fmt::format("{}{:04}", role, i + 1));
+    for (int i = 0; i < count; ++i) devices_.push_back(hardware_.network_switch(tier, i));
     return first;
   };
   const auto divided_up = [](int a, int b) { return (a + b - 1) / b; };
   const int leaves = divided_up(adapters, kRails * kHalfRadix) * kRails;
   const bool has_cores = leaves > 2 * kHalfRadix;
   const int spines = has_cores ? divided_up(leaves, kHalfRadix) * kHalfRadix : leaves / 2;
-  const std::size_t first_leaf = add_tier("leaf", 0x0002c90300100000, leaves);
-  first_spine_ = add_tier("spine", 0x0002c90300200000, spines);
+  const std::size_t first_leaf = add_tier(1, leaves);
+  first_spine_ = add_tier(2, spines);
   for (int i = 0; i < adapters; ++i)
     add_cable(i, first_leaf + (i / (kRails * kHalfRadix) * kRails + i % kRails));
   for (int up = 0; up < leaves * kHalfRadix; ++up) {
@@ -138,7 +108,7 @@ void DemoCluster::wire(int adapters) {
               first_spine_ + (has_cores ? leaf / kHalfRadix * kHalfRadix + up % kHalfRadix : up % spines));
   }
   if (!has_cores) return;
-  const std::size_t first_core = add_tier("core", 0x0002c90300300000, spines / 2);
+  const std::size_t first_core = add_tier(3, spines / 2);
   for (int up = 0; up < spines * kHalfRadix; ++up)
     add_cable(first_spine_ + up / kHalfRadix, first_core + up % (spines / 2));
 }
@@ -184,7 +154,8 @@ void DemoCluster::write_script(int adapters, std::uint64_t seed) {
   add(Trouble::narrow, false, 18h, 12h);
   add(Trouble::errors, true, 22h, 8h);
   add(Trouble::flaps, false, 23h + 20min, 6h);
-  add(Trouble::congestion, false, 23h + 30min, 3h);
+  const bool is_ethernet = hardware_.is_ethernet();
+  add(is_ethernet ? Trouble::pauses : Trouble::congestion, is_ethernet, 23h + 30min, 3h);
   add(Trouble::pulled, false, 23h + 45min, 5h);
   const auto add_inside = [&](Trouble trouble, Fabric fabric, Duration from, Duration length) {
     std::vector<std::size_t> candidates;
@@ -204,8 +175,10 @@ void DemoCluster::write_script(int adapters, std::uint64_t seed) {
   add(Trouble::host_reboot, true, kDay + 5min, 2min);
   add(Trouble::switch_outage, true, kDay + 15min, 4min);
   // For the watchlist: none of these is a fault, and each grows for a day.
-  for (const Trouble wear : {Trouble::old_errors, Trouble::recoveries, Trouble::fading, Trouble::thin_margin})
-    add(wear, false, 0h, kDay);
+  const auto signs = is_ethernet ? std::vector{Trouble::old_errors, Trouble::fading}
+                                 : std::vector{Trouble::old_errors, Trouble::recoveries, Trouble::fading,
+                                               Trouble::thin_margin};
+  for (const Trouble wear : signs) add(wear, false, 0h, kDay);
 }
 
 std::vector<Time> DemoCluster::history() const {
@@ -215,6 +188,8 @@ std::vector<Time> DemoCluster::history() const {
     if (fault.length == kDay) continue;  // wear has no moment
     moments.insert({fault.from - 1min, fault.from, fault.from + 10min, fault.from + fault.length,
                     fault.from + fault.length + 10min});
+    if (fault.trouble != Trouble::flaps || !hardware_.is_ethernet()) continue;
+    for (Duration at = fault.from; at < kDay; at += kBetweenFlaps) moments.insert({at, at + kFlap});
   }
   for (const Duration at : has_rack_ ? moments_of_rack() : std::vector<Duration>{}) moments.insert(at);
   std::vector<Time> times;
@@ -238,8 +213,8 @@ void DemoCluster::apply(const Fault& fault, Duration elapsed, Snapshot& snapshot
     case Trouble::old_errors: add_to(upper, Counter::rcv_errors, 18204); break;
     case Trouble::recoveries: add_to(lower, Counter::link_recoveries, so_far / 3h); break;
     case Trouble::fading:
-      lower.module = {transceiver("SIM0000001", 2.2 * worn)};
-      upper.module = {transceiver("SIM0000002", 0)};
+      lower.module = {hardware_.transceiver("SIM0000001", 2.2 * worn)};
+      upper.module = {hardware_.transceiver("SIM0000002", 0)};
       break;
     case Trouble::thin_margin:
       upper.gauges = {{kRawBerGauge, 2e-8 * std::pow(2000, worn * worn)}};
@@ -251,11 +226,16 @@ void DemoCluster::apply(const Fault& fault, Duration elapsed, Snapshot& snapshot
       take_down(upper);
       break;
     case Trouble::narrow:
-      if (active) lower.rate.width = upper.rate.width = *upper.rate.width / 4;
+      for (Port* port : {&lower, &upper}) {
+        if (active) slow_down(*port);
+      }
       break;
     case Trouble::errors:
       if (lower.fabric == Fabric::nvlink) add_to(lower, Counter::replays, so_far / 5min);
       if (lower.fabric == Fabric::infiniband) add_to(upper, Counter::symbol_errors, so_far / 15s);
+      if (lower.fabric != Fabric::ethernet) break;
+      add_to(upper, Counter::rcv_errors, so_far / 5s);
+      upper.module = {hardware_.transceiver("SIM0000003", active ? 6 : 0)};
       break;
     case Trouble::driver:
       if (!active) break;
@@ -263,9 +243,12 @@ void DemoCluster::apply(const Fault& fault, Duration elapsed, Snapshot& snapshot
       lower.driver_flags = {"link errors"};
       break;
     case Trouble::flaps:
-      add_to(lower, Counter::link_downs, so_far / 8min);
-      add_to(upper, Counter::link_downs, so_far / 8min);
+      for (Port* port : {&lower, &upper}) {
+        if (!hardware_.is_ethernet()) add_to(*port, Counter::link_downs, so_far / 8min);
+        if (hardware_.is_ethernet() && active && today % kBetweenFlaps < kFlap) take_down(*port);
+      }
       break;
+    case Trouble::pauses: spread_pauses(cable, so_far / 1ms * 9, snapshot); break;
     case Trouble::congestion: add_to(lower, Counter::xmit_wait, so_far / 1ms * 4000); break;
     case Trouble::host_reboot:
       for (std::size_t i = 0; active && i < devices_.size(); ++i) {
@@ -278,6 +261,22 @@ void DemoCluster::apply(const Fault& fault, Duration elapsed, Snapshot& snapshot
   }
 }
 
+// The leaf fills up with what the host does not take, and pauses in turn those who send it.
+void DemoCluster::spread_pauses(const Cable& source, std::uint64_t frames, Snapshot& snapshot) const {
+  const auto pause = [&](const PortAt& from, const PortAt& to, std::uint64_t amount) {
+    add_to(snapshot.devices[from.device].ports[from.port], Counter::tx_pauses, amount);
+    add_to(snapshot.devices[to.device].ports[to.port], Counter::rx_pauses, amount);
+  };
+  pause(source.lower, source.upper, frames);
+  constexpr std::size_t kOneIn = 8;
+  for (std::size_t i = 0; i < first_inside_; ++i) {
+    const auto& [lower, upper] = cables_[i];
+    if (lower.device == source.upper.device && lower.port % kOneIn == 0) pause(lower, upper, frames / 3);
+    if (upper.device == source.upper.device && upper.port != source.upper.port && upper.port % kOneIn == 0)
+      pause(upper, lower, frames / 4);
+  }
+}
+
 Snapshot DemoCluster::snapshot(Time time) const {
   Snapshot snapshot{.source = "demo", .time = time, .simulated = true, .devices = devices_};
   const Duration elapsed = time - origin_;
@@ -287,7 +286,7 @@ Snapshot DemoCluster::snapshot(Time time) const {
         script_, [&](const Fault& fault) { return fault.cable == i && fault.trouble == Trouble::narrow; });
     const std::uint64_t bytes = bytes_after(elapsed, Hash().add(i).value(), narrows ? 0.15 : 0.6);
     for (Port* port : {&port_at(cables_[i].lower), &port_at(cables_[i].upper)}) {
-      for (const Counter counter : i < first_inside_ ? kCableCounters : kInsideCounters)
+      for (const Counter counter : i < first_inside_ ? hardware_.counters() : kInsideCounters)
         port->counters.set(counter, {0});
       port->counters.set(Counter::tx_bytes, {bytes});
       port->counters.set(Counter::rx_bytes, {bytes});
@@ -302,7 +301,8 @@ Snapshot DemoCluster::snapshot(Time time) const {
     take_down(port_at(cable.upper));
   }
   for (std::size_t i = 0; i < devices_.size(); ++i) {
-    if (devices_[i].kind == Kind::network_switch) facts::add_temperature(snapshot.devices[i], 48 + i % 7);
+    if (devices_[i].kind == Kind::network_switch && !hardware_.is_ethernet())
+      facts::add_temperature(snapshot.devices[i], 48 + i % 7);
   }
   // A sweep cannot reach an adapter whose one link is down, though its host still sees it.
   std::vector<Device> seen;
@@ -310,10 +310,12 @@ Snapshot DemoCluster::snapshot(Time time) const {
     Device& device = snapshot.devices[i];
     const bool cut_off =
         device.kind == Kind::adapter && device.ports.size() == 1 && device.ports[0].state == PortState::down;
+    if (!DemoHardware::is_read(device)) device.ports.clear();
     if (!gone[i] && !cut_off) seen.push_back(std::move(device));
   }
   snapshot.devices = std::move(seen);
   if (has_rack_) append(snapshot.devices, make_rack(elapsed));
+  if (hardware_.is_ethernet()) return snapshot;
   const auto manager = [&](std::size_t spine, ManagerState state, int priority, Duration between_smps) {
     return Manager{{devices_[first_spine_ + spine].id, "0"},
                    state,

@@ -5,10 +5,11 @@
 #include <vector>
 
 #include "graph/snapshot.h"
+#include "probes/demo/hardware.h"
 
 namespace fabscope {
 
-// A simulated rail-optimised HDR cluster with a script of faults that repeats each day. What it reports
+// A simulated rail-optimised cluster with a script of faults that repeats each day. What it reports
 // depends only on its size, seed and start, and on the time asked for.
 class DemoCluster {
  public:
@@ -16,8 +17,10 @@ class DemoCluster {
   static constexpr int kMostAdapters = 32000;
 
   // The first `gpu_hosts` hosts show their insides too, with GPUs of each vendor in turn. Unless there are
-  // none, an NVLink rack stands beside them.
-  DemoCluster(int adapters, int gpu_hosts, std::uint64_t seed, Time start);
+  // none, an NVLink rack stands beside an InfiniBand cluster. On Ethernet, only the switches' ends of the
+  // other hosts' cables are read.
+  DemoCluster(int adapters, int gpu_hosts, std::uint64_t seed, Time start,
+              Fabric network = Fabric::infiniband);
 
   // The times in the day before the start at which snapshots tell the whole story.
   std::vector<Time> history() const;
@@ -38,6 +41,7 @@ class DemoCluster {
     errors,
     flaps,
     congestion,
+    pauses,
     driver,
     host_reboot,
     switch_outage,
@@ -53,18 +57,18 @@ class DemoCluster {
     Duration length;
   };
 
-  std::size_t add_device(Kind kind, std::uint64_t guid, const std::string& name,
-                         const std::string& host = {});
   void add_cable(std::size_t lower, std::size_t upper);
-  void wire(int adapters);
+  void wire(int adapters, int gpu_hosts);
   void add_gpu_hosts(int adapters, int hosts);
   void write_script(int adapters, std::uint64_t seed);
   void apply(const Fault& fault, Duration elapsed, Snapshot& snapshot, std::vector<bool>& gone) const;
+  void spread_pauses(const Cable& source, std::uint64_t frames, Snapshot& snapshot) const;
 
+  DemoHardware hardware_;
   Time origin_;  // a day before the start
   bool has_rack_;
   std::vector<Device> devices_;
-  std::vector<Cable> cables_;  // InfiniBand's, then the links inside hosts
+  std::vector<Cable> cables_;  // the network's, then the links inside hosts
   std::size_t first_inside_ = 0;
   std::size_t first_spine_ = 0;  // it runs the master subnet manager, and the next the standby
   std::vector<Fault> script_;

@@ -134,6 +134,8 @@ class CommandLine {
         ->add_option("--gpu-hosts", options_.gpu_hosts,
                      "How many of its hosts show their GPUs; 20 by default")
         ->check(CLI::Range(0, DemoCluster::kMostAdapters));
+    option("--fabric", options_.fabric, "FABRIC", "Its network: infiniband, as by default, or ethernet")
+        ->check(CLI::IsMember({"infiniband", "ethernet"}).description(""));
     command_->add_option("--seed", options_.seed, "Chooses the cables that go bad");
     add_config();
     add_service("5s");

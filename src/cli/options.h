@@ -74,6 +74,7 @@ struct Options {
   bool once = false;
   int gpu_hosts = 20;
   int adapters = 160;
+  std::string fabric = "infiniband";
   std::uint64_t seed = 1;
 
   // Setting up.

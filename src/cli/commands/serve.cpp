@@ -88,7 +88,8 @@ int demo(const Options& options) {
   hold_signals();
   ServerSettings settings = settings_of(options, std::chrono::seconds{5});
   const DemoCluster cluster(options.adapters, options.gpu_hosts, options.seed,
-                            std::chrono::floor<std::chrono::seconds>(wall_clock()));
+                            std::chrono::floor<std::chrono::seconds>(wall_clock()),
+                            from_name<Fabric>(options.fabric).value());
   settings.probes = {{.name = "demo", .source = "demo", .collect = [&](const SweepControl&) {
                         return cluster.snapshot(wall_clock());
                       }}};
