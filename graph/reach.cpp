@@ -1,5 +1,6 @@
 #include "graph/reach.h"
 
+#include <algorithm>
 #include <utility>
 
 namespace fabscope {
@@ -29,18 +30,39 @@ std::vector<std::size_t> islands_of(const std::vector<Relay>& relays, const std:
   return islands;
 }
 
-void Lifelines::add(std::string_view host, Fabric fabric, bool reaches) {
-  Best& best = hosts_.try_emplace(host, Best{fabric, reaches}).first->second;
-  if (fabric == best.fabric) {
-    best.reaches |= reaches;
-  } else if (fabric == Fabric::infiniband) {
-    best = {fabric, reaches};
+void Lifelines::add(std::string_view host, Fabric fabric, bool reaches, std::optional<double> gbps) {
+  hosts_[host].push_back({fabric, reaches, gbps});
+}
+
+bool Lifelines::is_for_jobs(const Cable& cable, const std::vector<Cable>& all) {
+  // So many Ethernet cables are rails, and InfiniBand that gives less than they do is for storage.
+  constexpr int kFewestRails = 4;
+  std::optional<double> infiniband;
+  double fastest = 0;
+  int rails = 0;
+  for (const Cable& other : all) {
+    if (other.fabric == Fabric::infiniband) {
+      infiniband = infiniband.value_or(0) + other.gbps.value_or(std::numeric_limits<double>::infinity());
+    } else if (other.gbps >= fastest) {
+      rails = other.gbps == fastest ? rails + 1 : 1;
+      fastest = *other.gbps;
+    }
   }
+  if (infiniband && (rails < kFewestRails || rails * fastest <= *infiniband))
+    return cable.fabric == Fabric::infiniband;
+  return cable.fabric != Fabric::infiniband && cable.gbps.value_or(fastest) >= fastest;
+}
+
+bool Lifelines::carries_jobs(std::string_view host, Fabric fabric, std::optional<double> gbps) const {
+  const auto found = hosts_.find(host);
+  return found == hosts_.end() || is_for_jobs({fabric, false, gbps}, found->second);
 }
 
 bool Lifelines::is_cut_off(std::string_view host) const {
   const auto found = hosts_.find(host);
-  return found != hosts_.end() && !found->second.reaches;
+  return found != hosts_.end() && std::ranges::none_of(found->second, [&](const Cable& cable) {
+           return cable.reaches && is_for_jobs(cable, found->second);
+         });
 }
 
 }  // namespace fabscope

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <limits>
+#include <optional>
 #include <string_view>
 #include <unordered_map>
 #include <vector>
@@ -32,17 +33,23 @@ std::vector<std::size_t> islands_of(const std::vector<Relay>& relays, const std:
 // Hosts' cables, and whether each leads into the main part of its subnet.
 class Lifelines {
  public:
-  void add(std::string_view host, Fabric fabric, bool reaches);
-  // Where a host has InfiniBand, its Ethernet is for management, and neither saves it nor cuts it off.
+  // `gbps` is the rate that the cable should have.
+  void add(std::string_view host, Fabric fabric, bool reaches, std::optional<double> gbps = {});
+
+  // Whether such a cable of the host is of the network that its jobs use. That is its InfiniBand, or else its
+  // fastest Ethernet. Any other is for management or storage, and neither saves it nor cuts it off.
+  bool carries_jobs(std::string_view host, Fabric fabric, std::optional<double> gbps) const;
   bool is_cut_off(std::string_view host) const;
 
  private:
-  struct Best {
+  struct Cable {
     Fabric fabric;
     bool reaches;
+    std::optional<double> gbps;
   };
+  static bool is_for_jobs(const Cable& cable, const std::vector<Cable>& all);
 
-  std::unordered_map<std::string_view, Best> hosts_;
+  std::unordered_map<std::string_view, std::vector<Cable>> hosts_;
 };
 
 }  // namespace fabscope

@@ -31,6 +31,17 @@ std::string as_guid_id(std::string text) {
 
 std::string_view short_name(std::string_view name) { return cabling::switch_name(name).system; }
 
+// LLDP gives a switch's name with or without its domain, and knows a switch or an adapter by a MAC address.
+bool is_announced_as(const KnownDevice& device, const std::string& wanted) {
+  const auto is_address = [&](const std::string& id) {
+    return id == "mac:" + wanted || id == "lldp:" + wanted;
+  };
+  const bool is_name = device.name.str().find_first_not_of("0123456789.") != std::string::npos;
+  return (device.id.starts_with("lldp:") && is_name && is_same_host(wanted, device.name)) ||
+         (wanted.find(':') != std::string::npos &&
+          (is_address(device.id) || std::ranges::any_of(device.aliases, is_address)));
+}
+
 std::string listing(const std::vector<const KnownDevice*>& devices) {
   const auto title = [](const KnownDevice* device) {
     return fmt::format("{} ({})", device->display_name(), device->id);
@@ -182,7 +193,7 @@ std::vector<const KnownDevice*> devices_called(const View& view, std::string_vie
   const auto is_id = [&](const std::string& id) { return id == guid || lower(id) == wanted; };
   found = all_where(view.devices, [&](const KnownDevice& device) {
     return is_id(device.id) || std::ranges::any_of(device.aliases, is_id) || lower(device.name) == wanted ||
-           lower(short_name(device.name)) == wanted;
+           lower(short_name(device.name)) == wanted || is_announced_as(device, wanted);
   });
   for (const PortRef& port : found.empty() ? ports_with_lid(view, name) : std::set<PortRef>{}) {
     const KnownDevice* device = view.devices.find(port.device);
@@ -207,9 +218,10 @@ std::set<PortRef> ports_with_lid(const View& view, std::string_view name) {
 }
 
 bool names_port(std::string_view typed, std::string_view port, std::string_view label) {
+  if (typed.size() == port.size() && !typed.empty() && lower(typed) == lower(port)) return true;
   if (typed.find('/') != std::string_view::npos) return typed == label;
   const std::size_t zeros = std::min(typed.find_first_not_of('0'), typed.size() - 1);
-  return !typed.empty() && (typed == port || (parse_number(port) && typed.substr(zeros) == port));
+  return !typed.empty() && parse_number(port) && typed.substr(zeros) == port;
 }
 
 std::vector<const KnownDevice*> devices_of_host(const View& view, std::string_view host) {
@@ -270,11 +282,23 @@ const Link* find_link(const View& view, std::string_view name) {
 
 const Link& the_link(const View& view, std::string_view name) {
   if (const Link* link = find_link(view, name)) return *link;
+  // A description or a port's name may hold slashes too.
   const std::string_view device = name.substr(0, name.rfind('/'));
-  const bool is_known = !devices_called(view, device).empty() || !devices_of_host(view, device).empty();
-  throw Error(fmt::format("no link {}: give a link's id, or a port in use such as leaf0001/21{}",
-                          in_quotes(name), is_known ? "" : nearest_names(device, device_names(view))),
-              Error::Cause::not_found);
+  std::string example = "leaf0001/21" + nearest_names(device, device_names(view));
+  for (const std::string_view owner : {device, name.substr(0, name.find('/'))}) {
+    const auto devices = devices_called(view, owner);
+    if (devices.empty() && devices_of_host(view, owner).empty()) continue;
+    example = "leaf0001/21";
+    view.links.for_each([&](const Link& link) {
+      for (const End end : kEnds) {
+        if (link.wire.fabric == Fabric::ethernet && contains(devices, view.device_at(link, end)))
+          example = fmt::format("{}/{}", owner, link.end(end)->port.str());
+      }
+    });
+  }
+  throw Error(
+      fmt::format("no link {}: give a link's id, or a port in use such as {}", in_quotes(name), example),
+      Error::Cause::not_found);
 }
 
 }  // namespace fabscope::query

@@ -30,6 +30,7 @@ std::vector<std::string_view> ids_in(const SharedMap<T>& items) {
 }
 
 // By id, alias, GUID or name, in any letter case. "MF0;leaf1:MQM8700/U1" also answers to "leaf1".
+// An Ethernet switch answers with or without its domain, and to its MAC address.
 // A LID, as "lid:42" or 42, names the device that has it now.
 std::vector<const KnownDevice*> devices_called(const View& view, std::string_view name);
 // A host's letter case never matters, and its domain only where both names have one. Throws Error if it fits
@@ -61,7 +62,8 @@ std::string nearest_names(std::string_view wanted, const std::vector<std::string
 // Throws Error if the name fits no device, or several.
 const KnownDevice& the_device(const View& view, std::string_view name);
 
-// Whether `typed` is that port's number, with or without leading zeros, or its label on the front panel.
+// Whether `typed` is that port's name in any letter case, its number with or without leading zeros, or its
+// label on the front panel.
 bool names_port(std::string_view typed, std::string_view port, std::string_view label);
 // The ports that have this LID now: one of an adapter, or all of a switch. None if the name is no LID.
 std::set<PortRef> ports_with_lid(const View& view, std::string_view name);

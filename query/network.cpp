@@ -36,6 +36,51 @@ bool has_source_of_counters(const View& view, const Link& link) {
   });
 }
 
+bool is_swept(const View& view, const Link& link) {
+  return std::ranges::any_of(link.sources, [&](const std::string& id) {
+    const Source* source = view.sources.find(id);
+    return source && source->is_sweep();
+  });
+}
+
+std::unordered_set<const KnownDevice*> unread_switches(const View& view) {
+  std::unordered_set<const KnownDevice*> unread;
+  view.links.for_each([&](const Link& link) {
+    if (link.wire.fabric != Fabric::ethernet) return;
+    for (const End end : kEnds) {
+      if (const KnownDevice* device = view.device_at(link, end); device && is_relay(*device))
+        unread.insert(device);
+    }
+  });
+  view.sources.for_each([&](const Source& source) {
+    if (!source.latest) unread.clear();
+    if (unread.empty()) return;
+    for (const Device& device : source.latest->devices) {
+      if (device.kind == Kind::network_switch && source.count_ports(device) > 0)
+        unread.erase(view.devices.find(device.id));
+    }
+  });
+  return unread;
+}
+
+std::unordered_set<const Link*> side_cables(const View& view) {
+  std::vector<std::pair<std::string_view, const Link*>> cables;
+  Lifelines lifelines;
+  view.links.for_each([&](const Link& link) {
+    for (const End end : kEnds) {
+      const KnownDevice* device = is_inside_host(link.wire.fabric) ? nullptr : view.device_at(link, end);
+      if (!device || is_relay(*device) || device->host.empty()) continue;
+      cables.emplace_back(device->host, &link);
+      lifelines.add(device->host, link.wire.fabric, /*reaches=*/true, link.expected_gbps);
+    }
+  });
+  std::unordered_set<const Link*> side;
+  for (const auto& [host, link] : cables) {
+    if (!lifelines.carries_jobs(host, link->wire.fabric, link->expected_gbps)) side.insert(link);
+  }
+  return side;
+}
+
 std::optional<double> capacity(const Link& link) {
   if (link.state != PortState::up && link.state != PortState::unknown) return 0;
   const bool may_idle = link.wire.fabric == Fabric::pcie && link.status == Status::healthy;
@@ -108,6 +153,16 @@ std::vector<Edge> Network::edges_where(const std::function<bool(std::size_t)>& w
 
 std::vector<std::size_t> Network::subnets() const {
   return components(devices.size(), edges_where([&](std::size_t edge) { return joins_relays(edge); }));
+}
+
+const char* wiring_basis(const Network& network, const std::function<bool(std::size_t)>& concerned) {
+  bool has_cables = false;
+  for (std::size_t edge = 0; edge < network.links.size(); ++edge) {
+    if (is_inside_host(network.links[edge]->wire.fabric) || !concerned(edge)) continue;
+    if (has_tables(*network.links[edge])) return kByWiring;
+    has_cables = true;
+  }
+  return has_cables ? kByEqualCost : kByWiring;
 }
 
 std::vector<bool> cables_that_reach(const Network& network, const std::vector<bool>& working) {

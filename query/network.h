@@ -15,9 +15,14 @@ namespace fabscope::query {
 
 inline constexpr const char* kByWiring = "This follows the wiring, not the forwarding tables.";
 
+inline constexpr const char* kByEqualCost =
+    "This follows the wiring: traffic may take any of the equal-cost paths.";
 inline constexpr const char* kThroughDomain =
     "This goes through the NVLink domain, whose switch trays count as one: a GPU does not say which of them "
     "a link reaches.";
+
+// Its switches forward by tables that can be read. Ethernet's spread flows over all the shortest paths.
+inline bool has_tables(const Link& link) { return link.wire.fabric == Fabric::infiniband; }
 
 // Activated, or known only by its wiring.
 inline bool carries_traffic(const Link& link) {
@@ -34,6 +39,16 @@ inline const KnownDevice* device_at(const View& view, const PortRef* end) {
 
 // Whether any source that reports it reads counters at all. One that never does makes no note of it.
 bool has_source_of_counters(const View& view, const Link& link);
+// Whether a look at its fabric reports it, and not only a host at its end.
+bool is_swept(const View& view, const Link& link);
+
+// The Ethernet switches that their neighbours name, and whose own ports no source reads. A view of the past
+// has none.
+std::unordered_set<const KnownDevice*> unread_switches(const View& view);
+
+// The cables of hosts that are for management or storage, and not for their jobs.
+std::unordered_set<const Link*> side_cables(const View& view);
+
 // What it can carry now, in Gb/s. A sound link that idles at a low speed counts at its full one.
 std::optional<double> capacity(const Link& link);
 
@@ -78,6 +93,9 @@ struct Network {
   std::vector<const Link*> links;
   std::vector<Edge> edges;  // one for each link
 };
+
+// For an answer that is about the `concerned` edges, and has used no forwarding table.
+const char* wiring_basis(const Network& network, const std::function<bool(std::size_t edge)>& concerned);
 
 // Which hosts' cables lead into the main part of their subnet, the part that has the most of them, when
 // only the `working` edges do.

@@ -28,7 +28,7 @@ std::optional<Time> last_recabling(const Network& network) {
   Time first = Time::max();
   Time last = Time::min();
   for (const Link* link : network.links) {
-    if (link->wire.fabric != Fabric::infiniband) continue;
+    if (!has_tables(*link)) continue;
     first = std::min(first, link->since);
     // The other statuses begin while the link stays as it was.
     if (link->status != Status::degraded && link->status != Status::unknown)
@@ -43,6 +43,7 @@ std::unique_ptr<Routing> Routing::of(const Parameters& asked, const Network& net
   const TableReader* reader = asked.context().tables;
   if (asked.choice("basis", {"routes", "wiring"}) == "wiring" || !reader || !asked.text("at").empty())
     return nullptr;
+  if (std::ranges::none_of(network.links, [](const Link* link) { return has_tables(*link); })) return nullptr;
   const std::optional<Time> changed = last_recabling(network);
   const bool is_outdated = reader->read && reader->saved && changed > reader->saved;
   auto routing = std::make_unique<Routing>(asked.view(), network, is_outdated ? kOutdated : *reader);
@@ -78,7 +79,7 @@ std::vector<Forwarder> Routing::forwarders(const View& view) {
   };
   for (std::size_t edge = 0; edge < network.edges.size(); ++edge) {
     const Link& link = *network.links[edge];
-    if (link.wire.fabric != Fabric::infiniband) continue;
+    if (!has_tables(link)) continue;
     const std::array ends{place_of(network.edges[edge].first), place_of(network.edges[edge].second)};
     for (const End end : kEnds) {
       const auto port = ends[end] != kUnreached ? parse_number(link.end(end)->port) : std::nullopt;

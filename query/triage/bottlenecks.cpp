@@ -86,7 +86,9 @@ api::Bottlenecks bottlenecks(const Parameters& asked) {
   const Outages outages(view);
   std::set<std::size_t> unread;
   api::Bottlenecks result{
-      .time = view.time, .hosts = slowest_hops(view, network, exposure, hosts), .basis = kByWiring};
+      .time = view.time,
+      .hosts = slowest_hops(view, network, exposure, hosts),
+      .basis = wiring_basis(network, [&](std::size_t edge) { return exposure.touches(edge); })};
   for (std::size_t vertex = 0; vertex < uplinks.size(); ++vertex) {
     std::vector<api::Link> amiss;
     for (const std::size_t edge : uplinks[vertex].edges) {

@@ -54,8 +54,8 @@ Loss loss_without(const Network& network, const EdgeMask& pulled, const EdgeMask
         if (pulled[edge] && working[edge]) loss.reduced.insert(owner);
         continue;
       }
-      had.add(owner, fabric, before[edge]);
-      has.add(owner, fabric, after[edge]);
+      had.add(owner, fabric, before[edge], network.links[edge]->expected_gbps);
+      has.add(owner, fabric, after[edge], network.links[edge]->expected_gbps);
       if (!before[edge] || after[edge]) continue;
       loss.reduced.insert(owner);
       loss.devices.insert(device.id);
@@ -138,6 +138,38 @@ ManagerLoss managers_lost(const View& view, const Network& network, const EdgeMa
   return loss;
 }
 
+// An Ethernet host need not announce itself, and a switch that is not read hides those behind it. This names
+// what would lose its way with hosts unknown, or is empty.
+std::string unknown_losses(const View& view, const Network& network, const EdgeMask& pulled,
+                           const EdgeMask& working) {
+  const EdgeMask left = without(working, pulled);
+  const EdgeMask before = cables_that_reach(network, working);
+  const EdgeMask after = cables_that_reach(network, left);
+  const auto unread = unread_switches(view);
+  std::size_t anonymous = 0;
+  std::set<const KnownDevice*> hiding;
+  for (std::size_t edge = 0; edge < pulled.size(); ++edge) {
+    if (has_tables(*network.links[edge])) continue;
+    anonymous += network.attachment(edge) && !network.links[edge]->wire.b && before[edge] && !after[edge];
+    for (const End end : kEnds) {
+      if (network.joins_relays(edge) && unread.contains(&network.device(edge, end)))
+        hiding.insert(&network.device(edge, end));
+    }
+  }
+  api::Names losses;
+  if (!hiding.empty()) {
+    const MainPart had(network, working);
+    const MainPart has(network, left);
+    for (const KnownDevice* device : hiding) {
+      if (had.reaches({device->id}) && !has.reaches({device->id}))
+        losses.push_back(fmt::format("whatever is on {}, whose ports are not read", device->title()));
+    }
+    sort_unique(losses);
+  }
+  if (anonymous > 0) losses.push_back(counted(anonymous, "far end") + " that did not announce a name");
+  return losses.empty() ? "" : fmt::format(" It cuts off {}.", joined(losses, ", and "));
+}
+
 // Other subnets have no route on these edges, and their tables may be out of reach.
 std::uint64_t routes_on(Routing& routing, const EdgeMask& edges) {
   Router& router = routing.router;
@@ -208,9 +240,7 @@ std::optional<api::PortCommands> commands_for(const Network& network, const std:
       !is_relay(network.device(edge, 0)) || contains(uplinks[network.edges[edge].first].edges, edge);
   const End end = first_is_lower ? 1 : 0;
   const KnownDevice& device = network.device(edge, end);
-  if (link.wire.fabric != Fabric::infiniband || device.kind != Kind::network_switch ||
-      !device.id.starts_with("ib:"))
-    return {};
+  if (!has_tables(link) || device.kind != Kind::network_switch || !device.id.starts_with("ib:")) return {};
   // Only numbers go into a command.
   const auto guid = parse_hex(device.id.str().substr(3));
   const auto port = parse_number(link.end(end)->port);
@@ -245,6 +275,7 @@ api::Impact impact(const Parameters& asked) {
   EdgeMask perhaps(pulled.size());
   std::size_t working = 0;
   bool pulls_unread = false;
+  bool pulls_routes = false;
   Interned domain;
   for (std::size_t edge = 0; edge < pulled.size(); ++edge) {
     const Link& other = *network.links[edge];
@@ -257,6 +288,7 @@ api::Impact impact(const Parameters& asked) {
     perhaps[edge] = carries_traffic(other) || outages.leave_unread(other);
     surely[edge] = pulled[edge] ? perhaps[edge] : carries_traffic(other) && other.status != Status::flapping;
     working += pulled[edge] && carries_traffic(other);
+    pulls_routes |= pulled[edge] && has_tables(other);
     pulls_unread |= pulled[edge] && outages.leave_unread(other);
   }
 
@@ -264,13 +296,14 @@ api::Impact impact(const Parameters& asked) {
   const Loss feared = loss_without(network, pulled, surely, device);
   const Loss hoped = perhaps != surely ? loss_without(network, pulled, perhaps, device) : feared;
   const Loss& shown = pulls_unread || hoped.weight() > feared.weight() ? hoped : feared;
-  const bool certain = !pulls_unread && feared == hoped && !(link && link->status == Status::unknown) &&
+  const std::string unknown = unknown_losses(view, network, pulled, surely);
+  const bool certain = !pulls_unread && unknown.empty() && feared == hoped &&
+                       !(link && link->status == Status::unknown) &&
                        !is_seen_only_in_part(view, network, pulled);
   const bool can_be_pulled = !link || is_cable(view, *link);
   const ManagerLoss managers = managers_lost(view, network, pulled, surely);
   const std::unique_ptr<Routing> routing =
-      domain.empty() && (!link || link->wire.fabric == Fabric::infiniband) ? Routing::of(asked, network)
-                                                                           : nullptr;
+      domain.empty() && pulls_routes ? Routing::of(asked, network) : nullptr;
   const std::uint64_t routes = routing ? routes_on(*routing, pulled) : 0;
   using api::Risk;
   const Risk risk = !shown.cut_off.empty()     ? Risk::cut_off
@@ -303,9 +336,10 @@ api::Impact impact(const Parameters& asked) {
           .routes = routing && routing->is_known() ? std::optional(routes) : std::nullopt,
           .uplinks = uplinks_left(network, outages, uplinks, pulled, device),
           .commands = link ? commands_for(network, uplinks, edge) : std::nullopt,
-          .basis = routing          ? routing->basis()
-                   : domain.empty() ? kByWiring
-                                    : kThroughDomain};
+          .basis = routing ? routing->basis()
+                   : domain.empty()
+                       ? wiring_basis(network, [&](std::size_t other) { return pulled[other]; }) + unknown
+                       : kThroughDomain};
 }
 
 }  // namespace fabscope::query

@@ -14,7 +14,7 @@ JobRoutes::JobRoutes(const Parameters& asked, const std::vector<std::string>& ho
   const std::set<std::string_view> wanted(hosts.begin(), hosts.end());
   for (std::size_t edge = 0; edge < network.edges.size(); ++edge) {
     const Link& link = *network.links[edge];
-    if (link.wire.fabric != Fabric::infiniband) continue;
+    if (!has_tables(link)) continue;
     if (network.joins_relays(edge) && link.since > until)
       why_not_ = " Links between switches have changed since then, and so may the routes have.";
     const auto ends = network.attachment(edge);
@@ -27,7 +27,7 @@ JobRoutes::JobRoutes(const Parameters& asked, const std::vector<std::string>& ho
       why_not_ = fmt::format(" No route leads to {} now: it has no working port with a LID.", host);
     hosts_.push_back(std::move(own));
   }
-  if (!why_not_.empty()) routing_.reset();
+  if (!why_not_.empty() || hosts_.empty()) routing_.reset();
 }
 
 std::string JobRoutes::basis() const {

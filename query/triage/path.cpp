@@ -75,13 +75,18 @@ struct Paths {
 
 class PathFinder {
  public:
-  PathFinder(const Network& network, const Endpoint& a, const Endpoint& b) : network_(network), a_(a), b_(b) {
+  PathFinder(const View& view, const Network& network, const Endpoint& a, const Endpoint& b)
+      : network_(network), a_(a), b_(b), side_cables_(side_cables(view)) {
     for (std::size_t vertex = 0; vertex < network.devices.size(); ++vertex) {
       const KnownDevice& device = *network.devices[vertex];
       const bool is_in_a_rack = device.kind == Kind::gpu_switch && device.host.empty();
       passable_.push_back(is_relay(device) || device.id.empty() || is_in_a_rack ||
                           a.is_served_by(vertex, device) || b.is_served_by(vertex, device));
     }
+    // Jobs do not fall back on those. They are the way only to what has no other, such as a file server.
+    if (!side_cables_.empty() &&
+        over(network.edges_where([&](std::size_t edge) { return is_open(edge); })).count == 0)
+      side_cables_.clear();
     choose_subnets();
   }
 
@@ -92,8 +97,7 @@ class PathFinder {
         [&](std::size_t edge) { return !is_side_fabric_[edge]; }, [](std::size_t) { return true; }};
     for (const auto& chosen : choices) {
       Paths ways = over(network_.edges_where([&](std::size_t edge) {
-        return passable_[network_.edges[edge].first] && passable_[network_.edges[edge].second] &&
-               chosen(edge) && (!working_only || carries_traffic(*network_.links[edge]));
+        return is_open(edge) && chosen(edge) && (!working_only || carries_traffic(*network_.links[edge]));
       }));
       if (ways.count > 0) return ways;
     }
@@ -101,6 +105,11 @@ class PathFinder {
   }
 
  private:
+  bool is_open(std::size_t edge) const {
+    return passable_[network_.edges[edge].first] && passable_[network_.edges[edge].second] &&
+           !side_cables_.contains(network_.links[edge]);
+  }
+
   // A storage or management switch that both share is a short cut that their jobs do not take. The main
   // fabric is the one to which both have the most bandwidth.
   void choose_subnets() {
@@ -108,7 +117,7 @@ class PathFinder {
     std::map<std::size_t, std::array<double, 2>> gbps;
     for (std::size_t edge = 0; edge < network_.edges.size(); ++edge) {
       const auto ends = network_.attachment(edge);
-      if (!ends || !passable_[ends->second]) continue;
+      if (!ends || !is_open(edge)) continue;
       for (const End end : kEnds) {
         if ((end == 0 ? a_ : b_).is_served_by(ends->second, *network_.devices[ends->second]))
           gbps[subnet[ends->first]][end] += network_.links[edge]->expected_gbps.value_or(1);
@@ -140,6 +149,7 @@ class PathFinder {
   const Network& network_;
   const Endpoint& a_;
   const Endpoint& b_;
+  std::unordered_set<const Link*> side_cables_;
   std::vector<bool> passable_;  // another host forwards nothing
   std::vector<bool> is_side_fabric_;
 };
@@ -264,7 +274,7 @@ api::Path path(const Parameters& asked) {
         fmt::format("{} and {} are the same, or one is in the other", in_quotes(a.name), in_quotes(b.name)));
 
   // With no working path, the broken ones say why.
-  const PathFinder finder(network, a, b);
+  const PathFinder finder(view, network, a, b);
   Paths ways = finder.find(/*working_only=*/true);
   const bool connected = ways.count > 0;
   if (!connected) ways = finder.find(/*working_only=*/false);
@@ -282,7 +292,10 @@ api::Path path(const Parameters& asked) {
   };
   const auto weakest = std::ranges::min_element(steps, {}, strength);
   const bool is_in_domain = !steps.empty() && network.enters_domain(steps.front().edge);
-  const std::unique_ptr<Routing> routing = connected && !is_in_domain ? Routing::of(asked, network) : nullptr;
+  const std::string_view by_wiring =
+      wiring_basis(network, [&](std::size_t edge) { return !steps.empty() && ways.share[edge] > 0; });
+  const std::unique_ptr<Routing> routing =
+      connected && !is_in_domain && by_wiring == kByWiring ? Routing::of(asked, network) : nullptr;
   const auto gates = routing ? choose_gates(*routing, steps, a, b) : std::nullopt;
   const RoutedPath route = gates ? route_between(*routing, steps, gates->first, gates->second) : RoutedPath{};
   constexpr double kMostCounted = 9e15;
@@ -290,7 +303,7 @@ api::Path path(const Parameters& asked) {
                    .b = b.name,
                    .time = view.time,
                    .equal_paths = static_cast<api::Count>(connected ? std::min(ways.count, kMostCounted) : 0),
-                   .basis = is_in_domain ? kThroughDomain : kByWiring};
+                   .basis = std::string(is_in_domain ? kThroughDomain : by_wiring)};
   if (weakest != steps.end()) {
     result.weakest = hop_of(*weakest);
     result.hops = mapped(path_through(steps, *weakest), hop_of);

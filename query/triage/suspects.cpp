@@ -67,7 +67,8 @@ class Inquiry {
       for (const std::string& link : incident.links) incidents_by_link_[link].push_back(&incident);
     }
     follow_routes(exposure_, Exposure::Traffic::along_rails);
-    basis_ = routes_.basis();
+    basis_ = wiring_basis(network_, [&](std::size_t edge) { return exposure_.touches(edge); });
+    if (basis_ == kByWiring) basis_ = routes_.basis();
     if (log) mentions_ = links_named(log->digest(), network_, period.until);
     for (std::size_t edge = 0; edge < histories_.size(); ++edge) {
       if (!exposure_.touches(edge) && !cuts_off_a_host(edge) && !mentions_.contains(edge)) continue;
@@ -141,7 +142,7 @@ class Inquiry {
     const auto shares = routes_.shares(traffic);
     for (std::size_t edge = 0; shares && edge < histories_.size(); ++edge) {
       const Link& link = histories_[edge].worst;
-      if (link.wire.fabric != Fabric::infiniband || !network_.joins_relays(edge)) continue;
+      if (!has_tables(link) || !network_.joins_relays(edge)) continue;
       const double* share = value_at(*shares, link.id);
       const auto suspicion = suspicion_of(edge);
       if (share || !suspicion || !(suspicion->dropped || routes_.may_have_moved()))
