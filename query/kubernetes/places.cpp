@@ -19,13 +19,16 @@ std::string label_value(std::string_view start, std::string_view name) {
   return is_label_value(value) ? value : fmt::format("{}{:016x}", start, Hash().add(name).value());
 }
 
-// By its GUID. A name may be shared or change, and a group's number depends on the other hosts.
+// By its GUID or its MAC address. A name may be shared or change, and a group's number depends on the other
+// hosts.
 std::string switch_value(std::string_view start, const cabling::Node& node) {
   std::string_view id = node.device->id;
-  for (const std::string_view prefix : {"ib:", "0x"}) {
+  for (const std::string_view prefix : {"ib:", "0x", "lldp:"}) {
     if (id.starts_with(prefix)) id.remove_prefix(prefix.size());
   }
-  return label_value(start, id);
+  std::string value(id);
+  if (node.device->id.starts_with("lldp:")) std::erase(value, ':');
+  return label_value(start, value);
 }
 
 }  // namespace
@@ -33,7 +36,7 @@ std::string switch_value(std::string_view start, const cabling::Node& node) {
 Places places_in(const View& view, const std::vector<std::string>& compute) {
   Places places;
   const cabling::Wiring wiring(view);
-  const std::vector<slurm::Subnet> subnets = slurm::subnets_of(wiring);
+  const std::vector<slurm::Subnet> subnets = slurm::subnets_of(view, wiring);
   for (const std::vector<slurm::Group>& groups :
        slurm::groups_of(slurm::roles_of(view, subnets, mapped(compute, lower)))) {
     const std::vector<const cabling::Node*> spines = first_spines(wiring, groups);

@@ -16,7 +16,7 @@ std::set<Switch> next_to(const slurm::Group& group) {
   std::set<Switch> switches;
   for (const Switch leaf : group.leaves) {
     for (const cabling::Plug& plug : leaf->plugs) {
-      if (plug.is_infiniband() && plug.far && plug.far->node->is_switch()) switches.insert(plug.far->node);
+      if (plug.far && plug.far->node->is_switch()) switches.insert(plug.far->node);
     }
   }
   return switches;

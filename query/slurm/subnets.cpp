@@ -11,6 +11,7 @@
 #include "base/text.h"
 #include "graph/connectivity.h"
 #include "query/lookup.h"
+#include "query/network.h"
 
 namespace fabscope::query::slurm {
 namespace {
@@ -18,18 +19,39 @@ namespace {
 using cabling::Node;
 using cabling::Plug;
 
-void fill(Subnet& subnet) {
+bool leads_to_adapter(const Plug& plug) { return plug.far && plug.far->node->is_adapter(); }
+
+// A management switch may hang on the same Ethernet, so only a host's fastest cables place it there.
+std::map<std::string_view, double> least_to_count(const Subnet& subnet) {
+  std::map<std::string_view, double> least;
+  for (const Node* node : subnet.switches) {
+    for (const Plug& plug : node->plugs) {
+      if (subnet.fabric != Fabric::ethernet || !leads_to_adapter(plug)) continue;
+      double& own = least[plug.far->node->device->host];
+      own = std::max(own, plug.link->expected_gbps.value_or(0));
+    }
+  }
+  return least;
+}
+
+void fill(Subnet& subnet, const std::unordered_set<const Link*>& side) {
   std::map<std::string_view, std::size_t> links;
+  std::map<std::string_view, double> least = least_to_count(subnet);
+  std::size_t cables = 0;
+  std::size_t side_cables = 0;
   double fastest = 0;
   for (const Node* node : subnet.switches) {
     Leaf leaf{node};
     for (const Plug& plug : node->plugs) {
-      if (!plug.is_infiniband() || !plug.far || !plug.far->node->is_adapter()) continue;
+      if (!leads_to_adapter(plug)) continue;
       const std::string& host = plug.far->node->device->host;
       if (host.empty()) {
         ++subnet.nameless_adapters;
         continue;
       }
+      if (plug.link->expected_gbps && *plug.link->expected_gbps < least[host]) continue;
+      ++cables;
+      side_cables += side.count(plug.link);
       leaf.hosts.insert(host);
       ++links[host];
       subnet.sources.insert(plug.link->sources.begin(), plug.link->sources.end());
@@ -38,10 +60,19 @@ void fill(Subnet& subnet) {
     subnet.hosts.insert(leaf.hosts.begin(), leaf.hosts.end());
     if (!leaf.hosts.empty()) subnet.leaves.push_back(std::move(leaf));
   }
+  subnet.is_aside = side_cables * 2 > cables;
   std::vector<std::size_t> counts = mapped(links, [](const auto& of_host) { return of_host.second; });
   std::sort(counts.begin(), counts.end());
   if (!counts.empty())
     subnet.host_gbps = static_cast<double>(counts[counts.size() / 2]) * std::max(fastest, 1.0);
+}
+
+// Hosts that hear a switch do not say how it is joined to the others.
+bool is_read(const View& view, const Subnet& subnet) {
+  return subnet.fabric == Fabric::infiniband || std::ranges::any_of(subnet.switches, [&](const Node* node) {
+           return std::ranges::any_of(node->plugs,
+                                      [&](const Plug& plug) { return is_swept(view, *plug.link); });
+         });
 }
 
 bool is_called_storage(const Subnet& subnet) {
@@ -51,6 +82,14 @@ bool is_called_storage(const Subnet& subnet) {
   return switches * 2 > subnet.switches.size() ||
          std::ranges::any_of(subnet.sources, [&](std::string_view source) {
            return source.find('@') == std::string_view::npos && says_so(source);
+         });
+}
+
+// Ethernet that gives a host a small part of what another subnet does.
+bool is_for_management(const Subnet& subnet, const std::vector<Subnet>& all) {
+  constexpr double kSlower = 8;
+  return subnet.fabric == Fabric::ethernet && std::ranges::any_of(all, [&](const Subnet& other) {
+           return !is_called_storage(other) && other.host_gbps >= kSlower * subnet.host_gbps;
          });
 }
 
@@ -72,19 +111,26 @@ std::set<const Subnet*> subnets_called(const View& view, const std::vector<Subne
   return found;
 }
 
-// The likeliest compute fabric first: the one that gives a host most, and then the one that tells hosts
-// apart.
+// The likeliest compute fabric first: InfiniBand, unless its hosts run their jobs on Ethernet; then the one
+// that gives a host most; and then the one that tells hosts apart.
 std::vector<const Subnet*> ranked(const std::vector<Subnet>& subnets) {
   constexpr std::size_t kMinor = 8;
-  std::size_t largest = 0;
+  const auto order = [&](const Subnet& subnet) {
+    return std::tuple(is_called_storage(subnet), is_for_management(subnet, subnets),
+                      subnet.fabric == Fabric::ethernet ? 1
+                      : subnet.is_aside                 ? 2
+                                                        : 0);
+  };
+  std::map<decltype(order({})), std::size_t> largest;
   for (const Subnet& subnet : subnets) {
-    if (!is_called_storage(subnet)) largest = std::max(largest, subnet.hosts.size());
+    std::size_t& most = largest[order(subnet)];
+    if (!is_called_storage(subnet)) most = std::max(most, subnet.hosts.size());
   }
-  std::multimap<std::tuple<bool, bool, double, std::size_t>, const Subnet*> ranks;
+  std::multimap<std::tuple<decltype(order({})), bool, double, std::size_t>, const Subnet*> ranks;
   for (const Subnet& subnet : subnets) {
     std::size_t fullest = 0;
     for (const Leaf& leaf : subnet.leaves) fullest = std::max(fullest, leaf.hosts.size());
-    ranks.emplace(std::tuple(is_called_storage(subnet), subnet.hosts.size() * kMinor < largest,
+    ranks.emplace(std::tuple(order(subnet), subnet.hosts.size() * kMinor < largest.at(order(subnet)),
                              -subnet.host_gbps, fullest),
                   &subnet);
   }
@@ -92,7 +138,8 @@ std::vector<const Subnet*> ranked(const std::vector<Subnet>& subnets) {
 }
 
 bool is_plane_of(const Subnet& subnet, const Subnet& first) {
-  return subnet.host_gbps == first.host_gbps && subnet.leaves.size() == first.leaves.size() &&
+  return subnet.fabric == first.fabric && subnet.host_gbps == first.host_gbps &&
+         subnet.leaves.size() == first.leaves.size() &&
          overlap(subnet.hosts, first.hosts) * 4 >= std::max(subnet.hosts.size(), first.hosts.size()) * 3;
 }
 
@@ -103,12 +150,11 @@ std::size_t overlap(const Hosts& a, const Hosts& b) {
   return std::ranges::count_if(a, [&](std::string_view host) { return b.contains(host); });
 }
 
-std::vector<Subnet> subnets_of(const cabling::Wiring& wiring) {
+std::vector<Subnet> subnets_of(const View& view, const cabling::Wiring& wiring) {
   std::vector<Edge> edges;
   for (const Node& node : wiring.nodes()) {
     for (const Plug& plug : node.plugs) {
-      if (node.is_switch() && plug.end == 0 && plug.is_infiniband() && plug.far &&
-          plug.far->node->is_switch())
+      if (node.is_switch() && plug.end == 0 && plug.far && plug.far->node->is_switch())
         edges.emplace_back(node.index, plug.far->node->index);
     }
   }
@@ -117,10 +163,12 @@ std::vector<Subnet> subnets_of(const cabling::Wiring& wiring) {
   for (const Node& node : wiring.nodes()) {
     if (node.is_switch()) by_component[component[node.index]].switches.push_back(&node);
   }
+  const auto side = side_cables(view);
   std::vector<Subnet> subnets;
   for (auto& [number, subnet] : by_component) {
-    fill(subnet);
-    if (!subnet.hosts.empty()) subnets.push_back(std::move(subnet));
+    subnet.fabric = subnet.switches.front()->plugs.front().link->wire.fabric;
+    fill(subnet, side);
+    if (!subnet.hosts.empty() && is_read(view, subnet)) subnets.push_back(std::move(subnet));
   }
   return subnets;
 }
@@ -147,9 +195,10 @@ Roles roles_of(const View& view, const std::vector<Subnet>& subnets, const std::
       if (is_plane_of(*subnet, first)) fabric = number;
     }
     const bool is_plane = fabric < roles.compute.size();
-    const bool is_compute =
-        !named.empty() ? named.contains(subnet)
-                       : roles.compute.empty() || (!is_called_storage(*subnet) && (is_plane || !serves));
+    const bool is_compute = !named.empty() ? named.contains(subnet)
+                                           : roles.compute.empty() || (!is_called_storage(*subnet) &&
+                                                                       !is_for_management(*subnet, subnets) &&
+                                                                       (is_plane || !serves));
     if (!is_compute) {
       roles.others.push_back(subnet);
       continue;

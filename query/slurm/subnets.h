@@ -7,7 +7,8 @@
 
 #include "query/cabling/wiring.h"
 
-// Which of the InfiniBand subnets carry jobs. Every cable ever seen counts, working or not.
+// Which subnets carry jobs: each is a set of InfiniBand or Ethernet switches that are cabled together. Every
+// cable ever seen counts, working or not.
 
 namespace fabscope::query::slurm {
 
@@ -19,6 +20,8 @@ struct Leaf {
 };
 
 struct Subnet {
+  Fabric fabric{};
+  bool is_aside = false;  // most of its hosts run their jobs on another network
   std::vector<const cabling::Node*> switches;
   std::vector<Leaf> leaves;
   Hosts hosts;
@@ -27,8 +30,8 @@ struct Subnet {
   std::size_t nameless_adapters = 0;
 };
 
-// Those that have a named host.
-std::vector<Subnet> subnets_of(const cabling::Wiring& wiring);
+// Those whose switches are read, and that have a named host.
+std::vector<Subnet> subnets_of(const View& view, const cabling::Wiring& wiring);
 
 struct Roles {
   std::vector<std::vector<const Subnet*>> compute;  // each is one subnet, or parallel planes

@@ -148,13 +148,15 @@ api::SlurmTopology topology(const Parameters& asked) {
   const std::optional<TopologyConf> in_use = asked.upload("the file in use", read_topology_conf);
   const View view = asked.view_as_read();
   const cabling::Wiring wiring(view);
-  const std::vector<Subnet> subnets = subnets_of(wiring);
+  const std::vector<Subnet> subnets = subnets_of(view, wiring);
   const Domains domains = domains_in(view);
   if (subnets.empty() && domains.empty()) {
     throw Error(
-        "no host is known on any InfiniBand switch or in any NVLink domain: this needs a sweep or a dump, "
-        "and adapters whose "
-        "descriptions, or a --node-name-map, name their hosts");
+        "no host is known on any switch that is read, or in any NVLink domain: InfiniBand needs a sweep or a "
+        "dump, "
+        "and adapters whose descriptions, or a --node-name-map, name their hosts; Ethernet needs the probe "
+        "snmp or "
+        "saved walks, and hosts that run LLDP");
   }
   const Roles roles = subnets.empty() ? Roles{} : roles_of(view, subnets, asked.list("compute"));
 
