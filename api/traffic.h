@@ -36,8 +36,9 @@ DESCRIBE(BusyLink, (LinkEnds, LinkVerdict, Flow), (id, since, back))
 struct TrafficWindow : Period {
   Count unread_links = 0;
   Count waits_unread_links = 0;
+  Count pauses_unread_links = 0;  // those of them that are Ethernet
 };
-DESCRIBE(TrafficWindow, (Period), (unread_links, waits_unread_links))
+DESCRIBE(TrafficWindow, (Period), (unread_links, waits_unread_links, pauses_unread_links))
 
 struct Top : TrafficWindow {
   std::vector<BusyLink> items;

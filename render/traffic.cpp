@@ -19,11 +19,13 @@ void write_unread(const api::TrafficWindow& window, Printer& out) {
   if (window.unread_links > 0)
     out.line("Not covered: no traffic was read on {} in that time; a rate takes two samples",
              counted(window.unread_links, "link"));
-  if (window.waits_unread_links > 0)
+  if (window.pauses_unread_links > 0)
+    out.line("Not covered: pause frames were not read on {}", counted(window.pauses_unread_links, "link"));
+  if (window.waits_unread_links > window.pauses_unread_links)
     out.line(
         "Not covered: waiting was not read at an end of {}; a pinned xmit_wait counts again after fabscope "
         "port clear",
-        counted(window.waits_unread_links, "link"));
+        counted(window.waits_unread_links - window.pauses_unread_links, "link"));
 }
 
 void write_points(std::vector<const api::Series*> read, Printer& out) {

@@ -185,9 +185,9 @@ Loads::Loads(const Parameters& asked, Period period, const Filter* filter) {
         !(load.ways[0].bytes.rate() || load.ways[1].bytes.rate()))
       continue;
     --unread;
-    waits_unread += !is_inside_host(fabric) && std::ranges::any_of(load.ways, [](const Direction& way) {
-      return !way.waits.rate() && !way.pauses.rate();
-    });
+    if (is_inside_host(fabric) || std::ranges::all_of(load.ways, &Direction::is_pressure_read)) continue;
+    ++waits_unread;
+    pauses_unread += fabric == Fabric::ethernet;
   }
 }
 

@@ -44,6 +44,7 @@ struct Direction {
   Figure cnps;
 
   double pressure() const { return waits.rate().value_or(0) + pauses.rate().value_or(0); }
+  bool is_pressure_read() const { return waits.rate() || pauses.rate(); }
   bool is_congested(const Limits& limits) const;
 };
 
@@ -57,8 +58,9 @@ struct Loads {
   Loads(const Parameters& asked, Period period, const Filter* filter = nullptr);
 
   std::deque<Load> read;
-  std::size_t unread = 0;        // links that are up and have no figures
-  std::size_t waits_unread = 0;  // of the others, cables with a direction in which no queue would show
+  std::size_t unread = 0;         // links that are up and have no figures
+  std::size_t waits_unread = 0;   // of the others, cables with a direction in which no queue would show
+  std::size_t pauses_unread = 0;  // those of them that are Ethernet
 
  private:
   std::deque<Link> unlinked_;  // stand-ins for ports that count traffic and name no link

@@ -45,7 +45,7 @@ api::Top top(const Parameters& asked) {
   const Filter filter(asked);
   const Loads loads(asked, period, &filter);
 
-  api::Top result{{{period.since, period.until}, loads.unread, loads.waits_unread}};
+  api::Top result{{{period.since, period.until}, loads.unread, loads.waits_unread, loads.pauses_unread}};
   result.items = ranking(asked, loads, [&](const Load&, const Direction& way) -> Key {
     if (!way.bytes.rate()) return std::nullopt;
     return {{by_rate ? 0 : way.bytes.share(Counter::tx_bytes).value_or(0), *way.bytes.rate()}};

@@ -217,6 +217,7 @@ export interface Congestion {
   until: string;
   unread_links: number;
   waits_unread_links: number;
+  pauses_unread_links: number;
   count: number;
   read_links: number;
   basis: string;
@@ -1565,6 +1566,7 @@ export interface Top {
   until: string;
   unread_links: number;
   waits_unread_links: number;
+  pauses_unread_links: number;
   items: BusyLink[];
   congested: BusyLink[];
   next: string | null;
