@@ -86,6 +86,14 @@ Advice cable_advice(const State& state, const LinkEntry& entry) {
                                                                     : device->info.host.str())};
     }
   }
+  const bool is_ethernet = entry.fabric() == Fabric::ethernet;
+  if (reason.code == Reason::flaps && is_ethernet && !entry.devices[1])
+    return {Remedy::reseat,
+            "Find what is at the far end, and drain it if it is a host. Then reseat the cable at both ends."};
+  if (reason.code == Reason::flaps && is_ethernet)
+    return {Remedy::reseat,
+            "Shut the port down on its switch so that traffic takes the other paths, then reseat the cable "
+            "at both ends."};
   if (reason.code == Reason::flaps)
     return {Remedy::reseat,
             "Disable the port so that jobs route around it, then reseat the cable at both ends."};
@@ -97,6 +105,11 @@ Advice cable_advice(const State& state, const LinkEntry& entry) {
   if (entry.link->has_reason(Reason::errors))
     return {Remedy::clean, "Clean and reseat the cable at both ends; replace it if the errors go on."};
   if (!of_rate) return {Remedy::reseat, "Reseat the cable at both ends; replace it if the link stays down."};
+  if (reason.code == Reason::speed && is_ethernet)
+    return {Remedy::configure,
+            "Check the speed and the auto-negotiation that are set at both ends; reseat the cable if they "
+            "are right. " +
+                accept};
   if (reason.code == Reason::speed)
     return {Remedy::bounce,
             "Bounce the port so that it trains again; reseat the cable if it stays slow. " + accept};
@@ -438,6 +451,9 @@ class Describer {
       say(fmt::format("source {} cannot see its fabric: {} unknown", name_, count_),
           {Remedy::check_monitor,
            !state_.sources.contains(name_) ? "Check that the host is up, and that its agent is running."
+           : state_.source(name_).is_sweep() && incident_.fabric == Fabric::ethernet
+               ? "Check the management network to the switches, and their credentials; /api/v1/coverage has "
+                 "the cause."
            : state_.source(name_).is_sweep()
                ? "Check the monitoring host's own port and cable; /api/v1/coverage has the cause."
                : "Check the driver and the kernel log on that host; /api/v1/coverage has the cause."});

@@ -110,12 +110,14 @@ class Comparison {
     if (!has_signal(old.state) && !carries_traffic(old)) {
       (is_bad(now.status) ? went_bad_ : recovered_).push_back(to_api(after_, now));
     } else if (was > 0 && is > 0 && was != is) {
-      const auto rate = [](const View& view, const Link& link) {
-        return render::rate_text(link.wire.fabric, to_api(view, link));
+      const auto rate = [](const View& view, const Link& link, double gbps) {
+        const std::string text = render::rate_text(link.wire.fabric, to_api(view, link));
+        const std::string total = fmt::format("{:g} Gb/s", gbps);
+        return text == total ? text : fmt::format("{} ({})", text, total);
       };
       add(is < was ? Change::slower : Change::faster, &old, &now,
-          fmt::format("{}: {} ({:g} Gb/s), was {} ({:g} Gb/s)", name_in(after_, now), rate(after_, now), *is,
-                      rate(before_, old), *was));
+          fmt::format("{}: {}, was {}", name_in(after_, now), rate(after_, now, *is),
+                      rate(before_, old, *was)));
     } else if (is_bad(now.status) && !is_bad(old.status)) {
       went_bad_.push_back(to_api(after_, now));
     } else if (is_bad(old.status) && now.status == Status::healthy) {

@@ -87,9 +87,9 @@ bool misses_links(const View& view, const Selection& selection) {
     }
     if (source.coverage.complete) return;
     const std::string& host = source.host;
-    misses |= selection.filter().empty()
-                  ? !host.empty() || !source.coverage.seen_from.empty() || source.coverage.blind
-                  : !host.empty() && hosts.contains(host);
+    misses |= selection.filter().empty() ? !host.empty() || source.silent_after ||
+                                               !source.coverage.seen_from.empty() || source.coverage.blind
+                                         : !host.empty() && hosts.contains(host);
   });
   view.incidents.for_each([&](const Incident& incident) {
     misses |= incident.kind == IncidentKind::name_clash && incident.state == IncidentState::open &&

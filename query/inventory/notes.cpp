@@ -14,11 +14,14 @@ namespace {
 using Items = std::vector<api::InventoryItem*>;
 
 // Each field by its length and then its digits. That orders decimal and hexadecimal fields alike, and
-// 28.39.0100 is 28.39.100.
+// 28.39.0100 is 28.39.100. Only the numbers count in a switch's, such as 4.28.10.1M, 9.3(10) or 21.4R3-S5.
 using Version = std::vector<std::pair<std::size_t, std::string>>;
 
-Version version_of(const std::string& firmware) {
-  const std::string text = lower(firmware);
+Version version_of(const api::InventoryItem& item) {
+  std::string text = lower(item.firmware);
+  if (name_of(item.kind) == name_of(Kind::network_switch))
+    std::ranges::replace_if(
+        text, [](char c) { return c < '0' || c > '9'; }, '.');
   Version version;
   for (std::size_t from = 0; from < text.size();) {
     const std::size_t to = std::min(text.find_first_of("._- ", from), text.size());
@@ -32,7 +35,7 @@ Version version_of(const std::string& firmware) {
 // All are of one part, or else of one chip on boards that are not known and may each have their own releases.
 void compare_firmware(const Items& items, const std::string& chip) {
   std::map<Version, Items> by_version;
-  for (api::InventoryItem* item : items) by_version[version_of(item->firmware)].push_back(item);
+  for (api::InventoryItem* item : items) by_version[version_of(*item)].push_back(item);
   const Items& newest = by_version.rbegin()->second;
   const Items* usual = &newest;
   for (const auto& [version, alike] : by_version) {

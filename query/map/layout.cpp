@@ -54,9 +54,8 @@ void add_nodes(const View& view, Layout& layout) {
 }
 
 // A leaf has a fair share of hosts: one management node on a spine does not make it one. Each other switch is
-// a tier above its nearest.
-void assign_tiers(Nodes& nodes, const std::vector<Cable>& cables) {
-  std::vector<int> hosts(nodes.size());
+// a tier above its nearest. `hosts` begins with each node's far ends that are not on the map.
+void assign_tiers(Nodes& nodes, const std::vector<Cable>& cables, std::vector<int> hosts) {
   std::vector<std::vector<std::size_t>> peers(nodes.size());
   for (const Cable& cable : cables) {
     for (const auto& [own, far] :
@@ -153,12 +152,15 @@ void bundle(Layout& layout, const std::vector<Cable>& cables, int lower, int upp
 Layout::Layout(const View& view) {
   add_nodes(view, *this);
   std::vector<Cable> cables;
+  std::vector<int> unannounced(nodes.size());
   view.links.for_each([&](const Link& link) {
     const auto a = node_of(link.end(0));
     const auto b = node_of(link.end(1));
     if (a && b && a != b) cables.push_back({&link, *a, *b});
+    // A host that runs no LLDP still makes its switch a leaf.
+    if (a && !link.wire.b && link.wire.fabric == Fabric::ethernet && nodes[*a].is_switch()) ++unannounced[*a];
   });
-  assign_tiers(nodes, cables);
+  assign_tiers(nodes, cables, std::move(unannounced));
   std::set<std::pair<int, int>> gaps;
   int top = 1;
   for (Cable& cable : cables) {

@@ -84,7 +84,7 @@ api::MapSelection selection_of(const View& view, const Layout& layout, std::size
     for (const End near : kEnds) {
       if (layout.node_of(link.end(near)) != node) continue;
       const auto far = layout.node_of(link.end(1 - near));
-      const bool is_cable = link.wire.fabric == Fabric::infiniband || link.wire.fabric == Fabric::ethernet;
+      const bool is_cable = !is_inside_host(link.wire.fabric);
       // Links inside a host are left out, and a cable from a node to itself is listed once.
       if ((!far || far == node) && (!is_cable || (far && near == 1))) continue;
       selection.cables.push_back(

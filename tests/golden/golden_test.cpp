@@ -19,8 +19,8 @@ namespace {
 constexpr const char* kMask = R"sh( 2>&1 | sed -E "s#$URL#URL#; s/(202[6-9]|20[3-9].)-..-..T[0-9:.]+Z/NOW/g" |
   sed -E "s/(by |user |  |user\":|by\":)(\"?)$(id -un)(\"|$)/\1\2USER\3/g")sh";
 
-void record_demo(const std::string& db) {
-  const DemoCluster cluster(32, 3, 1, parse_rfc3339("2025-06-01T12:00:00Z").value());
+void record_demo(const std::string& db, Fabric network) {
+  const DemoCluster cluster(32, 3, 1, parse_rfc3339("2025-06-01T12:00:00Z").value(), network);
   Writer writer(Config{}, db);
   const std::vector<Time> times = cluster.history();
   for (const Time time : times) {
@@ -36,7 +36,8 @@ class Golden : public testing::TestWithParam<std::string> {};
 TEST_P(Golden, Transcript) {
   const Shell shell;
   if (GetParam().starts_with("demo")) {
-    record_demo(shell.path("history.db"));
+    record_demo(shell.path("history.db"),
+                GetParam() == "demo_ethernet" ? Fabric::ethernet : Fabric::infiniband);
   } else {
     shell.write("plan.csv", record_week(shell.path("history.db")));
   }
@@ -57,8 +58,8 @@ TEST_P(Golden, Transcript) {
 }
 
 INSTANTIATE_TEST_SUITE_P(Files, Golden,
-                         testing::Values("demo_commands", "demo_routes", "week_changes", "week_commands",
-                                         "week_routes"),
+                         testing::Values("demo_commands", "demo_ethernet", "demo_routes", "week_changes",
+                                         "week_commands", "week_routes"),
                          [](const auto& info) { return info.param; });
 
 }  // namespace
