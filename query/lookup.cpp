@@ -13,6 +13,7 @@
 #include "base/ranges.h"
 #include "base/text.h"
 #include "graph/host_list.h"
+#include "query/cabling/port_names.h"
 #include "query/cabling/wiring.h"
 
 namespace fabscope::query {
@@ -40,6 +41,15 @@ bool is_announced_as(const KnownDevice& device, const std::string& wanted) {
   return (device.id.starts_with("lldp:") && is_name && is_same_host(wanted, device.name)) ||
          (wanted.find(':') != std::string::npos &&
           (is_address(device.id) || std::ranges::any_of(device.aliases, is_address)));
+}
+
+// A switch's own command line takes "et1/1" for Ethernet1/1. Its eth0 is not Ethernet0.
+bool is_short_for(std::string_view typed, std::string_view port) {
+  const cabling::PortName given(typed);
+  const cabling::PortName whole(port);
+  return !given.stem.empty() && given.rest == whole.rest &&
+         (given.stem == whole.stem || (whole.is_of_ethernet_switch() && whole.stem.starts_with(given.stem) &&
+                                       !given.is_for_management()));
 }
 
 std::string listing(const std::vector<const KnownDevice*>& devices) {
@@ -218,7 +228,7 @@ std::set<PortRef> ports_with_lid(const View& view, std::string_view name) {
 }
 
 bool names_port(std::string_view typed, std::string_view port, std::string_view label) {
-  if (typed.size() == port.size() && !typed.empty() && lower(typed) == lower(port)) return true;
+  if ((typed == port && !typed.empty()) || is_short_for(typed, port)) return true;
   if (typed.find('/') != std::string_view::npos) return typed == label;
   const std::size_t zeros = std::min(typed.find_first_not_of('0'), typed.size() - 1);
   return !typed.empty() && parse_number(port) && typed.substr(zeros) == port;

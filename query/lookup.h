@@ -62,8 +62,8 @@ std::string nearest_names(std::string_view wanted, const std::vector<std::string
 // Throws Error if the name fits no device, or several.
 const KnownDevice& the_device(const View& view, std::string_view name);
 
-// Whether `typed` is that port's name in any letter case, its number with or without leading zeros, or its
-// label on the front panel.
+// Whether `typed` is that port's name in any letter case or shortened, its number with or without leading
+// zeros, or its label on the front panel.
 bool names_port(std::string_view typed, std::string_view port, std::string_view label);
 // The ports that have this LID now: one of an adapter, or all of a switch. None if the name is no LID.
 std::set<PortRef> ports_with_lid(const View& view, std::string_view name);

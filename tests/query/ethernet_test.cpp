@@ -144,13 +144,16 @@ INSTANTIATE_TEST_SUITE_P(Hosts, EthernetSite, testing::Bool(),
 
 TEST_P(EthernetSite, APortIsFoundByItsNameAndASwitchWithoutItsDomain) {
   add_rails();
+  add("leaf9/Ethernet0", "spine1/Ethernet8/1");
   poll();
   const Json uplink = impact("leaf2/swp31")["link"]["id"];
-  for (const char* name : {"spine1/Ethernet2/1", "SPINE1.example.org/ethernet2/1", "02:00:00:00:leaf2/swp31"})
+  for (const char* name :
+       {"spine1/Ethernet2/1", "SPINE1.example.org/ethernet2/1", "spine1/Et2/1", "02:00:00:00:leaf2/swp31"})
     EXPECT_EQ(impact(name)["link"]["id"], uplink) << name;
   EXPECT_EQ(impact("gpu3/eth1")["link"]["id"], impact("leaf2/swp3")["link"]["id"]);
   EXPECT_EQ(desk.ask("show", {{"thing", "spine1/Ethernet2/1"}})["id"], uplink);
   EXPECT_THAT(refusal([&] { impact("spine1/Ethernet9/1"); }), HasSubstr("such as spine1/Ethernet"));
+  EXPECT_THAT(refusal([&] { impact("leaf9/eth0"); }), HasSubstr("no link"));
   EXPECT_THAT(refusal([&] { impact("leaf2.other.org"); }), HasSubstr("nothing is called"));
 }
 
