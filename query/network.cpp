@@ -64,6 +64,8 @@ std::unordered_set<const KnownDevice*> unread_switches(const View& view) {
 }
 
 std::unordered_set<const Link*> side_cables(const View& view) {
+  if (all_where(view.links, [](const Link& link) { return link.wire.fabric == Fabric::ethernet; }).empty())
+    return {};
   std::vector<std::pair<std::string_view, const Link*>> cables;
   Lifelines lifelines;
   view.links.for_each([&](const Link& link) {

@@ -142,6 +142,8 @@ ManagerLoss managers_lost(const View& view, const Network& network, const EdgeMa
 // what would lose its way with hosts unknown, or is empty.
 std::string unknown_losses(const View& view, const Network& network, const EdgeMask& pulled,
                            const EdgeMask& working) {
+  if (!contains(network.links, Fabric::ethernet, [](const Link* link) { return link->wire.fabric; }))
+    return "";
   const EdgeMask left = without(working, pulled);
   const EdgeMask before = cables_that_reach(network, working);
   const EdgeMask after = cables_that_reach(network, left);

@@ -83,7 +83,7 @@ export function linkName(link: Pick<Link, "a" | "b">): string {
 export function rate(link: Link): string {
   if (link.gbps === null) return "no rate";
   return [
-    link.width && `${link.width}x`,
+    link.fabric !== "ethernet" && link.width && `${link.width}x`,
     !link.speed?.endsWith("/s") && link.speed,
     `${number(Math.round(link.gbps))} Gb/s`,
   ]

@@ -84,7 +84,7 @@ export async function trafficView(scene: Scene): Promise<Shown> {
       saveButton("Save as CSV", "top", { ...onShow, limit: "1000", format: "csv" }, "traffic.csv"),
     ),
     top.unread_links > 0 && quiet(`No traffic was read on ${counted(top.unread_links, "link")} in that time.`),
-    top.waits_unread_links > 0 && quiet(`Waiting was not read on ${counted(top.waits_unread_links, "link")}.`),
+    top.waits_unread_links > 0 && quiet(`Waits or pauses were not read on ${counted(top.waits_unread_links, "link")}.`),
     card("Where queues start", queues(congestion)),
     card("The busiest links", top.items.length > 0 ? busiest(top.items) : quiet("No traffic was read.")),
     top.congested.length > 0 && card("The most congested links", congested(top.congested)),
