@@ -21,6 +21,7 @@
 #include "health/rules/verdict.h"
 #include "health/state.h"
 #include "health/topology/coverage.h"
+#include "health/topology/far_ends.h"
 #include "health/topology/forget.h"
 #include "health/topology/inventory.h"
 #include "health/topology/logged_links.h"
@@ -268,6 +269,7 @@ std::optional<Changes> Engine::apply(Snapshot snapshot) {
 
   begin_step(state, snapshot.time);
   unify_devices(state, snapshot);
+  match_far_ends(state, snapshot);
   unexpect_what_is_meant(state, snapshot);
   SourceEntry& source = state.sources[snapshot.source];
   state.step.reporting = &source;

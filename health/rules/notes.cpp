@@ -3,6 +3,7 @@
 #include <map>
 
 #include "graph/counter_change.h"
+#include "graph/port_aliases.h"
 #include "health/rules/modules.h"
 #include "health/rules/verdict.h"
 #include "health/topology/moves.h"
@@ -61,13 +62,22 @@ void note_narrow_slot(const Case& link, std::vector<Finding>& notes) {
   }
 }
 
+// Its neighbours name it, and it did not answer itself.
+bool is_silent_switch(const DeviceEntry& device) {
+  return device.is_switch() && std::ranges::any_of(device.sightings, [&](const Sighting& seen) {
+           return std::ranges::any_of(seen.source->info.coverage.failures, [&](const Failure& failure) {
+             return failure.code == kSwitchUnread && failure.device == device.info.id.str();
+           });
+         });
+}
+
 void note_unread_end(const Case& link, End end, std::vector<Finding>& notes) {
   const DeviceEntry* device = link.entry.devices[end];
   if (!has_signal(link.evidence.state) || link.evidence.ends[end].port) return;
   if (!device) {
     if (is_inside_host(link.entry.fabric())) return;  // NVSwitches often never do
     notes.push_back({Reason::far_end_unread, "the far end did not say who it is"});
-  } else if (device->sightings.empty()) {
+  } else if (device->sightings.empty() || is_silent_switch(*device)) {
     notes.push_back(
         {Reason::far_end_unread,
          fmt::format("{} was not read; the verdict rests on the other end", link.entry.end_name(end)), end});

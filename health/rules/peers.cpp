@@ -114,6 +114,10 @@ class Peers {
     const Evidence& evidence = sample.evidence;
     if (may_be_half_rate_card(entry, evidence) && is_bought_by_the_lot(sample))
       return PeerFinding{.rate = evidence.rate, .usual = evidence.rate};
+    // Slower cables serve controllers, keep-alives and older servers, on the switches that also carry the
+    // jobs.
+    constexpr double kSlowestRoceGbps = 50;
+    if (entry.fabric() == Fabric::ethernet && evidence.rate.gbps() < kSlowestRoceGbps) return std::nullopt;
     // A port that cannot do better is no fault.
     const auto falls_short = [&](const Rate& usual) {
       return usual.gbps() > evidence.rate.gbps() &&

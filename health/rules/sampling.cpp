@@ -7,6 +7,7 @@
 
 #include "base/ranges.h"
 #include "base/text.h"
+#include "graph/port_aliases.h"
 #include "health/rules/actions.h"
 #include "health/rules/backlog.h"
 #include "health/traffic/metering.h"
@@ -188,11 +189,32 @@ class CounterReader {
   bool cleared_ = false;
 };
 
-// Returns whether someone cleared an error counter.
+// A switch that counts no downs still says when a port last changed. If the port was up at both readings and
+// has changed since the first, it was down in between, at least once.
+bool has_bounced(const Port& old, const Port& port) {
+  constexpr double kJitterSeconds = 1;  // of agents that work the time out anew for each request
+  if (!old.clock_us || !port.clock_us || port.gauges.empty() || !has_signal(old.state) ||
+      !has_signal(port.state))
+    return false;
+  const auto is_last_change = [](const Gauge& gauge) { return gauge.name.str() == kLastChangeGauge; };
+  const Gauge* then = first_where(old.gauges, is_last_change);
+  const Gauge* now = first_where(port.gauges, is_last_change);
+  if (!then || !now || now->value == 0) return false;
+  // Its clock also starts again when only its SNMP agent does, and after 497 days.
+  if (*port.clock_us < *old.clock_us)
+    return port.counters.get(Counter::rx_bytes) &&
+           port.counters.value_or_zero(Counter::rx_bytes) < old.counters.value_or_zero(Counter::rx_bytes);
+  return now->value > then->value + kJitterSeconds &&
+         now->value + kJitterSeconds > static_cast<double>(*old.clock_us) / 1e6;
+}
+
+// Returns whether someone cleared an error counter. `old` is the port in the previous snapshot, or null.
 bool read_counters(State& state, Sample& sample, const Witness& witness, const Before& before,
-                   const Port& port, Time time, const std::vector<Metered>& changes) {
+                   const Port* old, const Port& port, Time time, const std::vector<Metered>& changes) {
   constexpr Duration kOwnSampleGap = std::chrono::seconds{1};
   CounterReader reader(state, sample, witness, before.counters ? before.time : time - kOwnSampleGap, time);
+  if (old && !port.counters.get(Counter::link_downs) && has_bounced(*old, port))
+    reader.grew(Counter::link_downs, 1);
   auto metered = changes.begin();
   port.counters.for_each([&](Counter counter, Count count) {
     if (metered != changes.end() && metered->counter == counter) {
@@ -300,7 +322,8 @@ std::vector<Sample> take_samples(State& state, SourceEntry& source, const Source
           state.step.changes.flows.push_back({fabric, *ref, std::move(flow)});
       }
       if (port &&
-          read_counters(state, sample, {source.info.id, end}, before, *port, snapshot.time, changes) &&
+          read_counters(state, sample, {source.info.id, end}, before, old.get(), *port, snapshot.time,
+                        changes) &&
           !sample.returned && sample.counted_downs == 0) {
         cleared.push_back(entry->end_name(end));
       }

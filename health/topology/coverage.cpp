@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "graph/port_aliases.h"
+
 namespace fabscope {
 namespace {
 
@@ -43,8 +45,9 @@ Coverage measure_coverage(const Snapshot& snapshot) {
                     .failures = snapshot.failures,
                     .events = snapshot.events};
   // The rules need these, so they must be among those listed.
-  std::stable_partition(coverage.failures.begin(), coverage.failures.end(),
-                        [](const Failure& failure) { return failure.code == kOwnPortDown; });
+  std::stable_partition(coverage.failures.begin(), coverage.failures.end(), [](const Failure& failure) {
+    return failure.code == kOwnPortDown || failure.code == kSwitchUnread;
+  });
   coverage.failures.resize(std::min(coverage.failures.size(), kMostListed));
 
   for (const Device& device : snapshot.devices) {

@@ -42,8 +42,13 @@ const Source* Topology::sweep_of(const LinkEntry& entry) const {
 }
 
 bool Topology::sees(const DeviceEntry& device) const {
+  // A host's last word of its switch outlasts both, if they lose their power together.
+  const bool is_for_sweeps =
+      device.is_switch() && device.info.host.empty() &&
+      std::ranges::any_of(device.links, [&](const LinkEntry* entry) { return sweep_of(*entry); });
   return std::ranges::any_of(device.sightings, [&](const Sighting& seen) {
     const Source& part = seen.source->info;
+    if (is_for_sweeps && !part.is_sweep()) return false;
     const auto whole =
         part.coverage.complete ? sources.end() : sources.find(part.id.substr(0, part.id.rfind('-')));
     return whole == sources.end() || !part.is_superseded_by(whole->second.info);

@@ -311,6 +311,18 @@ void drop_if_gone(State& state, DeviceEntry& device) {
 
 }  // namespace
 
+void rename_end(State& state, LinkEntry& entry, End end, const Interned& port) {
+  Link link = *entry.link;
+  LinkMemory memory = *entry.memory;
+  PortRef& own = end == 0 ? link.wire.a : link.wire.b.value();
+  own.port = port;
+  link.id = link_id(link.wire);
+  const bool is_known = state.link_at(link.wire.fabric, own) != nullptr;
+  if (!is_known) hand_over_verdict(state, entry, link);
+  state.remove(entry);
+  if (!is_known) state.step.disturbed.insert(&state.add(std::move(link), std::move(memory)));
+}
+
 void unify_devices(State& state, Snapshot& snapshot) {
   if (!state.links.empty()) match_names(state, snapshot);
   std::vector<std::string> replaced;

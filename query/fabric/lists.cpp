@@ -5,6 +5,7 @@
 
 #include "base/ranges.h"
 #include "base/text.h"
+#include "graph/port_aliases.h"
 #include "probes/formats/files/reader.h"
 #include "query/fabric/lists.h"
 #include "query/lookup.h"
@@ -87,9 +88,11 @@ bool misses_links(const View& view, const Selection& selection) {
     }
     if (source.coverage.complete) return;
     const std::string& host = source.host;
-    misses |= selection.filter().empty() ? !host.empty() || source.silent_after ||
-                                               !source.coverage.seen_from.empty() || source.coverage.blind
-                                         : !host.empty() && hosts.contains(host);
+    const bool tried_the_rest = source.silent_after || !source.coverage.seen_from.empty() ||
+                                source.coverage.blind ||
+                                contains(source.coverage.failures, kSwitchUnread, &Failure::code);
+    misses |=
+        selection.filter().empty() ? !host.empty() || tried_the_rest : !host.empty() && hosts.contains(host);
   });
   view.incidents.for_each([&](const Incident& incident) {
     misses |= incident.kind == IncidentKind::name_clash && incident.state == IncidentState::open &&

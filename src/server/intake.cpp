@@ -49,8 +49,7 @@ void Intake::refuse_beyond_an_agent(Input& input) const {
   };
   const auto reads_a_swept_switch = [&](const Device& device) {
     const auto is_read = [](const Port& port) {
-      return port.fabric == Fabric::infiniband &&
-             (port.state != PortState::unknown || !port.counters.empty());
+      return !is_inside_host(port.fabric) && (port.state != PortState::unknown || !port.counters.empty());
     };
 
     return std::ranges::any_of(device.aliases, is_swept) ||

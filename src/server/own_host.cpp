@@ -24,12 +24,14 @@ std::string_view host_in_id(std::string_view id) {
 bool is_other(std::string_view name, const std::string& host) { return !name.empty() && lower(name) != host; }
 
 // A card may move, so it is another host's only for as long as that host's agent goes on reporting it.
-bool is_reported_by_its_host(const KnownDevice& device, const View& view) {
+// Its slot's id stays behind, so `name` must still be the id or an alias of what is there.
+bool is_reported_by_its_host(const KnownDevice& device, const Interned& name, const View& view) {
   const Time now = wall_clock();
   bool is_reported = false;
   view.sources.for_each([&](const Source& source) {
-    is_reported |= source.host == device.host.str() && source.silent_after && !source.silent_at(now) &&
-                   find_device(*source.latest, device.id);
+    if (source.host != device.host.str() || !source.silent_after || source.silent_at(now)) return;
+    const Device* listed = find_device(*source.latest, device.id);
+    is_reported |= listed && (listed->id == name || contains(listed->aliases, name));
   });
   return is_reported;
 }
@@ -42,7 +44,7 @@ std::string OwnHostCheck::rival_for(const Interned& name, const std::string& hos
     const std::lock_guard lock(mutex_);
     if (const Interned* id = value_at(id_of_alias_, name)) known = view.devices.find(*id);
   }
-  return known && is_other(known->host.str(), host) && is_reported_by_its_host(*known, view)
+  return known && is_other(known->host.str(), host) && is_reported_by_its_host(*known, name, view)
              ? known->host.str()
              : "";
 }
