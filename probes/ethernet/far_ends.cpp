@@ -3,20 +3,10 @@
 #include <set>
 #include <tuple>
 
-#include "base/text.h"
+#include "probes/ethernet/port_names.h"
 
 namespace fabscope::ethernet {
 namespace {
-
-// "swp1" or "Ethernet1/2", and not someone's note, such as "gpu001", which other ports may have too.
-bool is_switch_port_name(const std::string& text) {
-  static const std::set<std::string> kStems{"",    "swp", "sw", "eth", "et",  "et-",  "xe",
-                                            "xe-", "ge-", "gi", "te",  "lan", "port", "enp"};
-  const std::size_t digit = text.find_first_of("0123456789");
-  if (digit == std::string::npos || text.find(' ') != std::string::npos) return false;
-  const std::string stem = lower(text.substr(0, digit));
-  return kStems.contains(stem) || stem.ends_with("ethernet") || stem.ends_with("gige") || stem == "ge";
-}
 
 // Two ports of one chassis must not get one name: they go by whichever of id and description differs.
 void tell_apart(std::map<std::string, Neighbour>& heard) {
@@ -43,7 +33,9 @@ void tell_apart(std::map<std::string, Neighbour>& heard) {
 }  // namespace
 
 std::map<std::string, Neighbour> nearest(const std::vector<Neighbour>& neighbours) {
-  const auto rank = [](const Neighbour& one) { return std::pair(!one.is_station, one.protocol == "LLDP"); };
+  const auto rank = [](const Neighbour& one) {
+    return std::tuple(!one.is_station, one.protocol == "LLDP", one.is_station && !one.name.empty());
+  };
   std::map<std::string, Neighbour> best;
   std::set<std::string> tied;
   for (const Neighbour& one : neighbours) {
@@ -53,6 +45,7 @@ std::map<std::string, Neighbour> nearest(const std::vector<Neighbour>& neighbour
       leader = one;
       tied.erase(one.interface);
     } else if (rank(one) == rank(leader) &&
+               !(one.is_station && one.port_id_is_mac && one.port_id == leader.port_id) &&
                std::tie(one.chassis_id, one.port_id) != std::tie(leader.chassis_id, leader.port_id)) {
       tied.insert(one.interface);
     }
@@ -62,6 +55,12 @@ std::map<std::string, Neighbour> nearest(const std::vector<Neighbour>& neighbour
   return best;
 }
 
+std::string announced_host(const Neighbour& station) {
+  const std::string host = station.name.substr(0, station.name.find('.'));
+  return host == "localhost" ? "" : host;
+}
+
+std::string chassis_id(const std::string& announced) { return "lldp:" + announced; }
 std::string mac_id(const std::string& address) { return "mac:" + address; }
 std::string interface_id(const std::string& host, const std::string& interface) {
   return host + "/" + interface;
@@ -75,11 +74,11 @@ std::string far_port(const Neighbour& neighbour) {
 }
 
 Device connect(Port& port, const Neighbour& neighbour, HostKey key) {
-  Device device{.id = "lldp:" + neighbour.chassis_id, .kind = Kind::network_switch, .name = neighbour.name};
+  Device device{.id = chassis_id(neighbour.chassis_id), .kind = Kind::network_switch, .name = neighbour.name};
   if (neighbour.is_station) {
     // A host is no one device: each of its adapters is.
-    const std::string host = neighbour.name.substr(0, neighbour.name.find('.'));
-    const bool has_name = !host.empty() && host != "localhost";
+    const std::string host = announced_host(neighbour);
+    const bool has_name = !host.empty();
     device.kind = Kind::adapter;
     device.id = neighbour.port_id_is_mac && (key == HostKey::mac || !has_name)
                     ? mac_id(neighbour.port_id)

@@ -11,9 +11,15 @@
 
 namespace fabscope::ethernet {
 
-// By interface. Of several a switch wins, and LLDP over other protocols; where that leaves several, an
-// unmanaged switch lies between, and none is at the other end.
+// By interface. Of several a switch wins, LLDP over other protocols, and a host over its card's nameless
+// firmware. Where that leaves several, an unmanaged switch lies between, and none is at the other end.
 std::map<std::string, Neighbour> nearest(const std::vector<Neighbour>& neighbours);
+
+// Without its domain; empty if it gives none.
+std::string announced_host(const Neighbour& station);
+
+// The id under which a switch and its neighbours' records of it meet.
+std::string chassis_id(const std::string& announced);
 
 // The id under which a host's adapter and its neighbour's record of it meet.
 enum class HostKey { mac, name };

@@ -5,12 +5,12 @@
 
 #include <algorithm>
 #include <nlohmann/json.hpp>
-#include <set>
 #include <sstream>
 
 #include "base/error.h"
 #include "base/ranges.h"
 #include "base/text.h"
+#include "probes/ethernet/port_names.h"
 #include "probes/formats/files/content.h"
 
 // `-f json0` wraps every element in an array and every text in {"value": ...}. `-f json` leaves out both
@@ -38,17 +38,9 @@ const Json& member(const Json& node, const char* key) {
   return found != first(node).end() ? *found : kNull;
 }
 
-// Switches describe themselves in several lines, and some pad their fields with zero bytes.
-std::string clean(std::string_view text) {
-  std::string line(text.substr(0, kMaxText));
-  const auto is_gap = [](char c) { return c == '\0' || c == '\t' || c == '\r' || c == '\n'; };
-  std::ranges::replace_if(line, is_gap, ' ');
-  return printable(trim(line));
-}
-
 std::string text_of(const Json& node) {
   const Json& value = first(node).is_object() ? member(node, "value") : first(node);
-  return value.is_string()   ? clean(value.get_ref<const std::string&>())
+  return value.is_string()   ? one_line(value.get_ref<const std::string&>())
          : value.is_number() ? value.dump()
                              : "";
 }
@@ -64,22 +56,11 @@ bool has_enabled(const Json& chassis, std::string_view type) {
   });
 }
 
-// A host that runs containers calls itself a bridge and a router, as a switch that runs Linux does, and lldpd
-// gives the kernel's version for both. Only the names of their interfaces differ.
-bool is_station(const Json& chassis, const Neighbour& neighbour) {
-  if (has_enabled(chassis, "Station")) return true;
-  if (!neighbour.port_id_is_mac || neighbour.description.find(" SMP ") == std::string::npos) return false;
-  if (!has_enabled(chassis, "Bridge") && !has_enabled(chassis, "Router")) return true;
-  static const std::set<std::string> kStems{"eth", "eno", "ens", "enp", "enP", "em", "p", "bond", "rdma"};
-  const std::string& name = neighbour.port_description;
-  return name.starts_with("enx") || kStems.contains(name.substr(0, name.find_first_of("0123456789_")));
-}
-
 Neighbour neighbour_of(const std::string& interface, const Json& entry) {
   const Json* chassis = &first(member(entry, "chassis"));
   std::string name = text_of(member(*chassis, "name"));
   if (text_of(member(*chassis, "id")).empty() && chassis->is_object() && chassis->size() == 1) {
-    name = clean(chassis->begin().key());
+    name = one_line(chassis->begin().key());
     chassis = &chassis->front();
   }
   const Json& port = member(entry, "port");
@@ -91,7 +72,9 @@ Neighbour neighbour_of(const std::string& interface, const Json& entry) {
                       .port_id = id_of(member(port, "id")),
                       .port_id_is_mac = is_mac(member(port, "id")),
                       .port_description = text_of(member(port, "descr"))};
-  neighbour.is_station = is_station(*chassis, neighbour);
+  neighbour.is_station =
+      is_station(neighbour, {.forwards = has_enabled(*chassis, "Bridge") || has_enabled(*chassis, "Router"),
+                             .station = has_enabled(*chassis, "Station")});
   return neighbour;
 }
 
@@ -121,6 +104,23 @@ Json parse(std::string_view text) {
 
 }  // namespace
 
+std::string one_line(std::string_view text) {
+  std::string line(text.substr(0, kMaxText));
+  const auto is_gap = [](char c) { return c == '\0' || c == '\t' || c == '\r' || c == '\n'; };
+  std::ranges::replace_if(line, is_gap, ' ');
+  return printable(trim(line));
+}
+
+// A host that runs containers calls itself a bridge and a router, as a switch that runs Linux does, and lldpd
+// gives the kernel's version for both. Only the names of their interfaces differ.
+bool is_station(const Neighbour& neighbour, Capabilities capabilities) {
+  const std::string& interface = neighbour.port_id_is_mac ? neighbour.port_description : neighbour.port_id;
+  if (interface.starts_with("swp")) return false;
+  if (capabilities.station) return true;
+  if (neighbour.description.find(" SMP ") == std::string::npos) return false;
+  return (neighbour.port_id_is_mac && !capabilities.forwards) || is_host_interface_name(interface);
+}
+
 std::size_t find_lldp_json(std::string_view text) {
   constexpr std::size_t kLongestPreamble = 4096;
   const std::string_view head = text.substr(0, kLongestPreamble);
@@ -149,7 +149,7 @@ std::vector<Neighbour> parse_lldp(std::string_view text) {
       add(text_of(member(*entry, "name")), *entry);
       continue;
     }
-    for (const auto& named : entry->items()) add(clean(named.key()), named.value());
+    for (const auto& named : entry->items()) add(one_line(named.key()), named.value());
   }
   return neighbours;
 }

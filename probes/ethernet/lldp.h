@@ -17,7 +17,19 @@ struct Neighbour {
   bool port_id_is_mac = false;
   std::string port_description;
   bool is_station = false;
+  std::vector<std::string> addresses;  // for its management
 };
+
+// Those that it has enabled.
+struct Capabilities {
+  bool forwards = false;  // as a bridge or a router
+  bool station = false;
+};
+// Whether it is a host, and no switch.
+bool is_station(const Neighbour& neighbour, Capabilities capabilities);
+
+// Switches describe themselves in several lines, and some pad their fields with zero bytes.
+std::string one_line(std::string_view text);
 
 // Where the JSON of lldpctl starts, after any prompt or title; npos if this is something else.
 std::size_t find_lldp_json(std::string_view text);

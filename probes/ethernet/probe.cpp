@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "base/ranges.h"
+#include "base/text.h"
 #include "probes/ethernet/counters.h"
 #include "probes/ethernet/far_ends.h"
 #include "probes/host/adapters.h"
@@ -46,14 +47,20 @@ std::string own_mac(const Sysroot& root, const std::string& name) {
   return permanent.empty() ? read_line(root, interface_folder(name) + "/address") : permanent;
 }
 
-// Addresses and names are reused, and an alias joins devices for good, so it is given only where needed:
-// to meet a neighbouring host's record of this adapter, or lldpctl's saved output beside a capture.
-void add_aliases(const Host& host, const std::string& name, const Neighbour* neighbour, Device& device) {
-  const bool faces_host = neighbour && neighbour->is_station;
-  if (const std::string mac = faces_host ? own_mac(*host.root, name) : ""; !mac.empty())
-    device.aliases.push_back(mac_id(mac));
-  if (!host.live || (faces_host && !neighbour->port_id_is_mac))
-    device.aliases.push_back(interface_id(host.name, name));
+// As opposed to one that software chose, which another host may have too.
+bool is_burnt_in(const std::string& mac) {
+  constexpr std::uint64_t kLocallyAdministered = 2;
+  return mac.find_first_not_of("0:") != std::string::npos &&
+         (parse_hex(mac.substr(0, 2)).value_or(kLocallyAdministered) & kLocallyAdministered) == 0;
+}
+
+// An alias joins devices for good, so it is given only where needed: to meet a neighbour's record of this
+// adapter, or lldpctl's saved output beside a capture. With no lldpd, the card's firmware may announce it.
+void add_aliases(const Host& host, const Port& port, const Neighbour* neighbour, Device& device) {
+  const bool may_be_heard = host.live && port.state == PortState::up;
+  const std::string mac = may_be_heard ? own_mac(*host.root, port.port) : "";
+  if (neighbour ? !mac.empty() : is_burnt_in(mac)) device.aliases.emplace_back(mac_id(mac));
+  if (!host.live || neighbour) device.aliases.emplace_back(interface_id(host.name, port.port));
 }
 
 }  // namespace
@@ -77,7 +84,7 @@ Snapshot read(const Host& host) {
     }
     const Neighbour* neighbour = port.state == PortState::up ? value_at(neighbours, name) : nullptr;
     if (neighbour) snapshot.devices.push_back(connect(port, *neighbour, HostKey::mac));
-    add_aliases(host, name, neighbour, device);
+    add_aliases(host, port, neighbour, device);
     device.ports.push_back(std::move(port));
   }
   for (auto& entry : devices) snapshot.devices.push_back(std::move(entry.second));

@@ -6,6 +6,7 @@
 
 #include "base/ranges.h"
 #include "probes/ethernet/far_ends.h"
+#include "probes/ethernet/port_names.h"
 #include "probes/host/host.h"
 
 namespace fabscope::ethernet {
@@ -16,13 +17,6 @@ bool is_inner_loop(const std::map<std::string, Neighbour>& heard, const std::str
   const Neighbour* one = value_at(heard, interface);
   const Neighbour* other = one ? value_at(heard, far_port(*one)) : nullptr;
   return other && other != one && far_port(*other) == interface && other->chassis_id == one->chassis_id;
-}
-
-// By its name, which is all that the file has.
-bool is_stacked(const std::string& interface) {
-  const auto stems = {"bond", "team", "br", "vlan", "macvlan", "vmbr", "ovs"};
-  return interface.find_first_of(".@") != std::string::npos ||
-         std::ranges::any_of(stems, [&](const char* stem) { return interface.starts_with(stem); });
 }
 
 // A bond, a VLAN or a virtual function hears what the interface under it does, over the same cable.
