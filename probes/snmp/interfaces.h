@@ -1,0 +1,33 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <string_view>
+
+#include "graph/snapshot.h"
+#include "probes/snmp/walk.h"
+
+// IF-MIB, and the counters of other MIBs that go by its index.
+
+namespace fabscope::snmp {
+
+struct Interface {
+  enum class Role { port, management, other };
+
+  std::string name;
+  std::string description;
+  std::string address;
+  Role role = Role::other;
+};
+// By ifIndex, which a reboot may change. Nothing outside one walk goes by it.
+using Interfaces = std::map<Oid, Interface>;
+
+Interfaces read_interfaces(const Walk& walk);
+// A switch announces itself only on real ports, so that makes one of an interface with an unusual name.
+void take_as_announced(const Walk& walk, const Oid& index, Interface& interface);
+Port read_port(const Walk& walk, const Oid& index, const Interface& interface);
+
+// "00:1c:73:b4:fd:69", of six bytes or of any usual spelling. Empty for anything else.
+std::string mac_address(std::string_view bytes);
+
+}  // namespace fabscope::snmp
