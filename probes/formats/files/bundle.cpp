@@ -95,6 +95,10 @@ class Picker {
         for (const Reading& reading : output.alone) budget_.add(reading.snapshot);
         outputs_.push_back(std::move(output));
       }
+      for (ethernet::SwitchReading& one : contents.switches) {
+        budget_.add(one.device);
+        switches_.push_back({name, std::move(one)});
+      }
       if (!contents.unread.empty()) skip(fmt::format("a part of {}", name), listed(contents.unread));
     } catch (const FailedRun& error) {
       skip(name, error.what());
@@ -110,6 +114,7 @@ class Picker {
   void finish(const std::string& label) {
     std::vector<std::string> used = mapped(kept_, &SavedFile::label);
     append(used, mapped(outputs_, &HostOutput::label));
+    append(used, mapped(switches_, &walks::SavedSwitch::label));
     append(used, joined_);
     sort_unique(used);
     append(used, tables_);
@@ -125,6 +130,8 @@ class Picker {
       file.reading.has_optics &= is_listing(file.reading.snapshot.failures);
       bundle_.files.push_back({fmt::format("{}: {}", label, file.label), std::move(file.reading)});
     }
+    for (walks::SavedSwitch& one : switches_)
+      bundle_.switches.push_back({fmt::format("{}: {}", label, one.label), std::move(one.reading)});
     append(outputs_, failed_);
     for (HostOutput& output : outputs_) {
       output.label = fmt::format("{}: {}", label, output.label);
@@ -171,6 +178,7 @@ class Picker {
   std::vector<SavedFile> kept_;
   std::vector<HostOutput> outputs_;
   std::vector<HostOutput> failed_;
+  std::vector<walks::SavedSwitch> switches_;
   std::vector<std::string> joined_;  // the files that were added to another
   std::vector<std::string> tables_;  // the files whose tables were taken
   bool has_tables_ = false;
@@ -249,6 +257,7 @@ void Bundle::add_text(const std::string& label, std::string_view text, const std
   Contents contents = read_contents(text, label, host);
   for (Reading& reading : contents.readings) files.push_back({label, std::move(reading)});
   for (HostOutput& output : contents.outputs) outputs.push_back(std::move(output));
+  for (ethernet::SwitchReading& one : contents.switches) switches.push_back({label, std::move(one)});
   if (!contents.unread.empty())
     remarks.push_back(fmt::format("{}: not read: {}", label, listed(contents.unread)));
 }
@@ -275,6 +284,7 @@ void Bundle::finish(const std::string& host) {
     remarks.push_back(remark);
   }
   add_supplements(files, remarks);
+  for (SavedFile& file : walks::join_walks(std::exchange(switches, {}))) files.push_back(std::move(file));
 }
 
 }  // namespace fabscope

@@ -6,6 +6,7 @@
 #include "probes/formats/files/contents.h"
 #include "probes/formats/files/reader.h"
 #include "probes/formats/tables/tables.h"
+#include "probes/formats/walks/walks.h"
 
 namespace fabscope {
 
@@ -23,6 +24,7 @@ struct Bundle {
 
   std::vector<SavedFile> files;
   std::vector<HostOutput> outputs;             // until `finish`
+  std::vector<walks::SavedSwitch> switches;    // likewise
   std::vector<std::string> remarks;            // on what was used, and what was skipped
   std::vector<SavedTables>* tables = nullptr;  // where forwarding tables go; if null, they are skipped
 };

@@ -14,6 +14,7 @@
 #include "probes/formats/files/labels.h"
 #include "probes/formats/files/parts.h"
 #include "probes/formats/snapshot/json.h"
+#include "probes/formats/walks/walks.h"
 #include "probes/host/attributes.h"
 #include "probes/host/host.h"
 
@@ -212,6 +213,7 @@ class Sorter {
     for (const Format& format : formats()) {
       if (format.read_subnet || format.read_host) known.push_back(format.name);
     }
+    known.push_back(walks::kFormatName);
     throw UnknownFormat(fmt::format("is not a dump: expected a snapshot, or one of: {}", joined(known)));
   }
 
@@ -258,6 +260,7 @@ Contents read_contents(std::string_view text, const std::string& label, const st
   }
   const std::string cleaned = dumps::is_plain(text) ? "" : dumps::plain(text);
   if (!cleaned.empty()) text = cleaned;
+  if (walks::is_walk(text)) return {.switches = {walks::read_walk(text, label)}};
   const std::string mended = unglued(text);
   if (!mended.empty()) text = mended;
   Sorter sorter(label, host);

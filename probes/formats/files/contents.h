@@ -4,6 +4,7 @@
 #include <string_view>
 #include <vector>
 
+#include "probes/ethernet/switches.h"
 #include "probes/formats/files/formats.h"
 
 namespace fabscope {
@@ -23,7 +24,8 @@ struct HostOutput {
 struct Contents {
   std::vector<Reading> readings;  // of subnets, and snapshots
   std::vector<HostOutput> outputs;
-  std::vector<std::string> unread;  // what else was recognised
+  std::vector<ethernet::SwitchReading> switches;  // each waits for the others of its fabric
+  std::vector<std::string> unread;                // what else was recognised
 };
 
 // Recognises each part by its content. Throws Error, with the line where there is one, also if nothing can be

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "probes/ethernet/switches.h"
+#include "probes/formats/files/reader.h"
+
+// Saved SNMP walks of Ethernet switches: the output of snmpwalk -On, and snmpsim's .snmprec.
+
+namespace fabscope::walks {
+
+inline constexpr std::string_view kFormatName = "snmpwalk -On, .snmprec";
+
+struct SavedSwitch {
+  std::string label;  // of its file
+  ethernet::SwitchReading reading;
+};
+
+bool is_walk(std::string_view text);
+// Of one switch. Throws Error, with the line where there is one.
+ethernet::SwitchReading read_walk(std::string_view text, const std::string& label);
+
+// The first walks of all the switches are one snapshot, their second walks the next, and so on.
+std::vector<SavedFile> join_walks(std::vector<SavedSwitch> switches);
+
+}  // namespace fabscope::walks

@@ -1,0 +1,193 @@
+#include <gmock/gmock.h>
+
+#include "support/switch_lab.h"
+
+namespace fabscope::test {
+namespace {
+
+using testing::ElementsAre;
+using testing::IsEmpty;
+
+class Switches : public testing::Test, public SwitchLab {
+ protected:
+  void agents(bool hear = true) {
+    for (const char* host : {"gpu1", "gpu2", "gpu3"}) report(host, hear);
+  }
+  void round() {
+    poll();
+    agents();
+  }
+  std::size_t links() const { return engine.view().links.size(); }
+};
+
+TEST_F(Switches, BothEndsAreOneLinkWhicheverIsReadFirstAndWhateverTheyAnnounce) {
+  for (int variant = 0; variant < 8; ++variant) {
+    SwitchLab lab;
+    const bool hears = (variant & 1) != 0;
+    if ((variant & 2) != 0) {
+      lab.at("leaf1/swp1").announced = "513";
+      lab.at("gpu1/eth1").announced = "to the leaf";
+    }
+    if ((variant & 4) != 0) lab.report("gpu1", hears);
+    for (int i = 0; i < 3; ++i) {
+      lab.poll();
+      lab.report("gpu1", hears);
+    }
+    EXPECT_EQ(lab.engine.view().links.size(), 10U) << variant;
+    EXPECT_EQ(lab.ends("leaf1/swp1"), "leaf1/swp1 - gpu1 eth1/eth1") << variant;
+    EXPECT_EQ(lab.link("leaf1/swp1").sources.size(), 2U) << variant;
+    EXPECT_EQ(lab.verdict("leaf1/swp1"), "healthy") << variant;
+    EXPECT_THAT(lab.news(), IsEmpty()) << variant;
+  }
+}
+
+TEST_F(Switches, AHostThatIsAnnouncedUnderAnUnknownAddressDoesNotTakeTurnsWithItsAgent) {
+  for (int i = 0; i < 3; ++i) {
+    Snapshot own = report_of("gpu1");
+    for (Device& device : own.devices) device.aliases.clear();
+    now += 1s;
+    apply(own);
+    poll();
+  }
+  EXPECT_EQ(link("leaf1/swp1").wire.b->device, "pci:gpu1/0000:01:00.0");
+  EXPECT_EQ(links(), 10U);
+  EXPECT_THAT(news(), IsEmpty());
+}
+
+TEST_F(Switches, ASilentSwitchKeepsItsPortsNamesAndItsCablesAreJudgedFromTheirOtherEnds) {
+  at("leaf1/swp1").announced = "513";
+  at("leaf1/swp51").announced = "563";
+  round();
+  nodes.at("leaf1").answers = false;
+  round();
+  round();
+  EXPECT_EQ(ends("leaf1/swp51"), "leaf1/swp51 - spine1/swp1");
+  EXPECT_EQ(verdict("leaf1/swp51"), "healthy");
+  EXPECT_TRUE(link("leaf1/swp51").has_note(Reason::far_end_unread));
+  EXPECT_EQ(verdict("leaf1/swp1"), "healthy");
+  EXPECT_THAT(news(), IsEmpty());
+}
+
+TEST_F(Switches, WithNoAgentASilentSwitchsHostsAreUnknownAndNotDown) {
+  poll();
+  nodes.at("leaf1").answers = false;
+  poll();
+  EXPECT_EQ(verdict("leaf1/swp1"), "unknown unseen");
+  EXPECT_THAT(incidents(), ElementsAre("unseen"));
+}
+
+TEST_F(Switches, AFailedLinkRemembersItsFarEnd) {
+  poll();
+  pull("leaf1/swp51");
+  at("leaf1/swp51").status = 6;  // its module is out
+  poll();
+  EXPECT_EQ(verdict("leaf1/swp51"), "failed down");
+  EXPECT_EQ(ends("leaf1/swp51"), "leaf1/swp51 - spine1/swp1");
+  EXPECT_THAT(incidents(), ElementsAre("link"));
+}
+
+TEST_F(Switches, ErrorsAtOneEndDegradeTheLinkAlsoAcrossAWrap) {
+  at("spine1/swp1").errors = UINT32_MAX - 100;
+  poll();
+  poll();
+  EXPECT_EQ(verdict("leaf1/swp51"), "healthy");
+  at("spine1/swp1").errors = 400;
+  poll();
+  EXPECT_EQ(verdict("leaf1/swp51"), "degraded errors");
+  EXPECT_THAT(link("leaf1/swp51").reasons.front().text, testing::HasSubstr("501"));
+}
+
+TEST_F(Switches, ThreeBouncesBetweenPollsAreFlappingAndEachCountsOnce) {
+  poll();
+  for (const char* wanted : {"healthy", "healthy", "flapping flaps"}) {
+    bounce("leaf1/swp51");
+    poll();
+    EXPECT_EQ(verdict("leaf1/swp51"), wanted);
+  }
+  EXPECT_THAT(incidents(), ElementsAre("link"));
+}
+
+TEST_F(Switches, ADownThatAPollSawIsNotCountedAgain) {
+  poll();
+  for (int i = 0; i < 2; ++i) {
+    pull("leaf1/swp51");
+    poll();
+    plug("leaf1/swp51", "spine1/swp1");
+    poll();
+    poll();
+  }
+  EXPECT_EQ(verdict("leaf1/swp51"), "healthy");
+}
+
+TEST_F(Switches, ARestartOfTheSnmpAgentAndATimeThatJittersAreNoFlaps) {
+  poll();
+  for (std::uint64_t i = 0; i < 8; ++i) {
+    if (i % 2 == 0) nodes.at("leaf1").ticks = 0;
+    for (auto& entry : nodes.at("leaf1").interfaces) entry.second.changed = 100 + i;
+    at("leaf2/swp51").changed = 5000 + 300 * i;
+    poll();
+    poll();
+  }
+  EXPECT_THAT(news(), IsEmpty());
+}
+
+TEST_F(Switches, ARebootThatRenumbersTheInterfacesLeavesTheSameLinks) {
+  round();
+  const std::string id = link("leaf1/swp51").id;
+  const Node before = nodes.at("leaf1");
+  power_off("leaf1");
+  round();
+  nodes.at("leaf1").answers = true;
+  nodes.at("leaf1").ticks = 0;
+  for (const auto& [name, old] : before.interfaces) {
+    at("leaf1/" + name) = {.index = 50 - old.index, .bytes = 0};
+    plug("leaf1/" + name, old.far);
+  }
+  round();
+  round();
+  EXPECT_EQ(link("leaf1/swp51").id, id);
+  EXPECT_EQ(verdict("leaf1/swp51"), "healthy");
+  EXPECT_EQ(links(), 10U);
+  EXPECT_THAT(incidents(), ElementsAre("switch_down"));
+}
+
+TEST_F(Switches, ADeadSwitchIsOneIncidentWithOrWithoutAgentsAndWhoeverTellsFirst) {
+  for (const std::string dead : {"leaf1", "spine2"}) {
+    for (const std::string order : {"ppp", "pa|pa|pa", "pa|ap|ap", "pa|pppppp"}) {
+      SwitchLab lab;
+      if (order == "ppp") lab.poll();
+      for (std::size_t i = 0; i < order.size(); ++i) {
+        if (i == (order == "ppp" ? 0 : 2)) lab.power_off(dead);
+        if (order[i] == 'p') lab.poll();
+        for (const char* host : {"gpu1", "gpu2", "gpu3"}) {
+          if (order[i] == 'a') lab.report(host);
+        }
+      }
+      EXPECT_THAT(lab.incidents(), ElementsAre("switch_down")) << dead << " " << order;
+    }
+  }
+}
+
+TEST_F(Switches, SwappedCablesOfTwoHostsAreOneIncident) {
+  round();
+  plug("leaf1/swp1", "gpu2/eth1");
+  plug("leaf1/swp2", "gpu1/eth1");
+  round();
+  round();
+  EXPECT_EQ(ends("leaf1/swp1"), "leaf1/swp1 - gpu2 eth1/eth1");
+  EXPECT_EQ(links(), 10U);
+  EXPECT_THAT(incidents(), ElementsAre("moved"));
+}
+
+TEST_F(Switches, ASlowUplinkIsBelowItsPeersAndAKeepAliveIsNot) {
+  plug("leaf1/swp53", "spine1/swp3");
+  plug("leaf1/swp54", "spine1/swp4");
+  at("leaf1/swp53").mbps = 200'000;
+  at("leaf1/swp54").mbps = 10'000;
+  poll();
+  EXPECT_EQ(verdict("leaf1/swp53"), "degraded below_peers");
+  EXPECT_EQ(verdict("leaf1/swp54"), "healthy");
+}
+
+}  // namespace
+}  // namespace fabscope::test

@@ -1,0 +1,143 @@
+#include <fmt/core.h>
+#include <gmock/gmock.h>
+
+#include "graph/builder.h"
+#include "probes/formats/files/bundle.h"
+#include "probes/formats/snapshot/json.h"
+#include "support/refusal.h"
+#include "support/shell.h"
+#include "support/switch_lab.h"
+
+namespace fabscope::test {
+namespace {
+
+using testing::ElementsAre;
+using testing::HasSubstr;
+using testing::IsEmpty;
+
+Device switch_in(const std::string& walk) { return walks::read_walk(walk, "file").device; }
+Strings port_names(const Device& device) {
+  return mapped(device.ports, [](const Port& port) { return port.port.str(); });
+}
+const Module& module_at(const Device& device, const std::string& port) {
+  return first_with(device.ports, port, &Port::port)->module.at(0);
+}
+
+TEST(Walks, LagsManagementPortsAndEmptyCagesMakeNoLink) {
+  SwitchLab lab;
+  lab.at("leaf1/Port-Channel1").type = 161;
+  lab.at("leaf1/uplink1").mbps = 800'000;  // a bond that calls itself Ethernet
+  lab.at("leaf1/swp9").status = 6;
+  lab.plug("leaf1/eth0", "oob/Gi1/0/4");
+  // Nothing announces itself on a bond.
+  std::string walk = lab.walk("leaf1");
+  const std::string row = "1.0.8802.1.1.2.1.3.7.1.3.107|4|uplink1\n";
+  walk.erase(walk.find(row), row.size());
+  Snapshot snapshot = read_saved(walk).snapshot;
+  normalize(snapshot);
+  const Device device = switch_in(walk);
+  EXPECT_THAT(port_names(device), ElementsAre("swp1", "swp2", "swp3", "swp51", "swp52", "swp9"));
+  EXPECT_EQ(join_ports(snapshot).size(), 5U);
+  EXPECT_EQ(module_at(device, "swp9").medium, Medium::none);
+  EXPECT_TRUE(contains(device.details, Detail{"management", "eth0 to oob Gi1/0/4"}));
+  EXPECT_THAT(snapshot.failures, IsEmpty());
+}
+
+TEST(Walks, ThePortsOfABreakoutShareTheModuleAndHaveTheirOwnLanes) {
+  SwitchLab lab;
+  lab.at("leaf3/Ethernet5/1");
+  lab.at("leaf3/Ethernet5/3");
+  std::string& more = lab.nodes.at("leaf3").more;
+  more = "1.3.6.1.2.1.47.1.1.1.1.2.50|4|Xcvr for Ethernet5\n1.3.6.1.2.1.47.1.1.1.1.11.50|4|SN1  \n";
+  int entity = 60;
+  for (const int tenths_of_microwatts : {10'000, 1000, -1'000'000'000, 5000}) {
+    more += fmt::format(
+        "1.3.6.1.2.1.47.1.1.1.1.2.{0}|4|DOM RX Power Sensor\n1.3.6.1.2.1.47.1.1.1.1.4.{0}|2|50\n"
+        "1.3.6.1.2.1.99.1.1.1.1.{0}|2|6\n1.3.6.1.2.1.99.1.1.1.2.{0}|2|8\n1.3.6.1.2.1.99.1.1.1.3.{0}|2|4\n"
+        "1.3.6.1.2.1.99.1.1.1.4.{0}|2|{1}\n1.3.6.1.2.1.99.1.1.1.5.{0}|2|1\n",
+        entity++, tenths_of_microwatts);
+  }
+  const Device device = switch_in(lab.walk("leaf3"));
+  EXPECT_THAT(module_at(device, "Ethernet5/1").rx_dbm, ElementsAre(0, -10));
+  EXPECT_THAT(module_at(device, "Ethernet5/3").rx_dbm, IsEmpty());  // one of its lanes was not read
+  EXPECT_EQ(module_at(device, "Ethernet5/3").serial, "SN1");
+}
+
+TEST(Walks, AStateThatIsNeitherUpNorDownIsUnread) {
+  SwitchLab lab;
+  lab.at("leaf1/swp1").status = 3;
+  lab.poll();
+  EXPECT_EQ(lab.verdict("leaf1/swp1"), "unknown unseen");
+}
+
+// The first is as snmpwalk prints it without MIBs, and the second with them.
+constexpr const char* kBare = R"(.1.3.6.1.2.1.1.1.0 = STRING: "An \"OS\",
+in two lines"
+.1.3.6.1.2.1.1.3.0 = Timeticks: (90000) 0:15:00.00
+.1.3.6.1.2.1.1.5.0 = STRING: "leaf1"
+.1.3.6.1.2.1.2.2.1.2.7 = STRING: "Ethernet1"
+.1.3.6.1.2.1.2.2.1.3.7 = INTEGER: 6
+.1.3.6.1.2.1.2.2.1.6.7 = Hex-STRING: 00 53 00 00 01 07
+.1.3.6.1.2.1.2.2.1.8.7 = INTEGER: 1
+.1.3.6.1.2.1.2.2.1.14.7 = Counter32: 12
+.1.3.6.1.2.1.31.1.1.1.15.7 = Gauge32: 400000
+.1.0.8802.1.1.2.1.4.1.1.4.0.7.1 = INTEGER: 4
+.1.0.8802.1.1.2.1.4.1.1.5.0.7.1 = Hex-STRING: 00 53 00
+00 02 00
+.1.0.8802.1.1.2.1.4.1.1.7.0.7.1 = STRING: "Ethernet9"
+.1.0.8802.1.1.2.1.4.1.1.8.0.7.1 = ""
+.1.0.8802.1.1.2.1.4.1.1.9.0.7.1 = No more variables left in this MIB View (It is past the end of the MIB tree)
+)";
+constexpr const char* kWithMibs = R"(admin@jump:~$ snmpwalk -v2c -c secret -On leaf1 .1
+iso.3.6.1.2.1.1.1.0 = STRING: An "OS", in two lines
+.1.3.6.1.2.1.1.3.0 = Timeticks: (90000) 0:15:00.00
+.1.3.6.1.2.1.1.5.0 = STRING: leaf1
+
+.1.3.6.1.2.1.2.2.1.2.7 = STRING: Ethernet1
+.1.3.6.1.2.1.2.2.1.3.7 = INTEGER: ethernetCsmacd(6)
+.1.3.6.1.2.1.2.2.1.6.7 = STRING: 0:53:0:0:1:7
+.1.3.6.1.2.1.2.2.1.8.7 = INTEGER: up(1)
+.1.3.6.1.2.1.2.2.1.14.7 = Wrong Type (should be Counter32): Gauge32: 12
+.1.3.6.1.2.1.31.1.1.1.15.7 = Gauge32: 400000 Mb/s
+.1.0.8802.1.1.2.1.4.1.1.4.0.7.1 = INTEGER: macAddress(4)
+.1.0.8802.1.1.2.1.4.1.1.5.0.7.1 = STRING: "0053.0000.0200"
+.1.0.8802.1.1.2.1.4.1.1.7.0.7.1 = STRING: "Ethernet9"
+)";
+
+TEST(Walks, EverySpellingOfSnmpwalkGivesTheSame) {
+  const Snapshot bare = read_saved(kBare).snapshot;
+  EXPECT_EQ(to_snapshot_json(read_saved(kWithMibs).snapshot), to_snapshot_json(bare));
+  const Port& port = bare.devices.back().ports.at(0);
+  EXPECT_EQ(port.remote, (PortRef{"lldp:00:53:00:00:02:00", "Ethernet9"}));
+  EXPECT_EQ(port.rate.gbps(), 400);
+  EXPECT_EQ(port.counters.value_or_zero(Counter::rcv_errors), 12U);
+}
+
+TEST(Walks, WhatCannotBeReadIsRefusedWithItsCause) {
+  const SwitchLab lab;
+  EXPECT_THAT(refusal([] { read_saved("IF-MIB::ifDescr.1 = STRING: lo\n"); }),
+              HasSubstr("run snmpwalk with -On"));
+  EXPECT_THAT(refusal([] { read_saved("1.3.6.1.2.1.1.5.0|4|leaf1\n"); }), HasSubstr("no interface table"));
+  EXPECT_THAT(refusal([&] { read_saved(lab.walk("leaf1") + lab.walk("leaf2")); }),
+              HasSubstr("a second switch"));
+}
+
+TEST(Walks, ASwitchsSecondWalkIsASecondSampleAndOneThatIsReadAloneReplacesNoOther) {
+  const Shell shell;
+  SwitchLab lab;
+  shell.run("mkdir before after");
+  for (const std::string folder : {"before/", "after/"}) {
+    for (const char* name : {"leaf1", "leaf2", "spine1", "spine2"})
+      shell.write(folder + name, lab.walk(name));
+    if (folder == "before/") lab.pull("leaf1/swp51");
+  }
+  const std::string counts = " --format json | jq -c '.summary | [.links, .healthy, .failed]'";
+  EXPECT_EQ(shell.out("fabscope scan --from before --from after" + counts), "[10,9,1]");
+  EXPECT_EQ(shell.out("for f in before/*; do fabscope scan --db h.db --from $f >/dev/null; done; "
+                      "fabscope status --db h.db" +
+                      counts),
+            "[10,10,0]");
+}
+
+}  // namespace
+}  // namespace fabscope::test
