@@ -52,6 +52,7 @@ find_library(CSV csv REQUIRED)
 find_library(DEFLATE deflate REQUIRED)
 find_library(IBUMAD ibumad REQUIRED)
 find_library(JEMALLOC jemalloc REQUIRED)
+find_library(NETSNMP netsnmp REQUIRED)
 find_library(PROMETHEUS prometheus-cpp-core REQUIRED) # its CMake package also wants an HTTP server
 find_library(SNAPPY snappy REQUIRED)
 find_library(ZSTD zstd REQUIRED)

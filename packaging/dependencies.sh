@@ -5,8 +5,8 @@
 library_packages=(
   libabsl-dev libarchive-dev libboost1.81-dev libboost-graph1.81-dev libboost-url1.81-dev libcli11-dev libcsv-dev
   libcurl4-openssl-dev libdeflate-dev libfmt-dev libibumad-dev libjemalloc-dev libprotozero-dev libpugixml-dev
-  libsnappy-dev libspdlog-dev libsqlite3-dev libsqlitecpp-dev libssl-dev libtomlplusplus-dev libutfcpp-dev libze-dev
-  libzstd-dev nlohmann-json3-dev prometheus-cpp-dev zlib1g-dev
+  libsnappy-dev libsnmp-dev libspdlog-dev libsqlite3-dev libsqlitecpp-dev libssl-dev libtomlplusplus-dev
+  libutfcpp-dev libze-dev libzstd-dev nlohmann-json3-dev prometheus-cpp-dev zlib1g-dev
 )
 build_packages=(ccache cmake g++ ninja-build pkg-config "${library_packages[@]}")
 # For the web page. Node.js from elsewhere serves as well, and conflicts with Debian's.
@@ -14,18 +14,19 @@ command -v npm >/dev/null || build_packages+=(nodejs npm)
 # All that the portable program holds: those, what libarchive needs, and the compiler's runtime.
 bundled_packages=("${library_packages[@]}" libbz2-dev liblzma-dev nettle-dev libstdc++-12-dev)
 # The portable program compiles the first of these itself. The sources of the second are passed on with it.
-source_packages=(curl fmtlib prometheus-cpp spdlog)
+source_packages=(curl fmtlib net-snmp prometheus-cpp spdlog)
 lgpl_source_packages=(libcsv nettle)
-package_packages=("${bundled_packages[@]}" dpkg-dev file rpm)
+package_packages=("${bundled_packages[@]}" dpkg-dev file make rpm)
 aarch64_packages=(g++-aarch64-linux-gnu qemu-user) # the second is for its tests
 test_packages=(
   "${package_packages[@]}" cpio lintian man-db
-  chromium firefox-esr
-  curl ethtool graphviz ibsim-utils infiniband-diags iproute2 jq libumad2sim0 libze1 openssl procps sqlite3
+  chromium firefox-esr libegl1 libegl-mesa0 libgl1 libgl1-mesa-dri # Firefox draws the map with Mesa
+  curl ethtool graphviz ibsim-utils infiniband-diags iproute2 jq libumad2sim0 libze1 openssl procps snmp sqlite3
   fonts-dejavu-core python3 python3-jsonschema time libgmock-dev libgtest-dev libibmad-dev
   libhwloc15 libnuma1 # what the unpacked slurmd loads
   libopensm9 libosmcomp5 libosmvendor5 libwrap0 # what the unpacked OpenSM loads
-  libbsd0 libcap2 libevent-2.1-7 libreadline8 libsnmp40 libxml2 mount # and what the unpacked lldpd needs
+  libbsd0 libcap2 libevent-2.1-7 libreadline8 libxml2 mount # what the unpacked lldpd needs
+  python3-pysnmp4 # and the unpacked snmpsim
 )
 sanitizer_packages=(clang libclang-rt-dev llvm)
 lint_packages=(clang-format clang-tidy git shellcheck)
@@ -33,7 +34,7 @@ lint_packages=(clang-format clang-tidy git shellcheck)
 # Installing these would start them. A second subnet manager harms a real fabric, and lldpd speaks on every port.
 server_packages=(
   lldpd nginx opensm prometheus prometheus-alertmanager slurm-client slurm-wlm-basic-plugins slurmctld slurmd
-  victoria-metrics
+  snmpd snmpsim victoria-metrics
 )
 
 as_root() {

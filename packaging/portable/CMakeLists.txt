@@ -30,6 +30,22 @@ target_compile_definitions(from_source PRIVATE
   SPDLOG_COMPILED_LIB SPDLOG_FMT_EXTERNAL TOML_HEADER_ONLY=0 TOML_IMPLEMENTATION)
 set_source_files_properties(${SOURCES}/fmtlib/src/format.cc PROPERTIES COMPILE_OPTIONS -O2)
 
+# Net-SNMP's client library alone, for UDP, and without the parser of MIBs.
+include(ExternalProject)
+set(netsnmp ${PROJECT_BINARY_DIR}/net-snmp/snmplib/.libs/libnetsnmp.a)
+if(CMAKE_CROSSCOMPILING)
+  set(cross --host=${CMAKE_LIBRARY_ARCHITECTURE} --with-endianness=little)
+  set(sysroot --sysroot=${CMAKE_SYSROOT})
+endif()
+ExternalProject_Add(net-snmp SOURCE_DIR ${SOURCES}/net-snmp BINARY_DIR net-snmp
+  CONFIGURE_COMMAND <SOURCE_DIR>/configure ${cross} "CC=ccache ${CMAKE_C_COMPILER} ${sysroot}"
+    "CFLAGS=-O1 -fPIE -D_FORTIFY_SOURCE=2 -fstack-protector-strong -ffunction-sections" --with-defaults --with-openssl
+    --enable-ipv6 --enable-blumenthal-aes --with-security-modules=usm "--with-out-transports=TCP TCPIPv6 Unix Alias"
+    --disable-shared --disable-agent --disable-applications --disable-manuals --disable-scripts --disable-mibs
+    --disable-mib-loading --disable-embedded-perl --without-perl-modules --without-rpm --without-nl --without-pcre
+  BUILD_COMMAND make -j2 -C snmplib libnetsnmp.la INSTALL_COMMAND "" BUILD_BYPRODUCTS ${netsnmp}
+  LOG_CONFIGURE ON LOG_BUILD ON LOG_OUTPUT_ON_FAILURE ON)
+
 file(GLOB libraries CONFIGURE_DEPENDS ${LAYERS}/*/libfabscope_*.a)
 foreach(name jemalloc_pic absl_time_zone absl_civil_time archive boost_graph boost_url bz2 crypto csv deflate ibumad lzma nettle
     pugixml snappy sqlite3 SQLiteCpp ssl z zstd)
@@ -39,7 +55,7 @@ endforeach()
 list(JOIN libraries , libraries)
 
 add_executable(fabscope old_glibc.c openssl_defaults.c)
-target_link_libraries(fabscope PRIVATE "$<LINK_GROUP:RESCAN,${libraries},from_source,libcurl>" dl m pthread rt)
+target_link_libraries(fabscope PRIVATE "$<LINK_GROUP:RESCAN,${libraries},${netsnmp},from_source,libcurl>" dl m pthread rt)
 set_target_properties(fabscope PROPERTIES LINKER_LANGUAGE CXX)
 # The compiler looks beside itself before it looks in a sysroot, unless -B comes first.
 target_link_options(fabscope PRIVATE --sysroot=${OLD_GLIBC} -B${OLD_GLIBC}/usr/lib64 -L${OLD_GLIBC}/usr/lib64

@@ -26,8 +26,9 @@ std::vector<std::string> Target::seeds() const {
 }
 
 std::vector<Target> targets() {
-  return {{"dumps", dump_parsers()}, {"documents", document_parsers()}, {"datagrams", datagram_parsers()},
-          {"host", host_parsers()},  {"stored", stored_parsers()},      {"requests", request_parsers()}};
+  return {{"dumps", dump_parsers()},     {"documents", document_parsers()}, {"datagrams", datagram_parsers()},
+          {"host", host_parsers()},      {"stored", stored_parsers()},      {"requests", request_parsers()},
+          {"switches", switch_parsers()}};
 }
 
 void use(Snapshot snapshot) {

@@ -31,6 +31,7 @@ std::vector<Target> targets();
 std::vector<Parser> dump_parsers();
 std::vector<Parser> document_parsers();
 std::vector<Parser> datagram_parsers();
+std::vector<Parser> switch_parsers();
 std::vector<Parser> host_parsers();
 std::vector<Parser> stored_parsers();
 std::vector<Parser> request_parsers();

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <array>
+#include <compare>
+#include <string>
+#include <vector>
+
+namespace fabscope::snmp {
+
+inline constexpr std::size_t kMostSwitches = 10'000;
+
+struct Endpoint {
+  std::string host;  // a name or an address
+  int port = 0;
+
+  // The port is left out where it is SNMP's own.
+  std::string text() const;
+  auto operator<=>(const Endpoint&) const = default;
+};
+
+// Each entry is "HOST", "HOST:PORT", "[::1]:PORT" or a host list such as "leaf[01-16]". Throws Error.
+std::vector<Endpoint> list_endpoints(const std::vector<std::string>& entries, int port);
+
+// The host's first address, as text. Throws Error.
+std::string resolve(const std::string& host);
+
+// Such as "10.1.0.0/16", or a single address.
+class Range {
+ public:
+  // Throws Error.
+  explicit Range(const std::string& text);
+
+  bool contains(const std::string& address) const;
+
+ private:
+  std::string first_;  // its octets
+  std::size_t bits_ = 0;
+};
+
+}  // namespace fabscope::snmp
