@@ -256,6 +256,42 @@ HostClass read_host_class(const toml::key& name, const toml::node& node) {
   return stated;
 }
 
+// A group takes from [snmp] what it does not say itself, but for the switches, and a credential of another
+// version.
+snmp::Group read_snmp_group(const toml::key& name, const toml::table& table, snmp::Group group) {
+  group.name = "snmp." + printable(name.str());
+  group.switches.clear();
+  group.ranges.clear();
+  if (table.contains("user")) group.community_file.clear();
+  if (table.contains("community_file"))
+    group.user = group.auth_file = group.privacy_file = group.context = "";
+  for (const auto& [key, value] : table) assign(access_of(group), group.name, key, value);
+  return group;
+}
+
+void read_snmp(const toml::key& section, const toml::table& table, const Settings& settings,
+               snmp::Options& options) {
+  for (const auto& [key, node] : table) {
+    if (!node.is_table()) assign(settings, section.str(), key, node);
+  }
+  const auto check = [](const toml::key& key, const snmp::Group& group) {
+    try {
+      snmp::check(group);
+    } catch (const Error& error) {
+      throw error_at(key, fmt::format("in [{}], {}", group.name, error.what()));
+    }
+  };
+  check(section, options.groups.front());
+  for (const auto& [key, node] : table) {
+    if (node.is_table())
+      check(key, options.groups.emplace_back(read_snmp_group(key, *node.as_table(), options.groups.front())));
+  }
+  const auto has_ranges = [](const snmp::Group& group) { return !group.ranges.empty(); };
+  if (!options.names_a_switch() && std::ranges::any_of(options.groups, has_ranges))
+    throw error_at(section,
+                   "in [snmp], ranges are not scanned, so switches must name at least one to start from");
+}
+
 void want_kubernetes(const toml::key& section, KubernetesSettings& settings) {
   settings.is_wanted = true;
   try {
@@ -342,12 +378,15 @@ Config parse_config(std::string_view text) {
     if (!node.is_table() || (section == sections.end() && name.str() != "thresholds")) {
       throw error_at(
           name,
-          fmt::format("unknown key {}; the sections are [site], [thresholds], [hosts], [infiniband], [host], "
-                      "[history], [traffic], [alerts], [reports], [remote] and [kubernetes]",
-                      in_quotes(name.str())));
+          fmt::format(
+              "unknown key {}; the sections are [site], [thresholds], [hosts], [infiniband], [snmp], [host], "
+              "[history], [traffic], [alerts], [reports], [remote] and [kubernetes]",
+              in_quotes(name.str())));
     }
     if (section == sections.end()) {
       read_thresholds(*node.as_table(), config.thresholds);
+    } else if (name.str() == "snmp") {
+      read_snmp(name, *node.as_table(), section->second, config.snmp);
     } else {
       for (const auto& [key, value] : *node.as_table()) assign(section->second, name.str(), key, value);
     }

@@ -9,6 +9,7 @@
 
 #include "health/thresholds.h"
 #include "probes/infiniband/probe.h"
+#include "probes/snmp/options.h"
 #include "query/kubernetes/rules.h"
 #include "storage/records/settings.h"
 #include "storage/remote/series.h"
@@ -73,6 +74,7 @@ struct Config {
   SiteSettings site;
   Thresholds thresholds;
   infiniband::Options infiniband;
+  snmp::Options snmp;
   Duration library_deadline = std::chrono::seconds{15};
   Duration keep = std::chrono::days{400};
   storage::TrafficLimits traffic;

@@ -1,5 +1,6 @@
 #include "src/settings.h"
 
+#include "base/ranges.h"
 #include "graph/place.h"
 
 namespace fabscope::settings {
@@ -66,6 +67,47 @@ Settings thresholds_of(Limits& limits) {
       {"repair_window", &limits.repair_window, "How long after a repair new trouble calls for a new cable"}};
 }
 
+Settings access_of(snmp::Group& group) {
+  return {
+      {"switches", &group.switches,
+       "The switches to ask, each a name, an address or a host list, with or without `:PORT`"},
+      {"ranges", &group.ranges,
+       "Ranges such as `\"10.1.0.0/16\"`, within which their LLDP neighbours are asked too"},
+      {"port", Whole{&group.port, 1, UINT16_MAX},
+       "The UDP port of the switches that have none in `switches`"},
+      {"community_file", &group.community_file, "Holds the community, for SNMPv2c"},
+      {"user", &group.user, "The user, for SNMPv3"},
+      {"auth", OneOf{&group.auth, {"sha", "sha-224", "sha-256", "sha-384", "sha-512", "md5"}},
+       "`\"sha\"`, as by default, `\"sha-224\"`, `\"sha-256\"`, `\"sha-384\"`, `\"sha-512\"` or `\"md5\"`"},
+      {"auth_file", &group.auth_file, "Holds the user's password for authentication"},
+      {"privacy", OneOf{&group.privacy, {"aes", "aes-192", "aes-256"}},
+       "`\"aes\"`, as by default, `\"aes-192\"` or `\"aes-256\"`"},
+      {"privacy_file", &group.privacy_file,
+       "Holds the user's password for privacy. Without it, nothing is encrypted"},
+      {"context", &group.context, "The SNMPv3 context, where a switch needs one"}};
+}
+
+namespace {
+
+Settings snmp_section(snmp::Options& options) {
+  Settings settings = access_of(options.groups.front());
+  snmp::Pace& pace = options.pace;
+  append(settings,
+         Settings{{"window", Whole{&pace.window, 1, 500}, "The most switches that are asked at once"},
+                  {"values_per_request", Whole{&pace.values_per_request, 1, 1000},
+                   "The most values that one request asks for, but at least a row"},
+                  {"timeout", &pace.timeout, "How long a request waits for its reply"},
+                  {"retries", Whole{&pace.retries, 0, 10}, "How often a request is sent again"},
+                  {"deadline", &pace.deadline, "How long one reading of a switch may take"},
+                  {"modules_every", &options.modules_every,
+                   "How often a monitor reads a switch's modules and light"},
+                  {"trap_listen", &options.trap_listen,
+                   "Where a monitor listens for traps, such as `\"10.1.0.2:1162\"`; nowhere by default"}});
+  return settings;
+}
+
+}  // namespace
+
 std::map<std::string_view, Settings> sections_of(Config& config) {
   KubernetesSettings& kubernetes = config.kubernetes;
   return {
@@ -96,6 +138,7 @@ std::map<std::string_view, Settings> sections_of(Config& config) {
         {"opensm_log", &config.infiniband.opensm_log,
          "The log of the master OpenSM, if it is not in its usual place"},
         {"walk_every", &config.infiniband.walk_every, "How often a monitor discovers the fabric anew"}}},
+      {"snmp", snmp_section(config.snmp)},
       {"host",
        {{"deadline", &config.library_deadline, "How long one reading through NVML or Level Zero may take"}}},
       {"history", {{"keep", &config.keep, "How far back from the newest snapshot the history goes"}}},

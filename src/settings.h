@@ -65,6 +65,8 @@ using Settings = std::vector<Setting>;
 void load_flat(const std::string& path, std::string_view name, const Settings& settings);
 
 Settings thresholds_of(Limits& limits);
+// Those of [snmp] that a table such as [snmp.spines] may have too.
+Settings access_of(snmp::Group& group);
 
 // All sections but [thresholds] and [hosts].
 std::map<std::string_view, Settings> sections_of(Config& config);

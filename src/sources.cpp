@@ -10,6 +10,8 @@
 #include "probes/formats/files/content.h"
 #include "probes/formats/files/reader.h"
 #include "probes/infiniband/probe.h"
+#include "probes/snmp/probe.h"
+#include "src/access/token.h"
 #include "src/cli/terminal.h"
 #include "src/host_probes.h"
 
@@ -51,15 +53,20 @@ std::vector<Probe> choose_probes(const Options& options, const Config& config,
                                  const std::shared_ptr<const Sysroot>& root) {
   std::vector<Probe> probes = host_probes(options, config, root);
   const Probe fabric = fabric_probe(options, config);
-  if (!options.local) probes.insert(probes.begin(), fabric);
+  Probe switches = snmp::make_probe(config.snmp, read_token);
+  switches.by_default = !Sources::any_named(options) && config.snmp.names_a_switch();
+  if (!options.local) probes.insert(probes.begin(), {fabric, switches});
   if (options.probes.empty() && (options.files.empty() || options.local || !options.sysroot.empty())) {
     std::erase_if(probes, [](const Probe& probe) { return !probe.by_default; });
     if (fabric.by_default && options.ports.empty() && config.infiniband.ports.empty())
       leave_ports_to_the_sweep(probes);
     return probes;
   }
-  if (options.local && contains(options.probes, fabric.name))
-    throw Error("--local sends nothing into the fabric, and --probe infiniband does: give one of them");
+  for (const std::string& name : {fabric.name, switches.name}) {
+    if (options.local && contains(options.probes, name))
+      throw Error(
+          fmt::format("--local sends nothing into the fabric, and --probe {} does: give one of them", name));
+  }
   std::vector<std::string> known = mapped(probes, &Probe::name);
   known.emplace_back("none");
   for (const std::string& name : options.probes) {
@@ -90,8 +97,10 @@ Sources::Sources(const Options& options, const Config& config, const std::shared
     throw error.in("--time");
   }
   for (Probe& probe : probes_) {
-    // --source names the subnet; a host's probes keep their host's name, unless there is only one.
-    if (!filing_.source.empty() && (probes_.size() == 1 || probe.host.empty())) probe.source = filing_.source;
+    // --source names the first sweep; a host's probes keep their host's name, unless there is only one.
+    if (!filing_.source.empty() &&
+        (probes_.size() == 1 || (probe.host.empty() && &probe == &probes_.front())))
+      probe.source = filing_.source;
     probe.is_unnamed = filing_.source.empty() && probe.host.empty();
     probe.collect = [collect = probe.collect, name = probe.source, host = probe.host,
                      names = names_](const SweepControl& control) {
@@ -156,7 +165,8 @@ void require_hardware(const std::vector<Input>& inputs) {
   if (inputs.empty() || !sources_with_hardware(inputs).empty()) return;
   throw Error(
       "no fabric found: no probe finds an InfiniBand port, a GPU or an adapter. Read a dump with --from "
-      "FILE, serve agents alone with --probe none, or try fabscope demo");
+      "FILE, list Ethernet switches under [snmp] in the settings, serve agents alone with --probe none, or "
+      "try fabscope demo");
 }
 
 }  // namespace fabscope

@@ -408,9 +408,8 @@ class CommandLine {
 
   void add_probes(bool with_host) {
     repeated("--probe", options_.probes, "NAME",
-             "infiniband, nvml, level-zero, amdgpu, pcie, rdma, ethernet, kernel-log, or none; by default "
-             "each that finds "
-             "hardware");
+             "infiniband, snmp, nvml, level-zero, amdgpu, pcie, rdma, ethernet, kernel-log, or none; by "
+             "default each that finds hardware");
     option("--sysroot", options_.sysroot, "PATH", "Read a copy of a host's /sys: a folder or a tar archive");
     if (with_host) add_host();
     repeated("--interface", options_.interfaces, "NAME",
