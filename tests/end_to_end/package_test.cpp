@@ -83,6 +83,17 @@ TEST_F(Package, TheTarballsProgramWorksAloneOnGlibc228) {
   expect_it_works(on_old_glibc() + "./fabscope");
 }
 
+TEST_F(Package, ItsOwnNetSnmpSpeaksVersion3ToARealAgent) {
+  if (shell.run("leaf-spine can").status != 0) GTEST_SKIP() << "making network namespaces needs root";
+  shell.write(
+      "v3.toml",
+      "[snmp]\nswitches = ['10.9.0.[11-12]']\nuser = 'watcher'\nauth = 'sha-256'\nauth_file = 'auth'\n"
+      "privacy_file = 'privacy'");
+  EXPECT_THAT(shell.out(fmt::format("leaf-spine run '{}{} scan --probe snmp --config v3.toml'",
+                                    on_old_glibc(), kPortable)),
+              HasSubstr("10 healthy"));
+}
+
 TEST_F(Package, TheTarballForArmWorksOnGlibc228AndWithPagesOf64Kilobytes) {
   if (shell.run("tar -xf \"$(ls -t $BUILD/fabscope-*-linux-aarch64.tar.gz | head -1)\" --strip-components 1")
           .status != 0)
