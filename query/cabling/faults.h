@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -33,12 +34,15 @@ struct Comparison : api::PlanCounts {
 };
 Comparison compare(const Wiring& wiring, const plans::Plan& plan);
 
-// What is wrong with an InfiniBand fabric by its own pattern, where there is no plan.
+// Whether a cable is of a network whose pattern is checked.
+using InPattern = std::function<bool(const Plug&)>;
+
+// What is wrong with a fabric by its own pattern, where there is no plan.
 struct Pattern : api::PatternCounts {
   std::vector<Fault> faults;
   api::Count leaves_unread = 0;
 };
-void check_rails(const Wiring& wiring, Pattern& result);
-void check_uplinks(const Wiring& wiring, Pattern& result);
+void check_rails(const Wiring& wiring, const InPattern& in_pattern, Pattern& result);
+void check_uplinks(const Wiring& wiring, const InPattern& in_pattern, Pattern& result);
 
 }  // namespace fabscope::query::cabling

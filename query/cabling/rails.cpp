@@ -42,13 +42,20 @@ using Leaves = std::unordered_map<const Node*, Leaf>;
 
 const Node* leaf_of(const Plug* plug) { return plug->far->node; }
 
+// An Ethernet adapter has another name where an agent runs, and its interface has not.
+std::string rail_of(const Plug& plug, const std::string& adapter) {
+  if (!plug.is_infiniband()) return plug.port();
+  return plug.port() == "1" ? adapter : adapter + "/" + plug.port();
+}
+
 // A name that comes twice is that of several machines, so their host is left with no adapters.
-std::map<std::string_view, Host> hosts_of(const Wiring& wiring, api::Count& nameless) {
+std::map<std::string_view, Host> hosts_of(const Wiring& wiring, const InPattern& in_pattern,
+                                          api::Count& nameless) {
   std::map<std::string_view, Host> hosts;
   std::set<std::string_view> shared;
   for (const Node& node : wiring.nodes()) {
     for (const Plug& plug : node.plugs) {
-      if (!node.is_adapter() || !plug.is_infiniband() || !plug.is_live() || !plug.far ||
+      if (!node.is_adapter() || !in_pattern(plug) || !plug.is_live() || !plug.far ||
           !leaf_of(&plug)->is_switch())
         continue;
       const std::string& host = node.device->host;
@@ -56,8 +63,7 @@ std::map<std::string_view, Host> hosts_of(const Wiring& wiring, api::Count& name
         ++nameless;
         continue;
       }
-      const std::string rail = adapter_name(*node.device) + (plug.port() == "1" ? "" : "/" + plug.port());
-      if (!hosts[host].emplace(rail, &plug).second) shared.insert(host);
+      if (!hosts[host].emplace(rail_of(plug, adapter_name(*node.device)), &plug).second) shared.insert(host);
     }
   }
   for (const std::string_view name : shared) hosts[name].clear();
@@ -185,9 +191,7 @@ std::string text_for(const Stray& stray, const Leaf& leaf) {
   std::vector<std::string> usual;
   for (const auto& [rail, plugs] : leaf.plugs) {
     const std::string& name = plugs.front()->node->device->name;
-    const std::string& port = plugs.front()->port();
-    if (leaf.carries(rail))
-      usual.push_back(name.substr(name.find(' ') + 1) + (port == "1" ? "" : "/" + port));
+    if (leaf.carries(rail)) usual.push_back(rail_of(*plugs.front(), name.substr(name.find(' ') + 1)));
   }
   return fmt::format("{} is on {}, where {} of {} hosts have {}", to_text(*stray.plug),
                      to_text(*stray.plug->far), leaf.most, leaf.hosts.size(), fmt::join(usual, " and "));
@@ -195,8 +199,8 @@ std::string text_for(const Stray& stray, const Leaf& leaf) {
 
 }  // namespace
 
-void check_rails(const Wiring& wiring, Pattern& result) {
-  const std::map<std::string_view, Host> hosts = hosts_of(wiring, result.nameless_adapters);
+void check_rails(const Wiring& wiring, const InPattern& in_pattern, Pattern& result) {
+  const std::map<std::string_view, Host> hosts = hosts_of(wiring, in_pattern, result.nameless_adapters);
   result.hosts = hosts.size();
   for (const Cohort& cohort : cohorts_of(hosts)) {
     const Leaves leaves = leaves_of(cohort);

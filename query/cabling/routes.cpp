@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "query/cabling/faults.h"
 #include "query/lookup.h"
+#include "query/network.h"
 #include "query/parameters.h"
 #include "query/routing/checks.h"
 
@@ -64,21 +65,27 @@ api::Verification against_plan(const Wiring& wiring, const plans::Plan& plan) {
   return result;
 }
 
-api::Verification by_pattern(const Wiring& wiring) {
+api::Verification by_pattern(const View& view, const Wiring& wiring) {
+  const auto side = side_cables(view);
+  const InPattern in_pattern = [&](const Plug& plug) {
+    return plug.is_infiniband() || (is_swept(view, *plug.link) && !side.contains(plug.link));
+  };
   Pattern found;
-  check_rails(wiring, found);
-  check_uplinks(wiring, found);
+  check_rails(wiring, in_pattern, found);
+  check_uplinks(wiring, in_pattern, found);
   api::Count& unread = found.links_unread;
   bool has_switch = false;
   for (const Node& node : wiring.nodes()) {
     for (const Plug& plug : node.plugs) {
-      if (!plug.is_infiniband()) continue;
+      if (!in_pattern(plug)) continue;
       has_switch = has_switch || node.is_switch();
       if (plug.end == 0 && plug.is_unread()) ++unread;
     }
   }
   if (!has_switch)
-    throw Error("no verdict: with no plan, verify needs a sweep or a dump of an InfiniBand fabric");
+    throw Error(
+        "no verdict: with no plan, verify needs a sweep or a dump of an InfiniBand fabric, or the readings "
+        "of Ethernet switches");
 
   std::ranges::sort(found.faults, natural_less, &Fault::text);
   api::Verification result =
@@ -102,7 +109,7 @@ api::Verification verify(const Parameters& asked) {
   if (!plan && !(choice.columns + choice.sheet).empty()) throw Error("columns and sheet need a plan");
   const Wiring wiring(asked.view());
   if (wiring.nodes().empty()) throw Error("no verdict: no InfiniBand or Ethernet link is known");
-  api::Verification result = plan ? against_plan(wiring, *plan) : by_pattern(wiring);
+  api::Verification result = plan ? against_plan(wiring, *plan) : by_pattern(asked.view(), wiring);
   result.time = asked.view().time;
   RouteCheck routes = check_routes(asked);
   for (const Fault& fault : routes.faults) ++result.summary[fault.kind];

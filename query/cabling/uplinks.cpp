@@ -16,21 +16,26 @@ struct LeafUplinks {
   const Node* node = nullptr;
   std::size_t hosts = 0;
   std::vector<const Plug*> uplinks;
-  std::vector<const Plug*> dead;  // uplinks that were seen once
-  std::size_t anonymous = 0;      // live ports that could be uplinks
+  std::vector<const Plug*> dead;       // uplinks that were seen once
+  std::vector<const Plug*> anonymous;  // live ports that could be uplinks
   bool unread = false;
 };
 
 bool leads_to_switch(const Plug& plug) {
-  return plug.is_infiniband() && plug.far && plug.far->node->is_switch() && plug.far->node != plug.node;
+  return plug.far && plug.far->node->is_switch() && plug.far->node != plug.node;
+}
+
+// An Ethernet host need not announce itself.
+bool leads_to_host(const Plug& plug) {
+  return plug.far ? plug.far->node->is_adapter() : !plug.is_infiniband() && plug.is_live();
 }
 
 // For each leaf, how many adapters it has. A spine with a server or two on it is still a spine.
-std::vector<std::size_t> hosts_of_leaves(const Wiring& wiring) {
+std::vector<std::size_t> hosts_of_leaves(const Wiring& wiring, const InPattern& in_pattern) {
   std::vector<std::size_t> hosts;
   for (const Node& node : wiring.nodes()) {
     hosts.push_back(std::ranges::count_if(node.plugs, [&](const Plug& plug) {
-      return node.is_switch() && plug.is_infiniband() && plug.far && plug.far->node->is_adapter();
+      return node.is_switch() && leads_to_host(plug) && in_pattern(plug);
     }));
   }
   std::vector<std::set<std::size_t>> neighbours(hosts.size());
@@ -51,15 +56,15 @@ std::vector<std::size_t> hosts_of_leaves(const Wiring& wiring) {
 }
 
 // Leaves are peers if they are of one model and share a spine.
-std::map<std::pair<std::size_t, std::string>, std::vector<LeafUplinks>> peers_of(const Wiring& wiring) {
-  const std::vector<std::size_t> hosts = hosts_of_leaves(wiring);
+std::map<std::pair<std::size_t, std::string>, std::vector<LeafUplinks>> peers_of(
+    const Wiring& wiring, const std::vector<std::size_t>& hosts) {
   std::vector<LeafUplinks> leaves;
   std::vector<Edge> edges;
   for (const Node& node : wiring.nodes()) {
     if (hosts[node.index] == 0 || !node.device->seen) continue;
     LeafUplinks leaf{.node = &node, .hosts = hosts[node.index], .unread = wiring.may_hide(node)};
     for (const Plug& plug : node.plugs) {
-      if (plug.is_live() && !plug.far) ++leaf.anonymous;
+      if (plug.is_live() && !plug.far) leaf.anonymous.push_back(&plug);
       if (!leads_to_switch(plug) || hosts[plug.far->node->index] != 0) continue;
       edges.emplace_back(node.index, plug.far->node->index);
       (plug.is_live() ? leaf.uplinks : leaf.dead).push_back(&plug);
@@ -119,6 +124,22 @@ bool is_built_smaller(const LeafUplinks& leaf, const Usual& usual, std::size_t a
          (leaf.hosts * 2 <= usual.hosts || alike >= kFewestInClass);
 }
 
+// On Ethernet most such ports lead to hosts, so only those count at which its peers have uplinks.
+std::size_t possible_uplinks(const LeafUplinks& leaf, const Usual& usual) {
+  return std::ranges::count_if(leaf.anonymous, [&](const Plug* plug) {
+    return plug->is_infiniband() || usual.ports.size() < usual.uplinks || contains(usual.ports, plug->port());
+  });
+}
+
+// An Ethernet switch that has never answered shows no hosts. It may be a leaf, unless it is above one.
+bool may_be_unread_leaf(const Wiring& wiring, const Node& node, const std::vector<std::size_t>& hosts) {
+  return node.is_switch() && node.is_ethernet() && !node.is_read && hosts[node.index] == 0 &&
+         wiring.may_hide(node) && std::ranges::any_of(node.plugs, leads_to_switch) &&
+         std::ranges::none_of(node.plugs, [&](const Plug& plug) {
+           return leads_to_switch(plug) && hosts[plug.far->node->index] > 0;
+         });
+}
+
 std::string some_of(std::vector<std::string> items) {
   constexpr std::size_t kMostNamed = 4;
   if (items.size() > kMostNamed + 1) {
@@ -159,8 +180,14 @@ Fault few_uplinks(const LeafUplinks& leaf, const Usual& usual) {
 
 }  // namespace
 
-void check_uplinks(const Wiring& wiring, Pattern& result) {
-  for (const auto& [pod_and_model, peers] : peers_of(wiring)) {
+void check_uplinks(const Wiring& wiring, const InPattern& in_pattern, Pattern& result) {
+  const std::vector<std::size_t> hosts = hosts_of_leaves(wiring, in_pattern);
+  for (const Node& node : wiring.nodes()) {
+    if (!may_be_unread_leaf(wiring, node, hosts)) continue;
+    ++result.leaves;
+    ++result.leaves_unread;
+  }
+  for (const auto& [pod_and_model, peers] : peers_of(wiring, hosts)) {
     result.leaves += peers.size();
     std::map<std::size_t, std::size_t> tally;
     for (const LeafUplinks& leaf : peers) ++(leaf.unread ? result.leaves_unread : tally[leaf.uplinks.size()]);
@@ -168,7 +195,7 @@ void check_uplinks(const Wiring& wiring, Pattern& result) {
     if (usual.leaves < 2) continue;
     for (const LeafUplinks& leaf : peers) {
       if (leaf.unread || is_built_smaller(leaf, usual, tally.at(leaf.uplinks.size()))) continue;
-      const bool is_short = leaf.uplinks.size() + leaf.anonymous < usual.uplinks;
+      const bool is_short = leaf.uplinks.size() + possible_uplinks(leaf, usual) < usual.uplinks;
       ++(is_short || leaf.uplinks.size() >= usual.uplinks ? result.leaves_compared : result.leaves_unread);
       if (is_short) result.faults.push_back(few_uplinks(leaf, usual));
     }

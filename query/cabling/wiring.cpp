@@ -8,6 +8,7 @@
 
 #include "base/ranges.h"
 #include "base/text.h"
+#include "graph/port_aliases.h"
 
 namespace fabscope::query::cabling {
 
@@ -136,6 +137,7 @@ void Wiring::note_gaps(const Source& source) {
   for (const Failure& failure : failures) {
     if (failure.code == "timeout" || failure.code == "undescribed")
       gaps_.insert({failure.device, failure.port});
+    misses_a_switch_ |= failure.code == kSwitchUnread;
   }
   if (!coverage.complete || coverage.blind || !gaps_.empty()) whole_ = false;
   if (coverage.blind ||
@@ -149,7 +151,10 @@ const Node* Wiring::find(std::string_view id) const {
 }
 
 bool Wiring::may_hide(const Node& node, const std::string& port) const {
-  if (!gaps_known_) return true;
+  // One that has never answered is known to its source only by its address, so it may be any that is not
+  // read.
+  if (!gaps_known_ || (misses_a_switch_ && node.is_switch() && node.is_ethernet() && !node.is_read))
+    return true;
   const auto first = gaps_.lower_bound({node.device->id, ""});
   if (first == gaps_.end() || first->device != node.device->id) return false;
   return port.empty() || first->port.empty() || gaps_.contains({node.device->id, port});

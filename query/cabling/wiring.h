@@ -77,6 +77,7 @@ class Wiring {
   std::set<PortRef> gaps_;
   bool whole_ = true;
   bool gaps_known_ = true;
+  bool misses_a_switch_ = false;
 };
 
 // What a switch's description says: "MF0;core1:MCS8500/L16/U2" is chip 2 of blade L16 in core1.

@@ -133,7 +133,10 @@ class EthernetSite : public testing::TestWithParam<bool> {
 
   void apply(const std::string& source, const Devices& devices) {
     Snapshot snapshot{.source = source, .time = desk.now, .interval = 1min};
-    snapshot.complete = source != "snmp" || silent.empty();
+    for (const std::string& name : source == "snmp" ? silent : std::set<std::string>()) {
+      snapshot.complete = false;
+      snapshot.failures.push_back({"switch_unread", name + " did not answer"});
+    }
     for (const auto& entry : devices) snapshot.devices.push_back(entry.second);
     desk.writer.apply({{source, std::move(snapshot)}});
   }
@@ -324,6 +327,33 @@ TEST_P(EthernetSite, LeavesWhoseHostsRunNoLldpStandBelowTheirSpines) {
   ASSERT_EQ(nodes.size(), 6U);
   for (const Json& node : nodes)
     EXPECT_EQ(node["y"], node["name"].get<std::string>().starts_with("leaf") ? 1 : 2) << node;
+}
+
+TEST_P(EthernetSite, VerifyFindsSwappedRailsAndIgnoresTheManagementNetwork) {
+  add_rails();
+  add_management(8);
+  std::swap(cable("leaf1/swp2").ends[0], cable("leaf2/swp2").ends[0]);
+  poll();
+  const Json answer = desk.ask("verify");
+  EXPECT_EQ(answer["pattern"]["hosts_on_rails"], 8);
+  EXPECT_EQ(answer["pattern"]["leaves"], 4);
+  ASSERT_EQ(answer["findings"].size(), 2U);
+  EXPECT_EQ(answer["findings"][0]["kind"], "wrong_rail");
+  EXPECT_THAT(answer["findings"][0]["text"].get<std::string>(), HasSubstr("where 3 of 4 hosts have eth1"));
+}
+
+TEST_P(EthernetSite, VerifyCountsUplinksEvenWhereHostsRunNoLldp) {
+  add_rails();
+  for (Cable& one : cables) one.is_announced = !one.ends[0].starts_with("gpu");
+  cable("leaf3/swp32").is_up = false;
+  cable("leaf4/swp32").is_announced = false;
+  add("leaf5/swp31", "spine1/Ethernet5/1");
+  silent = {"leaf5"};
+  poll();
+  const Json answer = desk.ask("verify");
+  ASSERT_EQ(answer["findings"].size(), 1U) << answer;
+  EXPECT_THAT(answer["findings"][0]["action"].get<std::string>(), HasSubstr("at port swp32 to spine2"));
+  EXPECT_THAT(answer["notes"].dump(), HasSubstr("could not all be read: 2")) << "leaf4 and leaf5";
 }
 
 TEST_P(EthernetSite, NoSubnetManagerIsMissed) {

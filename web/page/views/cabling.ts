@@ -1,6 +1,6 @@
 import { amended, go, to } from "../address";
 import type { CablingFault, PlanCounts, Spot } from "../answers";
-import { ask, askAbout } from "../api";
+import { ask, askAbout, Refusal } from "../api";
 import { actions, card, type Child, h, link, list, page, quiet, table } from "../dom";
 import { counted, number, prose, words } from "../format";
 import { button, field, form, saveButton } from "../parts/forms";
@@ -55,15 +55,18 @@ export async function cablingView(scene: Scene): Promise<Shown> {
   const chooser = [planChooser(), ...(plan ? [columnsForm()] : [])];
   const head = [h("h1", {}, "Cabling"), ...chooser];
   scene.keep(head);
-  if (!plan && !("infiniband" in scene.overview.fabrics))
-    return page("Cabling", [
-      head,
-      quiet("No InfiniBand fabric has been read. Other cables can be compared with a plan."),
-    ]);
+  const { fabrics } = scene.overview;
+  const noPattern = (): Shown =>
+    page("Cabling", [head, quiet("No switch has been read. The hosts' own cables can be compared with a plan.")]);
+  if (!plan && !("infiniband" in fabrics || "ethernet" in fabrics)) return noPattern();
   // The view is asked for again at every change, and checking routes reads all forwarding tables.
   const { basis = "wiring", columns, sheet } = scene.query;
   const asked = { at, basis, ...(plan && { columns, sheet }) };
-  const found = await (plan ? askAbout(plan, "verify", asked) : ask("verify", asked));
+  const found = await (plan ? askAbout(plan, "verify", asked) : ask("verify", asked)).catch((error: unknown) => {
+    // Agents report Ethernet too, and then there is no fabric to check.
+    if (plan || !(error instanceof Refusal) || !error.message.startsWith("no verdict")) throw error;
+  });
+  if (!found) return noPattern();
   const { verdict, pattern, findings, notes, not_compared: doubts } = found;
   const rows = findings
     .slice(0, mostListed)
@@ -86,7 +89,10 @@ export async function cablingView(scene: Scene): Promise<Shown> {
   return page("Cabling", [
     banner(verdict, h("h1", {}, lead), found.plan && planTally(found.plan), compared),
     chooser,
-    basis === "wiring" && !at && h("p", {}, h("a", { href: amended({ basis: "routes" }) }, "Check the routes too")),
+    "infiniband" in fabrics &&
+      basis === "wiring" &&
+      !at &&
+      h("p", {}, h("a", { href: amended({ basis: "routes" }) }, "Check the routes too")),
     findings.length > 0 &&
       card(
         "Findings",
