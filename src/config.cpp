@@ -346,11 +346,24 @@ std::string without_values(std::string_view description) {
   return text;
 }
 
+// Of the string or the comment that `text` starts with, or else 1.
+std::size_t length_of_token(std::string_view text) {
+  if (text.front() == '#') return std::min(text.find('\n'), text.size());
+  if (text.front() != '"' && text.front() != '\'') return 1;
+  const bool is_long = text.starts_with(std::string(3, text.front()));
+  const std::string_view quote = text.substr(0, is_long ? 3 : 1);
+  std::size_t at = quote.size();
+  while (at < text.size() && !text.substr(at).starts_with(quote))
+    at += text.front() == '"' && text[at] == '\\' ? 2 : 1;
+  // A long string may end with quotes of its own.
+  return std::min(is_long ? text.find_first_not_of(text.front(), at) : at + 1, text.size());
+}
+
 toml::table parse_toml(std::string_view text) {
   // The library limits the nesting of values, but recurses once for each part of a dotted key.
   std::ptrdiff_t dots = 0;
-  for (const char c : text) {
-    dots = c == '\n' ? 0 : dots + (c == '.' ? 1 : 0);
+  for (std::string_view rest = text; !rest.empty(); rest.remove_prefix(length_of_token(rest))) {
+    dots = rest.front() == '\n' ? 0 : dots + (rest.front() == '.' ? 1 : 0);
     if (dots > kMaxDotsOnLine)
       throw Error(fmt::format("is nested deeper than the limit of {} levels", kMaxDotsOnLine));
   }

@@ -42,7 +42,7 @@ def polling(fabscope: str) -> None:
                 longest = max(longest, server.metric('sweep_duration_seconds{probe="snmp"}'))
                 time.sleep(INTERVAL_S / 2)
             cores = (server.processor_seconds() - used) / (time.monotonic() - begun)
-            summary, peak = server.ask("status")["summary"], megabytes(server.process.pid)
+            summary, peak = server.ask("summary"), megabytes(server.process.pid)
         if longest == 0 or summary["healthy"] < SWITCHES * 32 or summary["failed"] + summary["degraded"] > 0:
             sys.exit(f"the switches were not read: {summary}")
         answering = [address for n, address in enumerate(addresses) if n % SILENT_EVERY != 0]

@@ -3,6 +3,7 @@
 
 #include <filesystem>
 
+#include "base/ranges.h"
 #include "support/shell.h"
 
 namespace fabscope::test {
@@ -204,6 +205,9 @@ TEST(SnmpSettings, AreCheckedAndNeverShowASecret) {
   EXPECT_THAT(refusal(one + "community_file = 'hunter2'"), HasSubstr("give the name of a file"));
   EXPECT_THAT(refusal(one + "user = 'u'\nauth_file = 'short'"), HasSubstr("at least 8 characters"));
   EXPECT_THAT(refusal("switches = ['tcp:leaf1:161']"), HasSubstr("is not a switch's name or address"));
+  // Their dots are not those of a nested key.
+  EXPECT_THAT(refusal(fmt::format("switches = ['{}']", joined(std::vector(500, "127.0.0.1:9"), "', '"))),
+              HasSubstr("give either"));
   EXPECT_THAT(refusal("ranges = ['10.0.0.0/33']"), HasSubstr("is not a range"));
   EXPECT_THAT(refusal("ranges = ['127.0.0.0/8']\ncommunity_file = 'short'"),
               HasSubstr("ranges are not scanned"));
