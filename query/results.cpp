@@ -1,5 +1,7 @@
 #include "query/results.h"
 
+#include <boost/unordered/unordered_flat_map.hpp>
+
 #include "base/ranges.h"
 #include "graph/place.h"
 #include "query/fabric/attention.h"
@@ -72,11 +74,17 @@ namespace {
 
 // What the ends of all of a device's links have in common.
 struct EndDevice {
-  EndDevice(const View& view, const Interned& id) : known(view.devices.find(id)) {
-    if (known && !known->details.empty()) place = Place::in(known->details).text();
+  EndDevice(const View& view, const Interned& device) : id(device), name(device) {
+    const KnownDevice* known = view.devices.find(id);
+    if (!known) return;
+    name = known->display_name();
+    has_namesake = known->has_namesake;
+    if (!known->details.empty()) place = Place::in(known->details).text();
   }
 
-  const KnownDevice* known;
+  std::string id;
+  std::string name;
+  bool has_namesake = false;
   std::string place;
 };
 
@@ -84,14 +92,12 @@ template <class Find>
 api::FarEnd end_of(const Link& link, End end, Find find) {
   const PortRef* ref = link.end(end & 1);
   if (!ref) return std::nullopt;
-  const auto& [device, place] = find(ref->device);
-  api::LinkEnd result{.device = ref->device,
-                      .name = device ? device->display_name() : ref->device.str(),
-                      .port = ref->port,
-                      .label = link.labels[end & 1].str()};
+  const EndDevice& device = find(ref->device);
+  api::LinkEnd result{
+      .device = device.id, .name = device.name, .port = ref->port, .label = link.labels[end & 1].str()};
   if (const Fitted* fitted = link.module_at(end & 1)) result.serial = fitted->module.serial;
-  if (device && device->has_namesake) result.has_namesake = true;
-  result.place = place;
+  if (device.has_namesake) result.has_namesake = true;
+  result.place = device.place;
   return result;
 }
 
@@ -114,7 +120,8 @@ api::FarEnd to_api(const View& view, const Link& link, End end) { return end_of(
 api::Link to_api(const View& view, const Link& link) { return link_of(view, link, finder_in(view)); }
 
 std::vector<api::Link> to_api(const View& view, const std::vector<const Link*>& links) {
-  std::unordered_map<Interned, EndDevice> met;
+  boost::unordered_flat_map<Interned, EndDevice, std::hash<Interned>> met;
+  met.reserve(std::min(2 * links.size(), view.devices.size()));
   const auto find = [&](const Interned& id) -> const EndDevice& {
     return met.try_emplace(id, view, id).first->second;
   };

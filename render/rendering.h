@@ -27,9 +27,10 @@ struct WrittenAs<Result> {
 template <class Result, Format... kFormats>
 Renderings renderings_of() {
   using Written = typename WrittenAs<Result>::Type;
-  return {{kFormats, [](const api::Answer& answer,
-                        Printer& out) { write<kFormats, Written>(answer.as<Result>(), out); }}...,
-          {Format::json, [](const api::Answer& answer, Printer& out) { out.line("{}", answer.json()); }}};
+  return {
+      {kFormats, [](const api::Answer& answer,
+                    Printer& out) { write<kFormats, Written>(answer.as<Result>(), out); }}...,
+      {Format::json, [](const api::Answer& answer, Printer& out) { out.stream << answer.json() << '\n'; }}};
 }
 
 // "table, csv, json"

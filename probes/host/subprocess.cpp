@@ -50,11 +50,13 @@ struct Pipe {
   std::string text;
 };
 
-// Until it has executed the program, the child may call nothing that locks or allocates.
+// A fork would copy the page tables of a large server, and then make it fault on each page that it writes. So
+// the child borrows this memory until it has executed the program, and may only make system calls.
+// posix_spawn does the same, but cannot have the child die with its parent.
 pid_t start(const char* program, const std::vector<std::string>& command, Pipe& out, Pipe& err) {
   std::vector<char*> arguments(command.size() + 1);
   for (std::size_t i = 0; i < command.size(); ++i) arguments[i] = const_cast<char*>(command[i].c_str());
-  const pid_t pid = fork();
+  const pid_t pid = vfork();
   if (pid < 0) throw failure("could not start: " + std::generic_category().message(errno));
   if (pid > 0) {
     for (Pipe* pipe : {&out, &err}) close(std::exchange(pipe->ends[1], -1));
