@@ -14,6 +14,9 @@ inline constexpr const char* kAnnouncedAs = "announced_as";
 // A port's detail: what its far end announced, where `remote` has that port's own name instead.
 inline constexpr const char* kFarPortAnnounced = "far_port_announced";
 
+// An id that starts so is of the one port that has this MAC address.
+inline constexpr std::string_view kByAddress = "mac:";
+
 // The failure of an Ethernet switch whose ports were to be read, and were not.
 inline constexpr const char* kSwitchUnread = "switch_unread";
 

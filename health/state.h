@@ -41,6 +41,7 @@ struct State : Topology {
   Resting resting;                         // rules/quiet.cpp
   LinkSet troubled;                        // rules/verdict.cpp
   LinkSet moved;                           // topology/moves.cpp
+  std::map<PortRef, Move> unplugged;       // topology/moves.cpp
   Unaccounted unaccounted;                 // topology/inventory.cpp
   std::set<std::string> blind_sources;     // engine.cpp
   bool has_undecided = false;              // incidents/tracker.cpp: a cause is awaited from the next samples

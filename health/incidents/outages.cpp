@@ -243,9 +243,12 @@ std::string follow_members(const State& state, const LinkSet& links, Incident& i
   std::vector<Member> returned;
   std::vector<Member> lost;
   for (Member& member : incident.members) {
-    // A host whose switch has gone again has not come back.
-    const bool is_away =
-        gone.erase(member.id) > 0 || (!member.is_switch && !member.back && is_dark(state, member.id));
+    // A host whose switch has gone again has not come back, and nor has a switch whose neighbours are unread.
+    const DeviceEntry* device = member.is_switch ? value_at(state.devices, member.id) : nullptr;
+    const bool is_unseen = member.is_switch
+                               ? device && !state.sees(*device) && std::ranges::all_of(device->links, is_lost)
+                               : is_dark(state, member.id);
+    const bool is_away = gone.erase(member.id) > 0 || (!member.back && is_unseen);
     if (is_away == !member.back) continue;
     member.back = is_away ? std::nullopt : std::optional(state.now());
     (is_away ? lost : returned).push_back(member);

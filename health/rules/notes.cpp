@@ -3,9 +3,9 @@
 #include <map>
 
 #include "graph/counter_change.h"
-#include "graph/port_aliases.h"
 #include "health/rules/modules.h"
 #include "health/rules/verdict.h"
+#include "health/topology/far_ends.h"
 #include "health/topology/moves.h"
 
 namespace fabscope {
@@ -60,15 +60,6 @@ void note_narrow_slot(const Case& link, std::vector<Finding>& notes) {
                      *card->enabled.width, *slot->enabled.width),
          static_cast<End>(1 - end)});
   }
-}
-
-// Its neighbours name it, and it did not answer itself.
-bool is_silent_switch(const DeviceEntry& device) {
-  return device.is_switch() && std::ranges::any_of(device.sightings, [&](const Sighting& seen) {
-           return std::ranges::any_of(seen.source->info.coverage.failures, [&](const Failure& failure) {
-             return failure.code == kSwitchUnread && failure.device == device.info.id.str();
-           });
-         });
 }
 
 void note_unread_end(const Case& link, End end, std::vector<Finding>& notes) {

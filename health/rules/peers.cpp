@@ -114,10 +114,7 @@ class Peers {
     const Evidence& evidence = sample.evidence;
     if (may_be_half_rate_card(entry, evidence) && is_bought_by_the_lot(sample))
       return PeerFinding{.rate = evidence.rate, .usual = evidence.rate};
-    // Slower cables serve controllers, keep-alives and older servers, on the switches that also carry the
-    // jobs.
-    constexpr double kSlowestRoceGbps = 50;
-    if (entry.fabric() == Fabric::ethernet && evidence.rate.gbps() < kSlowestRoceGbps) return std::nullopt;
+    if (may_be_for_other_work(sample)) return std::nullopt;
     // A port that cannot do better is no fault.
     const auto falls_short = [&](const Rate& usual) {
       return usual.gbps() > evidence.rate.gbps() &&
@@ -197,12 +194,28 @@ class Peers {
     return alike > 1 || peers_confirm(*sample.entry->memory, own);  // the others may be switched off
   }
 
+  // The switches that carry the jobs also have slow cables to controllers, older servers and each other's
+  // keep-alives. Such a speed is a fault only on a host that has faster namesakes, or on an uplink of 25
+  // Gb/s.
+  bool may_be_for_other_work(const Sample& sample) const {
+    constexpr double kSlowestRoceGbps = 50;
+    constexpr double kSlowestUplinkGbps = 25;
+    const Evidence& evidence = sample.evidence;
+    if (sample.entry->fabric() != Fabric::ethernet || evidence.rate.gbps() >= kSlowestRoceGbps) return false;
+    const std::string& host = host_of(*sample.entry);
+    if (host.empty())
+      return !evidence.ends[0].port || !evidence.ends[1].port || evidence.rate.gbps() < kSlowestUplinkGbps;
+    return classes_.at({group_of(*sample.entry, false), host_class(host)}).hosts.size() < 2;
+  }
+
   // Where capabilities are unknown, hosts of one name that are all this slow were built that way.
   // Nobody builds with one lane.
   bool is_slow_class(const Sample& sample) const {
     const Evidence& evidence = sample.evidence;
     const std::string& host = host_of(*sample.entry);
-    if (host.empty() || evidence.enabled.gbps() || evidence.rate.width == 1) return false;
+    if (host.empty() || evidence.enabled.gbps() ||
+        (evidence.rate.width == 1 && sample.entry->fabric() != Fabric::ethernet))
+      return false;
     const Namesakes& members = classes_.at({group_of(*sample.entry, false), host_class(host)});
     return members.hosts.size() > 1 && members.fastest <= evidence.rate.gbps();
   }

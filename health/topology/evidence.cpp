@@ -12,13 +12,15 @@ bool is_silent(const State& state, const Source& source) { return source.silent_
 
 // A link has signal at both ends or at neither, so a late report of a down is over if the far end has had
 // signal since.
-void drop_overtaken_down(const State& state, Evidence& evidence) {
+// So is a down that was read before this cable was put there.
+void drop_overtaken_down(const State& state, const LinkEntry& entry, Evidence& evidence) {
   for (const End end : kEnds) {
     EndReading& own = evidence.ends[end];
     const EndReading& far = evidence.ends[1 - end];
-    if (state.step.reporting && own.source == &state.step.reporting->info && !has_signal(own.state) &&
-        has_signal(far.state) && far.time - own.time > kSameRound)
-      own = {};
+    if (!own.source || has_signal(own.state) || !has_signal(far.state) || far.time <= own.time) continue;
+    const bool is_late =
+        state.step.reporting && own.source == &state.step.reporting->info && far.time - own.time > kSameRound;
+    if (is_late || (entry.fabric() == Fabric::ethernet && !entry.reported_by(own.source->id))) own = {};
   }
 }
 
@@ -125,7 +127,7 @@ Evidence gather_evidence(const State& state, const LinkEntry& entry, Time until)
   Evidence evidence;
   for (const End end : kEnds) evidence.ends[end] = read_end(state, entry, end, until, false, evidence.silent);
   take_spot(state, entry, until, evidence);
-  drop_overtaken_down(state, evidence);
+  drop_overtaken_down(state, entry, evidence);
   for (const EndReading& reading : evidence.ends) {
     // The states are declared in the order in which one end overrules the other.
     evidence.state = std::max(evidence.state, reading.state);

@@ -32,7 +32,7 @@ class FarEnds {
         if (!is_ethernet(port) || !port.remote) continue;
         const Interned announced = port.remote->device;
         match({device.id, port.port}, port, *port.remote);
-        if (port.remote->device != announced) abandoned.insert(announced);
+        if (port.remote && port.remote->device != announced) abandoned.insert(announced);
       }
     }
     if (abandoned.empty()) return;
@@ -57,11 +57,15 @@ class FarEnds {
     return readings;
   }
 
-  void match(const PortRef& own, Port& port, PortRef& remote) const {
-    const LinkEntry* entry = state_.link_at(Fabric::ethernet, own);
+  void match(const PortRef& own, Port& port, PortRef& remote) {
+    LinkEntry* entry = state_.link_at(Fabric::ethernet, own);
     const PortRef* known = entry ? entry->link->end(entry->link->wire.a == own ? 1 : 0) : nullptr;
-    const Device* listed = find_device(snapshot_, remote.device.str());
-    if ((known && *known == remote) || (listed && !listed->ports.empty())) return;
+    if (known && *known == remote) return;
+    if (const Device* listed = find_device(snapshot_, remote.device.str());
+        listed && !listed->ports.empty()) {
+      if (is_being_plugged_in(own, port, *listed)) port.remote.reset();
+      return;
+    }
     const std::vector<Sighting> readings = readings_of(remote.device);
     for (const Sighting& seen : readings) {
       const std::vector<Port> ports = seen.source->info.ports(*seen.device);
@@ -70,6 +74,12 @@ class FarEnds {
       if (far) return rename_far_port(port, far->port);
     }
     if (!known) return;
+    // An address is one port's, whether the host's lldpd names that port or only the card's firmware speaks.
+    if (known->device == remote.device && remote.device.starts_with(kByAddress) && readings.empty()) {
+      if (remote.device.str().ends_with(remote.port.str())) return rename_far_port(port, known->port);
+      if (has_signal(port.state)) rename_end(state_, *entry, entry->link->wire.a == own ? 1 : 0, remote.port);
+      return;
+    }
     // Its switch is silent just now, and it announces what it did before.
     const auto old = previous_ ? previous_->port(Fabric::ethernet, own) : nullptr;
     const bool is_as_before =
@@ -79,6 +89,14 @@ class FarEnds {
       remote.device = known->device;
       rename_far_port(port, known->port);
     }
+  }
+
+  // The ends of a new cable are read seconds apart, so one may still be down. That is a fault only if it
+  // lasts.
+  bool is_being_plugged_in(const PortRef& own, const Port& port, const Device& far_switch) const {
+    const Port* far = find_port(far_switch, Fabric::ethernet, port.remote->port.str());
+    const auto old = previous_ && snapshot_.interval ? previous_->port(Fabric::ethernet, own) : nullptr;
+    return old && !has_signal(old->state) && far && !has_signal(far->state);
   }
 
   bool leads_to(const PortRef& from, const PortRef& to) const {
@@ -112,6 +130,14 @@ class FarEnds {
 };
 
 }  // namespace
+
+bool is_silent_switch(const DeviceEntry& device) {
+  return device.is_switch() && std::ranges::any_of(device.sightings, [&](const Sighting& seen) {
+           return std::ranges::any_of(seen.source->info.coverage.failures, [&](const Failure& failure) {
+             return failure.code == kSwitchUnread && failure.device == device.info.id.str();
+           });
+         });
+}
 
 void match_far_ends(State& state, Snapshot& snapshot) {
   if (!state.links.empty()) FarEnds(state, snapshot).match();

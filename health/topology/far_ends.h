@@ -9,4 +9,7 @@ namespace fabscope {
 // the known links the names of the snapshot's own ports. The snapshot's ids must be resolved.
 void match_far_ends(State& state, Snapshot& snapshot);
 
+// Its neighbours name it, and it did not answer itself.
+bool is_silent_switch(const DeviceEntry& device);
+
 }  // namespace fabscope

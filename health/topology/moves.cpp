@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "base/ranges.h"
 #include "health/incidents/together.h"
 #include "health/rules/reboots.h"
 
@@ -30,24 +31,35 @@ bool kept_running(const State& state, const LinkEntry& old, const DeviceEntry& a
 
 }  // namespace
 
-void MoveFinder::leave(const State& state, const LinkEntry& old) {
+MoveFinder::MoveFinder(State& state) : state_(state) {
+  const Time oldest = state.now() - state.thresholds.of(Fabric::ethernet).recovering;
+  std::erase_if(state.unplugged, [&](const auto& entry) { return entry.second.time < oldest; });
+}
+
+void MoveFinder::leave(const LinkEntry& old) {
   const std::optional<End> end = host_end(old);
   if (!end) return;
   const PortRef& own = *old.link->end(*end);
   if (!old.memory->move.empty()) {
     former_.try_emplace(own, old.memory->move.front().from);
-  } else if (!old.devices[1 - *end]->sightings.empty() && kept_running(state, old, *old.devices[*end])) {
+  } else if (!old.devices[1 - *end]->sightings.empty() && kept_running(state_, old, *old.devices[*end])) {
     former_.try_emplace(own, *old.link->end(1 - *end));
   }
+  // Each host of a swap reports its own new place, and the first takes away the other's old link.
+  if (old.fabric() == Fabric::ethernet && former_.contains(own))
+    state_.unplugged[own] = {state_.now(), former_.at(own)};
 }
 
-void MoveFinder::arrive(State& state, LinkEntry& entry) {
-  const std::optional<End> end = former_.empty() ? std::nullopt : host_end(entry);
-  const auto former = end ? former_.find(*entry.link->end(*end)) : former_.end();
-  if (former == former_.end() || former->second == *entry.link->end(1 - *end)) return;
-  entry.memory.edit().move = {{state.now(), former->second}};
-  state.moved.insert(&entry);
-  state.step.trouble_changed = true;
+void MoveFinder::arrive(LinkEntry& entry) {
+  const std::optional<End> end = former_.empty() && state_.unplugged.empty() ? std::nullopt : host_end(entry);
+  if (!end) return;
+  const PortRef& own = *entry.link->end(*end);
+  if (const auto earlier = state_.unplugged.extract(own)) former_.try_emplace(own, earlier.mapped().from);
+  const PortRef* former = value_at(former_, own);
+  if (!former || *former == *entry.link->end(1 - *end)) return;
+  entry.memory.edit().move = {{state_.now(), *former}};
+  state_.moved.insert(&entry);
+  state_.step.trouble_changed = true;
 }
 
 void track_move(State& state, LinkEntry& entry) {
@@ -73,15 +85,15 @@ void add_moves(const State& state, Causes& causes) {
   std::vector<LinkEntry*> links(state.moved.begin(), state.moved.end());
   const auto time_of = [](const LinkEntry* entry) { return entry->memory->move.front().time; };
   std::ranges::stable_sort(links, [&](auto a, auto b) { return time_of(a) < time_of(b); });
-  std::string subject;
-  Time first;
-  for (LinkEntry* entry : links) {
-    if (subject.empty() || !is_together(first, {time_of(entry)}, state.limits(*entry))) {
-      const auto incident = known.find(entry->link->id);
-      subject = incident != known.end() ? incident->second->subject : entry->link->id;
-      first = time_of(entry);
-    }
-    causes[{IncidentKind::moved, subject}].insert(entry);
+  for (auto first = links.begin(); first != links.end();) {
+    const auto end = std::find_if_not(first + 1, links.end(), [&](const LinkEntry* entry) {
+      return is_together(time_of(*first), {time_of(entry)}, state.limits(*entry));
+    });
+    const auto named =
+        std::find_if(first, end, [&](const LinkEntry* entry) { return known.contains(entry->link->id); });
+    causes[{IncidentKind::moved, named != end ? known.at((*named)->link->id)->subject : (*first)->link->id}]
+        .insert(first, end);
+    first = end;
   }
 }
 

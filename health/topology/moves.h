@@ -12,11 +12,14 @@ namespace fabscope {
 // Notices moves while one snapshot's links take the place of older ones.
 class MoveFinder {
  public:
+  explicit MoveFinder(State& state);
+
   // Before a link is retired because one of its ports has a new partner.
-  void leave(const State& state, const LinkEntry& old);
-  void arrive(State& state, LinkEntry& entry);
+  void leave(const LinkEntry& old);
+  void arrive(LinkEntry& entry);
 
  private:
+  State& state_;
   std::map<PortRef, PortRef> former_;  // for a host's port, where it belongs
 };
 

@@ -83,7 +83,8 @@ void move_links(State& state, DeviceEntry& from) {
     if (link.wire.b) link.wire.b->device = state.identities.resolve(link.wire.b->device);
     const Wire& wire = link.wire;
     if (state.link_at(wire.fabric, wire.a) || (wire.b && state.link_at(wire.fabric, *wire.b))) continue;
-    link.id = link_id(wire);
+    // A switch and a host's agent find a cable one after the other, and its history must stay one.
+    if (wire.fabric != Fabric::ethernet || !wire.b) link.id = link_id(wire);
     state.step.disturbed.insert(&state.add(std::move(link), std::move(memory)));
   }
 }
@@ -148,7 +149,11 @@ LinkEntry& connect(State& state, const Wire& wire, bool announce, std::vector<st
   // A far end that did not answer this time is not a new partner.
   if (known && (!wire.b || known->link->wire == wire)) return *known;
   std::string id = link_id(wire);
-  if (known && known->link->id == id) return *known;
+  if (known && link_id(known->link->wire) == id) return *known;
+  if (LinkEntry* namesake = state.find_link(id)) {  // it has kept the id of its ends' earlier names
+    for (const DeviceEntry* device : namesake->joins()) touched.push_back(device->info.id);
+    state.remove(*namesake);
+  }
 
   LinkMemory memory;
   Link link{.id = std::move(id), .wire = wire};
@@ -170,14 +175,14 @@ LinkEntry& connect(State& state, const Wire& wire, bool announce, std::vector<st
       memory.best = old->memory->best;
       memory.accepted = old->memory->accepted;
     }
-    moves.leave(state, *old);
+    moves.leave(*old);
     for (std::string& device : retire(state, *old, wire)) {
       if (state.device(device).sightings.empty()) succeeded.insert(device);
       touched.push_back(std::move(device));
     }
   }
   LinkEntry& entry = add_link(state, std::move(link), std::move(memory), touched);
-  moves.arrive(state, entry);
+  moves.arrive(entry);
   if (announce) state.record(EventKind::link_added, "first seen", entry);
   return entry;
 }
@@ -316,9 +321,7 @@ void rename_end(State& state, LinkEntry& entry, End end, const Interned& port) {
   LinkMemory memory = *entry.memory;
   PortRef& own = end == 0 ? link.wire.a : link.wire.b.value();
   own.port = port;
-  link.id = link_id(link.wire);
   const bool is_known = state.link_at(link.wire.fabric, own) != nullptr;
-  if (!is_known) hand_over_verdict(state, entry, link);
   state.remove(entry);
   if (!is_known) state.step.disturbed.insert(&state.add(std::move(link), std::move(memory)));
 }
@@ -398,7 +401,7 @@ void rewire(State& state, SourceEntry& source, std::shared_ptr<const Snapshot> s
       add_witness(add_link(state, {.id = std::move(id), .wire = std::move(wire)}, {}, touched), source);
     }
   } else {
-    MoveFinder moves;
+    MoveFinder moves(state);
     for (const Wire& wire : wires)
       add_witness(connect(state, wire, announce, touched, succeeded, moves), source);
   }

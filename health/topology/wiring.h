@@ -13,7 +13,7 @@ void unify_devices(State& state, Snapshot& snapshot);
 void rewire(State& state, SourceEntry& source, std::shared_ptr<const Snapshot> snapshot,
             const Source* previous);
 
-// The link stays the same cable, with all that is known of it. The entry is invalid afterwards.
+// The link stays the same cable, with its id and all that is known of it. The entry is invalid afterwards.
 void rename_end(State& state, LinkEntry& entry, End end, const Interned& port);
 
 }  // namespace fabscope

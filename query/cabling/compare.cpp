@@ -146,6 +146,10 @@ Fault missing(const Cable& cable) {
     fault.text +=
         fmt::format(", {} since {}", disabled ? "switched off" : "down", format_second(old->link->since));
     fault.action = disabled ? "enable the port" : "reseat the cable at both ends, or replace it";
+    for (const Node* node : {old->node, old->far->node}) {
+      if (!disabled && node->is_switch() && !node->device->seen)
+        fault.action = fmt::format("check the power of {}, which is not seen", node->device->display_name());
+    }
   } else if (cable.places[0].nodes.empty()) {
     fault.text += ", and neither is in the fabric";
     fault.action = "check that both are powered, named as planned and cabled";

@@ -37,6 +37,18 @@ std::unordered_map<std::string_view, std::string_view> first_chips(const View& v
   return first;
 }
 
+// An Ethernet link keeps its far end while LLDP is silent, and the cable may have been moved meanwhile.
+bool is_only_remembered(const View& view, const Link& link) {
+  if (link.wire.fabric != Fabric::ethernet || !has_signal(link.state) || !link.wire.b) return false;
+  return std::ranges::none_of(link.sources, [&](const std::string& id) {
+    const Source* source = view.sources.find(id);
+    return !source || !source->latest || std::ranges::any_of(kEnds, [&](End end) {
+      const auto port = source->port(Fabric::ethernet, *link.end(end));
+      return port && port->remote == *link.end(1 - end);
+    });
+  });
+}
+
 bool is_plane(const Link& link) { return link.rate.width.value_or(1) == 1 && link.wire.b; }
 
 }  // namespace
@@ -102,7 +114,7 @@ Wiring::Wiring(const View& view) {
     for (Plug& plug : node.plugs) {
       plug.node = &node;
       const PortRef* ref = plug.link->end(1 - plug.end);
-      const Node* far = ref ? find(ref->device) : nullptr;
+      const Node* far = ref && !is_only_remembered(view, *plug.link) ? find(ref->device) : nullptr;
       if (far) plug.far = far->at(ref->port);
       if (!far || (plug.far && plug.far->link == plug.link)) continue;
       for (const Plug& other : far->plugs)

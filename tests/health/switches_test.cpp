@@ -5,8 +5,11 @@
 namespace fabscope::test {
 namespace {
 
+using testing::Contains;
 using testing::ElementsAre;
 using testing::IsEmpty;
+using testing::Not;
+using testing::StartsWith;
 
 class Switches : public testing::Test, public SwitchLab {
  protected:
@@ -177,6 +180,72 @@ TEST_F(Switches, SwappedCablesOfTwoHostsAreOneIncident) {
   EXPECT_EQ(ends("leaf1/swp1"), "leaf1/swp1 - gpu2 eth1/eth1");
   EXPECT_EQ(links(), 10U);
   EXPECT_THAT(incidents(), ElementsAre("moved"));
+}
+
+TEST_F(Switches, ASwapThatTheAgentsReportFirstNamesBothCablesAndFailsNeither) {
+  round();
+  pull("leaf1/swp1");
+  pull("leaf1/swp2");
+  round();
+  events.clear();
+  plug("leaf1/swp1", "gpu2/eth1");
+  plug("leaf1/swp2", "gpu1/eth1");
+  agents();
+  round();
+  EXPECT_THAT(news(), Not(Contains(StartsWith("status: "))));
+  EXPECT_TRUE(link("leaf1/swp1").has_note(Reason::moved));
+  EXPECT_TRUE(link("leaf1/swp2").has_note(Reason::moved));
+  EXPECT_THAT(incidents(), Contains("moved").Times(1));
+}
+
+TEST_F(Switches, ACableThatIsPluggedInDuringASweepHasNotFailedUnlessOneEndStaysDown) {
+  at("leaf1/swp53").status = at("spine1/swp3").status = 2;
+  poll();
+  plug("leaf1/swp53", "spine1/swp3");
+  at("spine1/swp3").status = 2;
+  at("spine1/swp3").far.clear();
+  poll();
+  EXPECT_THAT(incidents(), IsEmpty());
+  poll();
+  EXPECT_EQ(verdict("leaf1/swp53"), "failed down");
+}
+
+TEST_F(Switches, ALinkKeepsItsIdWhenItsHostsAgentStarts) {
+  at("gpu1/eth1").announced = "to the leaf";
+  poll();
+  const std::string id = link("leaf1/swp1").id;
+  round();
+  round();
+  EXPECT_EQ(link("leaf1/swp1").id, id);
+}
+
+TEST_F(Switches, AHostsCardThatIsAnnouncedUnderAnotherNameGoesOnFlapping) {
+  poll();
+  for (const char* name : {"", "", "", "00:53:00:00:02:31", "ens1", ""}) {
+    at("gpu1/eth1").announced = name;
+    bounce("leaf1/swp1");
+    poll();
+  }
+  EXPECT_EQ(verdict("leaf1/swp1"), "flapping flaps");
+  EXPECT_EQ(ends("leaf1/swp1"), "leaf1/swp1 - gpu1 eth1/eth1");
+}
+
+TEST_F(Switches, AHostIsNotDownBecauseOneCableIsAndItsOtherSwitchIsSilent) {
+  poll();
+  nodes.at("leaf2").answers = false;
+  pull("leaf1/swp3");
+  poll();
+  EXPECT_THAT(incidents(), testing::UnorderedElementsAre("link", "unseen"));
+}
+
+TEST_F(Switches, ASlowHostIsBelowItsNamesakesAndALoneControllerIsNot) {
+  for (int n = 4; n < 44; ++n) plug("leaf1/swp1" + std::to_string(n), "gpu" + std::to_string(n) + "/eth1");
+  plug("leaf1/swp60", "gpu-bmc/eth0");
+  at("leaf1/swp1").mbps = 25'000;
+  at("leaf1/swp60").mbps = 1000;
+  poll();
+  EXPECT_EQ(verdict("leaf1/swp1"), "degraded below_peers");
+  EXPECT_EQ(verdict("leaf1/swp60"), "healthy");
 }
 
 TEST_F(Switches, ASlowUplinkIsBelowItsPeersAndAKeepAliveIsNot) {
