@@ -65,6 +65,9 @@ struct Probe {
   // Leaves the time and the source to the caller. What could not be read is among the snapshot's failures; it
   // throws Error only if it could not look at all.
   std::function<Snapshot(const SweepControl&)> collect;
+  // Before the first `collect`, shows it a source's last snapshot in the history, without its ports. May be
+  // empty.
+  std::function<void(const Snapshot&)> resume;
   // The counters of some devices, where that is much cheaper than `collect`. May be empty.
   std::function<Snapshot(const std::set<std::string>& devices, const SweepControl&)> sample;
   // Changes ports that the last `collect` found, and gives a result for each. May be empty; may throw Error.

@@ -134,7 +134,16 @@ void require_sight(const View& view, const std::vector<std::string>& sources) {
   }
 }
 
+void resume(const std::vector<Probe>& probes, const View& view) {
+  view.sources.for_each([&](const Source& source) {
+    for (const Probe& probe : probes) {
+      if (probe.resume && source.id.starts_with(probe.source)) probe.resume(*source.latest);
+    }
+  });
+}
+
 void attach(Monitor& monitor, Writer& writer) {
+  resume(monitor.probes, writer.view());
   for (const Probe& probe : monitor.probes) writer.reserve(probe.source);
   monitor.suspects = [&writer] { return suspect_ports(writer.view()); };
   monitor.orders = [&writer](const std::string& source) { return writer.orders(writer.filed_as(source)); };

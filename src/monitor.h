@@ -35,6 +35,9 @@ struct Monitor {
 // Gives the monitor a writer's suspects and watches.
 void attach(Monitor& monitor, Writer& writer);
 
+// Lets the probes go on from what a history has.
+void resume(const std::vector<Probe>& probes, const View& view);
+
 // The ends of the cables that are bad, or were until lately.
 std::set<PortRef> suspect_ports(const View& view);
 

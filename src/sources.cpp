@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <map>
 
 #include "base/error.h"
 #include "base/ranges.h"
@@ -25,6 +26,14 @@ Probe fabric_probe(const Options& options, const Config& config) {
   Probe probe = infiniband::make_probe(ports, std::move(fabric));
   probe.by_default = !Sources::any_named(options) && infiniband::has_port(*ports);
   return probe;
+}
+
+// A pipe gives its secret only once.
+snmp::SecretReader secret_reader() {
+  return [given = std::map<std::string, std::string>()](const std::string& path) mutable {
+    if (!given.contains(path) || can_be_read_again(path)) given.insert_or_assign(path, read_token(path));
+    return given.at(path);
+  };
 }
 
 // The sweep reads this machine's own InfiniBand ports too, and knows that losing one is no link's fault.
@@ -53,7 +62,7 @@ std::vector<Probe> choose_probes(const Options& options, const Config& config,
                                  const std::shared_ptr<const Sysroot>& root) {
   std::vector<Probe> probes = host_probes(options, config, root);
   const Probe fabric = fabric_probe(options, config);
-  Probe switches = snmp::make_probe(config.snmp, read_token);
+  Probe switches = snmp::make_probe(config.snmp, secret_reader());
   switches.by_default = !Sources::any_named(options) && config.snmp.names_a_switch();
   if (!options.local) probes.insert(probes.begin(), {fabric, switches});
   if (options.probes.empty() && (options.files.empty() || options.local || !options.sysroot.empty())) {

@@ -3,6 +3,7 @@
 #include <set>
 #include <tuple>
 
+#include "graph/port_aliases.h"
 #include "probes/ethernet/port_names.h"
 
 namespace fabscope::ethernet {
@@ -61,7 +62,7 @@ std::string announced_host(const Neighbour& station) {
 }
 
 std::string chassis_id(const std::string& announced) { return "lldp:" + announced; }
-std::string mac_id(const std::string& address) { return "mac:" + address; }
+std::string mac_id(const std::string& address) { return std::string(kByAddress) + address; }
 std::string interface_id(const std::string& host, const std::string& interface) {
   return host + "/" + interface;
 }

@@ -73,8 +73,10 @@ Neighbour neighbour_of(const std::string& interface, const Json& entry) {
                       .port_id_is_mac = is_mac(member(port, "id")),
                       .port_description = text_of(member(port, "descr"))};
   neighbour.is_station =
-      is_station(neighbour, {.forwards = has_enabled(*chassis, "Bridge") || has_enabled(*chassis, "Router"),
-                             .station = has_enabled(*chassis, "Station")});
+      is_station(neighbour,
+                 {.forwards = has_enabled(*chassis, "Bridge") || has_enabled(*chassis, "Router"),
+                  .station = has_enabled(*chassis, "Station")},
+                 /*is_heard_by_switch=*/false);
   return neighbour;
 }
 
@@ -113,12 +115,16 @@ std::string one_line(std::string_view text) {
 
 // A host that runs containers calls itself a bridge and a router, as a switch that runs Linux does, and lldpd
 // gives the kernel's version for both. Only the names of their interfaces differ.
-bool is_station(const Neighbour& neighbour, Capabilities capabilities) {
+bool is_station(const Neighbour& neighbour, Capabilities capabilities, bool is_heard_by_switch) {
   const std::string& interface = neighbour.port_id_is_mac ? neighbour.port_description : neighbour.port_id;
-  if (interface.starts_with("swp")) return false;
+  const bool runs_linux = neighbour.description.find(" SMP ") != std::string::npos;
+  if (interface.starts_with("swp") || (runs_linux && is_front_panel_name(interface))) return false;
   if (capabilities.station) return true;
-  if (neighbour.description.find(" SMP ") == std::string::npos) return false;
-  return (neighbour.port_id_is_mac && !capabilities.forwards) || is_host_interface_name(interface);
+  // A card's own firmware says nothing but its address.
+  if (!runs_linux)
+    return is_heard_by_switch && neighbour.port_id_is_mac && neighbour.name.empty() && !capabilities.forwards;
+  return is_heard_by_switch || (neighbour.port_id_is_mac && !capabilities.forwards) ||
+         is_host_interface_name(interface);
 }
 
 std::size_t find_lldp_json(std::string_view text) {

@@ -25,8 +25,8 @@ struct Capabilities {
   bool forwards = false;  // as a bridge or a router
   bool station = false;
 };
-// Whether it is a host, and no switch.
-bool is_station(const Neighbour& neighbour, Capabilities capabilities);
+// Whether it is a host, and no switch. Where that cannot be told, it is more likely what the hearer is not.
+bool is_station(const Neighbour& neighbour, Capabilities capabilities, bool is_heard_by_switch);
 
 // Switches describe themselves in several lines, and some pad their fields with zero bytes.
 std::string one_line(std::string_view text);

@@ -29,6 +29,10 @@ bool is_host_interface_name(std::string_view name) {
          (name.starts_with("enx") || kStems.contains(name.substr(0, name.find_first_of("0123456789_"))));
 }
 
+bool is_front_panel_name(std::string_view name) {
+  return is_switch_port_name(name) && !is_host_interface_name(name);
+}
+
 bool is_stacked(std::string_view name) {
   static const std::set<std::string> kLags{"po",          "ae",           "lag",      "trk",
                                            "portchannel", "port-channel", "eth-trunk"};

@@ -29,14 +29,14 @@ std::vector<std::string> choose_interfaces(const Host& host, Snapshot& snapshot)
   return names;
 }
 
-std::map<std::string, Neighbour> ask_lldpd(Snapshot& snapshot) {
+std::map<std::string, Neighbour> ask_lldpd(const Host& host, Snapshot& snapshot) {
   constexpr std::chrono::seconds kDeadline{3};
   try {
     return nearest(parse_lldp(run_program({"lldpctl", "-f", "json0"}, kDeadline)));
   } catch (const Error& error) {
     if (error.cause() != Error::Cause::not_found)
       snapshot.failures.push_back(
-          {"lldp_unread", fmt::format("no neighbours are known: lldpctl {}", error.what())});
+          {"lldp_unread", fmt::format("{} knows no neighbours: lldpctl {}", host.name, error.what())});
     return {};
   }
 }
@@ -70,7 +70,7 @@ Snapshot read(const Host& host) {
   const std::vector<std::string> names = choose_interfaces(host, snapshot);
   if (names.empty()) return snapshot;
   const Adapters adapters(host);
-  const auto neighbours = host.live ? ask_lldpd(snapshot) : std::map<std::string, Neighbour>{};
+  const auto neighbours = host.live ? ask_lldpd(host, snapshot) : std::map<std::string, Neighbour>{};
   std::map<std::string, Device> devices;  // by id: one PCI function may have several ports
   for (const std::string& name : names) {
     const Device adapter =

@@ -69,7 +69,11 @@ void drop_shared_aliases(std::vector<SwitchReading>& switches) {
 // With no agent there, this is all that is known of the host.
 void put_in_its_host(Device& adapter, const Neighbour& neighbour) {
   adapter.host = announced_host(neighbour);
-  adapter.name = adapter.host.empty() ? neighbour.chassis_id : adapter.host.str() + " " + far_port(neighbour);
+  if (!adapter.host.empty()) {
+    adapter.name = adapter.host.str() + " " + far_port(neighbour);
+  } else if (neighbour.chassis_id.find(':') == std::string::npos) {
+    adapter.name = neighbour.chassis_id;  // Windows gives its name there
+  }
 }
 
 void connect_ports(SwitchReading& own, const Directory& directory, std::vector<Device>& far_ends) {

@@ -54,6 +54,8 @@ std::vector<Endpoint> list_endpoints(const std::vector<std::string>& entries, in
   return endpoints;
 }
 
+bool is_address(const std::string& host) { return !octets_of(host).empty(); }
+
 std::string resolve(const std::string& host) {
   const addrinfo wanted{.ai_socktype = SOCK_DGRAM};
   addrinfo* found = nullptr;
@@ -63,7 +65,9 @@ std::string resolve(const std::string& host) {
   if (error == 0)
     error =
         getnameinfo(found->ai_addr, found->ai_addrlen, text.data(), text.size(), nullptr, 0, NI_NUMERICHOST);
-  if (error != 0) throw Error(gai_strerror(error));
+  if (error != 0)
+    throw Error(gai_strerror(error),
+                error == EAI_AGAIN ? Error::Cause::unavailable : Error::Cause::not_found);
   return text.data();
 }
 

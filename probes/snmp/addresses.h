@@ -21,7 +21,8 @@ struct Endpoint {
 // Each entry is "HOST", "HOST:PORT", "[::1]:PORT" or a host list such as "leaf[01-16]". Throws Error.
 std::vector<Endpoint> list_endpoints(const std::vector<std::string>& entries, int port);
 
-// The host's first address, as text. Throws Error.
+bool is_address(const std::string& host);
+// The host's first address, as text. Throws Error, whose cause is `unavailable` if no name server answers.
 std::string resolve(const std::string& host);
 
 // Such as "10.1.0.0/16", or a single address.

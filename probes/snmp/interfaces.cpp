@@ -29,17 +29,17 @@ bool may_have_a_cable(const Walk& walk, const Oid& index, const Interface& inter
 
 // A name must be one port's alone. Some switches give every port the same ifName, and Linux the same ifDescr.
 void name_interfaces(const Walk& walk, Interfaces& interfaces) {
-  std::multiset<std::string> given;
-  std::multiset<std::string> descriptions;
+  std::map<std::string, int> given;
+  std::map<std::string, int> descriptions;
   for (auto& [index, interface] : interfaces) {
-    given.insert(interface.name = ethernet::one_line(walk.bytes(ifName, index)));
-    descriptions.insert(interface.description = ethernet::one_line(walk.bytes(ifDescr, index)));
+    ++given[interface.name = ethernet::one_line(walk.bytes(ifName, index))];
+    ++descriptions[interface.description = ethernet::one_line(walk.bytes(ifDescr, index))];
   }
   std::set<std::string> taken;
   for (auto& [index, interface] : interfaces) {
     const std::string& other = interface.description;
-    if ((interface.name.empty() || given.count(interface.name) > 1) && !other.empty() &&
-        descriptions.count(other) == 1 && !given.contains(other))
+    if ((interface.name.empty() || given.at(interface.name) > 1) && !other.empty() &&
+        descriptions.at(other) == 1 && !given.contains(other))
       interface.name = other;
     if (interface.name.empty() || !taken.insert(interface.name).second)
       interface.name += fmt::format("#{}", std::uint32_t{index.front()});
@@ -124,15 +124,11 @@ std::optional<std::uint64_t> pauses_of(const Walk& walk, const Oid& index, Colum
 }
 
 // Octets of 32 bits are left out: at 100 Gb/s they wrap three times a second.
-void read_counters(const Walk& walk, const Oid& index, Port& port) {
+void read_counters(const Walk& walk, const Oid& index, std::optional<Column> errors, Port& port) {
   const auto set = [&](Counter counter, std::optional<std::uint64_t> value) {
     if (value && *value != UINT64_MAX) port.counters.set(counter, {*value});
   };
-  // ifInErrors also counts frames that are too long. It is no stand-in for a table that failed this once,
-  // as the way there and back would look like errors.
-  const auto damaged = walk.number(dot3StatsFCSErrors, index);
-  if (!walk.spoilt().contains(Table::frame_errors))
-    set(Counter::rcv_errors, damaged ? damaged : walk.number(ifInErrors, index));
+  if (errors) set(Counter::rcv_errors, walk.number(*errors, index));
   set(Counter::symbol_errors, walk.number(dot3StatsSymbolErrors, index));
   set(Counter::rx_discards, walk.number(ifInDiscards, index));
   set(Counter::xmit_discards, walk.number(ifOutDiscards, index));
@@ -187,13 +183,23 @@ void take_as_announced(const Walk& walk, const Oid& index, Interface& interface)
     interface.role = Interface::Role::port;
 }
 
-Port read_port(const Walk& walk, const Oid& index, const Interface& interface) {
+// ifInErrors also counts frames that are too long. It is no stand-in for a table or a row that failed this
+// once, as the way there and back would look like errors.
+std::optional<Column> errors_column(const Walk& walk, const Interfaces& interfaces) {
+  if (walk.spoilt().contains(Table::frame_errors)) return std::nullopt;
+  const auto counts_damage = [&](const auto& entry) {
+    return entry.second.role == Interface::Role::port && walk.number(dot3StatsFCSErrors, entry.first);
+  };
+  return std::ranges::any_of(interfaces, counts_damage) ? dot3StatsFCSErrors : ifInErrors;
+}
+
+Port read_port(const Walk& walk, const Oid& index, const Interface& interface, std::optional<Column> errors) {
   constexpr std::uint64_t kTickUs = 10'000;
   Port port{.fabric = Fabric::ethernet, .port = interface.name, .state = state_of(walk, index)};
   if (walk.number(ifOperStatus, index) == kNotPresent) port.module = {{.medium = Medium::none}};
   if (port.state != PortState::up) return port;
   if (const auto gbps = gbps_of(walk, index)) set_ethernet_rate(port, *gbps);
-  read_counters(walk, index, port);
+  read_counters(walk, index, errors, port);
   if (const auto ticks = walk.number(sysUpTime, kScalar); ticks && *ticks <= UINT32_MAX) {
     port.clock_us = *ticks * kTickUs;
     // It is 0 for a change before the agent started, and always on community SONiC.

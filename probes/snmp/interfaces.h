@@ -25,7 +25,9 @@ using Interfaces = std::map<Oid, Interface>;
 Interfaces read_interfaces(const Walk& walk);
 // A switch announces itself only on real ports, so that makes one of an interface with an unusual name.
 void take_as_announced(const Walk& walk, const Oid& index, Interface& interface);
-Port read_port(const Walk& walk, const Oid& index, const Interface& interface);
+// The one that gives this switch's `rcv_errors`; nothing if it could not be read.
+std::optional<Column> errors_column(const Walk& walk, const Interfaces& interfaces);
+Port read_port(const Walk& walk, const Oid& index, const Interface& interface, std::optional<Column> errors);
 
 // "00:1c:73:b4:fd:69", of six bytes or of any usual spelling. Empty for anything else.
 std::string mac_address(std::string_view bytes);

@@ -155,10 +155,8 @@ Neighbour neighbour_at(const Walk& walk, const Oid& index) {
       .port_id_is_mac = port.is_mac,
       .port_description = one_line(walk.bytes(lldpRemPortDesc, index)),
       .addresses = management_addresses(walk, index)};
-  const ethernet::Capabilities capabilities = capabilities_of(walk.bytes(lldpRemSysCapEnabled, index));
-  // A card's own firmware says nothing but its address.
-  neighbour.is_station = ethernet::is_station(neighbour, capabilities) ||
-                         (port.is_mac && neighbour.name.empty() && !capabilities.forwards);
+  neighbour.is_station = ethernet::is_station(
+      neighbour, capabilities_of(walk.bytes(lldpRemSysCapEnabled, index)), /*is_heard_by_switch=*/true);
   return neighbour;
 }
 

@@ -35,6 +35,7 @@ class Visit {
 
   void tick() {
     if (!walker_.is_done()) take(session_->tick());
+    if (session_ && session_->is_waiting_its_turn()) begun_ = Steady::now();
     if (Steady::now() - begun_ > pace_.deadline)
       walker_.give_up(fmt::format("takes longer than the deadline of {}", format_duration(pace_.deadline)));
   }

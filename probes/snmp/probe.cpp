@@ -60,23 +60,44 @@ class Fleet {
           "probe snmp has no switch to ask: list them as switches under [snmp], in the file of --config");
     std::unique_lock lock(mutex_);
     renew_credentials();
-    if (control.listens && !traps_ && !options_.trap_listen.empty())
-      traps_ = std::make_shared<TrapSocket>(options_.trap_listen);
+    std::vector<Failure> failures;
+    try {
+      if (control.listens && !traps_ && !options_.trap_listen.empty())
+        traps_ = std::make_shared<TrapSocket>(options_.trap_listen);
+    } catch (const Error& error) {
+      failures.push_back({"traps_unheard", error.what()});
+    }
     roster_.expire(now());
     const std::set<const Target*> with_modules = due_for_modules(control);
     std::vector<bool> wants_modules =
         mapped(roster_.targets(), [&](const Target& target) { return with_modules.contains(&target); });
     std::vector<SwitchReading> readings;
+    std::set<std::string> beyond;
     while (readings.size() < roster_.targets().size() && !control.stop.stop_requested()) {
       wants_modules.resize(roster_.targets().size(), !control.routine);
       poll_the_rest(readings, wants_modules, control, lock);
-      if (roster_.discovers()) roster_.discover(readings, now());
+      know_silent_switches(readings);
+      if (roster_.discovers()) beyond = roster_.discover(readings, now());
     }
-    know_silent_switches(readings);
+    if (!beyond.empty()) {
+      failures.push_back(
+          {"not_asked",
+           fmt::format(
+               "{} no address within the ranges, and so {} not asked: {}{}",
+               beyond.size() == 1 ? "a neighbouring switch announces" : "neighbouring switches announce",
+               beyond.size() == 1 ? "is" : "are", *beyond.begin(),
+               beyond.size() > 1 ? fmt::format(" and {} more", beyond.size() - 1) : "")});
+    }
     drop_repeats(readings);
     Snapshot snapshot = ethernet::join_switches(std::move(readings));
+    append(snapshot.failures, failures);
     if (has_heard_a_trap_) snapshot.events = EventWay::subscription;
     return snapshot;
+  }
+
+  void resume(const Snapshot& last) {
+    const std::lock_guard lock(mutex_);
+    roster_.resume(last, now());
   }
 
   Snapshot sample(const std::set<std::string>& devices, const SweepControl& control) {
@@ -87,12 +108,8 @@ class Fleet {
     return snapshot;
   }
 
-  // A port that has lost its signal is news at once. One that has come up may lead elsewhere now, which takes
-  // a sweep to tell.
   void listen(const Listener& listener) {
-    constexpr std::chrono::seconds kRest{1};
-    std::set<std::string> pending;
-    std::map<std::string, Instant> rests_until;
+    TrapSchedule schedule;
     for (Timer timer; !listener.stop.stop_requested();) {
       std::unique_lock lock(mutex_);
       const std::shared_ptr<const TrapSocket> traps = traps_;
@@ -101,38 +118,43 @@ class Fleet {
         timer.wait(Duration{100}, listener.stop);
         continue;
       }
-      pending.merge(traps->senders());
-      std::erase_if(rests_until, [](const auto& rest) { return rest.second <= now(); });
-      std::set<std::string> due;
-      std::erase_if(pending, [&](const std::string& address) {
-        return !rests_until.contains(address) && due.insert(address).second;
-      });
-      if (due.empty()) continue;
+      std::set<std::string> senders = traps->senders();
+      lock.lock();
       // A switch that refuses a request may send a trap to say so.
-      const auto is_due = [&](const Target& target) {
-        return target.answers && due.contains(target.address);
-      };
-      const Instant begun = now();
-      const Time time = listener.clock();
-      reread(is_due, kStateTables, listener.stop, [&](const Target& target, Device device) {
-        rests_until[target.address] = now() + std::max<Instant::duration>(kRest, now() - begun);
-        has_heard_a_trap_ = true;
-        const auto is_back = [&](const Port& port) {
-          return port.state == PortState::up && !target.ports_up.contains(port.port);
-        };
-        const bool has_returns = std::ranges::any_of(device.ports, is_back);
-        std::erase_if(device.ports, [&](const Port& port) {
-          return port.state == PortState::up || !target.ports_up.contains(port.port);
+      std::erase_if(senders, [&](const std::string& address) {
+        return std::ranges::none_of(roster_.targets(), [&](const Target& target) {
+          return target.answers && target.address == address;
         });
-        if (has_returns || !device.ports.empty()) listener.sweep_soon();
-        if (!device.ports.empty()) listener.deliver({.time = time, .devices = {std::move(device)}});
       });
+      lock.unlock();
+      if (!senders.empty()) has_heard_a_trap_ = true;
+      const Instant begun = now();
+      const std::set<std::string> due = schedule.take(senders, begun);
+      if (due.empty()) continue;
+      const Time time = listener.clock();
+      reread([&](const Target& target) { return due.contains(target.address); }, kStateTables, listener.stop,
+             [&](const Target& target, Device device) {
+               report_changes(target, std::move(device), time, listener);
+             });
+      schedule.rest(due, begun, now());
     }
   }
 
  private:
-  // A file that cannot be read for a moment, or is a pipe, leaves the secret as it was.
+  // A port that has lost its signal is news at once. One that has come up may lead elsewhere now, which takes
+  // a sweep to tell.
+  static void report_changes(const Target& target, Device device, Time time, const Listener& listener) {
+    std::erase_if(device.ports, [&](const Port& port) {
+      return (port.state == PortState::up) == target.ports_up.contains(port.port);
+    });
+    if (!device.ports.empty()) listener.sweep_soon();
+    std::erase_if(device.ports, [](const Port& port) { return port.state == PortState::up; });
+    if (!device.ports.empty()) listener.deliver({.time = time, .devices = {std::move(device)}});
+  }
+
+  // A file that cannot be read for a moment leaves the secret as it was.
   void renew_credentials() {
+    std::string first;
     for (std::size_t i = 0; i < credentials_.size(); ++i) {
       const Group& group = options_.groups[i];
       if (group.switches.empty() && group.ranges.empty()) continue;
@@ -142,9 +164,11 @@ class Fleet {
         if (!credentials_[i] || credentials_[i]->secrets() != secrets)
           credentials_[i] = std::make_shared<Credential>(group, secrets);
       } catch (const Error& error) {
-        if (!credentials_[i]) throw error.in(fmt::format("[{}]", group.name));
+        without_credential_[i] = fmt::format("[{}]: {}", group.name, error.what());
+        if (first.empty()) first = without_credential_[i];
       }
     }
+    if (std::ranges::count(credentials_, nullptr) == std::ssize(credentials_)) throw Error(first);
   }
 
   // A switch takes longer over its modules than over all else, so a monitor reads those of a few in each
@@ -186,11 +210,19 @@ class Fleet {
     readings.resize(targets.size());
     // The silent ones go first, so that the others are read while those are waited for.
     sort_by(order, [&](std::size_t i) { return targets[i].answers; });
-    std::erase_if(order, [&](std::size_t i) { return !locate(targets[i], readings[i]); });
+    lock.unlock();
+    std::string outage;
+    std::erase_if(order, [&](std::size_t i) {
+      const std::string why = control.stop.stop_requested() ? "was not asked" : prepare(targets[i], outage);
+      if (!why.empty()) {
+        readings[i].failures.push_back({kSwitchUnread, fmt::format("switch {} {}", targets[i].label(), why),
+                                        targets[i].last.id, targets[i].endpoint.text()});
+      }
+      return !why.empty();
+    });
     const std::vector<Errand> errands =
         mapped(order, [&](std::size_t i) { return errand_to(targets[i], tables_for(wants_modules[i])); });
     std::size_t done = 0;
-    lock.unlock();
     walk_switches(errands, options_.pace, control.stop, [&](std::size_t number, const Walk& walk) {
       const std::size_t i = order[number];
       readings[i] = read_switch(walk, targets[i].label());
@@ -201,17 +233,22 @@ class Fleet {
     lock.lock();
   }
 
-  // A name is looked up again for as long as its switch is silent, since it may have moved.
-  static bool locate(Target& target, SwitchReading& reading) {
+  // Says why it cannot be asked, if so. A name is looked up again for as long as its switch is silent, since
+  // it may have moved; but once the name servers have not answered, they are not waited for again.
+  std::string prepare(Target& target, std::string& outage) {
+    if (!credentials_[target.group]) return "has no credential in " + without_credential_.at(target.group);
+    std::string why = outage;
     try {
-      if (!target.answers) target.address = resolve(target.endpoint.host);
-    } catch (const Error& error) {
-      if (target.address.empty()) {
-        reading.failures.push_back(
-            {kSwitchUnread, fmt::format("switch {} has no address: {}", target.label(), error.what())});
+      if (!target.answers && (outage.empty() || is_address(target.endpoint.host))) {
+        std::string address = resolve(target.endpoint.host);
+        const std::lock_guard lock(mutex_);
+        target.address = std::move(address);
       }
+    } catch (const Error& error) {
+      why = error.what();
+      if (error.cause() == Error::Cause::unavailable) outage = why;
     }
-    return !target.address.empty();
+    return target.address.empty() ? "has no address: " + why : "";
   }
 
   Errand errand_to(const Target& target, const std::vector<Table>& tables) const {
@@ -223,9 +260,11 @@ class Fleet {
     if (with_modules) target.modules_read = now();
     target.answers = !device.id.empty();
     if (!target.answers) {
-      for (Failure& failure : reading.failures) failure.device = target.last.id;
+      for (Failure& failure : reading.failures)
+        failure = {failure.code, failure.text, target.last.id, target.endpoint.text()};
       return;
     }
+    device.details.push_back({kAskedAt, target.endpoint.text()});
     // These come with the modules.
     if (device.model.empty() && device.id == target.last.id) {
       device.model = target.last.model;
@@ -267,6 +306,7 @@ class Fleet {
 
   const Options options_;
   const SecretReader read_secret_;
+  std::map<std::size_t, std::string> without_credential_;  // why, by group
   std::atomic<bool> has_heard_a_trap_ = false;
   std::mutex mutex_;  // for all that follows
   Roster roster_;
@@ -281,6 +321,7 @@ Probe make_probe(Options options, SecretReader read_secret) {
   const auto fleet = std::make_shared<Fleet>(std::move(options), std::move(read_secret));
   Probe probe{.name = "snmp", .source = "snmp"};
   probe.collect = [fleet](const SweepControl& control) { return fleet->sweep(control); };
+  probe.resume = [fleet](const Snapshot& last) { fleet->resume(last); };
   probe.sample = [fleet](const std::set<std::string>& devices, const SweepControl& control) {
     return fleet->sample(devices, control);
   };

@@ -95,10 +95,16 @@ class Reader {
 
   void add_ports(const Neighbourhood& lldp) {
     const std::map<Oid, Module> modules = read_modules(walk_, interfaces_);
+    const std::optional<Column> errors = errors_column(walk_, interfaces_);
     for (const auto& [index, interface] : interfaces_) {
       if (interface.role != Interface::Role::port) continue;
-      Port& port = device_.ports.emplace_back(read_port(walk_, index, interface));
+      Port& port = device_.ports.emplace_back(read_port(walk_, index, interface, errors));
       if (const Module* module = value_at(modules, index)) port.module = {*module};
+      // A link that is up has light, so such a sensor does not work.
+      for (Module& module : port.module) {
+        const auto is_dark = [](double dbm) { return dbm <= kNoLightDbm; };
+        if (port.state == PortState::up && std::ranges::all_of(module.rx_dbm, is_dark)) module.rx_dbm.clear();
+      }
       if (const auto* names = value_at(lldp.announced, index)) {
         for (const std::string& name : *names) port.details.push_back({kAnnouncedAs, name});
       }
@@ -121,9 +127,8 @@ class Reader {
     }
     add_detail(device_, "management", ethernet::one_line(joined(management)));
     if (const auto& lost = lldp.on_unknown_interfaces; !lost.empty()) {
-      fail("lldp_unread",
-           fmt::format("hears {} on ports that match no interface, such as {} on LLDP's port {}",
-                       counted(lost.size(), "neighbour"), title(lost.front()), lost.front().interface));
+      fail("lldp_unread", fmt::format("hears {} on ports that match no interface, such as LLDP's port {}",
+                                      counted(lost.size(), "neighbour"), lost.front().interface));
     }
   }
 

@@ -5,6 +5,7 @@
 #include <map>
 
 #include "base/ranges.h"
+#include "graph/port_aliases.h"
 #include "probes/ethernet/far_ends.h"
 #include "probes/ethernet/port_names.h"
 
@@ -25,7 +26,46 @@ Roster::Roster(const std::vector<Group>& groups) {
   }
 }
 
-void Roster::discover(const std::vector<ethernet::SwitchReading>& readings, Instant now) {
+const Roster::Reach* Roster::reach_of(const std::string& address) const {
+  return first_where(ranges_, [&](const Reach& one) { return one.range.contains(address); });
+}
+
+void Roster::resume(const Snapshot& last, Instant now) {
+  std::map<std::string, Device> earlier;  // by where each was asked
+  for (const Failure& failure : last.failures) {
+    if (failure.code == kSwitchUnread && !failure.port.empty())
+      earlier[failure.port] = {.id = failure.device};
+  }
+  for (const Device& device : last.devices) {
+    for (const Detail& detail : device.details) {
+      if (detail.name.str() == kAskedAt)
+        earlier[detail.value] = {
+            .id = device.id, .name = device.name, .model = device.model, .details = device.details};
+    }
+  }
+  for (Target& target : targets_) {
+    if (auto known = earlier.extract(target.endpoint.text())) target.last = std::move(known.mapped());
+  }
+  for (auto& [where, device] : earlier) {
+    const std::size_t start = where.starts_with('[') ? 1 : 0;
+    for (const std::string& address : {where, where.substr(start, where.rfind(':') - 2 * start)}) {
+      const Reach* reach = reach_of(address);
+      if (reach && Endpoint{address, reach->port}.text() == where) add(address, *reach, device, now);
+    }
+  }
+}
+
+void Roster::add(const std::string& address, const Reach& reach, Device known, Instant now) {
+  targets_.push_back({.endpoint = {address, reach.port},
+                      .group = reach.group,
+                      .is_listed = false,
+                      .address = address,
+                      .last = std::move(known),
+                      .known_at = now});
+}
+
+std::set<std::string> Roster::discover(const std::vector<ethernet::SwitchReading>& readings, Instant now) {
+  std::set<std::string> beyond;
   // A switch has several addresses, and is asked at one.
   std::map<std::string, std::size_t> known;  // by id, and by address
   for (std::size_t i = 0; i < targets_.size(); ++i) {
@@ -42,21 +82,17 @@ void Roster::discover(const std::vector<ethernet::SwitchReading>& readings, Inst
         targets_[known.at(*key)].known_at = now;
         continue;
       }
-      for (const std::string& address : neighbour.addresses) {
-        const Reach* reach =
-            first_where(ranges_, [&](const Reach& one) { return one.range.contains(address); });
-        if (!reach || targets_.size() >= kMostSwitches) continue;
-        for (const std::string& key : keys) known.emplace(key, targets_.size());
-        targets_.push_back({.endpoint = {address, reach->port},
-                            .group = reach->group,
-                            .is_listed = false,
-                            .address = address,
-                            .last = {.name = neighbour.name},
-                            .known_at = now});
-        break;
+      const std::string* address =
+          first_where(neighbour.addresses, [&](const std::string& one) { return reach_of(one); });
+      if (!address || targets_.size() >= kMostSwitches) {
+        beyond.insert(neighbour.name.empty() ? neighbour.chassis_id : neighbour.name);
+        continue;
       }
+      for (const std::string& key : keys) known.emplace(key, targets_.size());
+      add(*address, *reach_of(*address), {.name = neighbour.name}, now);
     }
   }
+  return beyond;
 }
 
 void Roster::expire(Instant now) {

@@ -14,6 +14,9 @@ namespace fabscope::snmp {
 
 using Instant = std::chrono::steady_clock::time_point;
 
+// A switch's detail: where it was asked. One that did not answer has that as the `port` of its failure.
+inline constexpr const char* kAskedAt = "asked_at";
+
 // A switch that is asked, and what is kept of it from one poll to the next.
 struct Target {
   Endpoint endpoint;
@@ -39,8 +42,11 @@ class Roster {
   std::vector<Target>& targets() { return targets_; }
   bool discovers() const { return !ranges_.empty(); }
 
-  // Adds the switches that these have heard to the end of `targets`.
-  void discover(const std::vector<ethernet::SwitchReading>& readings, Instant now);
+  // Takes up the switches of an earlier run's snapshot, as far as the settings still allow them.
+  void resume(const Snapshot& last, Instant now);
+  // Adds the switches that these have heard to the end of `targets`. Returns the names of those beyond the
+  // ranges.
+  std::set<std::string> discover(const std::vector<ethernet::SwitchReading>& readings, Instant now);
   // Drops the discovered ones that are long gone. One that returns is discovered again.
   void expire(Instant now);
 
@@ -50,6 +56,9 @@ class Roster {
     std::size_t group;
     int port;
   };
+
+  const Reach* reach_of(const std::string& address) const;
+  void add(const std::string& address, const Reach& reach, Device known, Instant now);
 
   std::vector<Reach> ranges_;
   std::vector<Target> targets_;

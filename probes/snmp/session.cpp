@@ -189,12 +189,6 @@ struct Session::State {
 
   // Left to itself, the library would block until the switch answers this.
   void ask_for_engine() {
-    if (!usm_get_user(nullptr, 0, "")) {
-      usmUser* nobody = usm_create_user();
-      nobody->name = strdup("");
-      nobody->secName = strdup("");
-      usm_add_user(nobody);
-    }
     netsnmp_pdu* pdu = snmp_pdu_create(SNMP_MSG_GET);
     pdu->version = SNMP_VERSION_3;
     pdu->securityName = strdup("");
@@ -299,6 +293,8 @@ Session::~Session() {
 }
 
 int Session::descriptor() const { return snmp_sess_transport(state_->handle)->sock; }
+
+bool Session::is_waiting_its_turn() const { return state_->waiting && !state_->is_asking_for_engine; }
 
 void Session::send(Request request) {
   const std::lock_guard lock(library().mutex);

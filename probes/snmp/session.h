@@ -52,6 +52,8 @@ class Session {
   int descriptor() const;
   std::optional<Reply> receive();
   std::optional<Reply> tick();
+  // For another session with the same SNMPv3 engine id to end.
+  bool is_waiting_its_turn() const;
 
  private:
   struct State;

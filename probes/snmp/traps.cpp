@@ -48,4 +48,26 @@ std::set<std::string> TrapSocket::senders() const {
   return addresses;
 }
 
+std::set<std::string> TrapSchedule::take(const std::set<std::string>& senders, Instant now) {
+  constexpr std::chrono::seconds kLongestCache{4};  // snmpd's tables may be 3 s older than its traps
+  for (const std::string& address : senders) {
+    turns_[address].is_pending = true;
+    turns_[address].again = now + kLongestCache;
+  }
+  std::set<std::string> due;
+  for (auto& [address, turn] : turns_) {
+    const bool is_due_again = turn.again && *turn.again <= now;
+    if (turn.rests_until > now || (!turn.is_pending && !is_due_again)) continue;
+    turn.is_pending = false;
+    if (is_due_again) turn.again.reset();
+    due.insert(address);
+  }
+  return due;
+}
+
+void TrapSchedule::rest(const std::set<std::string>& asked, Instant begun, Instant now) {
+  for (const std::string& address : asked)
+    turns_[address].rests_until = now + std::max<Instant::duration>(std::chrono::seconds{1}, now - begun);
+}
+
 }  // namespace fabscope::snmp

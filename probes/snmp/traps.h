@@ -1,5 +1,8 @@
 #pragma once
 
+#include <chrono>
+#include <map>
+#include <optional>
 #include <set>
 #include <string>
 
@@ -19,6 +22,26 @@ class TrapSocket {
 
  private:
   Descriptor socket_{-1};
+};
+
+// When to read the switches that have sent traps, by their addresses.
+class TrapSchedule {
+ public:
+  using Instant = std::chrono::steady_clock::time_point;
+
+  // Takes note of new senders, and gives all that are due.
+  std::set<std::string> take(const std::set<std::string>& senders, Instant now);
+  // After they were asked, whether or not they answered.
+  void rest(const std::set<std::string>& asked, Instant begun, Instant now);
+
+ private:
+  struct Turn {
+    bool is_pending = false;
+    std::optional<Instant> again;
+    Instant rests_until;
+  };
+
+  std::map<std::string, Turn> turns_;
 };
 
 }  // namespace fabscope::snmp

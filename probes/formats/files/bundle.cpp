@@ -131,7 +131,8 @@ class Picker {
       bundle_.files.push_back({fmt::format("{}: {}", label, file.label), std::move(file.reading)});
     }
     for (walks::SavedSwitch& one : switches_)
-      bundle_.switches.push_back({fmt::format("{}: {}", label, one.label), std::move(one.reading)});
+      bundle_.switches.push_back(
+          {fmt::format("{}: {}", label, one.label), std::move(one.reading), &one != &switches_.front()});
     append(outputs_, failed_);
     for (HostOutput& output : outputs_) {
       output.label = fmt::format("{}: {}", label, output.label);

@@ -24,17 +24,20 @@ struct Record {
 
 std::optional<Record> record_of(std::string_view line) {
   constexpr std::size_t kShortest = 7;  // no IP address or version number has so many parts
-  const std::size_t end = line.find_first_of("|=");
+  const std::size_t end = line.find_first_of("|= \t");
   if (end == std::string_view::npos) return std::nullopt;
   auto oid = snmp::parse_oid(trim(line.substr(0, end)));
   if (!oid || oid->size() < kShortest) return std::nullopt;
-  return Record{std::move(*oid), trim(line.substr(end + 1)), line[end] == '|'};
+  dumps::Fields rest(line.substr(end));
+  const bool is_snmprec = rest.take("|");
+  if (!is_snmprec) rest.take("=");  // which -Oq leaves out
+  return Record{std::move(*oid), rest.rest(), is_snmprec};
 }
 
 // "IF-MIB::ifDescr.1 = STRING: lo"
 bool has_a_name(std::string_view line) {
   dumps::Fields fields(line);
-  return mentions(fields.word(), "::") && fields.take("=");
+  return mentions(fields.word(), "MIB::") && fields.take("=");
 }
 
 std::optional<Value> number_in(std::string_view text) {

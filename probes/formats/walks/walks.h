@@ -16,13 +16,15 @@ inline constexpr std::string_view kFormatName = "snmpwalk -On, .snmprec";
 struct SavedSwitch {
   std::string label;  // of its file
   ethernet::SwitchReading reading;
+  bool is_with_previous = false;  // in one folder or archive
 };
 
 bool is_walk(std::string_view text);
 // Of one switch. Throws Error, with the line where there is one.
 ethernet::SwitchReading read_walk(std::string_view text, const std::string& label);
 
-// The first walks of all the switches are one snapshot, their second walks the next, and so on.
+// The first walks of all the switches are one snapshot, their second walks the next, and so on. A folder's
+// walks stay together.
 std::vector<SavedFile> join_walks(std::vector<SavedSwitch> switches);
 
 }  // namespace fabscope::walks

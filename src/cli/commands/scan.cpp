@@ -28,6 +28,7 @@ std::vector<Input> gather(const Options& options, const Sources& sources, const 
     throw Error("--watch samples a live fabric twice; to compare dumps, give --from for each");
   }
   std::vector<Input> inputs = sources.read_files();
+  resume(sources.probes(), known);
   const auto sweep = [&](Duration after) {
     Progress progress;
     SweepControl control = progress.control();
