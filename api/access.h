@@ -41,8 +41,10 @@ struct SubnetSweep {
   bool stale = false;
   bool blind = false;
   EventWay events{};
+  bool is_of_ethernet = false;
+  std::vector<std::string> failures;  // the first few, of Ethernet switches
 };
-DESCRIBE(SubnetSweep, (), (source, stale, blind, events))
+DESCRIBE(SubnetSweep, (), (source, stale, blind, events, is_of_ethernet, failures))
 
 struct DiskRoom {
   Count free_bytes = 0;

@@ -9,6 +9,7 @@
 
 #include "base/ranges.h"
 #include "base/text.h"
+#include "graph/port_aliases.h"
 #include "probes/capture/scrubber.h"
 #include "probes/formats/snapshot/json.h"
 #include "probes/host/attributes.h"
@@ -63,10 +64,21 @@ std::string blank_vpd(std::string bytes) {
   return bytes;
 }
 
+// These failures name switches that may be nowhere else in the snapshot.
+void drop_switches_names(Document& document) {
+  if (!document.contains("failures")) return;
+  for (Document& failure : document["failures"]) {
+    if (failure["code"] != kSwitchUnread && failure["code"] != "not_asked") continue;
+    failure["text"] = "a switch was not read";
+    failure.erase("port");
+  }
+}
+
 class Anonymizer {
  public:
   explicit Anonymizer(const Capture& capture) : capture_(capture) {
     for (const std::string& json : capture.snapshots) documents_.push_back(Document::parse(json));
+    for (Document& document : documents_) drop_switches_names(document);
     // The first sight of a GUID or a name settles its stand-in, so the order matters.
     for (Document& document : documents_) learn_makers(document);
     learn_name(capture.host);
@@ -109,6 +121,8 @@ class Anonymizer {
       const std::string_view rest = std::string_view(text).substr(length_of_scheme(key, text));
       const bool is_id =
           rest.size() < text.size() && !text.starts_with("pci:") && !text.starts_with(kStandIn);
+      if (key == kAnnouncedAs || key == kFarPortAnnounced) scrubber_.learn_interface(text);
+      if (key == "asked_at") learn_name(text.substr(0, text.find(':')));
       if (names_an_identifier(key) || key == "source" || is_id)
         learn_name(is_id ? rest.substr(0, rest.find('/')) : rest);
     });
@@ -167,9 +181,9 @@ class Anonymizer {
     const std::size_t scheme = length_of_scheme(key, text);
     const std::string start = text.substr(0, scheme);
     return (key == "source" ? clean_probe(start) : start) +
-           scrubber_.scrub(text.substr(scheme), key == "description"      ? Text::of_site
-                                                : kOwnWords.contains(key) ? Text::of_program
-                                                                          : Text::prose);
+           scrubber_.scrub(text.substr(scheme), key == "description" || key == "management" ? Text::of_site
+                                                : kOwnWords.contains(key)                   ? Text::of_program
+                                                                                            : Text::prose);
   }
 
   // KFD gives in decimal what a snapshot has in hexadecimal.

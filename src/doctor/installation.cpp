@@ -2,6 +2,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <set>
+
 #include "base/error.h"
 #include "base/ranges.h"
 #include "src/access/certificates.h"
@@ -36,8 +38,20 @@ void check_privacy(Examination& exam, const std::string& path) {
 
 void check_secrets(Examination& exam, const Options& server) {
   const std::size_t before = exam.checks.size();
-  for (const std::string& path : {server.tls_key, server.token_file, server.read_token_file,
-                                  server.jobs_token_file, server.agent_token_file, server.join_key_file}) {
+  std::set<std::string> paths{server.tls_key,         server.token_file,       server.read_token_file,
+                              server.jobs_token_file, server.agent_token_file, server.join_key_file};
+  for (const snmp::Group& group : exam.config.snmp.groups) {
+    for (const std::string& path : {group.community_file, group.auth_file, group.privacy_file}) {
+      // What names no file may be the secret itself, and is not shown.
+      if (path.empty() || may_exist(path)) {
+        paths.insert(path);
+      } else {
+        exam.fail(Topic::permissions, fmt::format("A secret's file under [{}] is missing.", group.name),
+                  "Write the secret into a file, and give that file's whole path.");
+      }
+    }
+  }
+  for (const std::string& path : paths) {
     if (path.empty()) continue;
     if (!may_exist(path)) {
       exam.fail(Topic::permissions, fmt::format("{} is missing.", path),

@@ -136,6 +136,29 @@ void judge_token(Examination& exam, const api::Checkup& checkup, const Options& 
            fmt::format("Start or restart the agent, and read its log, as with journalctl -u {}", kAgentUnit));
 }
 
+void judge_switches(Examination& exam, const api::SubnetSweep& sweep) {
+  const auto state = sweep.stale || sweep.blind ? api::CheckState::failed : api::CheckState::warning;
+  const char* mend =
+      "Check that switch's SNMP and LLDP, and [snmp] in the settings. The manual's reference/snmp.md says "
+      "what it needs.";
+  if (sweep.stale)
+    exam.fail(Topic::subscription, fmt::format("The sweep {} has fallen silent.", sweep.source),
+              "Read the log of the program that runs it.");
+  for (const std::string& failure : sweep.failures)
+    exam.add(Topic::devices, state, fmt::format("In the sweep {}, {}.", sweep.source, failure), mend);
+  if (sweep.blind && sweep.failures.empty())
+    exam.fail(Topic::devices, fmt::format("The sweep {} reaches no switch.", sweep.source), mend);
+  if (sweep.stale || sweep.blind) return;
+  if (sweep.events == EventWay::subscription) {
+    exam.ok(Topic::subscription, fmt::format("The sweep {} hears its switches' traps.", sweep.source));
+  } else {
+    exam.skip(
+        Topic::subscription,
+        fmt::format("The sweep {} has heard no trap, so it finds changes when it next runs.", sweep.source),
+        "Set trap_listen under [snmp], and have the switches send their traps there.");
+  }
+}
+
 void judge_sweeps(Examination& exam, const api::Checkup& checkup) {
   if (checkup.sweeps.empty() && exam.is_server && exam.has_infiniband) {
     exam.warn(Topic::subscription, "This machine has InfiniBand ports, but the server sweeps no subnet.",
@@ -144,7 +167,9 @@ void judge_sweeps(Examination& exam, const api::Checkup& checkup) {
     exam.skip(Topic::subscription, "The server sweeps no InfiniBand subnet.");
   }
   for (const api::SubnetSweep& sweep : checkup.sweeps) {
-    if (sweep.stale || sweep.blind) {
+    if (sweep.is_of_ethernet) {
+      judge_switches(exam, sweep);
+    } else if (sweep.stale || sweep.blind) {
       exam.fail(
           Topic::subscription,
           fmt::format("The sweep {} {}.", sweep.source, sweep.stale ? "has fallen silent" : "sees nothing"),

@@ -4,9 +4,28 @@
 
 #include "base/ranges.h"
 #include "base/text.h"
+#include "graph/port_aliases.h"
 #include "query/admin/credentials.h"
 
 namespace fabscope {
+namespace {
+
+api::SubnetSweep sweep_of(const Source& source, Time now, bool with_failures) {
+  constexpr std::size_t kMostFailures = 5;
+  const Coverage& coverage = source.coverage;
+  api::SubnetSweep sweep{source.id, source.silent_at(now), coverage.blind, coverage.events};
+  const Device* read = first_where(source.latest->devices,
+                                   [&](const Device& device) { return source.count_ports(device) > 0; });
+  sweep.is_of_ethernet = read ? source.ports(*read).front().fabric == Fabric::ethernet
+                              : contains(coverage.failures, kSwitchUnread, &Failure::code);
+  for (const Failure& failure : coverage.failures) {
+    if (sweep.is_of_ethernet && with_failures && sweep.failures.size() < kMostFailures)
+      sweep.failures.push_back(failure.text);
+  }
+  return sweep;
+}
+
+}  // namespace
 
 std::optional<api::DiskRoom> room_for(const std::string& db) {
   std::error_code error;
@@ -28,8 +47,7 @@ api::Checkup checkup_for(const web::Caller& caller, const query::Context& contex
   if (server.certificate) checkup.certificate_expires = server.certificate->expires;
   context.view.sources.for_each([&](const Source& source) {
     if (source.is_sweep() && source.silent_after && !source.coverage.simulated)
-      checkup.sweeps.push_back(
-          {source.id, source.silent_at(context.now), source.coverage.blind, source.coverage.events});
+      checkup.sweeps.push_back(sweep_of(source, context.now, caller.host.empty()));
     // Thousands of hosts ask at once, so each is spared the others' names.
     if (caller.host.empty() || source.host.size() != caller.host.size() ||
         lower(source.host) != caller.host || checkup.reported > source.time)

@@ -37,8 +37,9 @@ class LeafAndSpine : public testing::Test {
       openssl rand -hex 32 >token
       server=(--server http://10.9.0.1:9780 --token-file token)
       serve() {
-        fabscope serve --config v3.toml --probe snmp --listen 10.9.0.1:9780 --token-file token --interval $1 2>log &
-        expect .summary.healthy 10 >/dev/null
+        fabscope serve --config v3.toml --probe snmp --listen 10.9.0.1:9780 --token-file token --interval $1 \
+          --db h.db 2>log &
+        expect .summary.healthy ${2:-10} >/dev/null
       }
       start_agents() {
         for host in $HOSTS; do
@@ -110,10 +111,21 @@ TEST_F(LeafAndSpine, OnlyNeighboursWithinTheRangesAreAskedAndAWrongCredentialSpo
     printf '\n%s' '[snmp.old]' 'switches = ["10.9.0.21"]' 'community_file = "community"' \
       '[snmp.wrong]' 'switches = ["10.9.0.22"]' 'auth_file = "wrong"' >>mixed.toml
     scan mixed.toml
+    sed 's/"wrong"/"lost.txt"/' mixed.toml >lost.toml; scan lost.toml | cut -d: -f1
     fabscope scan --probe snmp --config mixed.toml &>/dev/null; echo $?)sh");
   EXPECT_EQ(out,
-            "leaf1 spine1 spine2\nleaf1 spine1\n"
-            "switch 10.9.0.22 refuses the password in auth_file, or the protocol in auth\n1");
+            "leaf1 spine1 spine2\n"
+            "a neighbouring switch announces no address within the ranges, and so is not asked: leaf2\n"
+            "leaf1 spine1\nswitch 10.9.0.22 refuses the password in auth_file, or the protocol in auth\n"
+            "leaf1 spine1\nswitch 10.9.0.22 has no credential in [snmp.wrong]\n1");
+}
+
+TEST_F(LeafAndSpine, ARestartedServerStillAsksTheSwitchesThatADeadOneHadNamed) {
+  EXPECT_EQ(run(R"sh(serve 2s; kill_switch leaf1; await_incidents switch_down; kill %%; wait
+                   pull leaf2/swp1; serve 2s 4
+                   expect .summary.failed 3
+                   fabscope doctor "${server[@]}" --dir . | grep -o 'In the sweep.*')sh"),
+            "switch_down\n3\nIn the sweep snmp, switch 10.9.0.11 does not answer.");
 }
 
 TEST_F(LeafAndSpine, SavedWalksGiveTheSameLinksAsTheProbe) {
@@ -206,8 +218,9 @@ TEST(SnmpSettings, AreCheckedAndNeverShowASecret) {
   EXPECT_THAT(refusal(one + "user = 'u'\nauth_file = 'short'"), HasSubstr("at least 8 characters"));
   EXPECT_THAT(refusal("switches = ['tcp:leaf1:161']"), HasSubstr("is not a switch's name or address"));
   // Their dots are not those of a nested key.
-  EXPECT_THAT(refusal(fmt::format("switches = ['{}']", joined(std::vector(500, "127.0.0.1:9"), "', '"))),
-              HasSubstr("give either"));
+  EXPECT_THAT(
+      refusal(fmt::format("switches = ['{}']", joined(std::vector<std::string>(500, "127.0.0.1:9"), "', '"))),
+      HasSubstr("give either"));
   EXPECT_THAT(refusal("ranges = ['10.0.0.0/33']"), HasSubstr("is not a range"));
   EXPECT_THAT(refusal("ranges = ['127.0.0.0/8']\ncommunity_file = 'short'"),
               HasSubstr("ranges are not scanned"));

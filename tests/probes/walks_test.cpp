@@ -4,6 +4,7 @@
 #include "graph/builder.h"
 #include "probes/formats/files/bundle.h"
 #include "probes/formats/snapshot/json.h"
+#include "probes/snmp/traps.h"
 #include "support/refusal.h"
 #include "support/shell.h"
 #include "support/switch_lab.h"
@@ -137,6 +138,86 @@ TEST(Walks, ASwitchsSecondWalkIsASecondSampleAndOneThatIsReadAloneReplacesNoOthe
                       "fabscope status --db h.db" +
                       counts),
             "[10,10,0]");
+}
+
+void save(const Shell& shell, const SwitchLab& lab, const std::string& folder,
+          const std::string& without = "") {
+  shell.run("mkdir " + folder);
+  for (const std::string name : {"leaf1", "leaf2", "spine1", "spine2"}) {
+    if (name != without) shell.write(folder + "/" + name, lab.walk(name));
+  }
+}
+
+TEST(Walks, AFoldersWalksStayTogetherAndASwitchWithoutLldpIsStillItself) {
+  const Shell shell;
+  const SwitchLab lab;
+  save(shell, lab, "some", "leaf2");
+  save(shell, lab, "all");
+  shell.run("cp -r all mute; sed -i /^1.0.8802/d mute/leaf1");
+  for (const char* folders : {"some all", "all mute"}) {
+    EXPECT_EQ(shell.out(fmt::format(
+                  "fabscope scan --from {} --format json | jq -c '.summary | [.links, .healthy]'", folders)),
+              "[10,10]")
+        << folders;
+  }
+}
+
+TEST(Walks, VerifyDoesNotPassAFarEndThatIsOnlyRemembered) {
+  const Shell shell;
+  save(shell, SwitchLab(), "all");
+  shell.write("plan.dot", R"(graph { "leaf1":"swp51" -- "spine1":"swp1" })");
+  shell.run("cp -r all mute; sed -i /^1.0.8802.1.1.2.1.4/d mute/*");
+  const std::string verify = "fabscope verify --plan plan.dot --from all ";
+  EXPECT_THAT(shell.out(verify), HasSubstr("1 matched"));
+  EXPECT_THAT(shell.out(verify + "mute"), HasSubstr("1 not compared"));
+}
+
+TEST(Walks, AnAnonymizedCaptureNamesNoNeighbourOfAManagementPort) {
+  const Shell shell;
+  SwitchLab lab;
+  lab.plug("leaf1/eth0", "warehouse/Gi1/0/4");
+  lab.at("leaf1/swp1").announced = "payroll";
+  shell.write("walk", lab.walk("leaf1"));
+  const std::string count =
+      " && zcat c.tgz | grep -aoE 'warehouse|payroll|leaf1|gpu1' | sort -u | wc -l; rm c.tgz";
+  EXPECT_EQ(shell.out("fabscope capture c.tgz --from walk >&2" + count), "4");
+  EXPECT_EQ(shell.out("fabscope capture c.tgz --anonymize --from walk >&2" + count), "0");
+}
+
+TEST(Walks, APortThatLacksItsFrameErrorsThisOnceTakesNoOtherCount) {
+  SwitchLab lab;
+  lab.at("leaf1/swp1").errors = 90'000;
+  lab.nodes.at("leaf1").more = "1.3.6.1.2.1.10.7.2.1.3.2|65|0\n";
+  const Device device = switch_in(lab.walk("leaf1"));
+  EXPECT_TRUE(device.ports.at(0).counters_unread);
+  EXPECT_FALSE(device.ports.at(1).counters_unread);
+}
+
+TEST(Walks, ALinuxNeighbourThatForwardsIsAHostUnlessItsPortIsNamedLikeASwitchs) {
+  for (const auto& [port, is_host] : {std::pair("rail1", true), std::pair("Ethernet4", false)}) {
+    for (const char* capabilities : {"28", "01"}) {
+      SwitchLab lab;
+      lab.at("gpu1/eth1").announced = port;
+      lab.nodes.at("leaf1").more = fmt::format(
+          "1.0.8802.1.1.2.1.4.1.1.10.0.101.1|4|Linux 6.1 #1 SMP "
+          "x86_64\n1.0.8802.1.1.2.1.4.1.1.12.0.101.1|4x|{}\n",
+          capabilities);
+      EXPECT_EQ(walks::read_walk(lab.walk("leaf1"), "").neighbours.at(0).is_station, is_host)
+          << port << capabilities;
+    }
+  }
+}
+
+TEST(SnmpTraps, ASwitchIsReadAtOnceThenAtMostOnceASecondAndOnceMoreAfterItsLastTrap) {
+  snmp::TrapSchedule schedule;
+  std::vector<int> reads;
+  for (int tenths = 0; tenths < 100; ++tenths) {
+    const snmp::TrapSchedule::Instant now(tenths * 100ms);
+    const auto due = schedule.take(tenths < 15 ? std::set<std::string>{"a"} : std::set<std::string>{}, now);
+    schedule.rest(due, now, now);
+    if (!due.empty()) reads.push_back(tenths);
+  }
+  EXPECT_THAT(reads, ElementsAre(0, 10, 20, 54));
 }
 
 }  // namespace
