@@ -30,6 +30,13 @@ std::vector<std::size_t> islands_of(const std::vector<Relay>& relays, const std:
   return islands;
 }
 
+double job_gbps(const std::vector<double>& cables) {
+  std::pair<double, double> best;
+  for (const double gbps : cables)
+    best = std::max(best, {gbps * static_cast<double>(std::ranges::count(cables, gbps)), gbps});
+  return best.second;
+}
+
 void Lifelines::add(std::string_view host, Fabric fabric, bool reaches, std::optional<double> gbps) {
   hosts_[host].push_back({fabric, reaches, gbps});
 }
@@ -38,19 +45,19 @@ bool Lifelines::is_for_jobs(const Cable& cable, const std::vector<Cable>& all) {
   // So many Ethernet cables are rails, and InfiniBand that gives less than they do is for storage.
   constexpr int kFewestRails = 4;
   std::optional<double> infiniband;
-  double fastest = 0;
-  int rails = 0;
+  std::vector<double> ethernet;
   for (const Cable& other : all) {
     if (other.fabric == Fabric::infiniband) {
       infiniband = infiniband.value_or(0) + other.gbps.value_or(std::numeric_limits<double>::infinity());
-    } else if (other.gbps >= fastest) {
-      rails = other.gbps == fastest ? rails + 1 : 1;
-      fastest = *other.gbps;
+    } else if (other.gbps) {
+      ethernet.push_back(*other.gbps);
     }
   }
-  if (infiniband && (rails < kFewestRails || rails * fastest <= *infiniband))
+  const double gbps = job_gbps(ethernet);
+  const auto rails = std::ranges::count(ethernet, gbps);
+  if (infiniband && (rails < kFewestRails || static_cast<double>(rails) * gbps <= *infiniband))
     return cable.fabric == Fabric::infiniband;
-  return cable.fabric != Fabric::infiniband && cable.gbps.value_or(fastest) >= fastest;
+  return cable.fabric != Fabric::infiniband && cable.gbps.value_or(gbps) == gbps;
 }
 
 bool Lifelines::carries_jobs(std::string_view host, Fabric fabric, std::optional<double> gbps) const {

@@ -30,14 +30,17 @@ inline constexpr std::size_t kMainPart = std::numeric_limits<std::size_t>::max()
 // subnet, the main one has the most working cables, and of equals the lowest id.
 std::vector<std::size_t> islands_of(const std::vector<Relay>& relays, const std::vector<Trunk>& trunks);
 
+// Of the speeds of a host's Ethernet cables, the one that gives it most in all, and of equals the fastest.
+double job_gbps(const std::vector<double>& cables);
+
 // Hosts' cables, and whether each leads into the main part of its subnet.
 class Lifelines {
  public:
   // `gbps` is the rate that the cable should have.
-  void add(std::string_view host, Fabric fabric, bool reaches, std::optional<double> gbps = {});
+  void add(std::string_view host, Fabric fabric, bool reaches, std::optional<double> gbps);
 
   // Whether such a cable of the host is of the network that its jobs use. That is its InfiniBand, or else its
-  // fastest Ethernet. Any other is for management or storage, and neither saves it nor cuts it off.
+  // Ethernet of `job_gbps`. Any other is for management or storage, and neither saves it nor cuts it off.
   bool carries_jobs(std::string_view host, Fabric fabric, std::optional<double> gbps) const;
   bool is_cut_off(std::string_view host) const;
 

@@ -230,7 +230,8 @@ void write<Format::table>(const api::Impact& impact, Printer& out) {
              impact.loses_last_manager ? "no other would take over" : "another remains");
   if (impact.routes) out.line("Crossing it now: {} between adapters", counted(*impact.routes, "route"));
   if (impact.blinds_monitor) out.line("The monitor would lose its own way into the fabric.");
-  if (!impact.certain) out.line("This depends on links that flap or could not be read; see fabscope status.");
+  if (!impact.certain)
+    out.line("This depends on links that flap, or on what could not be read; see fabscope status.");
   out.lines(kFewRows, impact.uplinks, [](const api::UplinksLeft& item) {
     return item.name + " keeps " + uplinks_text(item, item.left);
   });

@@ -87,8 +87,8 @@ bool is_cut_off(const State& state, const std::string& host, const LinkSet& link
       const bool is_own = links.contains(entry);
       const bool reaches = may_work(state, *entry) && !(are_dead && is_own) &&
                            island_of(state, entry->far_from(device)) == kMainPart;
-      now.add(host, fabric, reaches);
-      without_them.add(host, fabric, is_own || stranded);
+      now.add(host, fabric, reaches, entry->link->expected_gbps);
+      without_them.add(host, fabric, is_own || stranded, entry->link->expected_gbps);
     }
   }
   return now.is_cut_off(host) && !without_them.is_cut_off(host);

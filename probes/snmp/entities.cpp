@@ -130,7 +130,7 @@ void read_sensor(const Walk& walk, const SensorColumns& columns, const Oid& enti
   constexpr std::uint64_t kCelsius = 8;
   constexpr std::uint64_t kDbm = 14;
   constexpr std::int64_t kUnits = 9;  // each step of the scale is a factor of 1,000
-  const auto type = walk.number(columns.type, entity);
+  const std::uint64_t type = walk.number(columns.type, entity).value_or(0);
   const auto raw = walk.integer(columns.value, entity);
   const auto scale = walk.integer(columns.scale, entity);
   const auto decimals = walk.integer(columns.precision, entity);

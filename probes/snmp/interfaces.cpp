@@ -97,7 +97,7 @@ constexpr std::uint64_t kNotPresent = 6;
 constexpr std::uint64_t kLowerLayerDown = 7;
 
 PortState state_of(const Walk& walk, const Oid& index) {
-  const auto status = walk.number(ifOperStatus, index);
+  const std::uint64_t status = walk.number(ifOperStatus, index).value_or(0);
   if (status == kUp) return PortState::up;
   if (walk.number(ifAdminStatus, index) == kDown) return PortState::disabled;
   return status == kDown || status == kNotPresent || status == kLowerLayerDown ? PortState::down

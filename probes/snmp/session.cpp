@@ -6,6 +6,7 @@
 #include <cstring>
 #include <mutex>
 #include <set>
+#include <span>
 #include <utility>
 
 #include "base/error.h"

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "base/ranges.h"
+#include "graph/port_aliases.h"
 #include "query/network.h"
 #include "query/parameters.h"
 
@@ -88,7 +89,9 @@ api::Subnets subnets(const Parameters& asked) {
   api::Subnets result{asked.view().time};
   const std::set<std::string_view> of_ethernet = sweeps_of_ethernet(asked.view());
   asked.view().sources.for_each([&](const Source& source) {
-    if (!source.is_sweep() || of_ethernet.contains(source.id)) return;
+    if (!source.is_sweep() || of_ethernet.contains(source.id) ||
+        contains(source.coverage.failures, kSwitchUnread, &Failure::code))
+      return;
     for (const Management& known : source.coverage.subnets)
       result.items.push_back(subnet_of(asked, source, known));
     if (source.coverage.subnets.empty()) result.items.push_back(subnet_of(asked, source, {.is_read = false}));

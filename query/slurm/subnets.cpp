@@ -10,6 +10,7 @@
 #include "base/ranges.h"
 #include "base/text.h"
 #include "graph/connectivity.h"
+#include "graph/reach.h"
 #include "query/lookup.h"
 #include "query/network.h"
 
@@ -21,22 +22,23 @@ using cabling::Plug;
 
 bool leads_to_adapter(const Plug& plug) { return plug.far && plug.far->node->is_adapter(); }
 
-// A management switch may hang on the same Ethernet, so only a host's fastest cables place it there.
-std::map<std::string_view, double> least_to_count(const Subnet& subnet) {
-  std::map<std::string_view, double> least;
+// A management switch may hang on the same Ethernet, so only the cables of a host's jobs place it there.
+std::map<std::string_view, double> speeds_that_count(const Subnet& subnet) {
+  std::map<std::string_view, std::vector<double>> cables;
   for (const Node* node : subnet.switches) {
     for (const Plug& plug : node->plugs) {
-      if (subnet.fabric != Fabric::ethernet || !leads_to_adapter(plug)) continue;
-      double& own = least[plug.far->node->device->host];
-      own = std::max(own, plug.link->expected_gbps.value_or(0));
+      if (subnet.fabric == Fabric::ethernet && leads_to_adapter(plug) && plug.link->expected_gbps)
+        cables[plug.far->node->device->host].push_back(*plug.link->expected_gbps);
     }
   }
-  return least;
+  std::map<std::string_view, double> speeds;
+  for (const auto& [host, own] : cables) speeds[host] = job_gbps(own);
+  return speeds;
 }
 
 void fill(Subnet& subnet, const std::unordered_set<const Link*>& side) {
   std::map<std::string_view, std::size_t> links;
-  std::map<std::string_view, double> least = least_to_count(subnet);
+  const std::map<std::string_view, double> speeds = speeds_that_count(subnet);
   std::size_t cables = 0;
   std::size_t side_cables = 0;
   double fastest = 0;
@@ -49,7 +51,9 @@ void fill(Subnet& subnet, const std::unordered_set<const Link*>& side) {
         ++subnet.nameless_adapters;
         continue;
       }
-      if (plug.link->expected_gbps && *plug.link->expected_gbps < least[host]) continue;
+      if (const double* gbps = value_at(speeds, host);
+          gbps && plug.link->expected_gbps.value_or(*gbps) != *gbps)
+        continue;
       ++cables;
       side_cables += side.count(plug.link);
       leaf.hosts.insert(host);

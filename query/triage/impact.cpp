@@ -308,11 +308,11 @@ api::Impact impact(const Parameters& asked) {
       domain.empty() && pulls_routes ? Routing::of(asked, network) : nullptr;
   const std::uint64_t routes = routing ? routes_on(*routing, pulled) : 0;
   using api::Risk;
-  const Risk risk = !shown.cut_off.empty()     ? Risk::cut_off
-                    : managers.is_last         ? Risk::unmanaged
-                    : !shown.reduced.empty()   ? Risk::reduced
-                    : certain && can_be_pulled ? Risk::none
-                                               : Risk::unknown;
+  const Risk risk = !shown.cut_off.empty()                      ? Risk::cut_off
+                    : managers.is_last                          ? Risk::unmanaged
+                    : !shown.reduced.empty() && unknown.empty() ? Risk::reduced
+                    : certain && can_be_pulled                  ? Risk::none
+                                                                : Risk::unknown;
 
   bool blinds = false;
   view.sources.for_each([&](const Source& source) {

@@ -32,6 +32,12 @@ LinkHistories histories_during(const storage::History& history, Period period) {
   return histories;
 }
 
+// An Ethernet port also discards the stray frames of other VLANs and protocols, a few at a time.
+bool may_hurt_a_job(const Rise& drops) {
+  constexpr std::uint64_t kMostStrays = 30;
+  return drops.counter != Counter::rx_discards || drops.amount > kMostStrays;
+}
+
 // What makes a link a suspect, with the weightiest first.
 struct Suspicion {
   bool confirmed = false;    // the job's log names it, and it had trouble
@@ -74,7 +80,9 @@ class Inquiry {
       if (!exposure_.touches(edge) && !cuts_off_a_host(edge) && !mentions_.contains(edge)) continue;
       in_scope_.push_back(edge);
       // Between switches, some other job's packets are as likely the ones that were dropped.
-      if (exposure_.own[edge]) append(histories_[edge].rises, histories_[edge].drops);
+      if (exposure_.own[edge])
+        std::ranges::copy_if(histories_[edge].drops, std::back_inserter(histories_[edge].rises),
+                             may_hurt_a_job);
       for (const std::string& source : histories_[edge].worst.sources) coverages_.of(source);
       if (const auto suspicion = suspicion_of(edge)) suspects_.emplace_back(*suspicion, edge);
     }

@@ -171,6 +171,23 @@ TEST_F(Switches, ADeadSwitchIsOneIncidentWithOrWithoutAgentsAndWhoeverTellsFirst
   }
 }
 
+TEST_F(Switches, ADeadSwitchIsNotBackBecauseItsNeighboursAreNoLongerRead) {
+  poll();
+  power_off("spine2");
+  power_off("leaf1");
+  poll();
+  nodes.at("leaf2").answers = false;
+  poll();
+  nodes.at("spine1").answers = false;
+  poll();
+  std::size_t members = 0;
+  engine.view().incidents.for_each([&](const Incident& incident) {
+    members += incident.members.size();
+    for (const Member& member : incident.members) EXPECT_FALSE(member.back) << member.name;
+  });
+  EXPECT_GE(members, 2U);
+}
+
 TEST_F(Switches, SwappedCablesOfTwoHostsAreOneIncident) {
   round();
   plug("leaf1/swp1", "gpu2/eth1");

@@ -202,6 +202,24 @@ TEST_P(EthernetSite, AManagementCableDoesNotSaveAHostThatLosesItsLastFastOne) {
   EXPECT_EQ(impact("leaf1")["cut_off"], Json({"gpu1"}));
 }
 
+TEST_P(EthernetSite, OneFasterCableToStorageDoesNotDisplaceTheRails) {
+  add_rails();
+  add_management(8, 600);
+  add("mgmt1/swp31", "spine1/Ethernet9/1");
+  poll();
+  EXPECT_EQ(path("gpu1", "gpu5")["hops"].size(), 4U);
+  EXPECT_EQ(impact("mgmt1")["risk"], "reduced");
+  EXPECT_EQ(groups(), (Strings{"gpu[1-4]", "gpu[5-8]"}));
+}
+
+TEST_P(EthernetSite, DrainingTheKnownHostsIsNotEnoughWhereOthersAreCutOff) {
+  add_rails();
+  add("dark/eth0", "leaf1/swp9").is_announced = false;
+  poll();
+  EXPECT_EQ(impact("leaf1")["risk"], "unknown");
+  EXPECT_EQ(impact("leaf1")["reduced"].size(), 4U);
+}
+
 TEST_P(EthernetSite, CuttingOffWhatIsNotKnownIsNeverSafe) {
   add_rails();
   add("dark/eth0", "leaf5/swp1").is_announced = false;

@@ -86,9 +86,11 @@ std::string SwitchLab::walk(const std::string& name) const {
       "1.3.6.1.2.1.1.3.0|67|{}\n1.3.6.1.2.1.1.5.0|4|{}\n"
       "1.0.8802.1.1.2.1.3.1.0|2|4\n1.0.8802.1.1.2.1.3.2.0|4|{}\n",
       node.ticks, name, mac_of(node));
-  for (const auto& [port, own] : node.interfaces) {
-    const auto put = [&, index = own.index](const char* column, int tag, const auto& value) {
-      text += fmt::format("1.3.6.1.2.1.{}.{}|{}|{}\n", column, index, tag, value);
+  for (const auto& entry : node.interfaces) {
+    const std::string& port = entry.first;
+    const Interface& own = entry.second;
+    const auto put = [&](const char* column, int tag, const auto& value) {
+      text += fmt::format("1.3.6.1.2.1.{}.{}|{}|{}\n", column, own.index, tag, value);
     };
     put("31.1.1.1.1", 4, port);
     put("2.2.1.3", 2, own.type);
