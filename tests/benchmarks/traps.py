@@ -75,7 +75,7 @@ def pulled_cables(adapters: int, faults: int) -> None:
     # ibsim passes Reports only to a client that says IsSM, on a node where OpenSM does not run.
     host = re.findall(r'^Ca\s+\d+ "(H-\w+)"', net, re.M)[8]
     chance = random.Random(1)
-    with webhook() as (url, told), serving("traps.db", f"--webhook={url}", attach=["env", f"SIM_HOST={host}", "SIM_SET_ISSM=1", *ATTACH]) as server:
+    with webhook() as (url, told), serving("traps.db", f"--webhook={url}", attach=["env", f"SIM_HOST={host}", "MADMETER_IS_SM=1", *ATTACH]) as server:
         server.await_ready()
         if server.ask("coverage")["items"][0]["events"] != "subscription":
             sys.exit("the SA took no subscription")

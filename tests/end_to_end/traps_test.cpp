@@ -11,7 +11,7 @@
 namespace fabscope::test {
 namespace {
 
-constexpr const char* kMonitor = "env SIM_HOST=H-0002c90400000090 SIM_SET_ISSM=1 sim run fabric fabscope";
+constexpr const char* kMonitor = "env SIM_HOST=H-0002c90400000090 MADMETER_IS_SM=1 sim run fabric fabscope";
 constexpr const char* kLeaf3 = R"("S-0002c90300100020")";
 
 class Managed : public testing::Test {

@@ -7,9 +7,11 @@
  * one JSON line. The delay is a fixed round trip per datagram: pipelined requests overlap.
  * MADMETER_LOSS=10 drops that percentage of the datagrams in silence, which ibsim's own losses are not.
  * MADMETER_RECORD=FILE saves them all, for replay.c.
+ * MADMETER_IS_SM=1 has the port say IsSM from the first datagram on.
  */
 #define _GNU_SOURCE
 #include <dlfcn.h>
+#include <fcntl.h>
 #include <pthread.h>
 #include <stdint.h>
 #include <stdio.h>
@@ -61,9 +63,23 @@ static void record(const void* umad, int length) {
   if (file) fwrite(umad, umad_size() + length, 1, file);
 }
 
+static int says_is_sm(void) {
+  static int is_set = -1;
+  if (is_set < 0) is_set = getenv("MADMETER_IS_SM") != NULL;
+  return is_set;
+}
+
+/* OpenSM asks a new manager at once, and ibsim's library crashes on a class that has no agent yet. So its own
+ * SIM_SET_ISSM comes too early. */
+static void say_is_sm(void) {
+  if (says_is_sm() && open("/dev/infiniband/issm0", O_RDONLY) < 0) abort();
+}
+
 int umad_send(int port, int agent, void* umad, int length, int timeout_ms, int retries) {
   static int (*real)(int, int, void*, int, int, int);
   if (!real) real = dlsym(RTLD_NEXT, "umad_send");
+  static pthread_once_t once = PTHREAD_ONCE_INIT;
+  pthread_once(&once, say_is_sm);
   const uint8_t* mad = umad_get_mad(umad);
   const int kind = is_smp(mad);
   pthread_mutex_lock(&lock);
@@ -80,12 +96,6 @@ int umad_send(int port, int agent, void* umad, int length, int timeout_ms, int r
   in_flight[kind] -= is_lost;
   pthread_mutex_unlock(&lock);
   return is_lost ? 0 : real(port, agent, umad, length, timeout_ms, retries);
-}
-
-static int says_is_sm(void) {
-  static int is_set = -1;
-  if (is_set < 0) is_set = getenv("SIM_SET_ISSM") != NULL;
-  return is_set;
 }
 
 /* The kernel refuses an SMP that no program has claimed. ibsim hands it to a client that says IsSM, and
