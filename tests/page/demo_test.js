@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
 import { after, before, test } from "node:test";
-import { axeViolations, launch, open, serve, settled, visit } from "./support.js";
+import { axeViolations, boxOf, launch, open, serve, settled, visit } from "./support.js";
 
 let browser, demo, cable, incident, fading;
 
@@ -154,7 +154,7 @@ story("the map lights an incident, a job and a path, and its marks lead to links
     assert.match(await page.getByRole("status").textContent(), new RegExp(`^${count} lit`));
   }
   const mark = page.locator(`.mark[href$="${cable.id}"]`);
-  const [whole, size] = [await mark.boundingBox(), await page.locator(".map").boundingBox()];
+  const [whole, size] = [await boxOf(mark), await boxOf(page.locator(".map"))];
   assert.ok(whole.y > size.y && whole.y < size.y + size.height / 2, "it lies between the leaves and the spines");
   await mark.press("Enter");
   await heading(page, portOf(cable.a));

@@ -6,6 +6,7 @@ import { after, before, test } from "node:test";
 import {
   alertmanager,
   axeViolations,
+  boxOf,
   eventually,
   lab,
   launch,
@@ -66,7 +67,7 @@ test("a silence of everything shows its scope before one incident's button ends 
 test("a silence has any length, is made once, and is in sight on a phone", async (context) => {
   const page = await at(context, demo, `#/incident/${incident.id}`, { viewport: { width: 390, height: 844 } });
   const button = page.getByRole("button", { name: "Silence" });
-  assert.ok((await button.boundingBox()).y < 844);
+  assert.ok((await boxOf(button)).y < 844);
   await page.getByLabel("Reason").fill("ticket");
   await page.getByLabel("For", { exact: true }).fill("2h");
   await button.dblclick();
@@ -84,7 +85,7 @@ test("a redraw keeps the scroll, the zoom and a choice", async (context) => {
   const plot = page.getByRole("group", { name: "Traffic" });
   await plot.getByText("capacity").waitFor();
   await plot.scrollIntoViewIfNeeded();
-  const { x, y } = await plot.locator(".u-over").boundingBox();
+  const { x, y } = await boxOf(plot.locator(".u-over"));
   await page.mouse.move(x + 100, y + 50);
   await page.mouse.down();
   await page.mouse.move(x + 200, y + 50, { steps: 3 });
@@ -313,7 +314,7 @@ test("behind nginx, an outage keeps the page and a banner in sight, and ends by 
   await page.getByRole("link", { name: "Next page" }).click();
   const banner = page.getByRole("alert").getByText(/a proxy answered 502. What is shown is as of/);
   await banner.waitFor();
-  assert.equal(Math.round((await banner.boundingBox()).y), 0);
+  assert.equal(Math.round((await boxOf(banner)).y), 0);
   assert.ok((await page.evaluate("scrollY")) > 0);
   assert.equal(await page.locator("tbody tr").count(), 100);
   await started(context, ["demo"], new URL(server.url).host);

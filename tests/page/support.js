@@ -141,6 +141,13 @@ export async function eventually(isSo) {
   }
 }
 
+/** Where it is. An element that a redraw has just replaced has no box, so this asks again. */
+export async function boxOf(locator) {
+  let box = null;
+  await eventually(async () => (box = await locator.boundingBox()));
+  return box;
+}
+
 /** One of Debian's unpacked servers. `command` gets a folder of its own and a free port. */
 async function unpacked(command) {
   const folder = mkdtempSync(`${tmpdir()}/fabscope-`);
