@@ -28,9 +28,11 @@ DarkSwitch examine(const State& state, const DeviceEntry* device, const std::set
   }
   const std::optional<Time> away = state.units.away_since(device->info.id);
   if (away) gone.since = *away;
-  // A cable that was down already says nothing of this loss.
+  // A cable that was down already says nothing of this loss. An Ethernet switch is asked over another
+  // network, and may fall silent for reasons of its own a moment after.
   gone.downs = std::ranges::count_if(device->links, [&](const LinkEntry* entry) {
-    return is_down(entry) && entry->memory->last_read_since >= gone.since - state.limits(*entry).recovering;
+    const Duration lead = entry->fabric() == Fabric::ethernet ? Duration{0} : state.limits(*entry).recovering;
+    return is_down(entry) && entry->memory->last_read_since >= gone.since - lead;
   });
   gone.proven = gone.downs > 0 || gone.named || away;
   return gone;

@@ -91,6 +91,12 @@ class Fleet {
     drop_repeats(readings);
     Snapshot snapshot = ethernet::join_switches(std::move(readings));
     append(snapshot.failures, failures);
+    // With no device at all, the source is blind, which says more.
+    for (const Target& target : roster_.targets()) {
+      if (target.refuses && !target.last.id.empty() && !snapshot.devices.empty())
+        snapshot.devices.push_back(
+            {.id = target.last.id, .kind = Kind::network_switch, .name = target.last.name});
+    }
     if (has_heard_a_trap_) snapshot.events = EventWay::subscription;
     return snapshot;
   }
@@ -229,6 +235,7 @@ class Fleet {
       if (control.progress) control.progress("switches", ++done);
       const std::lock_guard own(mutex_);
       remember(targets[i], readings[i], wants_modules[i]);
+      targets[i].refuses = walk.has_replied && !targets[i].answers;
     });
     lock.lock();
   }

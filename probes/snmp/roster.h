@@ -25,6 +25,7 @@ struct Target {
   std::string address;    // empty until its name is resolved
   Device last;            // as it last answered, with no ports
   bool answers = false;
+  bool refuses = false;  // so it is alive, though not read
   std::set<Interned> ports_up;
   Instant known_at;  // when it last answered, or a neighbour heard it
   std::optional<Instant> modules_read;

@@ -181,7 +181,7 @@ struct Session::State {
   void transmit(netsnmp_pdu* pdu) {
     if (snmp_sess_async_send(handle, pdu, on_event, this) != 0) return;
     snmp_free_pdu(pdu);
-    reply = {Reply::Outcome::refused,
+    reply = {Reply::Outcome::silence,
              {},
              fmt::format("cannot be sent to: {}", session->s_errno != 0
                                                       ? std::strerror(session->s_errno)

@@ -68,6 +68,8 @@ class Walk {
   std::optional<std::int64_t> integer(Column column, const Oid& index) const;
   std::string_view bytes(Column column, const Oid& index) const;
 
+  bool has_replied = false;  // if only with a refusal
+
  private:
   std::array<Rows, names(Column{}).size()> rows_;
   std::map<Table, std::string> spoilt_;

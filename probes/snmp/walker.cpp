@@ -26,6 +26,7 @@ Request Walker::request() const {
 void Walker::take(Reply reply) {
   using enum Reply::Outcome;
   const bool is_second_silence = std::exchange(was_silent_, reply.outcome == silence) && was_silent_;
+  walk_.has_replied |= reply.outcome != silence;
   if (reply.outcome == answered) {
     if (const std::string fault = advance(std::move(reply.bindings)); !fault.empty()) spoil(fault);
   } else if (reply.outcome == refused || is_second_silence) {

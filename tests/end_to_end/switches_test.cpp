@@ -128,6 +128,14 @@ TEST_F(LeafAndSpine, ARestartedServerStillAsksTheSwitchesThatADeadOneHadNamed) {
             "switch_down\n3\nIn the sweep snmp, switch 10.9.0.11 does not answer.");
 }
 
+TEST_F(LeafAndSpine, ASwitchThatRefusesANewSecretIsAliveAndOnlyUnread) {
+  EXPECT_EQ(
+      run(R"sh(printf '\n%s' '[snmp.old]' 'switches = ["10.9.0.21"]' 'community_file = "community"' >>v3.toml
+                   serve 2s; echo 'not the secret' >auth; expect .summary.unknown 8
+                   pull leaf1/swp51; await_incidents 'link unseen')sh"),
+      "8\nlink unseen");
+}
+
 TEST_F(LeafAndSpine, SavedWalksGiveTheSameLinksAsTheProbe) {
   EXPECT_EQ(run(R"sh(mkdir walks
     for switch in $SWITCHES; do

@@ -247,6 +247,16 @@ TEST_F(Switches, AHostsCardThatIsAnnouncedUnderAnotherNameGoesOnFlapping) {
   EXPECT_EQ(ends("leaf1/swp1"), "leaf1/swp1 - gpu1 eth1/eth1");
 }
 
+TEST_F(Switches, ASwitchIsNotDeadBecauseItFallsSilentAfterLosingOneCable) {
+  poll();
+  pull("leaf1/swp51");
+  poll();
+  nodes.at("leaf1").answers = nodes.at("spine2").answers = false;
+  poll();
+  EXPECT_THAT(incidents(), Not(Contains("switch_down")));
+  EXPECT_THAT(incidents(), Contains("unseen"));
+}
+
 TEST_F(Switches, AHostIsNotDownBecauseOneCableIsAndItsOtherSwitchIsSilent) {
   poll();
   nodes.at("leaf2").answers = false;
