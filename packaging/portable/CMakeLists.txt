@@ -34,7 +34,8 @@ set_source_files_properties(${SOURCES}/fmtlib/src/format.cc PROPERTIES COMPILE_O
 include(ExternalProject)
 set(netsnmp ${PROJECT_BINARY_DIR}/net-snmp/snmplib/.libs/libnetsnmp.a)
 if(CMAKE_CROSSCOMPILING)
-  set(cross --host=${CMAKE_LIBRARY_ARCHITECTURE} --with-endianness=little)
+  # Its config.sub is older than aarch64. The compiler settles all that the processor's name would.
+  set(cross --host=arm-linux-gnu --with-endianness=little --with-ar=${CMAKE_AR} RANLIB=${CMAKE_RANLIB} NM=${CMAKE_NM})
   set(sysroot --sysroot=${CMAKE_SYSROOT})
 endif()
 ExternalProject_Add(net-snmp SOURCE_DIR ${SOURCES}/net-snmp BINARY_DIR net-snmp
