@@ -178,11 +178,12 @@ class RebootFinder {
       const bool just_before = memory.last_read == PortState::down && !memory.outages.empty() &&
                                time_ - memory.last_read_since <= state_.limits(*entry).reboot_spread;
       const bool seen = sample->lost_signal || sample->counted_downs > 0 || just_before;
-      const bool is_unasked =
-          !is_switch && std::ranges::any_of(entry->joins(), [](const DeviceEntry* device) {
-            return is_silent_switch(*device);
-          });
-      if ((!seen && (!sample->vanished || is_unasked)) || is_inside_host(entry->fabric())) {
+      const auto is_unasked = [&] {
+        return !is_switch && std::ranges::any_of(entry->joins(), [](const DeviceEntry* device) {
+          return is_silent_switch(*device);
+        });
+      };
+      if ((!seen && (!sample->vanished || is_unasked())) || is_inside_host(entry->fabric())) {
         // The agents behind a dead switch have yet to report.
         if (has_signal(sample->evidence.state) && !(is_absent && sample->evidence.time < time_)) return;
         continue;

@@ -59,7 +59,8 @@ class FarEnds {
 
   void match(const PortRef& own, Port& port, PortRef& remote) {
     LinkEntry* entry = state_.link_at(Fabric::ethernet, own);
-    const PortRef* known = entry ? entry->link->end(entry->link->wire.a == own ? 1 : 0) : nullptr;
+    const End far_end = entry && entry->link->wire.a == own ? 1 : 0;
+    const PortRef* known = entry ? entry->link->end(far_end) : nullptr;
     if (known && *known == remote) return;
     if (const Device* listed = find_device(snapshot_, remote.device.str());
         listed && !listed->ports.empty()) {
@@ -77,7 +78,7 @@ class FarEnds {
     // An address is one port's, whether the host's lldpd names that port or only the card's firmware speaks.
     if (known->device == remote.device && remote.device.starts_with(kByAddress) && readings.empty()) {
       if (remote.device.str().ends_with(remote.port.str())) return rename_far_port(port, known->port);
-      if (has_signal(port.state)) rename_end(state_, *entry, entry->link->wire.a == own ? 1 : 0, remote.port);
+      if (has_signal(port.state)) rename_end(state_, *entry, far_end, remote.port);
       return;
     }
     // Its switch is silent just now, and it announces what it did before.

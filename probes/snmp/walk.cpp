@@ -85,8 +85,6 @@ constexpr Object object_of(Column column) {
   return {};
 }
 
-constexpr std::size_t kColumns = names(Column{}).size();
-
 }  // namespace
 
 std::optional<Oid> parse_oid(std::string_view text) {
@@ -111,9 +109,8 @@ std::optional<Oid> parse_oid(std::string_view text) {
 const Oid& oid_of(Column column) {
   static const std::vector<Oid> kOids = [] {
     std::vector<Oid> oids;
-    oids.reserve(kColumns);
-    for (std::size_t i = 0; i < kColumns; ++i)
-      oids.push_back(parse_oid(object_of(static_cast<Column>(i)).oid).value());
+    oids.reserve(kValues<Column>.size());
+    for (const Column each : kValues<Column>) oids.push_back(parse_oid(object_of(each).oid).value());
     return oids;
   }();
   return kOids[static_cast<std::size_t>(column)];
@@ -123,8 +120,8 @@ Table table_of(Column column) { return object_of(column).table; }
 
 std::vector<Column> columns_of(Table table) {
   std::vector<Column> columns;
-  for (std::size_t i = 0; i < kColumns; ++i) {
-    if (table_of(static_cast<Column>(i)) == table) columns.push_back(static_cast<Column>(i));
+  for (const Column column : kValues<Column>) {
+    if (table_of(column) == table) columns.push_back(column);
   }
   return columns;
 }
@@ -132,8 +129,7 @@ std::vector<Column> columns_of(Table table) {
 std::optional<Column> column_of(const Oid& instance) {
   static const std::map<Oid, Column> kByOid = [] {
     std::map<Oid, Column> columns;
-    for (std::size_t i = 0; i < kColumns; ++i)
-      columns[oid_of(static_cast<Column>(i))] = static_cast<Column>(i);
+    for (const Column column : kValues<Column>) columns[oid_of(column)] = column;
     return columns;
   }();
   auto found = kByOid.lower_bound(instance);
@@ -161,8 +157,7 @@ void Walk::spoil(Table table, std::string why) {
 
 std::size_t Walk::count(Table table) const {
   std::size_t values = 0;
-  for (std::size_t i = 0; i < kColumns; ++i)
-    values += table_of(static_cast<Column>(i)) == table ? rows_[i].size() : 0;
+  for (const Column column : kValues<Column>) values += table_of(column) == table ? rows(column).size() : 0;
   return values;
 }
 
