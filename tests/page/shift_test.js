@@ -80,6 +80,77 @@ test("a silence has any length, is made once, and is in sight on a phone", async
   await fetch(`${demo.url}/api/v1/silences/${silences[0].id}`, { method: "DELETE" });
 });
 
+/** A page on the one incident of a server that changes only when it is told to. */
+async function atQuietIncident(context) {
+  const server = await started(context, empty);
+  await server.api("snapshots", lab(Date.now() - 1000));
+  await server.api("snapshots", lab(Date.now(), { state: "down" }));
+  const [{ id }] = (await server.api("incidents")).items;
+  const page = await at(context, server, `#/incident/${id}`);
+  const news = (text) => server.api(`incidents/${id}/notes`, { text });
+  return { server, id, page, news };
+}
+
+/** Makes the page wait for each answer whose address holds `part`, until the function that this returns is called. */
+async function withhold(page, part) {
+  await page.evaluate((own) => {
+    const { fetch: plain } = globalThis;
+    const gate = new Promise((resolve) => (globalThis.letPass = resolve));
+    globalThis.fetch = async (address, options) => {
+      const answer = await plain(address, options);
+      if (!address.includes(own)) return answer;
+      globalThis.isWithheld = true;
+      return gate.then(() => answer);
+    };
+  }, part);
+  return () => page.evaluate("letPass()");
+}
+
+test("the second half of a double click does not press the button that has taken the first one's place", async (context) => {
+  const { server, id, page } = await atQuietIncident(context);
+  const secondClick = (name) =>
+    page.getByRole("button", { name }).evaluate((button) => {
+      button.dispatchEvent(new globalThis.MouseEvent("click", { bubbles: true, cancelable: true, detail: 2 }));
+    });
+  await page.getByLabel("Reason").fill("ticket");
+  await page.getByRole("button", { name: "Silence" }).click();
+  await secondClick("End the silence");
+  await page.getByLabel("Your name").fill("Ada");
+  await secondClick("I am on it");
+  await page.getByLabel("Hand it to").fill("technicians");
+  await page.getByRole("button", { name: "Assign" }).click();
+  await page.getByRole("heading", { name: "technicians has had it since" }).waitFor();
+  assert.equal((await server.api("silences?state=active")).items.length, 1);
+  assert.equal((await server.api(`incidents/${id}`)).notes.length, 1);
+});
+
+test("what is typed while an update is on its way stays", async (context) => {
+  const { page, news } = await atQuietIncident(context);
+  const letPass = await withhold(page, "silences");
+  await news("a colleague's note");
+  await eventually(() => page.evaluate("globalThis.isWithheld"));
+  await page.getByLabel("Reason").fill("ticket");
+  await letPass();
+  await page
+    .getByText(/Updates are held back|a colleague's note/)
+    .locator("visible=true")
+    .waitFor();
+  assert.equal(await page.getByLabel("Reason").inputValue(), "ticket");
+});
+
+test("an update that arrives between a press and its release does not swallow the click", async (context) => {
+  const { page, news } = await atQuietIncident(context);
+  const letPass = await withhold(page, "silences");
+  await news("a colleague's note");
+  await eventually(() => page.evaluate("globalThis.isWithheld"));
+  await page.getByRole("link", { name: "Show on the map" }).hover();
+  await page.mouse.down();
+  await letPass();
+  await page.waitForTimeout(200);
+  await page.mouse.up();
+  await eventually(async () => page.url().includes("#/map"));
+});
+
 test("a redraw keeps the scroll, the zoom and a choice", async (context) => {
   const page = await at(context, demo, "#/link/leaf0001%2F4");
   const plot = page.getByRole("group", { name: "Traffic" });

@@ -5,6 +5,7 @@ import type { Overview } from "./answers";
 import { ask, Refusal } from "./api";
 import { h, page, redraw } from "./dom";
 import { prose } from "./format";
+import { isInUse, released } from "./in_use";
 import { Frame } from "./parts/frame";
 import { Stream } from "./stream";
 import { withAbsoluteTimes } from "./times";
@@ -90,18 +91,10 @@ function stampOf(overview: Overview, told: number): string {
   ]);
 }
 
-function isInUse(): boolean {
-  const typed = [...frame.main.querySelectorAll("input")].some((input) => input.value !== input.defaultValue);
-  const chosen = [...frame.main.querySelectorAll("select")].some(
-    ({ options, selectedIndex }) =>
-      selectedIndex !==
-      Math.max(
-        [...options].findIndex((one) => one.defaultSelected),
-        0,
-      ),
-  );
-  const isAsked = frame.main.querySelector("[data-awaits-answer]") !== null;
-  return typed || chosen || isAsked || getSelection()?.type === "Range";
+/** Whether an update has to wait for the reader, who is then told so. */
+function holdBack(): boolean {
+  frame.paused.hidden = !isInUse(frame.main);
+  return !frame.paused.hidden;
 }
 
 function put(view: Shown, stamp = "", starts: (() => () => void)[] = []): void {
@@ -141,7 +134,8 @@ async function draw(anew: boolean): Promise<void> {
     if (stream.loss) sayLost(stream.loss);
     frame.time.update(overview).catch(() => undefined); // its marks are asked for again
     const stamp = stampOf(overview, told);
-    if (!anew && shown && shown.stamp !== "") {
+    const isUpdate = !anew && shown !== undefined && shown.stamp !== "";
+    if (isUpdate && shown) {
       if (query.at || !(view in live) || stamp === shown.stamp) return;
       if (shown.update) {
         const updated = shown;
@@ -149,8 +143,7 @@ async function draw(anew: boolean): Promise<void> {
         updated.stamp = stamp;
         return;
       }
-      frame.paused.hidden = !isInUse();
-      if (!frame.paused.hidden) return;
+      if (holdBack()) return;
     }
     const starts: (() => () => void)[] = [];
     const make = views.get(view);
@@ -165,7 +158,9 @@ async function draw(anew: boolean): Promise<void> {
       keep: (nodes) => (head = nodes),
       whenShown: (start) => starts.push(start),
     });
-    if (own === turn) put(next, stamp, starts);
+    // The reader may have begun something while the answers were on their way.
+    if (isUpdate) await released(frame.main);
+    if (own === turn && !(isUpdate && holdBack())) put(next, stamp, starts);
   } catch (error) {
     if (own !== turn) return;
     // The server's own failure may pass, and is asked again.
@@ -182,7 +177,7 @@ async function draw(anew: boolean): Promise<void> {
       stream.close();
       put(tokenView());
       frame.main.querySelector("input")?.focus();
-    } else if (anew || !isInUse()) {
+    } else if (anew || !isInUse(frame.main)) {
       const complaint = h("p", { class: "complaint", role: "alert" }, prose((error as Error).message));
       const back = here().query.at && h("a", { href: "#/" }, "The overview of now");
       put(page("Error", [head, complaint, h("p", {}, back)]), isFinal ? "refused" : "");
@@ -249,7 +244,7 @@ function followIfSeen(): void {
 }
 
 for (const event of ["selectionchange", "input"])
-  document.addEventListener(event, () => void (!frame.paused.hidden && !isInUse() && refresh()));
+  document.addEventListener(event, () => void (!frame.paused.hidden && !isInUse(frame.main) && refresh()));
 document.addEventListener("visibilitychange", followIfSeen);
 addEventListener("hashchange", () => void navigate());
 matchMedia("(prefers-color-scheme: dark)").addEventListener("change", () => void navigate());

@@ -51,6 +51,15 @@ export function choice(label: string, name: string, options: Record<string, stri
 
 const doubleClickMs = 700;
 
+let lastPressed: EventTarget | null = null;
+
+/** After a redraw, the second half of a double click would press whatever has taken the button's place. */
+function isStray(click: Event): boolean {
+  if (click instanceof MouseEvent && click.detail > 1 && click.currentTarget !== lastPressed) return true;
+  lastPressed = click.currentTarget;
+  return false;
+}
+
 /** Runs `work`, and says in `where` why it failed. A second click does nothing until the view has had time to change. */
 function attempt(where: HTMLElement, work: () => Promise<void> | void): void {
   if (where.dataset.busy) return;
@@ -77,7 +86,10 @@ export function form(
   submit: (values: Parameters) => Promise<void> | void = (values) => go(amended({ ...values, cursor: undefined })),
 ): HTMLFormElement {
   const complaint = h("span", { class: "complaint", role: "alert" });
-  const element = h("form", {}, fields, h("button", {}, button), complaint);
+  const click = (event: Event): void => {
+    if (isStray(event)) event.preventDefault();
+  };
+  const element = h("form", {}, fields, h("button", { click }, button), complaint);
   element.addEventListener("submit", (event) => {
     event.preventDefault();
     const values = [...new FormData(element)].map(([name, value]) => [name, (value as string).trim()] as const);
@@ -88,8 +100,10 @@ export function form(
 
 export function button(text: string, work: () => Promise<void> | void): HTMLElement {
   const complaint = h("span", { class: "complaint", role: "alert" });
-  const element = h("button", { type: "button", class: "plain", click: () => attempt(complaint, work) }, text);
-  return h("span", {}, element, complaint);
+  const click = (event: Event): void => {
+    if (!isStray(event)) attempt(complaint, work);
+  };
+  return h("span", {}, h("button", { type: "button", class: "plain", click }, text), complaint);
 }
 
 export function saveButton(text: string, path: string, parameters: Parameters, name: string, file?: Blob): HTMLElement {
