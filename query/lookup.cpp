@@ -13,7 +13,7 @@
 #include "base/ranges.h"
 #include "base/text.h"
 #include "graph/host_list.h"
-#include "query/cabling/port_names.h"
+#include "graph/port_names.h"
 #include "query/cabling/wiring.h"
 
 namespace fabscope::query {
@@ -45,8 +45,8 @@ bool is_announced_as(const KnownDevice& device, const std::string& wanted) {
 
 // A switch's own command line takes "et1/1" for Ethernet1/1. Its eth0 is not Ethernet0.
 bool is_short_for(std::string_view typed, std::string_view port) {
-  const cabling::PortName given(typed);
-  const cabling::PortName whole(port);
+  const ethernet::PortName given(typed);
+  const ethernet::PortName whole(port);
   return !given.stem.empty() && given.rest == whole.rest &&
          (given.stem == whole.stem || (whole.is_of_ethernet_switch() && whole.stem.starts_with(given.stem) &&
                                        !given.is_for_management()));

@@ -4,7 +4,7 @@
 #include <tuple>
 
 #include "graph/port_aliases.h"
-#include "probes/ethernet/port_names.h"
+#include "graph/port_names.h"
 
 namespace fabscope::ethernet {
 namespace {

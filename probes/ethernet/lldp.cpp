@@ -10,7 +10,7 @@
 #include "base/error.h"
 #include "base/ranges.h"
 #include "base/text.h"
-#include "probes/ethernet/port_names.h"
+#include "graph/port_names.h"
 #include "probes/formats/files/content.h"
 
 // `-f json0` wraps every element in an array and every text in {"value": ...}. `-f json` leaves out both

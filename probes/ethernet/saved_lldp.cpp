@@ -5,8 +5,8 @@
 #include <tuple>
 
 #include "base/ranges.h"
+#include "graph/port_names.h"
 #include "probes/ethernet/far_ends.h"
-#include "probes/ethernet/port_names.h"
 #include "probes/host/host.h"
 
 namespace fabscope::ethernet {

@@ -10,8 +10,8 @@
 #include "base/ranges.h"
 #include "base/text.h"
 #include "graph/port_aliases.h"
+#include "graph/port_names.h"
 #include "probes/ethernet/lldp.h"
-#include "probes/ethernet/port_names.h"
 #include "probes/host/interfaces.h"
 
 namespace fabscope::snmp {

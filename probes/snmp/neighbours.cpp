@@ -7,8 +7,8 @@
 
 #include "base/ranges.h"
 #include "base/text.h"
+#include "graph/port_names.h"
 #include "probes/ethernet/far_ends.h"
-#include "probes/ethernet/port_names.h"
 
 namespace fabscope::snmp {
 namespace {

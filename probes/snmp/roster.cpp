@@ -6,8 +6,8 @@
 
 #include "base/ranges.h"
 #include "graph/port_aliases.h"
+#include "graph/port_names.h"
 #include "probes/ethernet/far_ends.h"
-#include "probes/ethernet/port_names.h"
 
 namespace fabscope::snmp {
 

@@ -9,10 +9,10 @@
 #include <utility>
 
 #include "base/text.h"
+#include "graph/port_names.h"
 #include "query/cabling/extras.h"
 #include "query/cabling/faults.h"
 #include "query/cabling/places.h"
-#include "query/cabling/port_names.h"
 
 namespace fabscope::query::cabling {
 namespace {
@@ -33,7 +33,7 @@ struct Cable {
   bool is_ethernet() const {
     const auto says_so = [&](End end) {
       if (places[end].nodes.empty() || !places[end].understood)
-        return PortName(planned[end]->port).is_of_ethernet();
+        return ethernet::PortName(planned[end]->port).is_of_ethernet();
       return places[end].nodes.front()->is_ethernet() && places[end].nodes.back()->is_ethernet();
     };
     return row->is_ethernet || says_so(0) || says_so(1);

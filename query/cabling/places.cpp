@@ -8,7 +8,7 @@
 
 #include "base/ranges.h"
 #include "base/text.h"
-#include "query/cabling/port_names.h"
+#include "graph/port_names.h"
 
 namespace fabscope::query::cabling {
 namespace {
@@ -109,7 +109,7 @@ Spot spot_of(const Place& place, const plans::PlannedEnd& end) {
   if (place.node() && place.understood) return spot_of(*place.node(), place.port);
   // An NDT file gives an adapter's whole description as its host's port.
   if (key_of(end.port).starts_with(key_of(end.device) + " ")) return {{}, end.port};
-  if (PortName(end.port).is_of_ethernet() || PortName(end.port).is_for_management())
+  if (ethernet::PortName(end.port).is_of_ethernet() || ethernet::PortName(end.port).is_for_management())
     return {end.id, end.device, end.port};
   return {end.id, end.device, port_number(key_of(end.port)).value_or(end.port)};
 }
@@ -118,7 +118,7 @@ Directory::Directory(const Wiring& wiring, const plans::Plan& plan) : wiring_(wi
   for (const plans::Row& row : plan.rows) {
     for (const plans::PlannedEnd& end : row.ends) {
       if (!end.id.empty()) claimed_.insert(wiring.find(end.id));
-      if (PortName(end.port).is_of_ethernet_switch()) planned_switches_.insert(key_of(end.device));
+      if (ethernet::PortName(end.port).is_of_ethernet_switch()) planned_switches_.insert(key_of(end.device));
     }
   }
   for (const Node& node : wiring.nodes()) {
@@ -190,7 +190,7 @@ Place Directory::on_switch(Nodes chips, const std::string& name, const std::stri
 
 // Only the ports that are in use are known, so a name of their sort that is not among them is a free one.
 Place Directory::on_ethernet_switch(Nodes switches, const std::string& port) {
-  const PortName wanted(port);
+  const ethernet::PortName wanted(port);
   // SONiC has both eth0 and Ethernet0, so neither is a form of the other.
   if (wanted.is_for_management()) return {switches, port};
   std::set<std::string> meant;
@@ -198,7 +198,7 @@ Place Directory::on_ethernet_switch(Nodes switches, const std::string& port) {
   bool is_split = false;  // the plan says Ethernet1, and the switch Ethernet1/1
   for (const Node* node : switches) {
     for (const Plug& plug : node->plugs) {
-      const PortName name(plug.port());
+      const ethernet::PortName name(plug.port());
       if (name.is_for_management()) continue;
       if (wanted.means(name)) meant.insert(plug.port());
       is_split = is_split || name.rest.starts_with(wanted.rest + "/");
@@ -213,15 +213,15 @@ Place Directory::on_ethernet_switch(Nodes switches, const std::string& port) {
 // Nothing, unless the host has interfaces that are named in this way.
 std::optional<Place> Directory::on_interface(Nodes adapters, const std::string& port) const {
   // Newer kernels add the port's number to a name: enp3s0f0 becomes enp3s0f0np0.
-  const auto is_renamed = [](const PortName& old, const PortName& now) {
+  const auto is_renamed = [](const ethernet::PortName& old, const ethernet::PortName& now) {
     return now.rest.starts_with(old.rest + "np");
   };
-  const PortName wanted(port);
+  const ethernet::PortName wanted(port);
   std::vector<const Plug*> renamed;
   std::optional<Place> free;
   for (const Node* node : adapters) {
     for (const Plug& plug : node->plugs) {
-      const PortName name(plug.port());
+      const ethernet::PortName name(plug.port());
       if (plug.is_infiniband() || wanted.stem.empty() || name.stem != wanted.stem) continue;
       if (is_renamed(wanted, name) || is_renamed(name, wanted)) renamed.push_back(&plug);
       if (!free || node->is_read) free = Place{.is_free_on_host = node->is_read};
@@ -269,7 +269,7 @@ Place Directory::find(const plans::PlannedEnd& end) const {
   Place place = by_name(end);
   const bool is_switch =
       place.nodes.empty() ? planned_switches_.contains(key_of(end.device)) : place.nodes.front()->is_switch();
-  place.is_for_management = is_switch && PortName(end.port).is_for_management();
+  place.is_for_management = is_switch && ethernet::PortName(end.port).is_for_management();
   return place;
 }
 

@@ -3,9 +3,9 @@
 #include <string>
 #include <string_view>
 
-// The names of Ethernet ports, as plans and devices spell them.
+// The names of Ethernet ports, as devices, their neighbours and plans spell them.
 
-namespace fabscope::query::cabling {
+namespace fabscope::ethernet {
 
 // "Ethernet1/1" is "ethernet" and "1/1", and "swp1s0" is "swp" and "1s0".
 struct PortName {
@@ -28,4 +28,15 @@ struct PortName {
   std::string rest;
 };
 
-}  // namespace fabscope::query::cabling
+// One that a switch may give a port, such as "swp1" or "7", and not someone's note, such as "gpu001".
+bool is_switch_port_name(std::string_view name);
+// "enp3s0f0" or "eth2"
+bool is_host_interface_name(std::string_view name);
+// A switch's, and no host's.
+bool is_front_panel_name(std::string_view name);
+// A bond, a LAG, a bridge or a VLAN, which runs over other interfaces' cables.
+bool is_stacked(std::string_view name);
+// "Management1" or "mgmt0". Linux switches call theirs "eth0", which only their other ports' names can show.
+bool is_management_name(std::string_view name);
+
+}  // namespace fabscope::ethernet
