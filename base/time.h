@@ -9,6 +9,7 @@ namespace fabscope {
 
 using Duration = std::chrono::milliseconds;
 using Time = std::chrono::sys_time<Duration>;
+using Instant = std::chrono::steady_clock::time_point;
 
 // A snapshot that is dated no further ahead of the clock than this is of the present. Agents rely on that.
 inline constexpr Duration kToleratedLead = std::chrono::seconds{15};

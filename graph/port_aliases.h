@@ -17,12 +17,6 @@ inline constexpr const char* kFarPortAnnounced = "far_port_announced";
 // An id that starts so is of the one port that has this MAC address.
 inline constexpr std::string_view kByAddress = "mac:";
 
-// The failure of an Ethernet switch whose ports were to be read, and were not.
-inline constexpr const char* kSwitchUnread = "switch_unread";
-
-// A port's gauge: when its state last changed, in seconds on the clock of `clock_us`.
-inline constexpr const char* kLastChangeGauge = "last_change_s";
-
 // The Ethernet port of this name, or else the only one that announces it. Null if there is none.
 const Port* port_known_as(std::span<const Port> ports, std::string_view name);
 

@@ -77,6 +77,9 @@ inline constexpr const char* kRawBerGauge = "raw_ber";
 inline constexpr const char* kEffectiveBerGauge = "effective_ber";
 inline constexpr const char* kSymbolBerGauge = "symbol_ber";
 
+// A port's gauge: when its state last changed, in seconds on the clock of `clock_us`.
+inline constexpr const char* kLastChangeGauge = "last_change_s";
+
 // A port's FEC histogram has at most so many bins.
 inline constexpr std::size_t kMostFecBins = 32;
 
@@ -172,6 +175,8 @@ struct Failure {
 };
 // A port through which the source looks is down.
 inline constexpr std::string_view kOwnPortDown = "own_port_down";
+// The ports of an Ethernet switch were to be read, and were not.
+inline constexpr const char* kSwitchUnread = "switch_unread";
 
 // Hardware that a probe sees, and can neither judge nor call unused. The rules drop such a failure where the
 // device has a link to be judged by, or where the site has stated that it is meant.

@@ -214,6 +214,7 @@ struct Coverage {
   std::vector<Failure> unaccounted;  // hardware that is neither judged nor known to be unused
   std::vector<Management> subnets;
   EventWay events = EventWay::none;
+  bool is_of_ethernet = false;  // it has Ethernet ports or switches, and no InfiniBand port
 
   bool operator==(const Coverage&) const = default;
 };

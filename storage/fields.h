@@ -138,7 +138,8 @@ inline constexpr std::tuple kFields<Coverage>{
     Field{7, &Coverage::ports_saturated}, Field{8, &Coverage::seen_from},
     Field{9, &Coverage::failure_count},   Field{10, &Coverage::failures},
     Field{11, &Coverage::saturated},      Field{12, &Coverage::unaccounted},
-    Field{13, &Coverage::subnets},        Field{14, &Coverage::events}};
+    Field{13, &Coverage::subnets},        Field{14, &Coverage::events},
+    Field{15, &Coverage::is_of_ethernet}};
 
 template <>
 inline constexpr std::tuple kFields<Rise>{Field{1, &Rise::from},    Field{2, &Rise::time},

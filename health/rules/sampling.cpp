@@ -7,7 +7,6 @@
 
 #include "base/ranges.h"
 #include "base/text.h"
-#include "graph/port_aliases.h"
 #include "health/rules/actions.h"
 #include "health/rules/backlog.h"
 #include "health/traffic/metering.h"

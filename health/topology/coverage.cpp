@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "graph/port_aliases.h"
+#include "base/ranges.h"
 
 namespace fabscope {
 namespace {
@@ -50,8 +50,12 @@ Coverage measure_coverage(const Snapshot& snapshot) {
   });
   coverage.failures.resize(std::min(coverage.failures.size(), kMostListed));
 
+  bool has_ethernet = contains(coverage.failures, kSwitchUnread, &Failure::code);
+  bool has_infiniband = false;
   for (const Device& device : snapshot.devices) {
     for (const Port& port : device.ports) {
+      has_ethernet |= port.fabric == Fabric::ethernet;
+      has_infiniband |= port.fabric == Fabric::infiniband;
       if (!has_signal(port.state)) continue;
       ++coverage.ports_up;
       if (!port.counters.empty()) ++coverage.ports_with_counters;
@@ -60,6 +64,7 @@ Coverage measure_coverage(const Snapshot& snapshot) {
           {"saturated", counter_names(port.counters.saturated()), device.id, port.port});
     }
   }
+  coverage.is_of_ethernet = has_ethernet && !has_infiniband;
   return coverage;
 }
 

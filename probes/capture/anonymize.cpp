@@ -11,6 +11,7 @@
 #include "base/text.h"
 #include "graph/port_aliases.h"
 #include "probes/capture/scrubber.h"
+#include "probes/ethernet/switches.h"
 #include "probes/formats/snapshot/json.h"
 #include "probes/host/attributes.h"
 #include "probes/host/interfaces.h"
@@ -68,7 +69,7 @@ std::string blank_vpd(std::string bytes) {
 void drop_switches_names(Document& document) {
   if (!document.contains("failures")) return;
   for (Document& failure : document["failures"]) {
-    if (failure["code"] != kSwitchUnread && failure["code"] != "not_asked") continue;
+    if (failure["code"] != kSwitchUnread && failure["code"] != ethernet::kNotAsked) continue;
     failure["text"] = "a switch was not read";
     failure.erase("port");
   }
@@ -122,7 +123,7 @@ class Anonymizer {
       const bool is_id =
           rest.size() < text.size() && !text.starts_with("pci:") && !text.starts_with(kStandIn);
       if (key == kAnnouncedAs || key == kFarPortAnnounced) scrubber_.learn_interface(text);
-      if (key == "asked_at") learn_name(text.substr(0, text.find(':')));
+      if (key == ethernet::kAskedAt) learn_name(text.substr(0, text.find(':')));
       if (names_an_identifier(key) || key == "source" || is_id)
         learn_name(is_id ? rest.substr(0, rest.find('/')) : rest);
     });

@@ -11,6 +11,11 @@
 
 namespace fabscope::ethernet {
 
+// A switch's detail: where it was asked. One that did not answer has that as the `port` of its failure.
+inline constexpr const char* kAskedAt = "asked_at";
+// The failure that names the neighbouring switches which were not asked.
+inline constexpr const char* kNotAsked = "not_asked";
+
 struct SwitchReading {
   // With the ports that carry the fabric's traffic, and no `remote`. Its id is empty if they were not read.
   Device device;

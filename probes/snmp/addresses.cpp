@@ -2,9 +2,6 @@
 
 #include <arpa/inet.h>
 #include <fmt/core.h>
-#include <netdb.h>
-
-#include <memory>
 
 #include "base/error.h"
 #include "base/text.h"
@@ -24,7 +21,6 @@ std::string octets_of(const std::string& address) {
 }  // namespace
 
 std::string Endpoint::text() const {
-  constexpr int kSnmpPort = 161;
   if (port == kSnmpPort) return host;
   return host.find(':') == std::string::npos ? fmt::format("{}:{}", host, port)
                                              : fmt::format("[{}]:{}", host, port);
@@ -56,19 +52,25 @@ std::vector<Endpoint> list_endpoints(const std::vector<std::string>& entries, in
 
 bool is_address(const std::string& host) { return !octets_of(host).empty(); }
 
-std::string resolve(const std::string& host) {
+std::shared_ptr<const addrinfo> socket_address(const Endpoint& endpoint) {
   const addrinfo wanted{.ai_socktype = SOCK_DGRAM};
   addrinfo* found = nullptr;
-  std::array<char, NI_MAXHOST> text{};
-  int error = getaddrinfo(host.c_str(), nullptr, &wanted, &found);
-  const std::unique_ptr<addrinfo, decltype(&freeaddrinfo)> owner(found, freeaddrinfo);
-  if (error == 0)
-    error =
-        getnameinfo(found->ai_addr, found->ai_addrlen, text.data(), text.size(), nullptr, 0, NI_NUMERICHOST);
-  if (error != 0)
+  if (const int error =
+          getaddrinfo(endpoint.host.c_str(), std::to_string(endpoint.port).c_str(), &wanted, &found))
     throw Error(gai_strerror(error),
                 error == EAI_AGAIN ? Error::Cause::unavailable : Error::Cause::not_found);
-  return text.data();
+  return {found, freeaddrinfo};
+}
+
+std::string address_text(const sockaddr* address, socklen_t length) {
+  std::array<char, NI_MAXHOST> text{};
+  return getnameinfo(address, length, text.data(), text.size(), nullptr, 0, NI_NUMERICHOST) == 0 ? text.data()
+                                                                                                 : "";
+}
+
+std::string resolve(const std::string& host) {
+  const auto found = socket_address({host, kSnmpPort});
+  return address_text(found->ai_addr, found->ai_addrlen);
 }
 
 Range::Range(const std::string& text) {

@@ -1,12 +1,16 @@
 #pragma once
 
+#include <netdb.h>
+
 #include <array>
 #include <compare>
+#include <memory>
 #include <string>
 #include <vector>
 
 namespace fabscope::snmp {
 
+inline constexpr int kSnmpPort = 161;
 inline constexpr std::size_t kMostSwitches = 10'000;
 
 struct Endpoint {
@@ -22,7 +26,11 @@ struct Endpoint {
 std::vector<Endpoint> list_endpoints(const std::vector<std::string>& entries, int port);
 
 bool is_address(const std::string& host);
-// The host's first address, as text. Throws Error, whose cause is `unavailable` if no name server answers.
+// Throws Error, whose cause is `unavailable` if no name server answers.
+std::shared_ptr<const addrinfo> socket_address(const Endpoint& endpoint);
+// Without the port. Empty if it is of neither IPv4 nor IPv6.
+std::string address_text(const sockaddr* address, socklen_t length);
+// The host's first address, as text. Throws as `socket_address` does.
 std::string resolve(const std::string& host);
 
 // Such as "10.1.0.0/16", or a single address.

@@ -181,8 +181,7 @@ std::vector<double> share_of(const std::vector<std::optional<double>>& lanes, st
 
 // EOS lists all four ports of a cage, of which those that another has swallowed are not present.
 void share_out(const Walk& walk, const Lanes& lanes, std::vector<Oid> ports, std::map<Oid, Module>& modules) {
-  constexpr std::uint64_t kNotPresent = 6;
-  std::erase_if(ports, [&](const Oid& index) { return walk.number(ifOperStatus, index) == kNotPresent; });
+  std::erase_if(ports, [&](const Oid& index) { return is_empty_cage(walk, index); });
   for (std::size_t i = 0; i < ports.size(); ++i) {
     const std::vector<double> rx = share_of(lanes.rx, i, ports.size());
     const std::vector<double> tx = share_of(lanes.tx, i, ports.size());

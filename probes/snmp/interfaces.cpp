@@ -9,7 +9,6 @@
 
 #include "base/ranges.h"
 #include "base/text.h"
-#include "graph/port_aliases.h"
 #include "graph/port_names.h"
 #include "probes/ethernet/lldp.h"
 #include "probes/host/interfaces.h"
@@ -183,6 +182,10 @@ void take_as_announced(const Walk& walk, const Oid& index, Interface& interface)
     interface.role = Interface::Role::port;
 }
 
+bool is_empty_cage(const Walk& walk, const Oid& index) {
+  return walk.number(ifOperStatus, index) == kNotPresent;
+}
+
 // ifInErrors also counts frames that are too long. It is no stand-in for a table or a row that failed this
 // once, as the way there and back would look like errors.
 std::optional<Column> errors_column(const Walk& walk, const Interfaces& interfaces) {
@@ -196,7 +199,7 @@ std::optional<Column> errors_column(const Walk& walk, const Interfaces& interfac
 Port read_port(const Walk& walk, const Oid& index, const Interface& interface, std::optional<Column> errors) {
   constexpr std::uint64_t kTickUs = 10'000;
   Port port{.fabric = Fabric::ethernet, .port = interface.name, .state = state_of(walk, index)};
-  if (walk.number(ifOperStatus, index) == kNotPresent) port.module = {{.medium = Medium::none}};
+  if (is_empty_cage(walk, index)) port.module = {{.medium = Medium::none}};
   if (port.state != PortState::up) return port;
   if (const auto gbps = gbps_of(walk, index)) set_ethernet_rate(port, *gbps);
   read_counters(walk, index, errors, port);

@@ -25,6 +25,7 @@ using Interfaces = std::map<Oid, Interface>;
 Interfaces read_interfaces(const Walk& walk);
 // A switch announces itself only on real ports, so that makes one of an interface with an unusual name.
 void take_as_announced(const Walk& walk, const Oid& index, Interface& interface);
+bool is_empty_cage(const Walk& walk, const Oid& index);
 // The one that gives this switch's `rcv_errors`; nothing if it could not be read.
 std::optional<Column> errors_column(const Walk& walk, const Interfaces& interfaces);
 Port read_port(const Walk& walk, const Oid& index, const Interface& interface, std::optional<Column> errors);

@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "base/error.h"
-#include "probes/snmp/addresses.h"
 
 namespace fabscope::snmp {
 

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "base/time.h"
+#include "probes/snmp/addresses.h"
 
 namespace fabscope::snmp {
 
@@ -13,7 +14,7 @@ struct Group {
   std::string name = "snmp";  // of its section
   std::vector<std::string> switches;
   std::vector<std::string> ranges;
-  int port = 161;
+  int port = kSnmpPort;
   std::string community_file;
   std::string user;
   std::string auth = "sha";

@@ -11,7 +11,6 @@
 #include "base/error.h"
 #include "base/ranges.h"
 #include "base/timer.h"
-#include "graph/port_aliases.h"
 #include "probes/ethernet/far_ends.h"
 #include "probes/snmp/poller.h"
 #include "probes/snmp/reading.h"
@@ -81,7 +80,7 @@ class Fleet {
     }
     if (!beyond.empty()) {
       failures.push_back(
-          {"not_asked",
+          {ethernet::kNotAsked,
            fmt::format(
                "{} no address within the ranges, and so {} not asked: {}{}",
                beyond.size() == 1 ? "a neighbouring switch announces" : "neighbouring switches announce",
@@ -271,7 +270,7 @@ class Fleet {
         failure = {failure.code, failure.text, target.last.id, target.endpoint.text()};
       return;
     }
-    device.details.push_back({kAskedAt, target.endpoint.text()});
+    device.details.push_back({ethernet::kAskedAt, target.endpoint.text()});
     // These come with the modules.
     if (device.model.empty() && device.id == target.last.id) {
       device.model = target.last.model;

@@ -5,7 +5,6 @@
 #include <map>
 
 #include "base/ranges.h"
-#include "graph/port_aliases.h"
 #include "graph/port_names.h"
 #include "probes/ethernet/far_ends.h"
 
@@ -38,7 +37,7 @@ void Roster::resume(const Snapshot& last, Instant now) {
   }
   for (const Device& device : last.devices) {
     for (const Detail& detail : device.details) {
-      if (detail.name.str() == kAskedAt)
+      if (detail.name.str() == ethernet::kAskedAt)
         earlier[detail.value] = {
             .id = device.id, .name = device.name, .model = device.model, .details = device.details};
     }

@@ -1,21 +1,16 @@
 #pragma once
 
-#include <chrono>
 #include <memory>
 #include <set>
 #include <string>
 #include <vector>
 
+#include "base/time.h"
 #include "probes/ethernet/switches.h"
 #include "probes/snmp/addresses.h"
 #include "probes/snmp/options.h"
 
 namespace fabscope::snmp {
-
-using Instant = std::chrono::steady_clock::time_point;
-
-// A switch's detail: where it was asked. One that did not answer has that as the `port` of its failure.
-inline constexpr const char* kAskedAt = "asked_at";
 
 // A switch that is asked, and what is kept of it from one poll to the next.
 struct Target {

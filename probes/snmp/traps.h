@@ -1,11 +1,11 @@
 #pragma once
 
-#include <chrono>
 #include <map>
 #include <optional>
 #include <set>
 #include <string>
 
+#include "base/time.h"
 #include "probes/host/descriptor.h"
 
 namespace fabscope::snmp {
@@ -27,8 +27,6 @@ class TrapSocket {
 // When to read the switches that have sent traps, by their addresses.
 class TrapSchedule {
  public:
-  using Instant = std::chrono::steady_clock::time_point;
-
   // Takes note of new senders, and gives all that are due.
   std::set<std::string> take(const std::set<std::string>& senders, Instant now);
   // After they were asked, whether or not they answered.

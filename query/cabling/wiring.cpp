@@ -8,7 +8,6 @@
 
 #include "base/ranges.h"
 #include "base/text.h"
-#include "graph/port_aliases.h"
 
 namespace fabscope::query::cabling {
 

@@ -5,7 +5,6 @@
 
 #include "base/ranges.h"
 #include "base/text.h"
-#include "graph/port_aliases.h"
 #include "probes/formats/files/reader.h"
 #include "query/fabric/lists.h"
 #include "query/lookup.h"

@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include "base/ranges.h"
-#include "graph/port_aliases.h"
 #include "query/network.h"
 #include "query/parameters.h"
 
@@ -73,25 +72,10 @@ api::Subnet subnet_of(const Parameters& asked, const Source& source, const Manag
   return item;
 }
 
-// Ethernet has no subnet manager. A source that has seen no link may still be of InfiniBand.
-std::set<std::string_view> sweeps_of_ethernet(const View& view) {
-  std::set<std::string_view> ethernet;
-  std::set<std::string_view> infiniband;
-  view.links.for_each([&](const Link& link) {
-    if (!is_inside_host(link.wire.fabric))
-      (has_tables(link) ? infiniband : ethernet).insert(link.sources.begin(), link.sources.end());
-  });
-  std::erase_if(ethernet, [&](std::string_view source) { return infiniband.contains(source); });
-  return ethernet;
-}
-
 api::Subnets subnets(const Parameters& asked) {
   api::Subnets result{asked.view().time};
-  const std::set<std::string_view> of_ethernet = sweeps_of_ethernet(asked.view());
   asked.view().sources.for_each([&](const Source& source) {
-    if (!source.is_sweep() || of_ethernet.contains(source.id) ||
-        contains(source.coverage.failures, kSwitchUnread, &Failure::code))
-      return;
+    if (!source.is_sweep() || source.coverage.is_of_ethernet) return;
     for (const Management& known : source.coverage.subnets)
       result.items.push_back(subnet_of(asked, source, known));
     if (source.coverage.subnets.empty()) result.items.push_back(subnet_of(asked, source, {.is_read = false}));

@@ -4,7 +4,6 @@
 
 #include "base/ranges.h"
 #include "base/text.h"
-#include "graph/port_aliases.h"
 #include "query/admin/credentials.h"
 
 namespace fabscope {
@@ -13,11 +12,8 @@ namespace {
 api::SubnetSweep sweep_of(const Source& source, Time now, bool with_failures) {
   constexpr std::size_t kMostFailures = 5;
   const Coverage& coverage = source.coverage;
-  api::SubnetSweep sweep{source.id, source.silent_at(now), coverage.blind, coverage.events};
-  const Device* read = first_where(source.latest->devices,
-                                   [&](const Device& device) { return source.count_ports(device) > 0; });
-  sweep.is_of_ethernet = read ? source.ports(*read).front().fabric == Fabric::ethernet
-                              : contains(coverage.failures, kSwitchUnread, &Failure::code);
+  api::SubnetSweep sweep{source.id, source.silent_at(now), coverage.blind, coverage.events,
+                         coverage.is_of_ethernet};
   for (const Failure& failure : coverage.failures) {
     if (sweep.is_of_ethernet && with_failures && sweep.failures.size() < kMostFailures)
       sweep.failures.push_back(failure.text);

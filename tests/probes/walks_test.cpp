@@ -212,7 +212,7 @@ TEST(SnmpTraps, ASwitchIsReadAtOnceThenAtMostOnceASecondAndOnceMoreAfterItsLastT
   snmp::TrapSchedule schedule;
   std::vector<int> reads;
   for (int tenths = 0; tenths < 100; ++tenths) {
-    const snmp::TrapSchedule::Instant now(tenths * 100ms);
+    const Instant now(tenths * 100ms);
     const auto due = schedule.take(tenths < 15 ? std::set<std::string>{"a"} : std::set<std::string>{}, now);
     schedule.rest(due, now, now);
     if (!due.empty()) reads.push_back(tenths);

@@ -2,7 +2,6 @@
 
 #include <fmt/core.h>
 
-#include "graph/port_aliases.h"
 #include "probes/ethernet/far_ends.h"
 #include "probes/formats/walks/walks.h"
 #include "probes/host/host.h"
