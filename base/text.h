@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <optional>
 #include <set>
@@ -32,6 +33,11 @@ std::set<std::string> host_keys(const std::set<std::string>& hosts);
 
 // Letter case never matters, and a domain only where both names have one.
 bool is_same_host(std::string_view a, std::string_view b);
+// Of the spellings of one host, the one with the most of its domain. There must be some.
+template <class Names>
+const std::string& fullest_name(const Names& spellings) {
+  return *std::ranges::max_element(spellings, {}, std::ranges::size);
+}
 
 // "1 link", "2 links".
 std::string counted(std::uint64_t count, std::string_view noun);

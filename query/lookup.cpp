@@ -245,10 +245,11 @@ std::vector<const KnownDevice*> devices_of_host(const View& view, std::string_vi
 }
 
 void require_one_host(std::string_view typed, const std::set<std::string>& hosts) {
-  const auto longest = std::ranges::max_element(hosts, {}, std::ranges::size);
+  if (hosts.empty()) return;
+  const std::string& fullest = fullest_name(hosts);
   for (const std::string& host : hosts) {
-    if (!is_same_host(host, *longest))
-      throw Error(fmt::format("{} is not one host: it names {} and {}", in_quotes(typed), host, *longest));
+    if (!is_same_host(host, fullest))
+      throw Error(fmt::format("{} is not one host: it names {} and {}", in_quotes(typed), host, fullest));
   }
 }
 

@@ -31,18 +31,11 @@ bool is_of_a_dark_gpu(const LinkEntry* entry) {
 }
 
 // Nothing unless they are of enough hosts.
-RackLinks most_that_began_together(RackLinks links, const Limits& limits) {
+RackLinks most_that_began_together(const State& state, RackLinks links, const Limits& limits) {
   std::erase_if(links, [](const LinkEntry* entry) { return !onset_of(*entry).well_at; });
-  sort_by(links, onset_time);
-  RackLinks most;
-  for (auto first = links.begin(); first != links.end(); ++first) {
-    const auto end = std::find_if_not(first, links.end(), [&](const LinkEntry* entry) {
-      return is_together(onset_time(*first), onset_of(*entry), limits);
-    });
-    if (end - first > std::ssize(most) && std::ssize(hosts_at({first, end})) >= limits.outage_hosts)
-      most.assign(first, end);
-  }
-  return most;
+  return largest_wave(state, std::move(links), [&](const RackLinks& wave) {
+    return std::ssize(hosts_at({wave.begin(), wave.end()})) >= limits.outage_hosts;
+  });
 }
 
 class Rack {
@@ -77,7 +70,7 @@ class Rack {
       return all;
     // A cartridge of cables serves one GPU of each tray.
     if (std::ssize(hosts) < limits.outage_hosts) return {};
-    return are_most(hosts.size()) ? all : most_that_began_together(all, limits);
+    return are_most(hosts.size()) ? all : most_that_began_together(state_, all, limits);
   }
 
   // Whether it is new, and none of the hosts without it has been heard since.

@@ -61,16 +61,11 @@ class Part {
         alike[{onset.time, symptom_of(entry), entry->link->rate}].push_back(entry);
       }
     }
-    Links best;
+    Links best =
+        largest_wave(state_, std::move(watched), [&](const Links& group) { return is_enough(group); });
     const auto consider = [&](Links group) {
       if (group.size() > best.size() && is_enough(group)) best = std::move(group);
     };
-    sort_by(watched, onset_time);
-    for (auto first = watched.begin(); first != watched.end(); ++first) {
-      consider({first, std::find_if_not(first, watched.end(), [&](const LinkEntry* entry) {
-                  return is_together(onset_of(**first).time, onset_of(*entry), state_.limits(*entry));
-                })});
-    }
     // A first look finds faults of any age at one time. Only their likeness and their places can join those.
     for (const auto& [symptom, group] : alike)
       consider(2 * group.size() >= count_like(*group.front()) ? group : longest_row(group));
@@ -133,6 +128,18 @@ bool is_together(Time first, const Onset& later, const Limits& limits) {
   const Duration gap = later.time - first;
   return std::chrono::abs(gap) <= limits.together_within ||
          (gap > Duration{0} && gap <= limits.recovering && later.well_at && *later.well_at <= first);
+}
+
+Links largest_wave(const State& state, Links links, const std::function<bool(const Links&)>& is_enough) {
+  sort_by(links, onset_time);
+  Links largest;
+  for (auto first = links.begin(); first != links.end(); ++first) {
+    const auto end = std::find_if_not(first, links.end(), [&](const LinkEntry* entry) {
+      return is_together(onset_time(*first), onset_of(*entry), state.limits(*entry));
+    });
+    if (end - first > std::ssize(largest) && is_enough({first, end})) largest.assign(first, end);
+  }
+  return largest;
 }
 
 void group_together(const State& state, LinkSet& links, Causes& causes) {

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <functional>
+
 #include "health/incidents/causes.h"
 
 // Links that go bad together on one switch, host, adapter or GPU have one cause there.
@@ -13,6 +15,9 @@ inline Onset onset_of(const LinkEntry& entry) {
 inline Time onset_time(const LinkEntry* entry) { return onset_of(*entry).time; }
 // Whether `later` came within a moment of `first`, or in the very next sweep.
 bool is_together(Time first, const Onset& later, const Limits& limits);
+// The largest group of these that began together and is enough. Empty if there is none.
+std::vector<LinkEntry*> largest_wave(const State& state, std::vector<LinkEntry*> links,
+                                     const std::function<bool(const std::vector<LinkEntry*>&)>& is_enough);
 
 // A failing part takes its links over a minute or so. Of too few that have just gone bad alike at one part,
 // these are all but the first, for as long as a monitor's next two samples may bring more.

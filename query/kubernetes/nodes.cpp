@@ -56,16 +56,13 @@ class Spellings {
   std::map<std::string, Names> by_key_;
 };
 
-const std::string& longest(const Names& names) {
-  return *std::ranges::max_element(names, {}, std::ranges::size);
-}
-
 // Throws Error if the node could be given another machine's verdict.
 void require_own_host(const std::string& node, const Names& hosts, const Spellings& spellings,
                       const std::map<std::string, Names>& claims) {
   require_one_host(node, {hosts.begin(), hosts.end()});
-  for (const std::string& host : spellings.called(longest(hosts))) {
-    if (!contains(hosts, host)) throw Error(fmt::format("the host {} could be {} too", longest(hosts), host));
+  for (const std::string& host : spellings.called(fullest_name(hosts))) {
+    if (!contains(hosts, host))
+      throw Error(fmt::format("the host {} could be {} too", fullest_name(hosts), host));
     if (const Names& nodes = claims.at(host); nodes.size() > 1 && lower(host) != node)
       throw Error(fmt::format("the host {} could be the node {} or the node {}", host, nodes[0], nodes[1]));
   }
@@ -128,7 +125,8 @@ NodeRules rules_asked_for(const Parameters& asked) {
 // With no list from the cluster, each host is taken for a node of its fullest name.
 std::vector<Node> nodes_for_hosts(const Spellings& spellings, Names& left_out) {
   std::set<std::string> names;
-  for (const std::string_view host : spellings.all()) names.insert(lower(longest(spellings.called(host))));
+  for (const std::string_view host : spellings.all())
+    names.insert(lower(fullest_name(spellings.called(host))));
   std::vector<Node> nodes;
   for (const std::string& name : names) {
     if (is_node_name(name)) {
@@ -154,7 +152,8 @@ std::vector<api::KubernetesNode> wanted_of(const std::vector<Node>& nodes, const
   std::set<Fabric> fabrics;
   for (const std::string& fabric : rules.fabrics) fabrics.insert(from_name<Fabric>(lower(fabric)).value());
   const std::vector<api::Fit> fits = fit_of_each(
-      view, mapped(hosts, [](const Names& names) { return names.empty() ? std::string() : longest(names); }),
+      view,
+      mapped(hosts, [](const Names& names) { return names.empty() ? std::string() : fullest_name(names); }),
       fabrics);
 
   UsualCables usual_cables;

@@ -232,7 +232,7 @@ api::Fit fit(const Parameters& asked) {
   if (host_keys({hosts.begin(), hosts.end()}).size() != 1)
     Parameters::reject("host", asked.text("host"), "one host; for many, use export drain");
   require_one_host(asked.text("host"), {hosts.begin(), hosts.end()});
-  const std::string& fullest = *std::ranges::max_element(hosts, {}, std::ranges::size);
+  const std::string& fullest = fullest_name(hosts);
   const std::vector<std::string> spellings = the_hosts(asked.view(), fullest);
   require_one_host(fullest, {spellings.begin(), spellings.end()});
   return fit_of_each(asked.view(), {fullest}, asked.any_of<Fabric>("fabric")).front();
