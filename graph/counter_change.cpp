@@ -26,9 +26,10 @@ bool is_slip(Counter counter, std::uint64_t from, std::uint64_t to, const Circum
   return to > from / 2 && exceeds_link(counter, to, known, known.elapsed);
 }
 
-std::optional<std::uint64_t> wrapped_rise(Counter counter, Count before, Count after) {
+std::optional<std::uint64_t> wrapped_rise(Counter counter, Count before, Count after,
+                                          const Circumstances& known) {
   for (const std::uint64_t top : {std::uint64_t{UINT32_MAX}, UINT64_MAX}) {
-    const std::uint64_t near = is_error(counter) ? UINT16_MAX : top / 16;
+    const std::uint64_t near = is_error(counter) && !known.is_uncleared ? UINT16_MAX : top / 16;
     if (!before.saturated && before.value <= top && top - before.value <= near && after.value < top / 2)
       return top - before.value + 1 + after.value;
   }
@@ -60,7 +61,7 @@ CounterChange classify_fall(Counter counter, Count before, Count after, const Ci
   if (after.saturated) return {Sort::pinned};
   if (is_impossible(counter, after.value, known, known.elapsed)) return {Sort::misread};
   if (known.rebooted) return {Sort::reset, Count{after.value, true}};
-  if (const auto amount = wrapped_rise(counter, before, after);
+  if (const auto amount = wrapped_rise(counter, before, after, known);
       amount && !is_impossible(counter, *amount, known, known.elapsed))
     return {Sort::wrap, Count{*amount}};
   if (is_slip(counter, before.value, after.value, known)) return {Sort::misread};

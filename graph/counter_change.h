@@ -35,6 +35,7 @@ struct Circumstances {
   Duration elapsed{0};
   std::optional<double> gbps;  // the most that the link may have run at
   bool rebooted = false;
+  bool is_uncleared = false;   // its port's counters are cleared all at once, and others of them have risen
   std::optional<Count> wiped;  // the value just before our own clear
   std::optional<Doubt> doubt;
 };

@@ -35,6 +35,13 @@ bool could_be_since_boot(const Port& port, Duration length) {
          most_bytes(port.rate.gbps().value_or(0), length);
 }
 
+// InfiniBand clears its errors apart from its traffic.
+bool is_uncleared(const Counters& before, const Port& port) {
+  const std::uint64_t bytes = before.value_or_zero(Counter::rx_bytes);
+  return port.fabric == Fabric::ethernet && bytes > 0 &&
+         port.counters.value_or_zero(Counter::rx_bytes) > bytes;
+}
+
 std::optional<Count> wiped_of(const Counters* wiped, Counter counter, Count after) {
   const auto lost = wiped ? wiped->get(counter) : std::nullopt;
   // Not every device clears every error counter.
@@ -88,7 +95,8 @@ Time Meter::read_time(const Before& before, Counter counter) const {
 std::vector<Metered> Meter::compare(const Before& before, const Port& port) const {
   Circumstances known{.elapsed = time - previous,
                       .gbps = top_gbps(before, port),
-                      .rebooted = new_boot && could_be_since_boot(port, time - previous)};
+                      .rebooted = new_boot && could_be_since_boot(port, time - previous),
+                      .is_uncleared = is_uncleared(*before.counters, port)};
   const Trusted* trusted = before.trusted;
   const auto evidence = trusted ? evidence_of_data(before, port, known) : Doubt::Evidence::none;
   const Duration skew = before.port ? skew_of(*before.port, port, time - previous) : Duration{0};

@@ -100,6 +100,16 @@ TEST_F(Switches, ErrorsAtOneEndDegradeTheLinkAlsoAcrossAWrap) {
   EXPECT_THAT(link("leaf1/swp51").reasons.front().text, testing::HasSubstr("501"));
 }
 
+TEST_F(Switches, ABurstIsCountedAcrossAWrapButAClearIsNone) {
+  at("spine1/swp1").errors = at("spine1/swp2").errors = UINT32_MAX - 999'999;
+  poll();
+  at("spine1/swp1").errors = at("spine1/swp2").errors = at("spine1/swp2").bytes = 0;
+  poll();
+  EXPECT_EQ(verdict("leaf2/swp51"), "healthy");
+  ASSERT_EQ(verdict("leaf1/swp51"), "degraded errors");
+  EXPECT_THAT(link("leaf1/swp51").reasons.front().text, testing::HasSubstr("1000000"));
+}
+
 TEST_F(Switches, ThreeBouncesBetweenPollsAreFlappingAndEachCountsOnce) {
   poll();
   for (const char* wanted : {"healthy", "healthy", "flapping flaps"}) {
