@@ -42,6 +42,18 @@ void add_temperature(Device& device, std::optional<double> celsius) {
     add(device.ports.front(), kTemperature, fmt::format("{:.0f}", *celsius));
 }
 
+std::optional<double> take_temperature(Device& device) {
+  for (Port& port : device.ports) {
+    const auto degrees = parse_number(find(port.details.items(), kTemperature));
+    if (!degrees) continue;
+    std::vector<Detail> others = port.details.items();
+    std::erase_if(others, [](const Detail& detail) { return detail.name.str() == kTemperature; });
+    port.details = std::move(others);
+    return static_cast<double>(*degrees);
+  }
+  return std::nullopt;
+}
+
 std::string version(std::uint64_t major, std::uint64_t minor, std::uint64_t sub_minor) {
   return fmt::format("{}.{}.{}", major, minor, sub_minor);
 }

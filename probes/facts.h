@@ -32,6 +32,8 @@ void add(std::vector<Detail>& details, const char* name, std::string_view value)
 void add(Port& port, const char* name, std::string_view value);
 // In whole degrees. Zero is what a device without a sensor says.
 void add_temperature(Device& device, std::optional<double> celsius);
+// Takes it off the device.
+std::optional<double> take_temperature(Device& device);
 
 std::string version(std::uint64_t major, std::uint64_t minor, std::uint64_t sub_minor);
 

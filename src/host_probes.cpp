@@ -15,6 +15,7 @@
 #include "probes/host/attributes.h"
 #include "probes/host/host.h"
 #include "probes/host/kernel_events.h"
+#include "probes/host/thermometer.h"
 #include "probes/kernel_log/ring.h"
 #include "probes/modules/ethtool.h"
 #include "probes/pcie/probe.h"
@@ -98,7 +99,8 @@ Probe make_probe(const HostProbe& kind, const Host& host, const LibraryHelper& h
   if (!kind.read) read = reader_through(helper);
   const auto cables = kind.has_modules && host.live ? std::make_shared<modules::HostModules>(host) : nullptr;
   Probe probe{.name = kind.name, .source = fmt::format("{}@{}", kind.name, host.name), .host = host.name};
-  probe.collect = [&kind, host, helper, cables, read = std::move(read)](const SweepControl& control) {
+  probe.collect = [&kind, host, helper, cables, read = std::move(read),
+                   thermometers = GpuThermometers()](const SweepControl& control) mutable {
     Snapshot snapshot;
     try {
       snapshot = read(control);
@@ -110,6 +112,7 @@ Probe make_probe(const HostProbe& kind, const Host& host, const LibraryHelper& h
     }
     if (cables)
       cables->add_to(snapshot, control, std::chrono::floor<Duration>(Steady::now().time_since_epoch()));
+    thermometers.steady(snapshot, Steady::now());
     add_boot(host, snapshot);
     return snapshot;
   };

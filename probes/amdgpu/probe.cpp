@@ -12,8 +12,10 @@
 #include "probes/amdgpu/metrics.h"
 #include "probes/amdgpu/states.h"
 #include "probes/amdgpu/wiring.h"
+#include "probes/facts.h"
 #include "probes/host/attributes.h"
 #include "probes/host/pci.h"
+#include "probes/host/thermometer.h"
 
 // `xgmi_error` is never opened: reading it clears it, and so takes the count from every other monitor.
 
@@ -37,6 +39,10 @@ Device describe(const Host& host, const std::vector<KfdGpu>& gpus, std::size_t i
   if (gpu.partitions > 1) device.details.push_back({"partitions", std::to_string(gpu.partitions)});
   for (const char* name : {"product_name", "current_compute_partition", "current_memory_partition"})
     add_detail(device, name, read_line(*host.root, pci_folder(gpu.address) + "/" + name));
+  for (const auto& [fact, file] : {std::pair(facts::kFirmware, "/vbios_version"),
+                                   {facts::kSerial, "/serial_number"},
+                                   {facts::kBoard, "/product_number"}})
+    facts::add(device.details, fact, read_line(*host.root, pci_folder(gpu.address) + file));
   return device;
 }
 
@@ -128,6 +134,8 @@ Snapshot read(const Host& host) {
   std::size_t without_counts = 0;
   for (std::size_t i = 0; i < gpus.size(); ++i) {
     Device& device = snapshot.devices[i];
+    if (const std::string folder = pci_folder(gpus[i].address); !is_suspended(root, folder))
+      facts::add_temperature(device, read_hwmon_celsius(root, folder));
     const bool has_links = std::ranges::any_of(device.ports, is_link);
     if (has_links && !add_errors(root, gpus[i], device)) ++without_counts;
     const auto is_unread = [](const Port& port) { return port.remote && port.state == PortState::unknown; };

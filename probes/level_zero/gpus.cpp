@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "probes/facts.h"
 #include "probes/host/host.h"
 
 namespace fabscope::level_zero {
@@ -55,7 +56,10 @@ std::vector<Gpu> find_gpus(const Sysman& sysman, const Host& host) {
       gpu.device.model = text_of(properties.core.name, sizeof properties.core.name);
       if (gpu.device.model.empty())
         gpu.device.model = text_of(properties.modelName, sizeof properties.modelName);
-      add_detail(gpu.device, "serial_number", text_of(properties.serialNumber, ZES_STRING_PROPERTY_SIZE));
+      facts::add(gpu.device.details, facts::kSerial,
+                 text_of(properties.serialNumber, ZES_STRING_PROPERTY_SIZE));
+      facts::add(gpu.device.details, facts::kBoard,
+                 text_of(properties.boardNumber, ZES_STRING_PROPERTY_SIZE));
       add_detail(gpu.device, "driver_version", text_of(properties.driverVersion, ZES_STRING_PROPERTY_SIZE));
     }
     if (result == ZE_RESULT_ERROR_DEVICE_LOST) gpu.device.id = fmt::format("{}{}", kStandIn, gpu.device.id);

@@ -120,6 +120,8 @@ struct UtilizationControl {
   unsigned units, packets;
 };
 
+enum Sensor : unsigned { kDieSensor = 0 };
+
 struct FabricInfoV1 {
   std::array<std::uint8_t, 16> cluster;
   Result status;
@@ -177,6 +179,7 @@ inline constexpr Function<Handle, FabricInfo*> kGetFabric{"nvmlDeviceGetGpuFabri
 inline constexpr Function<Handle, FabricInfoV1*> kGetFabricV1{"nvmlDeviceGetGpuFabricInfo"};
 inline constexpr Function<Handle, PlatformInfo*> kGetPlatform{"nvmlDeviceGetPlatformInfo"};
 inline constexpr Function<Handle, Utilization*> kGetUtilization{"nvmlDeviceGetUtilizationRates"};
+inline constexpr Function<Handle, Sensor, unsigned*> kGetTemperature{"nvmlDeviceGetTemperature"};
 inline constexpr NumberOfGpu kGetPcieGeneration{"nvmlDeviceGetCurrPcieLinkGeneration"};
 inline constexpr NumberOfGpu kGetPcieWidth{"nvmlDeviceGetCurrPcieLinkWidth"};
 inline constexpr NumberOfGpu kGetMaxPcieGeneration{"nvmlDeviceGetMaxPcieLinkGeneration"};

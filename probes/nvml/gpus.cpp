@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/ranges.h"
+#include "probes/facts.h"
 #include "probes/host/host.h"
 #include "probes/nvml/expectations.h"
 #include "probes/nvml/pcie.h"
@@ -75,6 +76,7 @@ Device device_of(Gpu& gpu, const std::string& host) {
   }
   if (gpu.pcie) device.ports.push_back(std::move(*gpu.pcie));
   append(device.ports, gpu.c2c);
+  if (gpu.lost.empty()) facts::add_temperature(device, gpu.celsius);
   return device;
 }
 

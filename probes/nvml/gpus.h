@@ -36,6 +36,7 @@ struct Gpu {
   std::map<unsigned, Nvlink> links;  // by number
   std::optional<Port> pcie;
   std::vector<Detail> details;
+  std::optional<double> celsius;
   std::string lost;               // the driver's words, if it cannot reach the GPU
   bool all_inactive = false;      // said in place of a list of links
   bool links_off = false;         // out of use on purpose, as under MIG

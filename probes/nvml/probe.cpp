@@ -101,6 +101,7 @@ class Survey {
     facts::add(gpu.details, facts::kSerial, ask.text(kGetSerial));
     facts::add(gpu.details, facts::kFirmware, ask.text(kGetVbios));
     facts::add(gpu.details, facts::kBoard, ask.text(kGetBoardPart));
+    gpu.celsius = ask.number(kGetTemperature, kDieSensor);
     if (PciInfo pci{}; ask.call(kGetPci, &pci) == kSuccess) gpu.address = address_in(pci);
     if (const auto module = ask.number(kGetModuleId); module > 0U)
       gpu.details.push_back({"module", std::to_string(*module)});

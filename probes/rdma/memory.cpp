@@ -1,9 +1,6 @@
 #include "probes/rdma/memory.h"
 
 #include <algorithm>
-#include <cmath>
-
-#include "probes/host/attributes.h"
 
 namespace fabscope::rdma {
 
@@ -45,24 +42,11 @@ std::string Memory::product_data(const Sysroot& root, const std::string& folder,
   return product.data;
 }
 
-std::optional<double> Memory::temperature(const Sysroot& root, const std::string& folder,
-                                          std::chrono::steady_clock::time_point now) {
-  constexpr double kLeastStep = 3;
+std::optional<double> Memory::temperature(const Sysroot& root, const std::string& folder, Instant now) {
   const std::lock_guard lock(mutex_);
-  Heat& heat = heats_[folder];
-  if (now < heat.due) return heat.celsius;
-  heat.due = now + std::chrono::minutes{10};
-  const std::string sensors = folder + "/hwmon";
-  const std::vector<std::string> names = root.list(sensors);
-  const auto thousandths =
-      names.empty() ? std::nullopt : read_number(root, sensors + "/" + names.front() + "/temp1_input");
-  const double celsius = static_cast<double>(thousandths.value_or(0)) / 1000;
-  if (!thousandths) {
-    heat.celsius.reset();
-  } else if (!heat.celsius || std::abs(celsius - *heat.celsius) >= kLeastStep) {
-    heat.celsius = celsius;
-  }
-  return heat.celsius;
+  Thermometer& thermometer = thermometers_[folder];
+  if (thermometer.is_due(now)) thermometer.take(read_hwmon_celsius(root, folder), now);
+  return thermometer.celsius();
 }
 
 }  // namespace fabscope::rdma

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <chrono>
 #include <map>
 #include <memory>
 #include <mutex>
@@ -8,6 +7,7 @@
 #include <string>
 
 #include "probes/host/sysroot.h"
+#include "probes/host/thermometer.h"
 
 namespace fabscope::rdma {
 
@@ -28,19 +28,13 @@ class Memory {
   // That data, which is read again only when another card is there.
   std::string product_data(const Sysroot& root, const std::string& folder, const std::string& card);
 
-  // Of the function's first sensor. A report in which it moves is not a quiet one, so it is read every ten
-  // minutes, and stands until it is off by three degrees.
-  std::optional<double> temperature(const Sysroot& root, const std::string& folder,
-                                    std::chrono::steady_clock::time_point now);
+  // Of the function's first sensor, which is read only when that is due.
+  std::optional<double> temperature(const Sysroot& root, const std::string& folder, Instant now);
 
  private:
   struct Product {
     std::string data;
     std::string card;
-  };
-  struct Heat {
-    std::optional<double> celsius;
-    std::chrono::steady_clock::time_point due;
   };
   struct Pause {
     int length = 0;  // in readings
@@ -50,7 +44,7 @@ class Memory {
   std::mutex mutex_;
   std::map<std::string, Pause> pauses_;
   std::map<std::string, Product> products_;
-  std::map<std::string, Heat> heats_;
+  std::map<std::string, Thermometer> thermometers_;
 };
 
 }  // namespace fabscope::rdma

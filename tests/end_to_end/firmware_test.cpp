@@ -92,8 +92,8 @@ TEST_F(Firmware, GpusGiveTheirBoards) {
   shell.run(
       "LD_LIBRARY_PATH=$BUILD/tests/nvml FAKE_NVML='down 0 3' fabscope scan --probe nvml --db h.db --sysroot "
       "root");
-  EXPECT_EQ(list("--db h.db --kind gpu", ".items[0] | [.part, .serial, .firmware]"),
-            R"(["692-2G520-0200-000","1650124031590","96.00.74.00.0D"])");
+  EXPECT_EQ(list("--db h.db --kind gpu", ".items[0] | [.part, .serial, .firmware, .temperature_c]"),
+            R"(["692-2G520-0200-000","1650124031590","96.00.74.00.0D",40])");
 }
 
 TEST_F(Firmware, NotedItemsCanComeFirst) {

@@ -106,6 +106,18 @@ class Amdgpu : public testing::Test {
   Shell shell;
 };
 
+TEST_F(Amdgpu, GivesTheInventoryItsBoardAndItsJunctionsTemperature) {
+  for (const auto& [file, text] : {std::pair("vbios_version", "113-M3000100-102\n"),
+                                   {"serial_number", "692\n"},
+                                   {"product_number", "102-G30211-0C\n"},
+                                   {"hwmon/hwmon3/temp2_input", "47000\n"}})
+    put_pci(0, file, text);
+  EXPECT_EQ(shell.out("fabscope inventory --probe amdgpu --sysroot root --format json | "
+                      "jq -c '.items[:2][] | [.part, .serial, .firmware, .temperature_c]'"),
+            R"(["102-G30211-0C","692","113-M3000100-102",47])"
+            "\n[null,null,null,null]");
+}
+
 TEST_F(Amdgpu, GivesWiringAloneAsNotMonitored) {
   EXPECT_EQ(scan(kCounts), "0 [4,6,0]");
   EXPECT_EQ(scan("[.links[] | .fabric, .reasons[].code] | unique"), R"(0 ["not_monitored","xgmi"])");

@@ -112,5 +112,19 @@ TEST(CardTemperature, StandsUntilItIsDueAndHasMoved) {
   EXPECT_EQ(read("", 30min), std::nullopt);
 }
 
+TEST(CardTemperature, AGpusStandsLikewiseAndGoesWithItsReading) {
+  GpuThermometers thermometers;
+  const auto read = [&](std::optional<double> celsius, Duration time) {
+    Snapshot snapshot{.devices = {{.id = "gpu:1", .kind = Kind::gpu, .ports = {{.port = "0"}}}}};
+    facts::add_temperature(snapshot.devices.front(), celsius);
+    thermometers.steady(snapshot, Instant(time));
+    return facts::take_temperature(snapshot.devices.front());
+  };
+  EXPECT_EQ(read(50, 0min), 50);
+  EXPECT_EQ(read(80, 9min), 50);
+  EXPECT_EQ(read(80, 10min), 80);
+  EXPECT_EQ(read(std::nullopt, 11min), std::nullopt);
+}
+
 }  // namespace
 }  // namespace fabscope::test

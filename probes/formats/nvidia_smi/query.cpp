@@ -137,6 +137,8 @@ class QueryParser {
         {{"", "gpuutil"}, &Block::utilization},
         {{"", "replayssincereset"}, &Block::replays},
         {{"", "replaycounter"}, &Block::replays},
+        {{"", "gpucurrenttemp"}, &Block::celsius},
+        {{"", "gputemp"}, &Block::celsius},
         {{"", "moduleid"}, &Block::module},
         {{"", "gpumoduleid"}, &Block::module}};
     static const std::map<std::string_view, RecoveryAction> kActions{{"none", kNoAction},
@@ -246,6 +248,7 @@ void Query::describe(const Block& block, Gpu& gpu) const {
   take_platform(block.placement.chassis, block.placement.slot, block.placement.tray, gpu);
   if (!driver.empty()) gpu.details.push_back({"driver", driver});
   gpu.details.insert(gpu.details.end(), block.facts.begin(), block.facts.end());
+  gpu.celsius = block.celsius;
   if (block.module > 0U) gpu.details.push_back({"module", std::to_string(*block.module)});
   gpu.is_in_a_guest = block.virtualization == "passthrough" || block.virtualization == "vgpu";
   // A virtual machine with one GPU of a board is cut off from the others.

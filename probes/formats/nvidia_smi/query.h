@@ -24,7 +24,7 @@ struct Block {
   std::string virtualization;
   bool is_partitioned = false;
   bool is_lost = false;
-  Number generation, most_generation, width, most_width, replays, utilization, module;
+  Number generation, most_generation, width, most_width, replays, utilization, module, celsius;
   Placement placement;
   std::optional<nvml::FabricInfo> fabric;
   std::uint64_t action = nvml::kNoAction;

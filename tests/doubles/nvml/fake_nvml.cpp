@@ -187,6 +187,10 @@ int nvmlDeviceGetMaxPcieLinkWidth(Handle gpu, unsigned* out) {
   return give("GetMaxPcieLinkWidth", gpu, out, 16);
 }
 
+int nvmlDeviceGetTemperature(Handle gpu, unsigned, unsigned* out) {
+  return give("GetTemperature", gpu, out, 40 + index_of(gpu));
+}
+
 int nvmlDeviceGetPcieReplayCounter(Handle gpu, unsigned* out) {
   return give("GetPcieReplayCounter", gpu, out, scenario.number("pcie", {key(gpu)}, 2).value_or(0));
 }
