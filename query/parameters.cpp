@@ -16,6 +16,20 @@
 #include "storage/records/jobs.h"
 
 namespace fabscope::query {
+namespace {
+
+// In the future every source would look silent. The asker's clock may be a little ahead, though.
+Time held_to_present(Time at, const Context& context) {
+  constexpr Duration kMostSkew = std::chrono::minutes{5};
+  if (context.now == Time{}) return at;
+  const Time present = std::max(context.now, context.view.time);
+  if (at > present + kMostSkew)
+    throw Error(
+        fmt::format("at: {} is in the future; it is {} now", format_second(at), format_second(context.now)));
+  return std::min(at, present);
+}
+
+}  // namespace
 
 const storage::History& Parameters::history() const {
   if (!context_.history)
@@ -110,7 +124,12 @@ std::map<std::string, When> times_of(const api::Request& request, Time now) {
 }
 
 std::optional<Time> Parameters::time(const std::string& name) const {
-  if (!times_) times_ = times_of(request_, context_.now);
+  if (!times_) {
+    std::map<std::string, When> times = times_of(request_, context_.now);
+    if (const auto at = times.find("at"); at != times.end())
+      at->second.time = held_to_present(at->second.time, context_);
+    times_ = std::move(times);
+  }
   const auto found = times_->find(name);
   return found != times_->end() ? std::optional(found->second.time) : std::nullopt;
 }

@@ -8,7 +8,7 @@ import { prose } from "./format";
 import { isInUse, released } from "./in_use";
 import { Frame } from "./parts/frame";
 import { Stream } from "./stream";
-import { withAbsoluteTimes } from "./times";
+import { isAbsolute, withAbsoluteTimes } from "./times";
 import type { Scene, Shown } from "./types";
 import { cableWorkView } from "./views/cable_work";
 import { cablingView } from "./views/cabling";
@@ -115,6 +115,14 @@ function isLost(error: unknown): error is Refusal {
   return error instanceof Refusal && error.isOutage;
 }
 
+/** The frame shows the present around a view whose moment is refused. */
+function overviewAt(at: string | undefined): Promise<Overview> {
+  return ask("overview", { at }).catch((error: unknown) => {
+    if (at && isAbsolute(at) && error instanceof Refusal && error.status === 400) return ask("overview");
+    throw error;
+  });
+}
+
 async function draw(anew: boolean): Promise<void> {
   const own = anew ? ++turn : turn;
   let head: Node[] = [h("h1", {}, "This cannot be shown")];
@@ -127,7 +135,7 @@ async function draw(anew: boolean): Promise<void> {
       frame.followAddress();
     }
     const { view, id, query } = here();
-    const overview = await ask("overview", { at: query.at });
+    const overview = await overviewAt(query.at);
     if (own !== turn) return;
     wantsToken = hasFailed = false;
     frame.reached(overview);
