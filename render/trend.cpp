@@ -30,6 +30,24 @@ std::string gpu_hours_text(const api::Toll& toll) {
   return seen_text(toll, toll.gpu_hours, toll.hosts_of_unknown_gpus == 0);
 }
 
+// A figure may be wider than its bar. Of two that would overlap on a phone, the higher bar keeps its own.
+void thin_out_figures(std::vector<api::DocumentBar>& bars) {
+  constexpr double kCharactersAcross = 44;
+  const double per_bar = kCharactersAcross / static_cast<double>(bars.size());
+  std::vector<api::DocumentBar*> by_height;
+  for (api::DocumentBar& bar : bars) by_height.push_back(&bar);
+  std::ranges::stable_sort(by_height, std::greater{}, &api::DocumentBar::height);
+  for (auto next = by_height.begin(); next != by_height.end(); ++next) {
+    api::DocumentBar* bar = *next;
+    const auto overlaps = [&](const api::DocumentBar* higher) {
+      return !higher->figure.empty() &&
+             static_cast<double>(bar->figure.size() + higher->figure.size()) / 2 + 0.4 >
+                 per_bar * static_cast<double>(std::abs(bar - higher));
+    };
+    if (std::any_of(by_height.begin(), next, overlaps)) bar->figure.clear();
+  }
+}
+
 template <class Figure>
 api::DocumentPlot plot_of(std::string title, const std::vector<api::Toll>& steps, Figure figure) {
   api::DocumentPlot plot{std::move(title)};
@@ -41,6 +59,7 @@ api::DocumentPlot plot_of(std::string title, const std::vector<api::Toll>& steps
     plot.bars.push_back({cell(step.since), size > 0 ? size / most : 0, size > 0 ? figure_text(size) : "",
                          cell(step.since) + ": " + seen_text(step, value), !step.is_watched || !value});
   }
+  thin_out_figures(plot.bars);
   if (std::ranges::any_of(plot.bars, &api::DocumentBar::is_partial))
     plot.title += " (grey: not all was watched)";
   return plot;

@@ -64,9 +64,8 @@ Signs incident_signs(const Subject& subject, std::span<const Incident* const> in
   return {
       {SignKind::incidents,
        faded(kFirst + kFurther * static_cast<double>(std::min(count, kMostWeighed) - 1), subject.now - ended),
-       fmt::format("it was in trouble {} in {}, last in incident {}, which ended at {}",
-                   count == 1 ? "once" : counted(count, "time"), format_duration(kRemembered), last->id,
-                   format_second(ended)),
+       fmt::format("it was in trouble {} in {}, last until {}", count == 1 ? "once" : counted(count, "time"),
+                   format_duration(kRemembered), format_second(ended)),
        ended}};
 }
 

@@ -108,8 +108,11 @@ api::Toll Tolls::during(Period part, const std::vector<Time>& openings) const {
 std::vector<api::Toll> Tolls::in_steps(const std::vector<Time>& openings) const {
   std::vector<api::Toll> steps;
   const Duration step = step_of(period_.until - period_.since);
-  for (Time from = period_.since; from < period_.until; from += step)
-    steps.push_back(during({from, std::min(from + step, period_.until)}, openings));
+  for (Time from = period_.since; from < period_.until; from = steps.back().until) {
+    // A sliver at the end would look like a quiet step of its own.
+    const bool is_last = period_.until - from <= step + step / 10;
+    steps.push_back(during({from, is_last ? period_.until : from + step}, openings));
+  }
   return steps;
 }
 

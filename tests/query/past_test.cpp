@@ -53,6 +53,14 @@ using Diff = Past;
 using Repair = Past;
 using HealthReport = Past;
 
+TEST_F(Past, TheFutureShowsNoOutage) {
+  EXPECT_EQ(lab.ask("summary", {{"at", format_time(lab.now + 4min)}})["verdict"], "ok");
+  EXPECT_TRUE(contains(refusal([&] {
+                         lab.ask("summary", {{"at", format_time(lab.now + 1h)}});
+                       }),
+                       "is in the future"));
+}
+
 TEST_F(Diff, NamesEachKindOfChangeOnce) {
   lab.set_rate("gpu4b/1", kEdr);
   lab.sweep();
@@ -326,6 +334,15 @@ TEST_F(HealthReport, ThePeriodBeforeIsAsItsOwnReportHasIt) {
   EXPECT_EQ(before, trend(1min)["period"]);
   EXPECT_GT(before["host_hours"], 0);
   EXPECT_EQ(before["is_watched"], false);
+}
+
+TEST_F(HealthReport, ATrendEndsWithNoSliver) {
+  lab.wait(11min);
+  const auto steps = [&](Duration length) {
+    return lab.ask("report", {{"since", format_time(lab.now - length)}})["trend"]["steps"].size();
+  };
+  EXPECT_EQ(steps(10min + 1s), 10U);
+  EXPECT_EQ(steps(10min + 30s), 11U);
 }
 
 TEST_F(HealthReport, TheCablesHaveARouteOfTheirOwn) {
