@@ -110,8 +110,11 @@ api::Page<api::Socket> ports_of_device(const Parameters& asked) {
   const View& view = asked.view();
   const KnownDevice& device = the_device(view, asked.id());
   const std::string& id = device.id;
-  std::vector<const Source*> sources = all_where(
-      view.sources, [&](const Source& source) { return source.latest && find_device(*source.latest, id); });
+  // The past keeps no readings. A panel's ports and labels are still those of today, but not their states.
+  const bool is_past = asked.moment() < asked.context().view.time;
+  std::vector<const Source*> sources =
+      all_where((is_past ? asked.context().view : view).sources,
+                [&](const Source& source) { return source.latest && find_device(*source.latest, id); });
   sort_by(sources, &Source::time);
   api::Page<api::Socket> page;
   for (const Source* source : sources) {
@@ -122,7 +125,8 @@ api::Page<api::Socket> ports_of_device(const Parameters& asked) {
       api::Socket& socket =
           known != page.items.end() ? *known : page.items.emplace_back(api::Socket{port.fabric, port.port});
       if (!port.label.empty()) socket.label = port.label.str();
-      if (port.state != PortState::unknown && !source->silent_at(asked.present())) socket.state = port.state;
+      if (!is_past && port.state != PortState::unknown && !source->silent_at(asked.present()))
+        socket.state = port.state;
     }
   }
   for (const auto& [name, label] : device.details) {
@@ -179,6 +183,7 @@ std::vector<Route> routes_of<Feature::show>() {
            .descriptions = {{"id", "A device's id, GUID or name"}}},
           {.path = "devices/{id}/ports",
            .summary = "List a device's ports as they were last read, the unused ones too",
+           .parameters = {"at"},
            .handler = handler<ports_of_device>(),
            .descriptions = {{"id", "A device's id, GUID or name"}}},
           {.path = "links/{id}",

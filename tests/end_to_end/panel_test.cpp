@@ -27,6 +27,14 @@ END_PORT_HIERARCHY_INFO
   EXPECT_EQ(
       shell.out("curl -s $URL/api/v1/devices/0x100/ports | jq -c '[.items[] | [.port, .label, .state]]'"),
       R"([["1","1/1/1","up"],["2",null,"up"],["64","1/32/2","unknown"]])");
+  shell.run(
+      "fabscope scan --from dump.db_csv --db two.db --time 2h; fabscope scan --from dump.db_csv --db two.db "
+      "--time 1h");
+  const Daemon later(shell, "fabscope serve --probe none --db two.db");
+  EXPECT_EQ(
+      shell.out(
+          "curl -s $URL/api/v1/devices/0x100/ports?at=90m | jq -c '[.items[] | [.port, .label, .state]]'"),
+      R"([["1","1/1/1","unknown"],["2",null,"unknown"],["64","1/32/2","unknown"]])");
   EXPECT_THAT(shell.out("fabscope show 0x100 --server $URL"), testing::Not(testing::HasSubstr("1/32/2")));
 }
 

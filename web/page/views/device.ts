@@ -53,10 +53,9 @@ export async function deviceView(scene: Scene): Promise<Shown> {
   });
   if (!device) return hostView(scene);
   if (device.host) return hostView({ ...scene, id: device.host }, device);
-  // Only the present has ports that are in no link.
   const [events, ports] = await Promise.all([
     ask("events", { device: device.id, at, limit: "10" }),
-    at ? undefined : ask("devices/{id}/ports", {}, device.id),
+    ask("devices/{id}/ports", { at }, device.id),
   ]);
   const own = device.links.flatMap(({ a, b }) => [a, b]).find((end) => end?.device === device.id);
   const name = own?.has_namesake ? `${device.name} (${device.id})` : device.name;
@@ -74,8 +73,8 @@ export async function deviceView(scene: Scene): Promise<Shown> {
     ),
     card(
       "Ports",
-      panel(device, device.links, ports?.items ?? []),
-      quiet("A dashed port has no link.", at && " Ports beyond the last that was cabled are not drawn."),
+      panel(device, device.links, ports.items),
+      quiet("A dashed port has no link."),
     ),
     amiss.length > 0 && card("Links that are not healthy", linkTable("Links", amiss)),
     columns(
