@@ -57,7 +57,8 @@ struct PatternCounts {
 DESCRIBE(PatternCounts, (), (hosts, hosts_on_rails, nameless_adapters, leaves, leaves_compared, links_unread))
 
 WORDS(CablingNoteCode, other_fabric, columns, repeated, skipped, outside, no_rails, nameless, unread,
-      uplinks_unread, routes, routes_unread, partitions, partitions_unread, sheets_unread)
+      uplinks_unread, routes, routes_unread, partitions, partitions_unread, sheets_unread, management,
+      switches_unread)
 struct CablingNote {
   CablingNoteCode code{};
   std::string text;

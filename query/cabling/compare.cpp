@@ -266,6 +266,45 @@ void add_to_scope(const Cable& cable, Scope& scope) {
   }
 }
 
+// Switches' management ports lead to a network of their own, and hosts' cables to its switches are part of
+// it.
+void note_management(const std::vector<Cable>& cables, Comparison& result) {
+  const auto is_in_fabric = [](const Node& node) {
+    return node.is_read || std::ranges::any_of(node.plugs, [](const Plug& plug) {
+             return plug.far && plug.far->node->is_switch();
+           });
+  };
+  std::set<std::string> switches;
+  for (const Cable& cable : cables) {
+    for (const End end : kEnds) {
+      const Node* node = cable.places[end].node();
+      if (cable.places[1 - end].is_for_management && !cable.places[end].is_for_management &&
+          !(node && is_in_fabric(*node)))
+        switches.insert(lower(cable.planned[end]->device));
+    }
+  }
+  const auto is_of_management = [&](const Cable& cable) {
+    return cable.is_for_management() || switches.contains(lower(cable.planned[0]->device)) ||
+           switches.contains(lower(cable.planned[1]->device));
+  };
+  // A switch that is to take the interfaces which are on the fabric in other hosts is of the fabric too.
+  std::set<std::string> on_the_fabric;
+  for (const Cable& cable : cables) {
+    const Node* lower_end = cable.places[1].node();
+    if (cable.outcome == Outcome::matched && !is_of_management(cable) && lower_end && lower_end->is_adapter())
+      on_the_fabric.insert(lower(cable.planned[1]->port));
+  }
+  for (const Cable& cable : cables) {
+    for (const End end : kEnds) {
+      if (!cable.is_for_management() && on_the_fabric.contains(lower(cable.planned[1 - end]->port)))
+        switches.erase(lower(cable.planned[end]->device));
+    }
+  }
+  for (const Cable& cable : cables) {
+    if (cable.outcome == Outcome::doubtful && is_of_management(cable)) ++result.management_doubts;
+  }
+}
+
 }  // namespace
 
 Comparison compare(const Wiring& wiring, const plans::Plan& plan) {
@@ -307,6 +346,7 @@ Comparison compare(const Wiring& wiring, const plans::Plan& plan) {
     if (cable.outcome == Outcome::wrong_peer) result.faults.push_back(wrong_peer(cable, claims));
     if (cable.outcome == Outcome::doubtful) result.doubts.push_back(doubt_of(cable));
   }
+  note_management(cables, result);
   result.cables_outside = find_extras(wiring, scope, result.faults);
   return result;
 }

@@ -28,8 +28,9 @@ bool is_factory_name(std::string_view name);
 std::string swap_text(const Plug& a, const Plug& b);
 
 struct Comparison : api::PlanCounts {
-  std::vector<Fault> faults;       // one for each cable, however many rows list it
-  std::vector<api::Doubt> doubts;  // likewise
+  std::vector<Fault> faults;         // one for each cable, however many rows list it
+  std::vector<api::Doubt> doubts;    // likewise
+  api::Count management_doubts = 0;  // those of them that are of the management network
   bool names_a_device = false;
 };
 Comparison compare(const Wiring& wiring, const plans::Plan& plan);

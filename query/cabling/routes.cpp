@@ -42,7 +42,9 @@ std::string stranger_text(const Wiring& wiring, const plans::Plan& plan) {
 
 api::Verification against_plan(const Wiring& wiring, const plans::Plan& plan) {
   Comparison found = compare(wiring, plan);
-  api::Verification result = verification_of(std::move(found.faults), found.not_compared == 0);
+  const bool saw_all =
+      found.doubts.size() == found.management_doubts && (found.doubts.empty() || found.matched > 0);
+  api::Verification result = verification_of(std::move(found.faults), saw_all);
   result.not_compared = std::move(found.doubts);
   result.plan = found;
   if (!found.names_a_device) result.notes.push_back({Code::other_fabric, stranger_text(wiring, plan)});
@@ -58,6 +60,8 @@ api::Verification against_plan(const Wiring& wiring, const plans::Plan& plan) {
     result.notes.push_back(
         {Code::sheets_unread, "Sheets that were not read, as they have no columns for cables: " +
                                   joined(mapped(plan.sheets_unread, in_quotes))});
+  note_count(result, Code::management, "Cables of the management network, which is not checked",
+             found.management_doubts);
   note_count(result, Code::repeated, "Rows that list a cable again, and add no finding", found.repeated);
   note_count(result, Code::skipped, "Rows skipped as notes, spare ports or other cables", found.skipped);
   note_count(result, Code::outside, "Cables in parts of the fabric that the plan is not about",
@@ -75,7 +79,11 @@ api::Verification by_pattern(const View& view, const Wiring& wiring) {
   check_uplinks(wiring, in_pattern, found);
   api::Count& unread = found.links_unread;
   bool has_switch = false;
+  api::Count switches_unread = 0;
   for (const Node& node : wiring.nodes()) {
+    if (node.is_switch() && node.is_ethernet() && !node.is_read &&
+        std::ranges::any_of(node.plugs, in_pattern))
+      ++switches_unread;
     for (const Plug& plug : node.plugs) {
       if (!in_pattern(plug)) continue;
       has_switch = has_switch || node.is_switch();
@@ -88,8 +96,10 @@ api::Verification by_pattern(const View& view, const Wiring& wiring) {
         "of Ethernet switches");
 
   std::ranges::sort(found.faults, natural_less, &Fault::text);
+  // A fabric may well border on switches that nobody reads, but one switch alone shows no pattern.
+  const bool is_a_fragment = switches_unread > 0 && found.hosts_on_rails == 0 && found.leaves_compared == 0;
   api::Verification result =
-      verification_of(std::move(found.faults), unread == 0 && found.leaves_unread == 0);
+      verification_of(std::move(found.faults), unread == 0 && found.leaves_unread == 0 && !is_a_fragment);
   result.pattern = found;
   if (found.hosts_on_rails == 0 && unread == 0)
     result.notes.push_back(
@@ -99,6 +109,8 @@ api::Verification by_pattern(const View& view, const Wiring& wiring) {
   if (unread > 0)
     result.notes.push_back({Code::unread, "Not read, and so not checked: " + counted(unread, "link")});
   note_count(result, Code::uplinks_unread, "Leaves whose uplinks could not all be read", found.leaves_unread);
+  note_count(result, Code::switches_unread, "Switches that are known only as neighbours, and so not checked",
+             switches_unread);
   return result;
 }
 

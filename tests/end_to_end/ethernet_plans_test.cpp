@@ -144,6 +144,20 @@ TEST_F(EthernetPlans, ManagementCablesAreNotCheckedAndHideNoExtra) {
   EXPECT_EQ(verify(planned + management, "jq -c '[.findings[].kind]'"), R"(["extra"])");
 }
 
+TEST_F(EthernetPlans, TheManagementNetworkAloneIsNoReasonToWarn) {
+  const std::string management =
+      "leaf1:eth0 -- oob:swp1\nspine1:Management1 -- oob:swp2\ngpu2:eth0 -- oob:swp3\n";
+  const std::string outcome = "jq -c '[.verdict, .plan.not_compared]'";
+  EXPECT_EQ(verify(planned + management, outcome), R"(["ok",3])");
+  EXPECT_EQ(verify(planned + management + "gpu2:eth1 -- storage:swp1", outcome), R"(["warning",4])");
+  EXPECT_EQ(verify(planned + "leaf1:eth0 -- leaf9:swp48\nleaf9:swp1 -- gpu9:enp1s0f0np0", outcome),
+            R"(["warning",2])");
+  unread = {"spine1", "spine2"};
+  EXPECT_EQ(verify(planned + "leaf1:eth0 -- spine1:Et8/1\nspine1:Et9/1 -- spine2:Et9/1", outcome),
+            R"(["warning",2])");
+  EXPECT_EQ(verify("leaf1:eth0 -- oob:swp1", "jq -r .verdict"), "warning");
+}
+
 TEST_F(EthernetPlans, WhatWasNotReadIsNotMissing) {
   unread = {"spine1", "spine2"};
   leaf1_port = R"({"fabric": "ethernet", "port": "swp7", "state": "unknown"})";

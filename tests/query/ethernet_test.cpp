@@ -374,9 +374,21 @@ TEST_P(EthernetSite, VerifyCountsUplinksEvenWhereHostsRunNoLldp) {
   EXPECT_THAT(answer["notes"].dump(), HasSubstr("could not all be read: 2")) << "leaf4 and leaf5";
 }
 
+TEST_P(EthernetSite, VerifyDoesNotPassOneSwitchForTheFabric) {
+  add("gpu1/eth0", "leaf1/swp1");
+  add("leaf1/swp31", "spine1/Ethernet1/1");
+  silent = {"spine1"};
+  poll();
+  const Json answer = desk.ask("verify");
+  EXPECT_EQ(answer["verdict"], "warning");
+  EXPECT_THAT(answer["notes"].dump(), HasSubstr("known only as neighbours, and so not checked: 1"));
+}
+
 TEST_P(EthernetSite, NoSubnetManagerIsMissed) {
   add_rails();
   poll();
+  poll();
+  EXPECT_TRUE(desk.ask("subnets", {{"at", format_time(desk.now - 10s)}})["items"].empty());
   EXPECT_TRUE(desk.ask("subnets")["items"].empty());
   desk.sweep();
   EXPECT_EQ(desk.ask("subnets")["items"].size(), 1U);

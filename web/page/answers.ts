@@ -195,7 +195,7 @@ export interface CablingFault {
 }
 
 export interface CablingNote {
-  code: "other_fabric" | "columns" | "repeated" | "skipped" | "outside" | "no_rails" | "nameless" | "unread" | "uplinks_unread" | "routes" | "routes_unread" | "partitions" | "partitions_unread" | "sheets_unread";
+  code: "other_fabric" | "columns" | "repeated" | "skipped" | "outside" | "no_rails" | "nameless" | "unread" | "uplinks_unread" | "routes" | "routes_unread" | "partitions" | "partitions_unread" | "sheets_unread" | "management" | "switches_unread";
   text: string;
 }
 
