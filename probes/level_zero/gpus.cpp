@@ -58,8 +58,6 @@ std::vector<Gpu> find_gpus(const Sysman& sysman, const Host& host) {
         gpu.device.model = text_of(properties.modelName, sizeof properties.modelName);
       facts::add(gpu.device.details, facts::kSerial,
                  text_of(properties.serialNumber, ZES_STRING_PROPERTY_SIZE));
-      facts::add(gpu.device.details, facts::kBoard,
-                 text_of(properties.boardNumber, ZES_STRING_PROPERTY_SIZE));
       add_detail(gpu.device, "driver_version", text_of(properties.driverVersion, ZES_STRING_PROPERTY_SIZE));
     }
     if (result == ZE_RESULT_ERROR_DEVICE_LOST) gpu.device.id = fmt::format("{}{}", kStandIn, gpu.device.id);
