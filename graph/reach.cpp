@@ -14,14 +14,17 @@ std::vector<std::size_t> islands_of(const std::vector<Relay>& relays, const std:
   }
   const std::vector<std::size_t> subnet = components(relays.size(), cabled);
   std::vector<std::size_t> part = components(relays.size(), working);
-  std::vector<std::size_t> cables(relays.size());
-  for (std::size_t i = 0; i < relays.size(); ++i) cables[part[i]] += relays[i].working_cables;
+  std::vector<std::pair<std::size_t, std::size_t>> weight(relays.size());  // of each part: cables, and relays
+  for (std::size_t i = 0; i < relays.size(); ++i) {
+    weight[part[i]].first += relays[i].working_cables;
+    ++weight[part[i]].second;
+  }
 
   std::vector<std::size_t> leader(relays.size(), kMainPart);  // by subnet, a relay of its main part
   for (std::size_t i = 0; i < relays.size(); ++i) {
     std::size_t& best = leader[subnet[i]];
     if (best == kMainPart ||
-        std::pair(cables[part[i]], relays[best].id) > std::pair(cables[part[best]], relays[i].id))
+        std::pair(weight[part[i]], relays[best].id) > std::pair(weight[part[best]], relays[i].id))
       best = i;
   }
   std::vector<std::size_t> islands(relays.size());

@@ -27,7 +27,7 @@ struct Trunk {
 inline constexpr std::size_t kMainPart = std::numeric_limits<std::size_t>::max();
 
 // For each relay, the number of its island, or kMainPart. Of the parts into which broken trunks split a
-// subnet, the main one has the most working cables, and of equals the lowest id.
+// subnet, the main one has the most working cables. Of equals it has the most relays, and then the lowest id.
 std::vector<std::size_t> islands_of(const std::vector<Relay>& relays, const std::vector<Trunk>& trunks);
 
 // Of the speeds of a host's Ethernet cables, the one that gives it most in all, and of equals the fastest.

@@ -167,7 +167,7 @@ const char* wiring_basis(const Network& network, const std::function<bool(std::s
   return has_cables ? kByEqualCost : kByWiring;
 }
 
-std::vector<bool> cables_that_reach(const Network& network, const std::vector<bool>& working) {
+std::vector<std::size_t> islands_of(const Network& network, const std::vector<bool>& working) {
   // The other vertices are joined to nothing.
   std::vector<Relay> relays =
       mapped(network.devices, [](const KnownDevice* device) { return Relay{device->id}; });
@@ -177,7 +177,11 @@ std::vector<bool> cables_that_reach(const Network& network, const std::vector<bo
     if (const auto ends = network.attachment(edge); ends && working[edge])
       ++relays[ends->first].working_cables;
   }
-  const std::vector<std::size_t> islands = islands_of(relays, trunks);
+  return fabscope::islands_of(relays, trunks);
+}
+
+std::vector<bool> cables_that_reach(const Network& network, const std::vector<bool>& working) {
+  const std::vector<std::size_t> islands = islands_of(network, working);
   std::vector<bool> reach(working.size());
   for (std::size_t edge = 0; edge < working.size(); ++edge) {
     const Link& link = *network.links[edge];

@@ -97,6 +97,9 @@ struct Network {
 // For an answer that is about the `concerned` edges, and has used no forwarding table.
 const char* wiring_basis(const Network& network, const std::function<bool(std::size_t edge)>& concerned);
 
+// For each vertex that relays, its island or kMainPart, when only the `working` edges do.
+std::vector<std::size_t> islands_of(const Network& network, const std::vector<bool>& working);
+
 // Which hosts' cables lead into the main part of their subnet, the part that has the most of them, when
 // only the `working` edges do.
 std::vector<bool> cables_that_reach(const Network& network, const std::vector<bool>& working);

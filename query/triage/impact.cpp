@@ -160,16 +160,17 @@ std::string unknown_losses(const View& view, const Network& network, const EdgeM
   }
   api::Names losses;
   if (!hiding.empty()) {
-    const MainPart had(network, working);
-    const MainPart has(network, left);
+    const std::vector<std::size_t> had = islands_of(network, working);
+    const std::vector<std::size_t> has = islands_of(network, left);
     for (const KnownDevice* device : hiding) {
-      if (had.reaches({device->id}) && !has.reaches({device->id}))
+      const std::size_t vertex = network.vertex.at(device->id.str());
+      if (had[vertex] == kMainPart && has[vertex] != kMainPart)
         losses.push_back(fmt::format("whatever is on {}, whose ports are not read", device->title()));
     }
     sort_unique(losses);
   }
   if (anonymous > 0) losses.push_back(counted(anonymous, "far end") + " that did not announce a name");
-  return losses.empty() ? "" : fmt::format(" It cuts off {}.", joined(losses, ", and "));
+  return joined(losses, ", and ");
 }
 
 // Other subnets have no route on these edges, and their tables may be out of reach.
@@ -298,7 +299,11 @@ api::Impact impact(const Parameters& asked) {
   const Loss feared = loss_without(network, pulled, surely, device);
   const Loss hoped = perhaps != surely ? loss_without(network, pulled, perhaps, device) : feared;
   const Loss& shown = pulls_unread || hoped.weight() > feared.weight() ? hoped : feared;
-  const std::string unknown = unknown_losses(view, network, pulled, surely);
+  std::string unknown = unknown_losses(view, network, pulled, surely);
+  if (!unknown.empty()) {
+    const bool is_sure = unknown == unknown_losses(view, network, pulled, perhaps);
+    unknown = fmt::format(" It {} off {}.", is_sure ? "cuts" : "may cut", unknown);
+  }
   const bool certain = !pulls_unread && unknown.empty() && feared == hoped &&
                        !(link && link->status == Status::unknown) &&
                        !is_seen_only_in_part(view, network, pulled);

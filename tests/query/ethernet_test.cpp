@@ -245,6 +245,19 @@ TEST_P(EthernetSite, HostsBehindALeafWithNoUplinkAreUnfitAndDrained) {
   EXPECT_EQ(desk.text("export drain", {}, "hosts"), "gpu[5-8]\n");
 }
 
+TEST_P(EthernetSite, OfTwoLeavesWithAsManyHostsTheOneThatKeepsTheSpinesIsTheFabric) {
+  for (const int leaf : {1, 2}) {
+    add(fmt::format("gpu{}/eth0", leaf), fmt::format("leaf{}/swp1", leaf));
+    add(fmt::format("leaf{}/swp31", leaf), fmt::format("spine1/Ethernet{}/1", leaf));
+  }
+  poll();
+  EXPECT_EQ(impact("leaf1/swp31")["cut_off"], Json({"gpu1"}));
+  EXPECT_EQ(impact("leaf2/swp31")["cut_off"], Json({"gpu2"}));
+  silent = {"leaf1"};
+  for (int times = 0; times < 2; ++times) poll();
+  EXPECT_THAT(impact("leaf2")["basis"].get<std::string>(), Not(HasSubstr("whatever is on leaf1")));
+}
+
 TEST_P(EthernetSite, TheSourceOfPausesIsWhoeverIsNotPausedItselfHoweverFewItSends) {
   add_rails();
   poll();
