@@ -23,6 +23,19 @@ bool is_dark(const State& state, const std::string& subject) {
   });
 }
 
+// A cable at a switch that only does not answer may well work.
+bool has_an_unread_cable(const State& state, const std::string& subject) {
+  const std::string key = unit_of_subject(state, subject);
+  const auto is_away = [&](const DeviceEntry* device) {
+    return state.units.away_since(device->info.id).has_value();
+  };
+  return !state.units.away_since(key) &&
+         std::ranges::any_of(links_of_unit(state, key), [&](const LinkEntry* entry) {
+           return entry->link->state == PortState::unknown && state.sweep_of(*entry) &&
+                  std::ranges::none_of(entry->joins(), is_away);
+         });
+}
+
 // The report that told of the loss counts for as long as its agent is not overdue.
 bool reports_since(const State& state, const DeviceEntry& device, Time time) {
   return std::ranges::any_of(device.sightings, [&](const Sighting& seen) {
@@ -232,7 +245,8 @@ const std::string* dark_host(const State& state, const LinkEntry& entry) {
   for (const DeviceEntry* device : entry.joins()) {
     if (device->info.kind != Kind::adapter) continue;
     const std::string& subject = device->owner();
-    if (!reports_since(state, *device, entry.memory->last_read_since) && is_dark(state, subject))
+    if (!reports_since(state, *device, entry.memory->last_read_since) && is_dark(state, subject) &&
+        !has_an_unread_cable(state, subject))
       return &subject;
   }
   return nullptr;

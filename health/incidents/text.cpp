@@ -446,6 +446,22 @@ class Describer {
          "ports."});
   }
 
+  // The names of those at these links that this source has asked in vain.
+  std::vector<std::string> unread_switches() const {
+    const SourceEntry* source = value_at(state_.sources, incident_.subject);
+    if (!source) return {};
+    std::vector<std::string> names;
+    for (const Failure& failure : source->info.coverage.failures) {
+      const DeviceEntry* device =
+          failure.code == kSwitchUnread ? value_at(state_.devices, failure.device) : nullptr;
+      if (device &&
+          std::ranges::any_of(device->links, [&](LinkEntry* entry) { return links_.contains(entry); }))
+        names.push_back(device->info.display_name());
+    }
+    sort_unique(names);
+    return names;
+  }
+
   void unread() {
     if (incident_.kind == IncidentKind::monitor_blind) {
       say(fmt::format("source {} cannot see its fabric: {} unknown", name_, count_),
@@ -460,6 +476,12 @@ class Describer {
     } else if (device_ && !device_->is_switch()) {
       say(fmt::format("{} is no longer seen: {} unknown", name_, count_),
           {Remedy::check_driver, "Check that it is still on the host's PCIe bus, and read the kernel log."});
+    } else if (const std::vector<std::string> switches = unread_switches(); !switches.empty()) {
+      say(fmt::format("{} at {}{} could not be read", count_,
+                      joined(std::span(switches).first(std::min(switches.size(), kMostNamed))),
+                      and_more(switches.size())),
+          {Remedy::check_monitor,
+           "Check the management network and the SNMP agent there; coverage has the cause."});
     } else {
       say(fmt::format("{} {} {} could not be read", count_, device_ ? "at or behind" : "of source", name_),
           {Remedy::check_monitor, "See coverage for what did not answer."});

@@ -110,6 +110,19 @@ TEST_F(Switches, ABurstIsCountedAcrossAWrapButAClearIsNone) {
   EXPECT_THAT(link("leaf1/swp51").reasons.front().text, testing::HasSubstr("1000000"));
 }
 
+TEST_F(Switches, AHostIsNotDownForOneCableWhileItsOtherIsOnlyUnread) {
+  poll();
+  nodes.at("leaf1").answers = false;
+  for (int times = 0; times < 10; ++times) poll();
+  ASSERT_EQ(incidents(), Strings{"unseen"});
+  engine.view().incidents.for_each(
+      [](const Incident& incident) { EXPECT_EQ(incident.summary, "3 links at leaf1 could not be read"); });
+  pull("leaf2/swp3");
+  poll();
+  poll();
+  EXPECT_THAT(incidents(), testing::UnorderedElementsAre("unseen", "link"));
+}
+
 TEST_F(Switches, ThreeBouncesBetweenPollsAreFlappingAndEachCountsOnce) {
   poll();
   for (const char* wanted : {"healthy", "healthy", "flapping flaps"}) {
