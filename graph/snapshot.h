@@ -177,6 +177,8 @@ struct Failure {
 inline constexpr std::string_view kOwnPortDown = "own_port_down";
 // The ports of an Ethernet switch were to be read, and were not.
 inline constexpr const char* kSwitchUnread = "switch_unread";
+// A switch's port has carried traffic, and has lately gone down. The rules drop this where it has a link.
+inline constexpr const char* kWentDown = "went_down";
 
 // Hardware that a probe sees, and can neither judge nor call unused. The rules drop such a failure where the
 // device has a link to be judged by, or where the site has stated that it is meant.

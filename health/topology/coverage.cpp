@@ -36,14 +36,15 @@ bool is_blind(const Snapshot& snapshot, const Source* previous, bool had_links, 
   return previous->latest->devices.empty() || saw_further(*previous->whole(), snapshot);
 }
 
-Coverage measure_coverage(const Snapshot& snapshot) {
+Coverage measure_coverage(const Snapshot& snapshot, const std::function<bool(const Failure&)>& is_moot) {
   Coverage coverage{.complete = snapshot.complete,
                     .simulated = snapshot.simulated,
                     .devices = snapshot.devices.size(),
                     .seen_from = snapshot.seen_from,
-                    .failure_count = snapshot.failures.size(),
                     .failures = snapshot.failures,
                     .events = snapshot.events};
+  if (is_moot) std::erase_if(coverage.failures, is_moot);
+  coverage.failure_count = coverage.failures.size();
   // The rules need these, so they must be among those listed.
   std::stable_partition(coverage.failures.begin(), coverage.failures.end(), [](const Failure& failure) {
     return failure.code == kOwnPortDown || failure.code == kSwitchUnread;

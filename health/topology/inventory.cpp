@@ -95,7 +95,9 @@ class Inventory {
       : state_(state),
         source_(source),
         snapshot_(source.info.whole()),
-        coverage_(measure_coverage(*snapshot_)) {}
+        coverage_(measure_coverage(*snapshot_, [&](const Failure& failure) {
+          return failure.code == kWentDown && has_a_link(failure);
+        })) {}
 
   Coverage take() {
     coverage_.blind = source_.info.coverage.blind;
@@ -142,6 +144,13 @@ class Inventory {
       }
     }
     return nullptr;
+  }
+
+  bool has_a_link(const Failure& of_port) const {
+    const DeviceEntry* device = value_at(state_.devices, of_port.device);
+    return device && std::ranges::any_of(device->links, [&](const LinkEntry* entry) {
+             return entry->link->end(entry->end_at(device))->port == of_port.port;
+           });
   }
 
   void sort_failures() {

@@ -1,5 +1,6 @@
 #include "probes/ethernet/switches.h"
 
+#include <algorithm>
 #include <map>
 
 #include "base/ranges.h"
@@ -103,6 +104,8 @@ void connect_ports(SwitchReading& own, const Directory& directory, std::vector<D
 Snapshot join_switches(std::vector<SwitchReading> switches) {
   Snapshot snapshot;
   for (const SwitchReading& one : switches) append(snapshot.failures, one.failures);
+  std::stable_partition(snapshot.failures.begin(), snapshot.failures.end(),
+                        [](const Failure& one) { return one.code != kWentDown; });
   snapshot.complete = !contains(snapshot.failures, kSwitchUnread, &Failure::code);
   std::erase_if(switches, [](const SwitchReading& one) { return one.device.id.empty(); });
   drop_shared_aliases(switches);

@@ -103,6 +103,11 @@ PortState state_of(const Walk& walk, const Oid& index) {
                                                                                : PortState::unknown;
 }
 
+std::optional<Duration> ticks_in(const Walk& walk, Column column, const Oid& index) {
+  const auto ticks = walk.number(column, index);
+  return ticks && *ticks <= UINT32_MAX ? std::optional(Duration{*ticks * 10}) : std::nullopt;
+}
+
 std::optional<double> gbps_of(const Walk& walk, const Oid& index) {
   constexpr std::uint64_t kMostMbps = 100'000'000;  // some agents give bits a second, or all ones
   if (const auto mbps = walk.number(ifHighSpeed, index); mbps > 0U && mbps < kMostMbps)
@@ -186,6 +191,19 @@ bool is_empty_cage(const Walk& walk, const Oid& index) {
   return walk.number(ifOperStatus, index) == kNotPresent;
 }
 
+std::optional<Duration> lately_down_for(const Walk& walk, const Oid& index) {
+  constexpr Duration kBooting = std::chrono::minutes{10};
+  const auto now = uptime_of(walk);
+  const auto changed = ticks_in(walk, ifLastChange, index);
+  if (state_of(walk, index) != PortState::down || is_empty_cage(walk, index) ||
+      walk.number(ifHCInOctets, index).value_or(0) == 0 || !now || !changed || *changed < kBooting ||
+      *changed > *now || *now - *changed > std::chrono::days{1})
+    return std::nullopt;
+  return *now - *changed;
+}
+
+std::optional<Duration> uptime_of(const Walk& walk) { return ticks_in(walk, sysUpTime, kScalar); }
+
 // ifInErrors also counts frames that are too long. It is no stand-in for a table or a row that failed this
 // once, as the way there and back would look like errors.
 std::optional<Column> errors_column(const Walk& walk, const Interfaces& interfaces) {
@@ -197,17 +215,16 @@ std::optional<Column> errors_column(const Walk& walk, const Interfaces& interfac
 }
 
 Port read_port(const Walk& walk, const Oid& index, const Interface& interface, std::optional<Column> errors) {
-  constexpr std::uint64_t kTickUs = 10'000;
   Port port{.fabric = Fabric::ethernet, .port = interface.name, .state = state_of(walk, index)};
   if (is_empty_cage(walk, index)) port.module = {{.medium = Medium::none}};
   if (port.state != PortState::up) return port;
   if (const auto gbps = gbps_of(walk, index)) set_ethernet_rate(port, *gbps);
   read_counters(walk, index, errors, port);
-  if (const auto ticks = walk.number(sysUpTime, kScalar); ticks && *ticks <= UINT32_MAX) {
-    port.clock_us = *ticks * kTickUs;
+  if (const auto uptime = uptime_of(walk)) {
+    port.clock_us = std::chrono::microseconds(*uptime).count();
     // It is 0 for a change before the agent started, and always on community SONiC.
-    if (const auto changed = walk.number(ifLastChange, index); changed && *changed <= UINT32_MAX)
-      port.gauges.push_back({kLastChangeGauge, static_cast<double>(*changed) / 100});
+    if (const auto changed = ticks_in(walk, ifLastChange, index))
+      port.gauges.push_back({kLastChangeGauge, seconds(*changed)});
   }
   return port;
 }

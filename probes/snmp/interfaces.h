@@ -26,6 +26,9 @@ Interfaces read_interfaces(const Walk& walk);
 // A switch announces itself only on real ports, so that makes one of an interface with an unusual name.
 void take_as_announced(const Walk& walk, const Oid& index, Interface& interface);
 bool is_empty_cage(const Walk& walk, const Oid& index);
+// For how long an enabled port that has carried traffic has been down, if that is less than a day.
+std::optional<Duration> lately_down_for(const Walk& walk, const Oid& index);
+std::optional<Duration> uptime_of(const Walk& walk);
 // The one that gives this switch's `rcv_errors`; nothing if it could not be read.
 std::optional<Column> errors_column(const Walk& walk, const Interfaces& interfaces);
 Port read_port(const Walk& walk, const Oid& index, const Interface& interface, std::optional<Column> errors);

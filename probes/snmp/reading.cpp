@@ -108,6 +108,11 @@ class Reader {
       if (const auto* names = value_at(lldp.announced, index)) {
         for (const std::string& name : *names) port.details.push_back({kAnnouncedAs, name});
       }
+      if (lately_down_for(walk_, index))
+        fail(kWentDown,
+             fmt::format("lost the link of {} in the last day; it was not read before, and is not judged",
+                         port.port),
+             port.port);
       if (port.state == PortState::unknown)
         fail("state_unread", fmt::format("says neither that {} is up nor that it is down", port.port),
              port.port);

@@ -15,7 +15,8 @@ api::SubnetSweep sweep_of(const Source& source, Time now, bool with_failures) {
   api::SubnetSweep sweep{source.id, source.silent_at(now), coverage.blind, coverage.events,
                          coverage.is_of_ethernet};
   for (const Failure& failure : coverage.failures) {
-    if (sweep.is_of_ethernet && with_failures && sweep.failures.size() < kMostFailures)
+    if (sweep.is_of_ethernet && with_failures && failure.code != kWentDown &&
+        sweep.failures.size() < kMostFailures)
       sweep.failures.push_back(failure.text);
   }
   return sweep;

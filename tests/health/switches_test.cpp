@@ -123,6 +123,21 @@ TEST_F(Switches, AHostIsNotDownForOneCableWhileItsOtherIsOnlyUnread) {
   EXPECT_THAT(incidents(), testing::UnorderedElementsAre("unseen", "link"));
 }
 
+TEST_F(Switches, ALinkThatWasLostBeforeTheFirstPollIsNamedForADay) {
+  const auto named = [&] {
+    return mapped(engine.view().sources.find("snmp")->coverage.failures, &Failure::port);
+  };
+  pull("leaf1/swp1");
+  poll();
+  EXPECT_EQ(named(), Strings{"swp1"});
+  pull("leaf1/swp2");
+  poll();
+  EXPECT_EQ(named(), Strings{"swp1"}) << "the other has a verdict";
+  nodes.at("leaf1").ticks += 24 * 3600 * 100;
+  poll();
+  EXPECT_EQ(named(), Strings{});
+}
+
 TEST_F(Switches, ThreeBouncesBetweenPollsAreFlappingAndEachCountsOnce) {
   poll();
   for (const char* wanted : {"healthy", "healthy", "flapping flaps"}) {
