@@ -149,7 +149,7 @@ class CounterReader {
   void note_symptom(Counter counter, std::uint64_t amount) {
     const bool queued =
         (counter == Counter::xmit_wait || counter == Counter::cnp_packets || counter == Counter::rx_pauses ||
-         counter == Counter::tx_pauses) &&
+         counter == Counter::tx_pauses || counter == Counter::rx_discards) &&
         static_cast<double>(amount) >= limits_.congested_wait_per_second * seconds(time_ - from_);
     const bool went_down = switched_ || sample_.lost_signal || sample_.returned || sample_.counted_downs > 0;
     const bool dropped = counter == Counter::xmit_discards && !went_down &&

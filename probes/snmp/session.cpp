@@ -175,7 +175,8 @@ struct Session::State {
     if (has_answered) return "has stopped answering";
     if (session->version != SNMP_VERSION_3) return "does not answer, or does not take this community";
     return engine.empty() ? "does not answer"
-                          : "gives its engine id and nothing more: check privacy_file, privacy and context";
+                          : "gives its engine id and nothing more: its agent has stalled, or privacy_file, "
+                            "privacy or context is wrong";
   }
 
   void transmit(netsnmp_pdu* pdu) {
