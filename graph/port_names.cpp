@@ -44,6 +44,11 @@ bool PortName::may_be_beside(PortName port) const {
   return is_regular && means(port);
 }
 
+bool PortName::is_part_of(const PortName& whole) const {
+  return rest.starts_with(whole.rest) &&
+         rest.find_first_of("/:sabcd", whole.rest.size()) == whole.rest.size();
+}
+
 bool PortName::is_of_ethernet_switch() const {
   return is_among(stem, {"swp", "et", "etp", "et-", "xe", "xe-", "ge", "ge-", "ethernet-", "gi", "te", "twe",
                          "fo", "hu", "fh"}) ||

@@ -17,6 +17,8 @@ struct PortName {
   bool means(const PortName& port) const;
   // Whether it could mean another port of the switch that has this one.
   bool may_be_beside(PortName port) const;
+  // Whether it is of a split port of that name, as "swp1s0", "et-0/0/1:2" and "Ethernet1/1" may be.
+  bool is_part_of(const PortName& whole) const;
 
   // By its stem alone.
   bool is_of_ethernet_switch() const;

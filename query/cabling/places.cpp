@@ -201,7 +201,7 @@ Place Directory::on_ethernet_switch(Nodes switches, const std::string& port) {
       const ethernet::PortName name(plug.port());
       if (name.is_for_management()) continue;
       if (wanted.means(name)) meant.insert(plug.port());
-      is_split = is_split || name.rest.starts_with(wanted.rest + "/");
+      is_split = is_split || name.is_part_of(wanted);
       if (wanted.may_be_beside(name))
         free = plug.port().substr(0, plug.port().find_first_of(kDigits)) + wanted.rest;
     }

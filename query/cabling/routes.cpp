@@ -79,6 +79,7 @@ api::Verification by_pattern(const View& view, const Wiring& wiring) {
   check_uplinks(wiring, in_pattern, found);
   api::Count& unread = found.links_unread;
   bool has_switch = false;
+  bool has_ethernet = false;
   api::Count switches_unread = 0;
   for (const Node& node : wiring.nodes()) {
     if (node.is_switch() && node.is_ethernet() && !node.is_read &&
@@ -87,6 +88,7 @@ api::Verification by_pattern(const View& view, const Wiring& wiring) {
     for (const Plug& plug : node.plugs) {
       if (!in_pattern(plug)) continue;
       has_switch = has_switch || node.is_switch();
+      has_ethernet = has_ethernet || !plug.is_infiniband();
       if (plug.end == 0 && plug.is_unread()) ++unread;
     }
   }
@@ -96,8 +98,8 @@ api::Verification by_pattern(const View& view, const Wiring& wiring) {
         "of Ethernet switches");
 
   std::ranges::sort(found.faults, natural_less, &Fault::text);
-  // A fabric may well border on switches that nobody reads, but one switch alone shows no pattern.
-  const bool is_a_fragment = switches_unread > 0 && found.hosts_on_rails == 0 && found.leaves_compared == 0;
+  // Ethernet has no routes to check, so with no pattern nothing was.
+  const bool is_a_fragment = has_ethernet && found.hosts_on_rails == 0 && found.leaves_compared == 0;
   api::Verification result =
       verification_of(std::move(found.faults), unread == 0 && found.leaves_unread == 0 && !is_a_fragment);
   result.pattern = found;

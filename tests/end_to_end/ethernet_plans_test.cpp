@@ -126,8 +126,9 @@ TEST_F(EthernetPlans, PortsHaveShortNamesAndDevicesMayHaveADomain) {
   for (const char* edge : {R"(leaf1:swp49 -- spine1:"Et1/2")", "leaf1:swp1s1 -- gpu1:enp1s0f0np0",
                            "leaf1:swp2s0 -- gpu2:enp7s0f0np0"})
     EXPECT_EQ(verify(edge, "jq .summary.wrong_peer"), "1") << edge;
-  for (const char* edge : {"leaf1:swp49 -- spine1:Ethernet1", "leaf1:swp2s0 -- gpu2:eth1",
-                           "leaf1:cage49 -- spine1:cage1", "leaf1:25G_1 -- gpu1:enp1s0f0np0"})
+  for (const char* edge :
+       {"leaf1:swp49 -- spine1:Ethernet1", "leaf1:swp2s0 -- gpu2:eth1", "leaf1:swp1 -- gpu1:enp1s0f0np0",
+        "leaf1:cage49 -- spine1:cage1", "leaf1:25G_1 -- gpu1:enp1s0f0np0"})
     EXPECT_EQ(verify(edge, "jq -c '[.plan.not_compared, .summary.missing]'"), "[1,0]") << edge;
 }
 

@@ -172,6 +172,14 @@ TEST(Walks, VerifyDoesNotPassAFarEndThatIsOnlyRemembered) {
   EXPECT_THAT(shell.out(verify + "mute"), HasSubstr("1 not compared"));
 }
 
+TEST(Walks, OneSwitchsWalkIsAPlanOfItsOwnCables) {
+  const Shell shell;
+  save(shell, SwitchLab(), "all");
+  EXPECT_EQ(shell.out("fabscope verify --from all --plan all/leaf1 --format json 2>/dev/null | jq -c "
+                      "'[.plan.matched, .findings]'"),
+            "[5,[]]");
+}
+
 TEST(Walks, AnAnonymizedCaptureNamesNoNeighbourOfAManagementPort) {
   const Shell shell;
   SwitchLab lab;

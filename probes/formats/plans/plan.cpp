@@ -1,5 +1,6 @@
 #include "probes/formats/plans/plan.h"
 
+#include <algorithm>
 #include <utility>
 
 #include "base/error.h"
@@ -10,13 +11,18 @@
 #include "probes/formats/plans/dot.h"
 #include "probes/formats/plans/dot_text.h"
 #include "probes/formats/plans/table.h"
+#include "probes/formats/walks/walks.h"
 
 namespace fabscope::plans {
 namespace {
 
 Plan plan_of(Snapshot snapshot) {
   normalize(snapshot);
-  Plan plan{.is_dump = true};
+  // A switch that only its neighbour names has cables of which the dump knows nothing.
+  const auto is_only_heard = [](const Device& device) {
+    return device.id.starts_with("lldp:") && device.ports.empty();
+  };
+  Plan plan{.is_dump = std::ranges::none_of(snapshot.devices, is_only_heard)};
   for (const Wire& wire : join_ports(snapshot)) {
     if (!wire.b || is_inside_host(wire.fabric)) continue;
     Row row;
@@ -37,7 +43,8 @@ Plan read_any_form(std::string_view text, const Choice& choice) {
   if (!choice.sheet.empty()) throw Error("is no workbook, and so has no sheet");
   const bool is_graph = is_dot(text);
   // This is asked first, since ibdiagnet's tables also have columns for two nodes and their ports.
-  if (!is_graph && !trim(text).starts_with('{') && !holds_dump(text)) return read_text_table(text, choice);
+  if (!is_graph && !trim(text).starts_with('{') && !holds_dump(text) && !walks::is_walk(text))
+    return read_text_table(text, choice);
   if (!choice.columns.empty()) throw Error("is no table, and so has no columns");
   return is_graph ? read_dot(text) : plan_of(read_saved(text).snapshot);
 }
