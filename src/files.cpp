@@ -75,7 +75,7 @@ Inputs inputs_of(Bundle bundle, const Filing& filing) {
   for (SavedFile& file : files) {
     Reading& reading = file.reading;
     reading.has_time &= !reading.may_drop_time || reading.snapshot.time <= now;
-    if (!reading.has_time) reading.snapshot.time = now;
+    if (!reading.has_time) reading.snapshot.time = now - reading.age;
     if (source.empty() || file.keeps_source || is_log(reading.snapshot)) continue;
     // Under one name, a host's outputs would replace one another, and a listing its map.
     const bool stays_apart =
@@ -96,7 +96,7 @@ Inputs inputs_of(Bundle bundle, const Filing& filing) {
   std::map<std::string, Time> latest;
   for (SavedFile& file : files) {
     Snapshot& snapshot = file.reading.snapshot;
-    if (time) snapshot.time = *time;
+    if (time) snapshot.time = *time - file.reading.age;
     try {
       refuse_future(snapshot.time, now);
     } catch (const Error& error) {
@@ -110,7 +110,10 @@ Inputs inputs_of(Bundle bundle, const Filing& filing) {
     if (!exact && previous) snapshot.time = std::max(snapshot.time, *previous + Duration{1});
     latest[snapshot.source] = snapshot.time;
     const bool is_free = source.empty() && is_unnamed(file.reading);
-    inputs.push_back({std::move(file.label), std::move(snapshot), is_free});
+    inputs.push_back({.origin = std::move(file.label),
+                      .snapshot = std::move(snapshot),
+                      .is_unnamed = is_free,
+                      .is_backdated = file.reading.age > Duration{0}});
   }
   return {std::move(inputs), std::move(bundle.remarks)};
 }

@@ -14,9 +14,10 @@ namespace fabscope {
 struct Input {
   std::string origin;
   Snapshot snapshot;
-  bool is_unnamed = false;  // its source is only a default, so it is filed with the subnet that it shows
-  bool is_own = false;      // of a monitor's own probe
-  std::string user;         // who posted it
+  bool is_unnamed = false;    // its source is only a default, so it is filed with the subnet that it shows
+  bool is_own = false;        // of a monitor's own probe
+  std::string user;           // who posted it
+  bool is_backdated = false;  // its time is only worked out from a later one's
 };
 
 // What is known of saved readings beside their content.

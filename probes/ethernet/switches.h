@@ -20,6 +20,7 @@ struct SwitchReading {
   // With the ports that carry the fabric's traffic, and no `remote`. Its id is empty if they were not read.
   Device device;
   bool has_chassis_id = false;
+  std::optional<Duration> uptime;
   std::set<std::string> addresses;    // the MAC addresses of its interfaces
   std::vector<Neighbour> neighbours;  // each one's `interface` is a port of `device`
   std::vector<Failure> failures;

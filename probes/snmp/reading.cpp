@@ -52,6 +52,7 @@ class Reader {
       take_as_announced(walk_, entry.first, interfaces_.at(entry.first));
     for (const auto& entry : lldp.heard) take_as_announced(walk_, entry.first, interfaces_.at(entry.first));
     identify();
+    reading_.uptime = uptime_of(walk_);
     describe_chassis(walk_, device_);
     add_detail(device_, "description", ethernet::one_line(walk_.bytes(Column::sysDescr, kScalar)));
     add_ports(lldp);

@@ -112,6 +112,9 @@ void hold_to_the_present(std::vector<Input>& inputs, const View& view, Time now)
   std::map<std::string, Time> latest;
   for (Input& input : inputs) {
     Snapshot& snapshot = input.snapshot;
+    // A guess must not have it refused as older than the history.
+    if (const Source* known = input.is_backdated ? view.sources.find(snapshot.source) : nullptr)
+      snapshot.time = std::max(snapshot.time, std::max(known->time, latest[snapshot.source]) + Duration{1});
     if (snapshot.time > now + kToleratedLead) {
       // A source may run ahead on its own, as in a replay.
       const auto is_overtaken = [&](const std::string& source, Time time) {

@@ -121,6 +121,12 @@ TEST(Walks, WhatCannotBeReadIsRefusedWithItsCause) {
   EXPECT_THAT(refusal([] { read_saved("1.3.6.1.2.1.1.5.0|4|leaf1\n"); }), HasSubstr("no interface table"));
   EXPECT_THAT(refusal([&] { read_saved(lab.walk("leaf1") + lab.walk("leaf2")); }),
               HasSubstr("a second switch"));
+  SwitchLab later;
+  later.poll();
+  EXPECT_THAT(refusal([&] { read_saved(lab.walk("leaf1") + later.walk("leaf1")); }),
+              HasSubstr("a second walk"));
+  EXPECT_THAT(refusal([] { read_saved("Timeout: No Response from leaf1\n"); }),
+              HasSubstr("ended with 'Timeout"));
 }
 
 TEST(Walks, ASwitchsSecondWalkIsASecondSampleAndOneThatIsReadAloneReplacesNoOther) {
@@ -160,6 +166,83 @@ TEST(Walks, AFoldersWalksStayTogetherAndASwitchWithoutLldpIsStillItself) {
               "[10,10]")
         << folders;
   }
+}
+
+TEST(Walks, TheUptimesGiveTheRoundsTheirOrderAndTheTimeBetweenThem) {
+  const Shell shell;
+  SwitchLab lab;
+  for (const char* port : {"leaf1/swp1", "leaf2/swp2"}) lab.bounce(port);
+  for (auto& [name, node] : lab.nodes) node.ticks += 30 * 24 * 3600 * 100;
+  shell.run("mkdir both");
+  save(shell, lab, "both/before");
+  for (auto& [name, node] : lab.nodes) node.ticks += 7 * 24 * 3600 * 100;
+  lab.nodes.at("spine2").ticks = 5;
+  lab.at("leaf2/swp1").errors = 20;
+  lab.pull("leaf1/swp51");
+  save(shell, lab, "both/after");
+  for (const char* folders : {"both/before both/after", "both"}) {
+    const std::string scan =
+        fmt::format("fabscope scan --time 2026-03-08T00:00:00Z --from {} --db new.db", folders);
+    EXPECT_EQ(shell.out("rm -f new.db*; " + scan +
+                        " --format json 2>/dev/null | jq -c '.summary | [.healthy, .failed]'"),
+              "[9,1]")
+        << folders;
+    EXPECT_EQ(shell.out("fabscope events --db new.db --format json | jq -r '[.items[].time] | min'"),
+              "2026-03-01T00:00:00Z");
+  }
+  EXPECT_THAT(shell.run("fabscope scan --from both").err,
+              HasSubstr("after/leaf1 is taken for the last walk"));
+  EXPECT_EQ(
+      shell.run("fabscope scan --from both/before --db old.db; fabscope scan --from both --db old.db").status,
+      2)
+      << "the history is newer than the time worked out for the first round";
+}
+
+TEST(Walks, ARestartOrAWrapOfTheUptimeKeepsTheRoundsInTheOrderOfTheirNames) {
+  for (const bool has_restarted : {true, false}) {
+    const Shell shell;
+    SwitchLab lab;
+    for (const char* port : {"leaf1/swp1", "leaf2/swp2"}) lab.bounce(port);
+    for (auto& [name, node] : lab.nodes) node.ticks = UINT32_MAX - 1000;
+    shell.run("mkdir both");
+    save(shell, lab, "both/1");
+    for (auto& [name, node] : lab.nodes) node.ticks = 200'000;
+    for (const char* port : {"leaf1/swp1", "leaf2/swp2"}) {
+      if (has_restarted) lab.bounce(port);
+    }
+    lab.pull("leaf1/swp51");
+    save(shell, lab, "both/2");
+    EXPECT_EQ(
+        shell.out("fabscope scan --from both --format json 2>/dev/null | jq '.summary | .healthy < .links'"),
+        "true")
+        << has_restarted;
+  }
+}
+
+TEST(Walks, AWalkThatFailedOrBrokeOffEarnsNoPass) {
+  const Shell shell;
+  save(shell, SwitchLab(), "all");
+  const auto failures_after = [&](const std::string& damage) {
+    return shell.out("rm -rf some; cp -r all some; " + damage +
+                     "; fabscope scan --from some --format json 2>/dev/null | jq -c '[.verdict, "
+                     "(.coverage.items[].failures | map(.code) | unique[])]'");
+  };
+  EXPECT_EQ(failures_after("mkdir some/logs; touch some/.keep some/notes.md some/logs/errors"), R"(["ok"])");
+  EXPECT_EQ(failures_after("{ head -20 all/leaf2; echo 'Timeout: No Response'; cat all/leaf2; } >some/leaf2"),
+            R"(["ok"])");
+  EXPECT_EQ(shell.out("mkdir none; for s in a b; do echo 'Timeout: No Response' >none/$s; done; "
+                      "fabscope scan --from all none --format json 2>/dev/null | jq -c '.summary | "
+                      "[.healthy, .unknown]'"),
+            "[0,10]");
+  EXPECT_THAT(shell.run("cp $FIXTURES/small.db_csv none; fabscope scan --from none").err,
+              HasSubstr("skipped a: switch a was not read"));
+  for (const char* damage :
+       {": >some/leaf2", "echo 'Timeout: No Response from leaf2' >some/leaf2", "cat all/leaf1 >>some/leaf2",
+        "printf '1.3.6.1.2.1.2.2.1.8.1|2|1\\nTimeout: No Response\\n' >>some/leaf2"})
+    EXPECT_EQ(failures_after(damage), R"(["warning","switch_unread"])") << damage;
+  EXPECT_THAT(
+      failures_after("printf '1.0.8802.1.1.2.1.4.1.1.5.0.1.1|4|x\\nTimeout: No Response\\n' >>some/leaf2"),
+      HasSubstr("table_unread"));
 }
 
 TEST(Walks, VerifyDoesNotPassAFarEndThatIsOnlyRemembered) {

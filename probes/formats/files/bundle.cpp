@@ -5,10 +5,12 @@
 #include <algorithm>
 #include <filesystem>
 #include <map>
+#include <set>
 #include <tuple>
 #include <utility>
 
 #include "base/ranges.h"
+#include "base/text.h"
 #include "probes/capture/capture.h"
 #include "probes/formats/files/archive.h"
 #include "probes/formats/files/budget.h"
@@ -104,14 +106,17 @@ class Picker {
       skip(name, error.what());
       failed_.push_back(failed_command(fmt::format("{}: {}", name, error.what()), name, host_));
     } catch (const UnknownFormat&) {
+      if (trim(bytes).empty()) return void(empty_.emplace_back(name));
       skip(name, "no format that fabscope reads");
     } catch (const Error& error) {
       if (error.cause() == Error::Cause::too_large) throw error.in(name);
-      skip(name, error.what());
+      if (!walks::is_walk(bytes)) return skip(name, error.what());
+      switches_.push_back({name, walks::failed_walk(name, error.what())});
     }
   }
 
   void finish(const std::string& label) {
+    settle_walks();
     std::vector<std::string> used = mapped(kept_, &SavedFile::label);
     append(used, mapped(outputs_, &HostOutput::label));
     append(used, mapped(switches_, &walks::SavedSwitch::label));
@@ -145,6 +150,32 @@ class Picker {
   void charge(std::size_t bytes) { check_unpacked(unpacked_ += bytes, limit_); }
 
   void skip(const std::string& name, const std::string& why) { skipped_[why].push_back(name); }
+
+  // A walk that fails leaves its file empty. Among other tools' files, one that cannot be read is only
+  // skipped.
+  void settle_walks() {
+    const auto is_read = [](const walks::SavedSwitch& one) { return !one.reading.device.id.empty(); };
+    if (std::ranges::none_of(switches_, is_read) && !(kept_.empty() && outputs_.empty())) {
+      for (const walks::SavedSwitch& one : std::exchange(switches_, {}))
+        skip(one.label, one.reading.failures.front().text);
+    }
+    std::set<std::pair<fs::path, fs::path>> kinds;  // folders and extensions
+    std::set<fs::path> names;
+    for (const walks::SavedSwitch& one : switches_) {
+      const fs::path path = one.label;
+      kinds.emplace(path.parent_path(), path.extension());
+      names.insert(path.filename());
+    }
+    for (const fs::path& path : empty_) {
+      const bool is_hidden = path.filename().string().starts_with('.');
+      if (!is_hidden &&
+          (kinds.contains({path.parent_path(), path.extension()}) || names.contains(path.filename()))) {
+        switches_.push_back({path, walks::failed_walk(path, "its file is empty")});
+      } else {
+        skip(path, "no format that fabscope reads");
+      }
+    }
+  }
 
   void give_way(const SavedFile& poorer, Reading& richer) {
     const bool adds = poorer.reading.has_optics;
@@ -180,6 +211,7 @@ class Picker {
   std::vector<HostOutput> outputs_;
   std::vector<HostOutput> failed_;
   std::vector<walks::SavedSwitch> switches_;
+  std::vector<fs::path> empty_;
   std::vector<std::string> joined_;  // the files that were added to another
   std::vector<std::string> tables_;  // the files whose tables were taken
   bool has_tables_ = false;
@@ -285,7 +317,8 @@ void Bundle::finish(const std::string& host) {
     remarks.push_back(remark);
   }
   add_supplements(files, remarks);
-  for (SavedFile& file : walks::join_walks(std::exchange(switches, {}))) files.push_back(std::move(file));
+  for (SavedFile& file : walks::join_walks(std::exchange(switches, {}), remarks))
+    files.push_back(std::move(file));
 }
 
 }  // namespace fabscope

@@ -32,6 +32,7 @@ struct Reading {
   bool may_drop_time = false;       // a host's clock gave it, which is not believed if it lies ahead
   bool has_optics = false;          // modules or error rates, which the other dumps of its fabric lack
   std::uint64_t ports_checked = 0;  // by a tool that lists every error of theirs, and no counter that is zero
+  Duration age{0};                  // it was taken so long before the time that the caller supplies
 };
 
 struct SavedFile {

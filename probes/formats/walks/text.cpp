@@ -2,6 +2,7 @@
 
 #include <charconv>
 #include <optional>
+#include <set>
 
 #include "base/ranges.h"
 #include "probes/formats/dumps/lines.h"
@@ -111,6 +112,29 @@ std::string with_continuation(std::string_view first, dumps::Lines lines) {
   return whole;
 }
 
+// What the tools say when they give up.
+bool is_complaint(std::string_view line) {
+  return line.starts_with("Timeout: No Response") || line.starts_with("snmpwalk: ") ||
+         line.starts_with("snmpbulkwalk: ");
+}
+
+// The tables that a walk had not finished when it stopped at this object.
+std::set<snmp::Table> unfinished_at(const snmp::Oid& last) {
+  constexpr std::size_t kRoot = 3;  // LLDP's is walked apart from the others
+  std::set<snmp::Table> tables;
+  for (const snmp::Column column : kValues<snmp::Column>) {
+    const snmp::Oid& own = snmp::oid_of(column);
+    if (own.compare(0, kRoot, last, 0, kRoot) == 0 && (own > last || last.starts_with(own)))
+      tables.insert(snmp::table_of(column));
+  }
+  return tables;
+}
+
+std::string switch_of_file(const std::string& label) {
+  const std::string name = base_name(label);
+  return printable(name.substr(0, name.rfind('.')));
+}
+
 bool names_the_switch(snmp::Column column) {
   return column == snmp::Column::sysName || column == snmp::Column::lldpLocChassisId;
 }
@@ -124,7 +148,7 @@ bool is_walk(std::string_view text) {
   std::size_t records = 0;
   for (dumps::Lines lines(text.substr(0, kHead)); all < kMostLines && lines.next();) {
     all += lines.text().empty() || lines.text().starts_with('#') ? 0 : 1;
-    records += record_of(lines.text()) || has_a_name(lines.text()) ? 1 : 0;
+    records += record_of(lines.text()) || has_a_name(lines.text()) || is_complaint(lines.text()) ? 1 : 0;
   }
   return 2 * records > all;
 }
@@ -132,11 +156,22 @@ bool is_walk(std::string_view text) {
 ethernet::SwitchReading read_walk(std::string_view text, const std::string& label) {
   snmp::Walk walk;
   std::map<snmp::Table, std::size_t> counts;
+  std::optional<Record> record;
+  std::set<snmp::Oid> stops;  // that no second try has passed
+  std::string complaint;
+  bool has_second_uptime = false;
   for (dumps::Lines lines(text); lines.next();) {
     if (has_a_name(lines.text()))
       throw lines.error("this walk has names for its objects; run snmpwalk with -On");
-    const std::optional<Record> record = record_of(lines.text());
-    const auto column = record ? snmp::column_of(record->oid) : std::nullopt;
+    if (is_complaint(lines.text())) {
+      complaint = in_quotes(lines.text());
+      if (record) stops.insert(record->oid);
+    }
+    std::optional<Record> next = record_of(lines.text());
+    if (!next) continue;
+    record = std::move(next);
+    stops.erase(record->oid);
+    const auto column = snmp::column_of(record->oid);
     if (!column) continue;
     std::optional<Value> value = record->is_snmprec ? snmprec_value(record->rest)
                                                     : snmpwalk_value(with_continuation(record->rest, lines));
@@ -147,11 +182,27 @@ ethernet::SwitchReading read_walk(std::string_view text, const std::string& labe
     const Value* earlier = names_the_switch(*column) ? value_at(walk.rows(*column), snmp::kScalar) : nullptr;
     if (earlier && *earlier != *value)
       throw lines.error("here begins a second switch; give each switch's walk as a file of its own");
-    if (walk.set(*column, record->oid, std::move(*value)))
+    const Value* uptime =
+        *column == snmp::Column::sysUpTime ? value_at(walk.rows(*column), snmp::kScalar) : nullptr;
+    has_second_uptime |= uptime && *uptime != *value;
+    if (walk.set(*column, record->oid, std::move(*value))) {
       hold_to(++counts[table], snmp::kMostValuesInTable, "values in one table");
+    } else if (has_second_uptime && complaint.empty() && *column == snmp::Column::ifOperStatus) {
+      throw lines.error("this is a second walk of the switch; give each walk as a file of its own");
+    }
   }
-  const std::string name = base_name(label);
-  return snmp::read_switch(walk, printable(name.substr(0, name.rfind('.'))));
+  if (!record && !complaint.empty()) return failed_walk(label, "its walk ended with " + complaint);
+  for (const snmp::Oid& stop : stops) {
+    for (const snmp::Table table : unfinished_at(stop))
+      walk.spoil(table, "broke off its walk with " + complaint);
+  }
+  return snmp::read_switch(walk, switch_of_file(label));
+}
+
+ethernet::SwitchReading failed_walk(const std::string& label, const std::string& why) {
+  return {.failures = {{kSwitchUnread,
+                        fmt::format("{} was not read: {}",
+                                    label.empty() ? "the switch" : "switch " + switch_of_file(label), why)}}};
 }
 
 }  // namespace fabscope::walks

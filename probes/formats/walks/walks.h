@@ -23,8 +23,11 @@ bool is_walk(std::string_view text);
 // Of one switch. Throws Error, with the line where there is one.
 ethernet::SwitchReading read_walk(std::string_view text, const std::string& label);
 
+// Stands for the switch whose walk this file was to hold.
+ethernet::SwitchReading failed_walk(const std::string& label, const std::string& why);
+
 // The first walks of all the switches are one snapshot, their second walks the next, and so on. A folder's
-// walks stay together.
-std::vector<SavedFile> join_walks(std::vector<SavedSwitch> switches);
+// walks stay together. The switches' uptimes give the time between the rounds, and their order in a folder.
+std::vector<SavedFile> join_walks(std::vector<SavedSwitch> switches, std::vector<std::string>& remarks);
 
 }  // namespace fabscope::walks
