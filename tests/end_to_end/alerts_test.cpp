@@ -23,10 +23,7 @@ class Served : public Swept {
     post_sweep(11min);
   }
 
-  std::string free_port() const {
-    return shell.out(
-        R"(python3 -c 'import socket; s = socket.socket(); s.bind(("127.0.0.1", 0)); print(s.getsockname()[1])')");
-  }
+  std::string free_port() const { return shell.out("free-ports"); }
 
   // Returns its URL.
   std::string start_sink(std::optional<Background>& sink, const std::string& name) const {

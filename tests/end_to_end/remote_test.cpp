@@ -24,8 +24,7 @@ constexpr const char* kPrometheus =
 class Remote : public testing::TestWithParam<const char*> {
  protected:
   Remote() {
-    shell.run(
-        R"(python3 -c 'import socket; print(socket.create_server(("127.0.0.1", 0)).getsockname()[1])' >port)");
+    shell.run("free-ports >port");
     lab.now = std::chrono::floor<std::chrono::minutes>(std::chrono::system_clock::now()) - 20min;
     began = lab.now;
     start_store();

@@ -3,7 +3,6 @@ import { execFileSync, spawn, spawnSync } from "node:child_process";
 import { once } from "node:events";
 import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { createRequire } from "node:module";
-import { createServer } from "node:net";
 import { tmpdir } from "node:os";
 import process from "node:process";
 
@@ -15,7 +14,10 @@ export const program = `${process.env.BUILD}/fabscope`;
 const children = [];
 process.on("exit", () => children.forEach((child) => child.kill()));
 
-export async function serve(args, listen = "127.0.0.1:0", env = {}) {
+const freePort = () => Number(execFileSync(new URL("../tools/free-ports", import.meta.url).pathname));
+
+/** A test may stop it, and start another at its address. */
+export async function serve(args, listen = `127.0.0.1:${freePort()}`, env = {}) {
   const child = spawn(program, [...args, "--listen", listen], {
     stdio: ["ignore", "ignore", "pipe"],
     env: { ...process.env, ...env },
@@ -30,7 +32,10 @@ export async function serve(args, listen = "127.0.0.1:0", env = {}) {
     });
     ended.then(() => reject(new Error(log)));
   });
-  while (!(await fetch(`${url}/readyz`)).ok) await new Promise((resolve) => setTimeout(resolve, 100));
+  await eventually(async () => (await fetch(`${url}/readyz`)).ok).catch(() => {
+    child.kill();
+    throw new Error(`The server never became ready: ${log}`);
+  });
   const api = async (path, body) =>
     (await fetch(`${url}/api/v1/${path}`, body && { method: "POST", body: JSON.stringify(body) })).json();
   return { url, api, stop: () => (child.kill(), ended) };
@@ -151,10 +156,7 @@ export async function boxOf(locator) {
 /** One of Debian's unpacked servers. `command` gets a folder of its own and a free port. */
 async function unpacked(command) {
   const folder = mkdtempSync(`${tmpdir()}/fabscope-`);
-  const probe = createServer();
-  await once(probe.listen(0, "127.0.0.1"), "listening");
-  const { port } = probe.address();
-  await once(probe.close(), "close");
+  const port = freePort();
   const [name, ...args] = command(folder, port);
   const child = spawn(name, args, { cwd: folder, stdio: "ignore" });
   children.push(child);
