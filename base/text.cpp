@@ -96,4 +96,20 @@ std::string counted(std::uint64_t count, std::string_view noun) {
   return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
 }
 
+bool natural_less(std::string_view a, std::string_view b) {
+  // A run of digits, or one other character.
+  const auto take = [](std::string_view& text) {
+    const std::string_view piece =
+        text.substr(0, std::max<std::size_t>(1, text.find_first_not_of("0123456789")));
+    text.remove_prefix(piece.size());
+    return piece;
+  };
+  while (!a.empty() && !b.empty()) {
+    const std::string_view first = take(a);
+    const std::string_view second = take(b);
+    if (first != second) return std::pair(first.size(), first) < std::pair(second.size(), second);
+  }
+  return !b.empty();
+}
+
 }  // namespace fabscope

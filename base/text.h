@@ -42,4 +42,10 @@ const std::string& fullest_name(const Names& spellings) {
 // "1 link", "2 links".
 std::string counted(std::uint64_t count, std::string_view noun);
 
+// "gpu9" before "gpu10".
+bool natural_less(std::string_view a, std::string_view b);
+struct ByNumber {
+  bool operator()(std::string_view a, std::string_view b) const { return natural_less(a, b); }
+};
+
 }  // namespace fabscope

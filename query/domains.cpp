@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "base/ranges.h"
-#include "query/cabling/wiring.h"
+#include "base/text.h"
 
 namespace fabscope::query {
 
@@ -19,7 +19,7 @@ std::vector<std::string> hosts_of(const std::vector<const KnownDevice*>& gpus) {
   std::vector<std::string> hosts = mapped(gpus, [](const KnownDevice* gpu) { return gpu->host.str(); });
   sort_unique(hosts);
   std::erase(hosts, "");
-  std::ranges::sort(hosts, cabling::natural_less);
+  std::ranges::sort(hosts, natural_less);
   return hosts;
 }
 

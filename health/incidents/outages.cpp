@@ -274,7 +274,8 @@ std::string follow_members(const State& state, const LinkSet& links, Incident& i
       incident.members.push_back({host, host, false, state.now()});
   }
   const auto in_order = [](const Member& a, const Member& b) {
-    return std::tie(b.is_switch, a.name, a.id) < std::tie(a.is_switch, b.name, b.id);
+    if (a.is_switch != b.is_switch) return a.is_switch;
+    return a.name != b.name ? natural_less(a.name, b.name) : a.id < b.id;
   };
   std::ranges::sort(incident.members, in_order);
   std::ranges::sort(lost, in_order);

@@ -195,20 +195,4 @@ std::string adapter_name(const KnownDevice& adapter) {
   return adapter.name == adapter.host ? "" : canonical_adapter(adapter.name);
 }
 
-bool natural_less(std::string_view a, std::string_view b) {
-  // A run of digits, or one other character.
-  const auto take = [](std::string_view& text) {
-    const std::string_view piece =
-        text.substr(0, std::max<std::size_t>(1, text.find_first_not_of("0123456789")));
-    text.remove_prefix(piece.size());
-    return piece;
-  };
-  while (!a.empty() && !b.empty()) {
-    const std::string_view first = take(a);
-    const std::string_view second = take(b);
-    if (first != second) return port_less(first, second);
-  }
-  return !b.empty();
-}
-
 }  // namespace fabscope::query::cabling

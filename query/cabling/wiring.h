@@ -7,6 +7,7 @@
 #include <unordered_map>
 #include <vector>
 
+#include "base/text.h"
 #include "health/view.h"
 
 // A view's cables, indexed by device. It points into the view, which must outlive it.
@@ -90,11 +91,5 @@ SwitchName switch_name(std::string_view description);
 // "mlx5_5" of "gpu1 mlx5_5", in lower case. Also of "gpu1 HCA-6": rdma-ndd and OFED count differently.
 std::string adapter_name(const KnownDevice& adapter);
 std::string canonical_adapter(std::string_view name);
-
-// "gpu9" before "gpu10".
-bool natural_less(std::string_view a, std::string_view b);
-struct ByNumber {
-  bool operator()(std::string_view a, std::string_view b) const { return natural_less(a, b); }
-};
 
 }  // namespace fabscope::query::cabling

@@ -4,7 +4,6 @@
 #include "api/domains.h"
 #include "base/ranges.h"
 #include "base/text.h"
-#include "query/cabling/wiring.h"
 #include "query/domains.h"
 #include "query/fabric/lists.h"
 #include "query/lookup.h"
@@ -30,7 +29,7 @@ LinksByGpu links_into_domains(const View& view) {
 
 // From the top of the rack down.
 std::vector<api::Tray> trays_of(std::vector<const KnownDevice*> gpus, LinksByGpu& links) {
-  std::ranges::sort(gpus, cabling::natural_less, &KnownDevice::display_name);
+  std::ranges::sort(gpus, natural_less, &KnownDevice::display_name);
   std::vector<api::Tray> trays;
   for (const KnownDevice* gpu : gpus) {
     const Placement& place = gpu->placement;

@@ -39,7 +39,7 @@ void add_nodes(const View& view, Layout& layout) {
     by_name[name][of_host ? "" : device.id.str()].push_back(&device);
   });
   auto names = mapped(by_name, [](const auto& entry) { return &entry; });
-  std::ranges::stable_sort(names, cabling::natural_less,
+  std::ranges::stable_sort(names, natural_less,
                            [](const auto* entry) { return std::string_view(entry->first); });
   for (const auto* entry : names) {
     for (const auto& [id, devices] : entry->second) {

@@ -6,7 +6,6 @@
 #include "base/ranges.h"
 #include "base/text.h"
 #include "graph/place.h"
-#include "query/cabling/wiring.h"
 #include "query/fabric/incidents.h"
 #include "query/jobs/jobs.h"
 #include "query/lookup.h"
@@ -91,7 +90,7 @@ api::MapSelection selection_of(const View& view, const Layout& layout, std::size
           {{to_api(view, link), to_api(view, link, near), to_api(view, link, 1 - near)}, far});
     }
   });
-  std::ranges::stable_sort(selection.cables, cabling::natural_less, [](const api::MapCable& cable) {
+  std::ranges::stable_sort(selection.cables, natural_less, [](const api::MapCable& cable) {
     return cable.from ? std::string_view(cable.from->port) : std::string_view();
   });
   sort_by(selection.cables,

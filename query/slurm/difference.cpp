@@ -11,7 +11,6 @@
 #include "base/ranges.h"
 #include "base/text.h"
 #include "graph/host_list.h"
-#include "query/cabling/wiring.h"
 
 namespace fabscope::query::slurm {
 namespace {
@@ -80,7 +79,7 @@ std::vector<api::HostMove> difference(const Grouping& before, const Grouping& af
   for (auto& [way, hosts] : ways) {
     using enum api::HostMoveKind;
     const auto& [from, to] = way;
-    std::ranges::sort(hosts, cabling::natural_less);
+    std::ranges::sort(hosts, natural_less);
     all.push_back({from.empty() ? added : to.empty() ? removed : moved, std::move(hosts), from, to});
   }
   sort_by(all, [](const api::HostMove& move) { return -std::ssize(move.hosts); });

@@ -5,8 +5,8 @@
 #include <set>
 
 #include "base/error.h"
+#include "base/text.h"
 #include "health/staleness.h"
-#include "query/cabling/wiring.h"
 #include "query/network.h"
 #include "query/slurm/exports.h"
 
@@ -69,7 +69,7 @@ api::Drain drain(const Parameters& asked) {
     for (const std::string& link : incident.still_bad) causes[link] = &incident;
   });
 
-  std::map<std::string, Trouble, cabling::ByNumber> troubles;
+  std::map<std::string, Trouble, ByNumber> troubles;
   std::set<std::string> unread;
   std::set<std::string> hostless;
   const auto stranded = stranded_cables(view);

@@ -129,7 +129,7 @@ std::map<std::string_view, std::string_view> domain_of_each_host(const Domains& 
 std::vector<std::string> names_of(const std::vector<const cabling::Node*>& switches) {
   std::vector<std::string> names =
       mapped(switches, [](const cabling::Node* node) { return node->device->display_name(); });
-  std::ranges::sort(names, cabling::natural_less);
+  std::ranges::sort(names, natural_less);
   return names;
 }
 

@@ -13,7 +13,6 @@
 namespace fabscope::query::slurm {
 namespace {
 
-using cabling::natural_less;
 using Names = std::vector<std::string>;
 
 Names sorted(Names names) {

@@ -55,7 +55,7 @@ TEST_F(Outages, TenHostsAreOneIncidentThatFollowsTheirReturn) {
   lab.sweep();
   const Incident first = only();
   EXPECT_EQ(first.kind, IncidentKind::outage);
-  EXPECT_THAT(first.summary, HasSubstr("10 hosts (gpu1, gpu10, gpu2,"));
+  EXPECT_THAT(first.summary, HasSubstr("10 hosts (gpu1, gpu2, gpu3,"));
   power_hosts(1, 9, true);
   lab.wait(30min);
   EXPECT_EQ(only().summary, "9 of 10 that went down together are back; not yet: 1 host (gpu10)");
