@@ -1,6 +1,7 @@
 #include "graph/place.h"
 
 #include <algorithm>
+#include <map>
 
 #include "base/ranges.h"
 #include "base/text.h"
@@ -47,7 +48,12 @@ std::string Place::text() const {
 }
 
 std::string shared_place(std::vector<Place> places) {
-  for (Place& place : places) place.parts[Place::unit].clear();
+  std::ranges::sort(places);
+  std::map<std::string, std::string> spellings;  // one for each, whatever its letter case
+  for (Place& place : places) {
+    place.parts[Place::unit].clear();
+    for (std::string& part : place.parts) part = spellings.try_emplace(lower(part), part).first->second;
+  }
   sort_unique(places);
   if (places.empty()) return "";
   const auto& first = places.front().parts;

@@ -325,9 +325,10 @@ class Describer {
                  training_advice());
     }
     const auto down = static_cast<std::size_t>(std::ranges::count_if(links_, is_down));
-    say(is_switch ? fmt::format("switch {}{} is down or cut off: {} down, {} unseen, {}", name_,
+    const std::string placed = name_ + where({{incident_.subject, name_, is_switch}});
+    say(is_switch ? fmt::format("switch {}{} is down or cut off: {} down, {} unseen, {}", placed,
                                 other_switches(), counted(down, "link"), links_.size() - down, harm())
-                  : fmt::format("host {} is down or rebooting: {} lost", name_, count_),
+                  : fmt::format("host {} is down or rebooting: {} lost", placed, count_),
         {Remedy::check_power,
          fmt::format("Check the {}'s power and console before touching any cable.", what)});
   }

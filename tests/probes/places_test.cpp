@@ -60,6 +60,7 @@ TEST(Places, SeveralAreNamedByWhatHoldsThemAll) {
     return Place{{"", row, rack, unit}};
   };
   EXPECT_EQ(shared_place({at("B", "7", "1"), at("B", "7", "9")}), "row B, rack 7");
+  EXPECT_EQ(shared_place({at("b", "b7"), at("B", "B7")}), "row B, rack B7");
   EXPECT_EQ(shared_place({at("B", "7"), at("B", "8")}), "row B, racks 7 and 8");
   EXPECT_EQ(shared_place({at("B", "7"), at("B", "8"), at("B", "9")}), "row B");
   EXPECT_EQ(shared_place({at("", "Rack 7"), at("", "Rack 8")}), "Rack 7 and Rack 8");
