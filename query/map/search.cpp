@@ -139,7 +139,12 @@ void find_links(const View& view, const std::string& typed, std::set<Hit>& hits)
     find_devices(view, typed.substr(0, typed.rfind('/')), hits);
   }
   const std::string serial = lower(typed);
+  const std::optional<std::string> address = pci_address(typed);
   view.links.for_each([&](const Link& link) {
+    // A bridge's ports are named by their addresses.
+    for (const End end : kEnds) {
+      if (address && link.end(end) && link.end(end)->port == *address) add(link);
+    }
     for (const Fitted& fitted : link.modules) {
       if (lower(fitted.module.serial) == serial) add(link);
     }
