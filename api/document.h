@@ -26,8 +26,9 @@ DESCRIBE(DocumentBar, (), (label, height, figure, text, is_partial))
 struct DocumentPlot {
   std::string title;
   std::vector<DocumentBar> bars;
+  std::string end;  // the label of where the last bar ends
 };
-DESCRIBE(DocumentPlot, (), (title, bars))
+DESCRIBE(DocumentPlot, (), (title, bars, end))
 
 struct DocumentSection {
   std::string heading;

@@ -101,7 +101,8 @@ struct ListedReport : Period {
   std::int64_t id = 0;
   Time made;
   ReportSummary summary;
+  bool is_blind = false;  // nothing was watched in its period
 };
-DESCRIBE(ListedReport, (Period), (id, made, summary))
+DESCRIBE(ListedReport, (Period), (id, made, summary, is_blind))
 
 }  // namespace fabscope::api

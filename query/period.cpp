@@ -59,11 +59,11 @@ std::vector<Gap> common_gaps(const std::vector<Gap>& first, const std::vector<Ga
 Period period_asked(const Parameters& asked, Duration usual) {
   const std::optional<Time> since = asked.time("since");
   const std::optional<Time> until = asked.time("until");
-  if (since && until && *since > *until) Parameters::reject("since", asked.text("since"), "before until");
   // Files that are read for one question come with no clock, and a client's may be a little ahead.
   const bool has_clock = asked.context().now != Time{};
   if (has_clock && since > asked.moment() + kSameRound)
     Parameters::reject("since", asked.text("since"), "in the past");
+  if (since && until && *since > *until) Parameters::reject("since", asked.text("since"), "before until");
   const Time end = std::min(until.value_or(Time::max()), std::max(asked.moment(), since.value_or(Time{})));
   return {since.value_or(end - usual), end};
 }

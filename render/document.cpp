@@ -25,6 +25,13 @@ svg text { fill: currentColor; font-size: 11px }
 .short { white-space: nowrap }
 .failed, .flapping { color: #d93025; font-weight: 600 }
 .degraded { color: #c77700; font-weight: 600 }
+@media (max-width: 600px) {
+  table { display: block; overflow-x: auto; font-size: .8rem }
+  th, td { padding-right: .5rem }
+  figure { margin-right: 0 }
+  .short { white-space: normal }
+  svg text { font-size: 16px }
+}
 )css";
 
 std::string markdown_text(const std::string& text) {
@@ -62,7 +69,7 @@ void add_table(pugi::xml_node body, const api::DocumentSection& section) {
 
 void add_plot(pugi::xml_node body, const api::DocumentPlot& plot) {
   constexpr double kWidth = 540;
-  constexpr double kTop = 16;
+  constexpr double kTop = 20;
   constexpr double kBase = 136;
   pugi::xml_node figure = body.append_child("figure");
   add(figure, "figcaption", plot.title);
@@ -92,7 +99,7 @@ void add_plot(pugi::xml_node body, const api::DocumentPlot& plot) {
     x += step;
   }
   label(plot.bars.front().label, 0, kBase + 15, "start");
-  if (plot.bars.size() > 1) label(plot.bars.back().label, kWidth, kBase + 15, "end");
+  label(plot.end, kWidth, kBase + 15, "end");
 }
 
 }  // namespace
@@ -131,6 +138,9 @@ void write_html(const api::Document& document, Printer& out) {
   html.append_attribute("lang") = "en";
   pugi::xml_node head = html.append_child("head");
   head.append_child("meta").append_attribute("charset") = "utf-8";
+  pugi::xml_node viewport = head.append_child("meta");
+  viewport.append_attribute("name") = "viewport";
+  viewport.append_attribute("content") = "width=device-width";
   add(head, "title", document.title);
   add(head, "style", kStyleSheet);
   pugi::xml_node body = html.append_child("body");

@@ -13,6 +13,7 @@ namespace fabscope::render {
 namespace {
 
 constexpr std::size_t kRowsOnAScreen = 5;
+constexpr std::string_view kNone = "None.";
 constexpr std::size_t kEveryRow = SIZE_MAX;
 
 std::string percent_text(api::Number percent) { return percent ? cell(percent) + "%" : "unknown"; }
@@ -38,7 +39,7 @@ api::DocumentSection section(std::string heading, Row columns, const std::vector
   if (const std::size_t rest = std::max(total, items.size()) - std::min(items.size(), most); rest > 0)
     result.remarks.push_back(
         fmt::format("... and {} more{}", rest, most < items.size() ? "; --all lists them" : ""));
-  if (items.empty()) result.remarks.emplace_back("None.");
+  if (items.empty()) result.remarks.emplace_back(kNone);
   return result;
 }
 
@@ -132,6 +133,10 @@ api::Document outline_of(const api::Report& report, std::size_t most) {
                              section("Watchlist", {"Score", "Link", "Evidence"}, report.watchlist, most,
                                      watched, *summary.watchlist));
   }
+  for (api::DocumentSection& part : document.sections) {
+    if (report.trend && report.trend->period.is_blind)
+      std::ranges::replace(part.remarks, kNone, std::string("None seen."));
+  }
   if (most == kEveryRow) append(document.sections, mapped(report.repeat_offenders, evidence_of));
   return document;
 }
@@ -194,9 +199,11 @@ void write<Format::table>(const api::Page<api::ListedReport>& page, Printer& out
   if (page.items.empty()) out.line("No reports are kept yet; serve makes one at the end of each period.");
   const auto shown = out.first(kMostRows, page.items);
   Table table({"ID", "SINCE", "UNTIL", "BEGAN", "RECOVERED", "LEFT OPEN", "OFFENDERS"});
-  for (const api::ListedReport& item : shown)
-    table.add(item.id, item.since, item.until, item.summary.opened, item.summary.recovered, item.summary.open,
-              item.summary.repeat_offenders);
+  for (const api::ListedReport& item : shown) {
+    const auto seen = [&](api::Count count) { return item.is_blind && count == 0 ? "-" : cell(count); };
+    table.add(item.id, item.since, item.until, seen(item.summary.opened), seen(item.summary.recovered),
+              item.summary.open, seen(item.summary.repeat_offenders));
+  }
   out.table(table);
   if (shown.size() < page.items.size() || !page.next.empty())
     out.line("More with --cursor {}", shown.back().id);

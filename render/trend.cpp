@@ -50,7 +50,7 @@ void thin_out_figures(std::vector<api::DocumentBar>& bars) {
 
 template <class Figure>
 api::DocumentPlot plot_of(std::string title, const std::vector<api::Toll>& steps, Figure figure) {
-  api::DocumentPlot plot{std::move(title)};
+  api::DocumentPlot plot{.title = std::move(title), .end = cell(steps.back().until)};
   double most = 0;
   for (const api::Toll& step : steps) most = std::max(most, api::Number(step.*figure).value_or(0));
   for (const api::Toll& step : steps) {

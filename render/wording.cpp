@@ -64,6 +64,7 @@ void reword(api::DocumentSection& section) {
     }
   }
   for (api::DocumentPlot& plot : section.plots) {
+    reword(plot.end);
     for (api::DocumentBar& bar : plot.bars) {
       reword(bar.label);
       reword(bar.text);

@@ -8,10 +8,16 @@
 namespace fabscope::query {
 namespace {
 
+struct Gist {
+  api::ReportSummary summary;
+  bool is_blind = false;
+};
+DESCRIBE(Gist, (), (summary, is_blind))
+
 api::Page<api::ListedReport> reports(const Parameters& asked) {
   const auto shape = [](const storage::KeptReport& kept) {
-    return api::ListedReport{
-        {kept.since, kept.until}, kept.id, kept.made, from_json<api::ReportSummary>(kept.json)};
+    const auto gist = from_json<Gist>(kept.json);
+    return api::ListedReport{{kept.since, kept.until}, kept.id, kept.made, gist.summary, gist.is_blind};
   };
   return page_of(asked, storage::kept_reports(asked.history(), window_of(asked)), shape,
                  &storage::KeptReport::id);

@@ -7,10 +7,12 @@
 namespace fabscope::storage {
 
 std::vector<KeptReport> kept_reports(const History& history, const Window& window) {
-  return all_rows<KeptReport>(history,
-                              "SELECT id, since, until, made, json_extract(body, '$.summary') FROM reports "
-                              "WHERE until > ? AND since <= ? AND id < ? ORDER BY id DESC LIMIT ?",
-                              window.since, window.until, window.before_seq, window.limit);
+  return all_rows<KeptReport>(
+      history,
+      "SELECT id, since, until, made, json_object('summary', json_extract(body, '$.summary'), "
+      "'is_blind', json(coalesce(json_type(body, '$.trend.period.is_blind'), 'false'))) FROM reports "
+      "WHERE until > ? AND since <= ? AND id < ? ORDER BY id DESC LIMIT ?",
+      window.since, window.until, window.before_seq, window.limit);
 }
 
 KeptReport the_report(const History& history, std::int64_t id) {

@@ -19,7 +19,7 @@ struct KeptReport {
   std::string json;
 };
 
-// Those that overlap the window, newest first, each with only the `summary` of its JSON.
+// Those that overlap the window, newest first, each with only its `summary` and its period's `is_blind`.
 std::vector<KeptReport> kept_reports(const History& history, const Window& window);
 // Throws Error if there is none.
 KeptReport the_report(const History& history, std::int64_t id);

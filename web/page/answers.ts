@@ -336,6 +336,7 @@ export interface DocumentCell {
 export interface DocumentPlot {
   title: string;
   bars: DocumentBar[];
+  end: string;
 }
 
 export interface DocumentSection {
@@ -906,6 +907,7 @@ export interface ListedReport {
   id: number;
   made: string;
   summary: ReportSummary;
+  is_blind: boolean;
 }
 
 export interface LitLink {

@@ -19,8 +19,8 @@ function column({ height, figure, text, is_partial }: DocumentBar): HTMLElement 
   return h("div", { class: is_partial && "partial", title: text, role: "img", "aria-label": text }, figure, bar);
 }
 
-function plot({ title, bars }: DocumentPlot): HTMLElement {
-  const ends = [bars[0], bars.at(-1)].map((bar) => h("small", {}, bar?.label));
+function plot({ title, bars, end }: DocumentPlot): HTMLElement {
+  const ends = [bars[0]?.label, end].map((label) => h("small", {}, label));
   return h(
     "figure",
     {},

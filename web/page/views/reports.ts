@@ -1,5 +1,5 @@
 import { to } from "../address";
-import type { ReportSummary } from "../answers";
+import type { ListedReport } from "../answers";
 import { ask, pathOf } from "../api";
 import { actions, card, type Child, h, link, list, nodes, page } from "../dom";
 import { counted, prose } from "../format";
@@ -9,11 +9,12 @@ import type { Scene, Shown } from "../types";
 
 const mostKept = 30;
 
-function tally({ summary }: { summary: ReportSummary }): string {
+function tally({ summary, is_blind: isBlind }: ListedReport): string {
+  if (isBlind && summary.opened + summary.recovered === 0) return "Nothing was watched.";
   return `${counted(summary.opened, "incident")} began, ${summary.recovered} recovered, and ${summary.open} open at the end.`;
 }
 
-function keptRow(one: { id: number; until: string; summary: ReportSummary }): Child {
+function keptRow(one: ListedReport): Child {
   return [link(to("reports", `${one.id}`), prose(`To ${one.until}`)), h("small", {}, tally(one))];
 }
 
