@@ -112,10 +112,11 @@ test("the second half of a double click does not press the button that has taken
     page.getByRole("button", { name }).evaluate((button) => {
       button.dispatchEvent(new globalThis.MouseEvent("click", { bubbles: true, cancelable: true, detail: 2 }));
     });
+  await page.getByLabel("Your name").fill("Ada");
   await page.getByLabel("Reason").fill("ticket");
   await page.getByRole("button", { name: "Silence" }).click();
   await secondClick("End the silence");
-  await page.getByLabel("Your name").fill("Ada");
+  assert.match(await text(page), /, by Ada/);
   await secondClick("I am on it");
   await page.getByLabel("Hand it to").fill("technicians");
   await page.getByRole("button", { name: "Assign" }).click();
@@ -240,7 +241,16 @@ test("the saved report has the very words of the one on screen, and no code", as
 
 test("on a phone no wide table scrolls sideways, no control is clipped and no date is broken", async (context) => {
   const page = await at(context, demo);
-  const onPhone = ["inventory", "inventory?kind=switch", "reports", "cabling", "silences", "incidents"];
+  const onPhone = [
+    "inventory",
+    "inventory?kind=switch",
+    "traffic",
+    "link/leaf0001%2F4",
+    "reports",
+    "cabling",
+    "silences",
+    "incidents",
+  ];
   for (const [view, width] of [...onPhone.map((own) => [own, 360]), ["cabling", 1366], ["silences", 1366]]) {
     await page.setViewportSize({ width, height: 800 });
     await open(page, `#/${view}`);
@@ -281,6 +291,16 @@ test("the future, and the time before an incident, are named as such", async (co
   await heading(page, cable.a.name);
 });
 
+test("readings that are old say so, and a saved report fits a phone", async (context) => {
+  const server = await started(context, empty);
+  await server.api("snapshots", lab(Date.now() - 5 * hourMs));
+  const page = await at(context, server, "#/inventory", { viewport: { width: 360, height: 800 } });
+  await page.getByText(/^Now, as last read at/).waitFor();
+  writeFileSync(`${folder}/report.html`, await (await fetch(`${demo.url}/api/v1/report?format=html`)).text());
+  await page.goto(`file://${folder}/report.html`);
+  assert.ok((await page.evaluate(() => document.documentElement.scrollWidth)) <= 360);
+});
+
 test("a search suggests, and marks the very thing", async (context) => {
   const page = await at(context, demo, "#/search?q=gpu002");
   assert.deepEqual((await page.locator(".rows a").allTextContents()).slice(0, 2), ["gpu0002", "gpu0020"]);
@@ -293,6 +313,10 @@ test("a search suggests, and marks the very thing", async (context) => {
   const row = page.getByRole("row").filter({ has: page.locator("mark") });
   assert.match(await row.textContent(), /degraded.*PCIe, 4x.*mlx5_3\/1/);
   assert.deepEqual(await axeViolations(page), []);
+
+  const [narrow] = (await demo.api("links?fabric=pcie&host=gpu0019&status=degraded")).items;
+  const slot = [narrow.a, narrow.b].find(({ port }) => port !== "pcie").port;
+  assert.ok((await demo.api(`search?q=${slot.slice(5)}&limit=1000`)).items.some(({ id }) => id === narrow.id));
 
   const server = await started(context, empty);
   const snapshot = lab(Date.now());

@@ -1,6 +1,7 @@
 import { amended, go, here } from "../address";
 import { download, type Parameters } from "../api";
 import { type Child, h } from "../dom";
+import { prose } from "../format";
 import { isAbsolute } from "../times";
 
 /** It starts with the parameter of that name in the address. */
@@ -60,13 +61,20 @@ function isStray(click: Event): boolean {
   return false;
 }
 
+// Nor does that half select the word that is there now, which would hold updates back.
+let beganOnButton = false;
+addEventListener("mousedown", (event) => {
+  if (event.detail <= 1) beganOnButton = event.target instanceof HTMLButtonElement;
+  else if (beganOnButton) event.preventDefault();
+});
+
 /** Runs `work`, and says in `where` why it failed. A second click does nothing until the view has had time to change. */
 function attempt(where: HTMLElement, work: () => Promise<void> | void): void {
   if (where.dataset.busy) return;
   where.replaceChildren();
   const release = (): boolean => delete where.dataset.busy;
   const fail = (error: unknown): void => {
-    where.append(error instanceof Error ? error.message : "That failed.");
+    where.append(error instanceof Error ? prose(error.message) : "That failed.");
     release();
   };
   try {

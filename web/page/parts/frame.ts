@@ -7,13 +7,15 @@ import { TimeBar } from "./time_bar";
 
 const tabs = {
   overview: "Overview",
+  incidents: "Incidents",
+  silences: "Silences",
   map: "Map",
   links: "Links",
   watchlist: "Watchlist",
   traffic: "Traffic",
   jobs: "Jobs",
   subnets: "Subnets",
-  racks: "Racks",
+  racks: "NVLink racks",
   path: "Path",
   triage: "Triage",
   changes: "Changes",

@@ -21,6 +21,9 @@ function controls({ id, owner }: ShownIncident): Child {
     maxlength: "60",
     autocomplete: "name",
   });
+  // At once, since a silence is signed with it too, and its redraw would wipe it.
+  for (const input of name.querySelectorAll("input"))
+    input.addEventListener("input", () => keepName(input.value.trim()));
   const signer = (): string => {
     const input = name.querySelector("input");
     if (!input?.value.trim()) throw new Error("Give your name first.");

@@ -8,6 +8,7 @@ import { movedTo } from "../times";
 
 const steps = 500;
 const marksLastMs = 60_000;
+const oldReadingMs = 900_000;
 
 export class TimeBar {
   private readonly slider = h("input", {
@@ -30,6 +31,7 @@ export class TimeBar {
     this.exactForm(),
   );
   private at: string | undefined;
+  private oldReading: string | undefined; // the newest, where the server has only dumps or its sources are silent
   private begins = 0;
   private ends = 0;
   private incidents: BriefIncident[] = [];
@@ -59,6 +61,8 @@ export class TimeBar {
 
   async update(overview: Overview): Promise<void> {
     const at = (this.at = overview.at ?? undefined);
+    const { time, now } = overview;
+    this.oldReading = !at && time !== null && Date.parse(now) - Date.parse(time) > oldReadingMs ? time : undefined;
     this.element.hidden = overview.history_begins === null;
     if (this.held || overview.history_begins === null) return;
     this.begins = Date.parse(overview.history_begins);
@@ -104,7 +108,8 @@ export class TimeBar {
   }
 
   private say(at: string | undefined): void {
-    this.moment.textContent = at ? `As it was at ${prose(at)}` : "Now";
+    const present = this.oldReading ? `Now, as last read at ${prose(this.oldReading)}` : "Now";
+    this.moment.textContent = at ? `As it was at ${prose(at)}` : present;
     this.slider.setAttribute("aria-valuetext", this.moment.textContent);
   }
 

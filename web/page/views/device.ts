@@ -74,7 +74,7 @@ export async function deviceView(scene: Scene): Promise<Shown> {
     card(
       "Ports",
       panel(device, device.links, ports.items),
-      quiet("A dashed port has no link."),
+      quiet("A dashed port has no link.", at && " The history does not keep whether such a port was disabled."),
     ),
     amiss.length > 0 && card("Links that are not healthy", linkTable("Links", amiss)),
     columns(

@@ -1,7 +1,7 @@
 import { to } from "../address";
 import type { Device, Link, LinkEnd, ShownHost } from "../answers";
 import { ask, Refusal } from "../api";
-import { actions, card, type Child, columns, h, link, nodes, page, quiet, table } from "../dom";
+import { actions, card, type Child, columns, h, link, nodes, page, quiet, table, wideTable } from "../dom";
 import { counted, endName, fabricName, gpuFabrics, inOrder, rate, words } from "../format";
 import { eventList, incidentList, momentOf } from "../parts/lists";
 import { linkBadge, sign, tile, worstFirst } from "../parts/status";
@@ -120,7 +120,7 @@ function adapters(host: Host): Child {
     .map((item) => (own.has(item.a.device) ? { item, near: item.a, far: item.b } : { item, near: item.b, far: item.a }))
     .sort((a, b) => inOrder(endName(a.near), endName(b.near)));
   if (cables.length === 0) return quiet("No network link has been reported.");
-  return table(
+  return wideTable(
     "Adapters",
     ["Status", "Adapter's link", "Rate", "Leads to"],
     cables.map(({ item, near, far }) => [

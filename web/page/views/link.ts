@@ -28,7 +28,7 @@ function ends(whole: ShownLink): Child {
   ];
   const detail = (label: string, key: "label" | "serial" | "place"): Child[][] =>
     both.some((end) => end[key]) ? [[label, ...both.map((end) => end[key] ?? "not known")]] : [];
-  return table(
+  const element = table(
     "Both ends",
     ["End", ...both.map((_, index) => (index === 0 ? "A" : "B"))],
     [
@@ -40,6 +40,8 @@ function ends(whole: ShownLink): Child {
       ...counters.map(count),
     ],
   );
+  element.classList.add("ends");
+  return element;
 }
 
 function uplinksLeft({ name, cabled, left, unread }: UplinksLeft): string {

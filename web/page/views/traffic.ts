@@ -1,7 +1,7 @@
 import { to } from "../address";
 import type { BusyLink, Congestion, Lane, Queue } from "../answers";
 import { ask } from "../api";
-import { card, type Child, h, link, list, page, quiet, table } from "../dom";
+import { card, type Child, h, link, list, page, quiet, wideTable } from "../dom";
 import { amount, bits, counted, endName, fabricName, fabrics, prose, share } from "../format";
 import { choice, field, form, saveButton, timeField, untilField } from "../parts/forms";
 import { names } from "../parts/lists";
@@ -29,7 +29,7 @@ function busiest(links: BusyLink[]): HTMLElement {
     fabricName(item.fabric),
     item.id !== null && badge(item.status),
   ];
-  return table(
+  return wideTable(
     "The busiest links",
     ["Link", "Of capacity", "Mean", "Peak", "Back", "Fabric", "Status"],
     links.map(row),
@@ -44,7 +44,7 @@ function congested(links: BusyLink[]): HTMLElement {
     perSecond(item.pauses_per_s),
     perSecond(item.discards_per_s),
   ];
-  return table("The most congested links", ["Link", "Time waiting", "Waits", "Pauses", "Discards"], links.map(row));
+  return wideTable("The most congested links", ["Link", "Time waiting", "Waits", "Pauses", "Discards"], links.map(row));
 }
 
 function queues({ items, count, read_links: read, basis }: Congestion): Child {
