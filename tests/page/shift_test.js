@@ -383,6 +383,7 @@ test("a link plots any counter that rose, and a switch shows its real panel", as
   ]) {
     const snapshot = lab(Date.now() - ago, { name: "leaf1" });
     const { ports } = snapshot.devices[0];
+    Object.assign(snapshot.devices[0], { model: "0x2c9:0xd2f2", details: { firmware: "31.2012.1024" } });
     Object.assign(ports[0], { label: "1/1/2", counters: { symbol_errors: 0, rcv_remote_errors: errors } });
     ports.push(
       { fabric: "infiniband", port: "9", state: "disabled" },
@@ -393,6 +394,7 @@ test("a link plots any counter that rose, and a switch shows its real panel", as
   const page = await at(context, server, "#/device/0x1");
   await heading(page, "leaf1 (ib:0x0000000000000001)");
   await page.getByTitle("Port 9: disabled").waitFor();
+  assert.match(await text(page), /Quantum-2 · firmware 31.2012.1024/);
   await page.getByTitle("Port 1/5/2 (number 10): unused").waitFor();
   await page.getByRole("link", { name: /^Port 1\/1\/2/ }).click();
   await page.getByRole("group", { name: "Errors" }).getByText("rcv remote errors").waitFor();

@@ -53,10 +53,12 @@ export async function deviceView(scene: Scene): Promise<Shown> {
   });
   if (!device) return hostView(scene);
   if (device.host) return hostView({ ...scene, id: device.host }, device);
-  const [events, ports] = await Promise.all([
+  const [events, ports, inventory] = await Promise.all([
     ask("events", { device: device.id, at, limit: "10" }),
     ask("devices/{id}/ports", { at }, device.id),
+    ask("inventory", { at, device: device.id, kind: "switch" }),
   ]);
+  const [item] = inventory.items;
   const own = device.links.flatMap(({ a, b }) => [a, b]).find((end) => end?.device === device.id);
   const name = own?.has_namesake ? `${device.name} (${device.id})` : device.name;
   const amiss = worstFirst(device.links).filter(({ status }) => status !== "healthy");
@@ -67,10 +69,19 @@ export async function deviceView(scene: Scene): Promise<Shown> {
       h(
         "span",
         { class: "quiet" },
-        [words(device.kind), device.model, device.id, own?.place].filter(Boolean).join(" · "),
+        [
+          words(device.kind),
+          item?.model ?? device.model,
+          item?.firmware && `firmware ${item.firmware}`,
+          device.id,
+          own?.place,
+        ]
+          .filter(Boolean)
+          .join(" · "),
       ),
       link(to("links", "", { device: device.id }), counted(device.links.length, "link")),
     ),
+    item?.notes.map(({ text }) => quiet(`A note: ${text}.`)),
     card(
       "Ports",
       panel(device, device.links, ports.items),
