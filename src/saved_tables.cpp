@@ -1,5 +1,7 @@
 #include "src/saved_tables.h"
 
+#include <span>
+
 #include "base/ranges.h"
 #include "base/text.h"
 #include "probes/infiniband/nodes.h"
@@ -32,6 +34,7 @@ class Fitting {
 
   // Both throw Error if the file does not fit.
   Tables tables_of(SavedTables& file) {
+    if (!file.flaw.empty()) throw Error(file.flaw);
     if (file.switches.empty()) return {};
     const std::string first = file.switches.begin()->first;
     std::erase_if(file.switches, [&](const auto& entry) { return !subnets_.contains(entry.first); });
@@ -43,6 +46,7 @@ class Fitting {
     check_guids(file.guids, adapters_[subnets_.at(file.switches.begin()->first)]);
     Tables tables;
     for (auto& [id, saved] : file.switches) {
+      drop_unanswered_blocks(id, saved);
       check_own_ports(id, saved);
       // Within a block, a LID that was not dumped would look like one that has no route.
       const auto drop_undumped = [&saved = saved](std::uint16_t lid) {
@@ -97,6 +101,24 @@ class Fitting {
         throw stale(fmt::format("they give LID {} to port {:#x}, and {} has it", lid, guids[lid],
                                 adapters.at(key)->title()));
       }
+    }
+  }
+
+  // For a block that the switch did not give, dump_fts prints the one before it again, or zeros. A true
+  // block may repeat another too, but not where that delivers a LID.
+  void drop_unanswered_blocks(const std::string& id, SavedTables::Switch& saved) {
+    const auto delivers = [&](std::uint8_t port) { return port == 0 || hosts_[id].contains(port); };
+    std::array<std::uint8_t, kLidsInBlock> before{};
+    auto& blocks = saved.table.blocks;
+    for (auto entry = blocks.begin(); entry != blocks.end();) {
+      const std::size_t start = entry->first * kLidsInBlock;
+      const std::size_t from = std::max<std::size_t>(saved.first, start) - start;
+      const std::size_t count = std::min(saved.last + 1 - start, kLidsInBlock) - from;
+      const auto dumped = std::span(entry->second).subspan(from, count);
+      const bool is_repeated = saved.first < saved.last && std::ranges::any_of(dumped, delivers) &&
+                               std::ranges::equal(dumped, std::span(before).subspan(from, count));
+      before = entry->second;
+      entry = is_repeated ? blocks.erase(entry) : std::next(entry);
     }
   }
 
@@ -173,7 +195,7 @@ TableReader reader_of(std::vector<SavedTables> files, const View& view, TableRea
   if (!misfits.empty())
     warn(fmt::format(
         "skipped {}{}", misfits.front(),
-        misfits.size() > 1 ? fmt::format("; nor do {} fit", counted(misfits.size() - 1, "more file")) : ""));
+        misfits.size() > 1 ? fmt::format("; and so {}", counted(misfits.size() - 1, "more file")) : ""));
 
   TableReader reader = std::move(live);
   if (!partitions.empty()) reader.partitions = [partitions](const std::set<PortRef>&) { return partitions; };

@@ -47,7 +47,8 @@ class TableCheck {
       result_.notes.push_back(
           {Note::routes,
            fmt::format(
-               "Followed the forwarding tables between {}{}",
+               "Followed {} between {}{}",
+               routing_.is_known() ? "the forwarding tables" : "the tables that were read",
                counted(routing_.terminals.size(), "adapter port"),
                router.is_adaptive() ? "; under adaptive routing, any equal path may be taken instead" : "")});
     }

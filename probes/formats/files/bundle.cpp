@@ -48,17 +48,13 @@ bool makes_needless(const Reading& one, const Reading& other) {
          std::tuple(richness(other.snapshot), other.snapshot.time, other.snapshot.devices.size());
 }
 
-// Says why not, if they are not taken. Bad tables must not cost the verdict on the topology beside them.
+// Says why not, if they are not taken.
 std::optional<std::string> take_tables(const std::string& name, std::string_view text, Bundle& bundle) {
   if (!bundle.tables)
     return "forwarding tables and partitions are not kept in the history; give them to path, triage, impact "
            "or verify";
-  try {
-    bundle.tables->push_back(read_tables(name, text));
-    return std::nullopt;
-  } catch (const Error& error) {
-    return error.what();
-  }
+  bundle.tables->push_back(read_tables(name, text));
+  return std::nullopt;
 }
 
 // Chooses among the members of one folder or archive.
@@ -85,7 +81,7 @@ class Picker {
       has_tables_ = true;
       if (const auto why = take_tables(name, bytes, bundle_)) {
         skip(name, *why);
-      } else {
+      } else if (bundle_.tables->back().flaw.empty()) {
         tables_.push_back(name);
       }
       if (!holds_dump(bytes)) return;

@@ -14,6 +14,7 @@
 #include "probes/formats/files/labels.h"
 #include "probes/formats/files/parts.h"
 #include "probes/formats/snapshot/json.h"
+#include "probes/formats/tables/tables.h"
 #include "probes/formats/walks/walks.h"
 #include "probes/host/attributes.h"
 #include "probes/host/host.h"
@@ -193,7 +194,8 @@ class Sorter {
       has_output |= line.find_first_not_of("#=-`") != std::string_view::npos && !line.starts_with("# ");
       if (line.ends_with("command not found")) contents_.unread.push_back("the failure " + in_quotes(line));
     }
-    if (has_output && part.is_prompted && !part.prompt.command.empty() && !is_remainder)
+    if (has_output && part.is_prompted && !part.prompt.command.empty() && !is_remainder &&
+        !holds_tables("", part.text))
       contents_.unread.push_back("the output of " + in_quotes(part.prompt.command));
   }
 

@@ -91,6 +91,7 @@ class TableParser {
     open_ =
         &(saved_.switches[id_] = {{}, static_cast<std::uint16_t>(*first), static_cast<std::uint16_t>(*last)});
     next_block_ = *first / kLidsInBlock;
+    entries_ = 0;
     extend_to(*last);
   }
 
@@ -120,6 +121,7 @@ class TableParser {
       throw lines_.malformed("a LID in the range of the table's heading");
     open_->table.blocks.at(static_cast<std::uint16_t>(*lid / kLidsInBlock))[*lid % kLidsInBlock] =
         static_cast<std::uint8_t>(*port);
+    ++entries_;
     if (*lid < saved_.guids.size() && saved_.guids[*lid] != 0) return;
     if (const auto guid = hex_after(fields.rest(), "portguid ")) {
       saved_.guids.resize(std::max<std::size_t>(saved_.guids.size(), *lid + 1));
@@ -129,6 +131,10 @@ class TableParser {
 
   void read_other(const std::string& line) {
     if (line.ends_with("lids dumped")) {
+      // OpenSM's own dump lacks the word, and gives its highest LID there.
+      if (has(line, "valid") && Fields(line).number() > entries_)
+        throw lines_.error(fmt::format("the table of {} has lost lines: it has {}, and ends with {}", id_,
+                                       counted(entries_, "LID"), in_quotes(lines_.text())));
       open_ = nullptr;
     } else if (line.starts_with("plft_num")) {
       // The first of a switch's private tables is its usual one.
@@ -149,6 +155,7 @@ class TableParser {
   bool has_range_ = false;  // else it is an .fdbs file, whose tables have no closing line either
   std::size_t next_block_ = 0;
   std::size_t blocks_ = 0;
+  std::size_t entries_ = 0;  // of the open table
 };
 
 // GROUP PKey:0x7fff Hosts:272
@@ -201,8 +208,12 @@ SavedTables read_tables(const std::string& name, std::string_view text) {
     saved.is_adaptive = names_a_switch(text);
     return saved;
   }
-  TableParser(text, saved).read();
-  if (has(text, kGroupHeading)) read_partitions(text, saved);
+  try {
+    TableParser(text, saved).read();
+    if (has(text, kGroupHeading)) read_partitions(text, saved);
+  } catch (const Error& error) {
+    return {.label = name, .flaw = error.what()};
+  }
   return saved;
 }
 

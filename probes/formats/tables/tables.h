@@ -25,12 +25,12 @@ struct SavedTables {
   std::vector<std::uint64_t> guids;  // of the port that had each LID, or 0
   std::vector<Member> members;
   bool is_adaptive = false;
+  std::string flaw;  // why it could not be read; it then holds nothing
 };
 
 // Whether it is the output of ibroute or dump_fts, one of OpenSM's two dumps, or ibdiagnet's file of tables,
 // of partitions or of adaptive routing. Only the last is known by its name.
 bool holds_tables(std::string_view name, std::string_view text);
-// Throws Error, with the line.
 SavedTables read_tables(const std::string& name, std::string_view text);
 
 }  // namespace fabscope
