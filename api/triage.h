@@ -62,10 +62,11 @@ struct Triage : Period {
   std::vector<Incident> incidents;
   std::vector<Suspect> suspects;
   Omitted<LogReading> log;
+  bool routes_lost = false;  // by today's forwarding tables, some between the hosts do not arrive
 };
 DESCRIBE(Triage, (Period),
          (job, hosts, links_checked, suspect_count, basis, coverage, just_after, between_rails, incidents,
-          suspects, log))
+          suspects, log, routes_lost))
 
 struct Capacity {
   Count links = 0;
@@ -156,6 +157,7 @@ struct Impact {
   bool blinds_monitor = false;
   Names managers_lost;
   bool loses_last_manager = false;
+  bool has_no_master = false;   // none answered in the latest reading of its subnet
   std::optional<Count> routes;  // null without forwarding tables
   std::vector<UplinksLeft> uplinks;
   std::optional<PortCommands> commands;
@@ -163,7 +165,8 @@ struct Impact {
 };
 DESCRIBE(Impact, (),
          (time, link, device, risk, safe, certain, is_cable, working_links, cut_off, reduced, domain,
-          in_domain, blinds_monitor, managers_lost, loses_last_manager, routes, uplinks, commands, basis))
+          in_domain, blinds_monitor, managers_lost, loses_last_manager, has_no_master, routes, uplinks,
+          commands, basis))
 
 // From the best to the worst.
 WORDS(Fitness, yes, unknown, no)

@@ -25,6 +25,7 @@ using Row = std::vector<std::string>;
 template <bool kIsExact = false, class... Values>
 Row row_of(const Values&... values) {
   Row row;
+  row.reserve(sizeof...(Values));
   const auto add = [&]<class Value>(const Value& value) {
     if constexpr (std::is_same_v<Value, Row>) {
       row.insert(row.end(), value.begin(), value.end());

@@ -110,6 +110,9 @@ void write<Format::table>(const api::Triage& triage, Printer& out) {
           "--job.");
     out.blank();
   }
+  if (triage.routes_lost)
+    out.line("{} between these hosts do not arrive now; fabscope verify says where.",
+             out.paint("Some routes", Status::failed));
   out.line("{} among the {} in and between {}, from {} to {}",
            triage.suspect_count == 0 ? "None seen" : counted(triage.suspect_count, "suspect"),
            counted(triage.links_checked, "link"), counted(triage.hosts.size(), "host"), triage.since,
@@ -225,6 +228,10 @@ void write<Format::table>(const api::Impact& impact, Printer& out) {
     out.line("A job that spans the NVLink domain {} can fail on any of its {}: {}", impact.domain,
              counted(impact.in_domain->size(), "host"), hosts_text(*impact.in_domain));
   if (impact.risk == api::Risk::none) out.line("No host loses a path.");
+  if (impact.has_no_master)
+    out.line(
+        "No master subnet manager answers. Until one does, no route goes around it, and it will not come "
+        "back.");
   if (!impact.managers_lost.empty())
     out.line("Losing the subnet manager on {}: {}", joined(impact.managers_lost),
              impact.loses_last_manager ? "no other would take over" : "another remains");

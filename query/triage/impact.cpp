@@ -138,6 +138,29 @@ ManagerLoss managers_lost(const View& view, const Network& network, const EdgeMa
   return loss;
 }
 
+// The subnets of the pulled edges that were read, and had no master.
+std::vector<const Management*> without_master(const View& view, const Network& network,
+                                              const EdgeMask& pulled) {
+  std::vector<const Management*> found;
+  for (const Source* source :
+       all_where(view.sources, [](const Source& one) { return !one.coverage.subnets.empty(); })) {
+    for (const Management& known : source->coverage.subnets) {
+      if (!known.is_read || !known.masters().empty()) continue;
+      const auto is_of_it = [&](std::size_t edge) {
+        return has_tables(*network.links[edge]) && contains(network.links[edge]->sources, source->id);
+      };
+      const std::vector<std::size_t> part = components(network.devices.size(), network.edges_where(is_of_it));
+      const std::size_t* from = value_at(network.vertex, known.subnet.seen_from.device.str());
+      for (std::size_t edge = 0; edge < pulled.size(); ++edge) {
+        if (pulled[edge] && is_of_it(edge) && carries_traffic(*network.links[edge]) &&
+            (!from || part[*from] == part[network.edges[edge].first]))
+          found.push_back(&known);
+      }
+    }
+  }
+  return found;
+}
+
 // An Ethernet host need not announce itself, and a switch that is not read hides those behind it. This names
 // what would lose its way with hosts unknown, or is empty.
 std::string unknown_losses(const View& view, const Network& network, const EdgeMask& pulled,
@@ -312,9 +335,12 @@ api::Impact impact(const Parameters& asked) {
   const std::unique_ptr<Routing> routing =
       domain.empty() && pulls_routes ? Routing::of(asked, network) : nullptr;
   const std::uint64_t routes = routing ? routes_on(*routing, pulled) : 0;
+  // One reading without a master may be of a failover.
+  const auto masterless = without_master(view, network, pulled);
+  const bool is_unmanaged = managers.is_last || contains(masterless, true, &Management::is_fault);
   using api::Risk;
   const Risk risk = !shown.cut_off.empty()                      ? Risk::cut_off
-                    : managers.is_last                          ? Risk::unmanaged
+                    : is_unmanaged                              ? Risk::unmanaged
                     : !shown.reduced.empty() && unknown.empty() ? Risk::reduced
                     : certain && can_be_pulled                  ? Risk::none
                                                                 : Risk::unknown;
@@ -340,6 +366,7 @@ api::Impact impact(const Parameters& asked) {
           .blinds_monitor = blinds,
           .managers_lost = managers.names,
           .loses_last_manager = managers.is_last,
+          .has_no_master = !masterless.empty(),
           .routes = routing && routing->is_known() ? std::optional(routes) : std::nullopt,
           .uplinks = uplinks_left(network, outages, uplinks, pulled, device),
           .commands = link ? commands_for(network, uplinks, edge) : std::nullopt,

@@ -30,12 +30,7 @@ JobRoutes::JobRoutes(const Parameters& asked, const std::vector<std::string>& ho
   if (!why_not_.empty() || hosts_.empty()) routing_.reset();
 }
 
-std::string JobRoutes::basis() const {
-  if (!routing_) return kByWiring + why_not_;
-  return routing_->basis() + (routing_->router.has_lost()
-                                  ? " Some routes between these hosts do not arrive; see fabscope verify."
-                                  : "");
-}
+std::string JobRoutes::basis() const { return routing_ ? routing_->basis() : kByWiring + why_not_; }
 
 std::optional<std::map<std::string_view, double>> JobRoutes::shares(Exposure::Traffic traffic) {
   if (!routing_) return std::nullopt;

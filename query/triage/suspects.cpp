@@ -100,6 +100,7 @@ class Inquiry {
                        coverage(),
                        just_after(),
                        between_rails()};
+    result.routes_lost = routes_.has_lost();
     std::set<const Incident*> involved;
     for (const auto& [suspicion, edge] : api::first_of(suspects_, kMostSuspects)) {
       result.suspects.push_back(suspect_at(suspicion, edge));

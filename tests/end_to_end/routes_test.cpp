@@ -50,7 +50,10 @@ TEST_F(SavedRoutes, ClearALinkThatNoRouteOfTheJobCrosses) {
   EXPECT_THAT(shell.run("fabscope verify --from small.net --from small.fts --from around").err,
               HasSubstr("around replaces 1 table of an earlier file"));
   shell.run("sed 's/^0x0006 008/0x0006 005/' small.fts >hole");
-  EXPECT_THAT(ask(triage, "hole", ".basis"), HasSubstr("do not arrive"));
+  EXPECT_EQ(ask(triage, "hole", ".routes_lost"), "true");
+  EXPECT_EQ(ask(triage, "around", ".routes_lost"), "false");
+  EXPECT_THAT(shell.out("fabscope " + triage + " --from small.net --from hole"),
+              testing::StartsWith("Some routes between these hosts do not arrive"));
   shell.write("ibdiagnet2.far", "# only a header\n");
   EXPECT_EQ(ask(triage, "around --from ibdiagnet2.far", ".suspect_count"), "0");
   shell.write("ibdiagnet2.far", "Switch 0x0000000000000100\n");
@@ -63,25 +66,38 @@ TEST_F(SavedRoutes, ChangeNoVerdictIfTheyAreBrokenOrDoNotFit) {
   for (const auto& [make, message] :
        {std::pair("head -n 6 small.fts", "cut short"),
         {"sed 's/^0x0005 007/0x0005 999/' small.fts", "line 8: expected a LID and a port"},
+        {"sed 9d small.fts", "has lost lines: it has 6 LIDs"},
         {"sed 's/guid 0x00/guid 0x11/' small.fts", "another fabric"},
         {"sed 's/a11:/a31:/' small.fts", "stale"},
         {"sed 's/^0x0001 : 001/0x0001 : 002/' small.fdbs", "LID 1 is at port 1"}}) {
     const Ran ran = shell.run(fmt::format("{} >bad; fabscope verify --from small.net --from bad", make));
     EXPECT_EQ(ran.status, 0) << make;
     EXPECT_THAT(ran.err, HasSubstr(message));
+    EXPECT_THAT(ask("verify", "bad", R"(.notes[] | select(.code == "routes_unread").text)"),
+                HasSubstr(message));
     EXPECT_THAT(ask("path gpu1 0xa30", "bad", ".basis"), HasSubstr("follows the wiring"));
   }
 }
 
 TEST_F(SavedRoutes, HaveNoHoleWhereTheyWereNotRead) {
   for (const char* make :
-       {"head -n 11 small.fts", "sed '/^0x000[67]/d; s/-0x7]/-0x5]/' small.fts", "head -n 15 small.fdbs"}) {
+       {"head -n 11 small.fts", "sed '/^0x000[67]/d; s/-0x7]/-0x5]/; s/^7 valid/5 valid/' small.fts",
+        "head -n 15 small.fdbs",
+        R"(sed -E '12,$s/^(0x....) .../\1 000/; 14a0x0000 000 : (path #1 out of 1)' small.fts)"}) {
     shell.run(fmt::format("{} >part", make));
     EXPECT_EQ(ask("verify", "part", "[.verdict, .findings]"), R"(["warning",[]])") << make;
     EXPECT_EQ(ask("verify --basis wiring", "part", ".verdict"), "ok");
     EXPECT_EQ(ask("impact leaf1/8", "part", ".routes"), "null");
     EXPECT_THAT(ask("path gpu1 0xa30", "part", ".basis"), HasSubstr("was not read")) << make;
   }
+}
+
+TEST_F(SavedRoutes, AreReadFromAPastedSessionWithNoRemark) {
+  const Ran ran = shell.run(
+      "(echo '[root@a ~]# ibnetdiscover'; cat small.net; echo '[root@a ~]# dump_fts'; cat small.fts) >both; "
+      "fabscope verify --from both");
+  EXPECT_THAT(ran.out, HasSubstr("Followed the forwarding tables"));
+  EXPECT_EQ(ran.err, "");
 }
 
 TEST_F(SavedRoutes, ServeOnlyUntilTheCablingChanges) {

@@ -112,8 +112,10 @@ TEST_F(Managed, AKilledManagerIsCriticalWhileEveryLinkIsHealthy) {
   shell.write("quick.toml", "[thresholds]\nmanager_grace = \"1s\"\n");
   const Daemon server(shell, "sim run fabric fabscope serve --interval 300ms --config quick.toml");
   expect("subnets", ".items[] | [.master.name, .master.priority]", R"(["gpu0001 mlx5_0",9])");
+  expect("impact?thing=leaf0003/25", "[.risk, .has_no_master]", R"(["none",false])");
   master->stop(SIGKILL);
   expect("incidents", "[.items[] | [.kind, .state, .severity]]", R"([["subnet_manager","open","failed"]])");
+  expect("impact?thing=leaf0003/25", "[.risk, .has_no_master]", R"(["unmanaged",true])");
   expect_counts("[320,0,0]");
   EXPECT_EQ(shell.run("fabscope status --server $URL").status, 2);
   EXPECT_EQ(shell.run("fabscope subnets --server $URL").status, 2);

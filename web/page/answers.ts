@@ -616,6 +616,7 @@ export interface Impact {
   blinds_monitor: boolean;
   managers_lost: string[];
   loses_last_manager: boolean;
+  has_no_master: boolean;
   routes: number | null;
   uplinks: UplinksLeft[];
   commands: PortCommands | null;
@@ -1616,6 +1617,7 @@ export interface Triage {
   incidents: Incident[];
   suspects: Suspect[];
   log?: LogReading;
+  routes_lost: boolean;
 }
 
 export interface TriageCoverage {

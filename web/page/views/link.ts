@@ -69,6 +69,7 @@ function cost(impact: Impact, whole: Link): Child {
     reduced.length > 0 && `${counted(reduced.length, "host")} would lose a link and keep a path.`,
     blinds && "The monitor would be cut off.",
     impact.loses_last_manager && "The subnet would lose its last subnet manager.",
+    impact.has_no_master && "No master subnet manager answers. Until one does, no route goes around it.",
     impact.routes !== null && `It carries ${counted(impact.routes, "route")}.`,
     ...uplinks.map(uplinksLeft),
   ];

@@ -39,10 +39,11 @@ function findings(found: Triage, job: string | undefined, now: string): Child {
     count > 0
       ? `${counted(count, "suspect")} among ${checked}.`
       : `No suspect among ${checked}${coverage.complete ? "." : ", but not all was seen."}`;
-  const verdict = count > 0 ? "critical" : coverage.complete ? "ok" : "warning";
+  const lost = found.routes_lost ? "Some routes between these hosts do not arrive now. " : "";
+  const verdict = count > 0 || found.routes_lost ? "critical" : coverage.complete ? "ok" : "warning";
   const gaps = coverage.not_covered.slice(0, mostListed).map(({ text }) => prose(text));
   return [
-    banner(verdict, h("h2", {}, lead), prose(`From ${found.since} to ${found.until}. ${found.basis}`)),
+    banner(verdict, h("h2", {}, lost + lead), prose(`From ${found.since} to ${found.until}. ${found.basis}`)),
     job &&
       actions(
         link(to("map", "", { job, ...then }), "Show the job on the map"),
