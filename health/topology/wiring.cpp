@@ -187,6 +187,28 @@ LinkEntry& connect(State& state, const Wire& wire, bool announce, std::vector<st
   return entry;
 }
 
+// Two ports of Ethernet switches may hear one far port, as of a bond, and the second is left anonymous. When
+// the first goes down, its cable has not moved to the second, which was up beside it. This gives the second.
+LinkEntry* second_hearer(State& state, const SourceEntry& source, const Wire& wire) {
+  if (wire.fabric != Fabric::ethernet || !wire.b || !source.info.is_sweep()) return nullptr;
+  const auto read_now = [&](const PortRef& port) {
+    const Device* device = find_device(*source.info.latest, port.device);
+    return device ? find_port(*device, wire.fabric, port.port) : nullptr;
+  };
+  for (const auto& [near, far] : {std::pair(wire.a, *wire.b), std::pair(*wire.b, wire.a)}) {
+    LinkEntry* second = state.link_at(wire.fabric, near);
+    if (!second || second->link->wire.b || !has_signal(second->link->state)) continue;
+    const LinkEntry* first = state.link_at(wire.fabric, far);
+    if (!first || !first->link->wire.b || first->link->sources.size() > 1 || read_now(far)) continue;
+    const Wire& old = first->link->wire;
+    const Port* port = read_now(old.a == far ? *old.b : old.a);
+    if (port && !has_signal(port->state) &&
+        (has_signal(first->link->state) || second->link->since < first->link->since))
+      return second;
+  }
+  return nullptr;
+}
+
 void add_witness(LinkEntry& entry, SourceEntry& source) {
   if (entry.reported_by(source.info.id)) return;
   insert_sorted(entry.link.edit().sources, source.info.id);
@@ -402,8 +424,10 @@ void rewire(State& state, SourceEntry& source, std::shared_ptr<const Snapshot> s
     }
   } else {
     MoveFinder moves(state);
-    for (const Wire& wire : wires)
-      add_witness(connect(state, wire, announce, touched, succeeded, moves), source);
+    for (const Wire& wire : wires) {
+      LinkEntry* unmoved = second_hearer(state, source, wire);
+      add_witness(unmoved ? *unmoved : connect(state, wire, announce, touched, succeeded, moves), source);
+    }
   }
   retire_links_among(state, succeeded);
   witness_dead_ports(state, source);

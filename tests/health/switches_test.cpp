@@ -89,6 +89,32 @@ TEST_F(Switches, AFailedLinkRemembersItsFarEnd) {
   EXPECT_THAT(incidents(), ElementsAre("link"));
 }
 
+TEST_F(Switches, EachOfTwoPortsThatHearOneFarPortFailsByItself) {
+  plug("leaf1/swp7", "gpu9/bond0");
+  plug("leaf1/swp8", "gpu9/bond0");
+  poll();
+  pull("leaf1/swp7");
+  for (int round = 0; round < 2; ++round) {
+    poll();
+    EXPECT_EQ(verdict("leaf1/swp7"), "failed down");
+    EXPECT_EQ(verdict("leaf1/swp8"), "healthy");
+  }
+  plug("leaf1/swp7", "gpu9/bond0");
+  poll();
+  EXPECT_EQ(verdict("leaf1/swp7"), "healthy");
+  EXPECT_THAT(news(), Not(Contains(StartsWith("moved"))));
+}
+
+TEST_F(Switches, ACableThatIsAnnouncedOnlyAPollAfterItsMoveHasStillMoved) {
+  poll();
+  pull("leaf1/swp1");
+  at("leaf1/swp8");
+  poll();
+  plug("leaf1/swp8", "gpu1/eth1");
+  poll();
+  EXPECT_EQ(ends("leaf1/swp8"), "leaf1/swp8 - gpu1 eth1/eth1");
+}
+
 TEST_F(Switches, ErrorsAtOneEndDegradeTheLinkAlsoAcrossAWrap) {
   at("spine1/swp1").errors = UINT32_MAX - 100;
   poll();
