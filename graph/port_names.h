@@ -28,6 +28,7 @@ struct PortName {
 
   std::string stem;  // in lower case
   std::string rest;
+  bool has_cage = false;  // it ended as SONiC's alias "Eth6/3(Port1)" does, which `rest` leaves out
 };
 
 // One that a switch may give a port, such as "swp1" or "7", and not someone's note, such as "gpu001".

@@ -31,6 +31,13 @@ void tell_apart(std::map<std::string, Neighbour>& heard) {
   }
 }
 
+// Some switches list what they hear by CDP among LLDP's neighbours: with no name, and "NAME(SERIAL)" for an
+// id.
+bool repeats(const Neighbour& one, const Neighbour& other) {
+  return one.interface == other.interface && one.name.empty() && !other.name.empty() &&
+         one.chassis_id.substr(0, one.chassis_id.find('(')) == other.name;
+}
+
 }  // namespace
 
 std::map<std::string, Neighbour> nearest(const std::vector<Neighbour>& neighbours) {
@@ -42,7 +49,10 @@ std::map<std::string, Neighbour> nearest(const std::vector<Neighbour>& neighbour
   for (const Neighbour& one : neighbours) {
     if (one.chassis_id.empty() || one.port_id.empty()) continue;
     Neighbour& leader = best.try_emplace(one.interface, one).first->second;
-    if (rank(one) > rank(leader)) {
+    if (repeats(one, leader)) continue;
+    if (repeats(leader, one)) {
+      leader = one;
+    } else if (rank(one) > rank(leader)) {
       leader = one;
       tied.erase(one.interface);
     } else if (rank(one) == rank(leader) &&

@@ -110,7 +110,7 @@ struct Lanes {
 };
 
 std::optional<double> plausible_dbm(double dbm) {
-  constexpr double kMostDbm = 20;
+  constexpr double kMostDbm = 12;
   constexpr double kLeastDbm = -100;
   if (!(dbm <= kMostDbm && dbm >= kLeastDbm)) return std::nullopt;
   return std::max(std::round(dbm * 100) / 100, kNoLightDbm);
@@ -152,7 +152,7 @@ void read_sensor(const Walk& walk, const SensorColumns& columns, const Oid& enti
   }
 }
 
-// In hundredths of a dBm, by ifIndex and lane, or by ifIndex alone. A module that measures nothing reads 0.
+// In hundredths of a dBm, by ifIndex and lane, or by ifIndex alone.
 std::vector<std::optional<double>> juniper_light(const Walk& walk, Column by_lane, Column whole,
                                                  const Oid& index) {
   std::vector<std::optional<std::int64_t>> raw;
@@ -160,15 +160,19 @@ std::vector<std::optional<double>> juniper_light(const Walk& walk, Column by_lan
   for (auto row = rows.upper_bound(index); row != rows.end() && row->first.starts_with(index); ++row)
     raw.push_back(walk.integer(by_lane, row->first));
   if (raw.empty()) raw.push_back(walk.integer(whole, index));
-  if (std::ranges::all_of(raw, [](const auto& level) { return level.value_or(0) == 0; })) return {};
   return mapped(raw, [](const auto& level) {
     return level ? plausible_dbm(static_cast<double>(*level) / 100) : std::nullopt;
   });
 }
 
 // The ports of a breakout share the lanes evenly, and in order.
-std::vector<double> share_of(const std::vector<std::optional<double>>& lanes, std::size_t port,
-                             std::size_t ports) {
+std::vector<double> share_of(std::vector<std::optional<double>> lanes, std::size_t port, std::size_t ports) {
+  // A module that measures nothing reads 0 dBm, which would be a strong signal.
+  if (std::ranges::all_of(lanes, [](const auto& level) { return level.value_or(0) == 0; })) return {};
+  // SONiC lists four lanes for a module that has one.
+  if (ports == 1 &&
+      std::none_of(lanes.begin() + 1, lanes.end(), [](const auto& level) { return level.has_value(); }))
+    lanes.resize(1);
   if (lanes.size() % ports != 0 || lanes.size() > kMostLanes) return {};
   std::vector<double> own;
   const std::size_t each = lanes.size() / ports;

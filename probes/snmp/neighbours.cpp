@@ -4,6 +4,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <set>
 
 #include "base/ranges.h"
 #include "base/text.h"
@@ -144,17 +145,23 @@ std::vector<std::string> management_addresses(const Walk& walk, const Oid& neigh
   return addresses;
 }
 
+// Empty for one of zeros, which many devices would share.
+std::string chassis_id_of(const Walk& walk, Column subtype_column, Column column, const Oid& index) {
+  const std::string id = id_of(walk, subtype_column, column, index, kChassisMac).text;
+  return id.find_first_not_of("0:") == std::string::npos ? "" : id;
+}
+
 Neighbour neighbour_at(const Walk& walk, const Oid& index) {
   const Id port = id_of(walk, lldpRemPortIdSubtype, lldpRemPortId, index, kPortMac);
-  Neighbour neighbour{
-      .protocol = "LLDP",
-      .chassis_id = id_of(walk, lldpRemChassisIdSubtype, lldpRemChassisId, index, kChassisMac).text,
-      .name = one_line(walk.bytes(lldpRemSysName, index)),
-      .description = one_line(walk.bytes(lldpRemSysDesc, index)),
-      .port_id = port.text,
-      .port_id_is_mac = port.is_mac,
-      .port_description = one_line(walk.bytes(lldpRemPortDesc, index)),
-      .addresses = management_addresses(walk, index)};
+  Neighbour neighbour{.protocol = "LLDP",
+                      .chassis_id = chassis_id_of(walk, lldpRemChassisIdSubtype, lldpRemChassisId, index),
+                      .name = one_line(walk.bytes(lldpRemSysName, index)),
+                      .description = one_line(walk.bytes(lldpRemSysDesc, index)),
+                      .port_id = port.text,
+                      .port_id_is_mac = port.is_mac,
+                      .port_description = one_line(walk.bytes(lldpRemPortDesc, index)),
+                      .addresses = management_addresses(walk, index)};
+  if (neighbour.chassis_id.empty()) neighbour.chassis_id = neighbour.name;
   neighbour.is_station = ethernet::is_station(
       neighbour, capabilities_of(walk.bytes(lldpRemSysCapEnabled, index)), /*is_heard_by_switch=*/true);
   return neighbour;
@@ -163,8 +170,7 @@ Neighbour neighbour_at(const Walk& walk, const Oid& index) {
 }  // namespace
 
 std::string own_chassis_id(const Walk& walk) {
-  const std::string id = id_of(walk, lldpLocChassisIdSubtype, lldpLocChassisId, kScalar, kChassisMac).text;
-  return id.find_first_not_of("0:") == std::string::npos ? "" : id;
+  return chassis_id_of(walk, lldpLocChassisIdSubtype, lldpLocChassisId, kScalar);
 }
 
 Neighbourhood read_neighbourhood(const Walk& walk, const Interfaces& interfaces) {
@@ -180,15 +186,22 @@ Neighbourhood read_neighbourhood(const Walk& walk, const Interfaces& interfaces)
                   [&](const std::string& name) { return name.empty() || name == interfaces.at(index).name; });
     sort_unique(names);
   }
-  for (const auto& row : walk.rows(lldpRemChassisId)) {
-    if (row.first.empty()) continue;
-    Neighbour neighbour = neighbour_at(walk, row.first);
-    const Oid index = ports.find(row.first.substr(0, 1));
+  std::set<Oid> rows;
+  for (const Column column : {lldpRemChassisId, lldpRemPortId}) {
+    for (const auto& row : walk.rows(column)) rows.insert(row.first);
+  }
+  for (const Oid& row : rows) {
+    Neighbour neighbour = neighbour_at(walk, row);
+    if (row.empty() || neighbour.chassis_id.empty() || neighbour.port_id.empty()) {
+      ++found.incomplete;
+      continue;
+    }
+    const Oid index = ports.find(row.substr(0, 1));
     neighbour.interface =
-        index.empty() ? std::to_string(std::uint32_t{row.first.front()}) : interfaces.at(index).name;
+        index.empty() ? std::to_string(std::uint32_t{row.front()}) : interfaces.at(index).name;
     if (index.empty()) {
       // Some switches leave their management port out of IF-MIB.
-      if (!ethernet::is_management_name(ports.announcement(row.first.substr(0, 1)).port_id))
+      if (!ethernet::is_management_name(ports.announcement(row.substr(0, 1)).port_id))
         found.on_unknown_interfaces.push_back(std::move(neighbour));
     } else {
       found.heard.emplace(index, std::move(neighbour));

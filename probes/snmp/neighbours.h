@@ -15,8 +15,9 @@ namespace fabscope::snmp {
 std::string own_chassis_id(const Walk& walk);
 
 struct Neighbourhood {
-  std::map<Oid, std::vector<std::string>> announced;       // the other names of each interface, by ifIndex
-  std::multimap<Oid, ethernet::Neighbour> heard;           // by ifIndex
+  std::map<Oid, std::vector<std::string>> announced;  // the other names of each interface, by ifIndex
+  std::multimap<Oid, ethernet::Neighbour> heard;      // by ifIndex
+  std::size_t incomplete = 0;                         // rows that do not say who it is, or at which ports
   std::vector<ethernet::Neighbour> on_unknown_interfaces;  // their `interface` is LLDP's port number
 };
 

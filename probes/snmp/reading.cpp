@@ -132,6 +132,8 @@ class Reader {
         management.push_back(fmt::format("{} to {}", neighbour.interface, title(neighbour)));
     }
     add_detail(device_, "management", ethernet::one_line(joined(management)));
+    if (lldp.incomplete > 0)
+      fail("lldp_unread", "gives LLDP rows that do not say who the neighbour is, or at which ports");
     if (const auto& lost = lldp.on_unknown_interfaces; !lost.empty()) {
       fail("lldp_unread", fmt::format("hears {} on ports that match no interface, such as LLDP's port {}",
                                       counted(lost.size(), "neighbour"), lost.front().interface));

@@ -64,6 +64,86 @@ TEST(Walks, ThePortsOfABreakoutShareTheModuleAndHaveTheirOwnLanes) {
   EXPECT_EQ(module_at(device, "Ethernet5/3").serial, "SN1");
 }
 
+// Of one port, with a reading and a status for each lane's sensor.
+std::vector<double> light_of(int type, std::initializer_list<std::pair<int, int>> lanes) {
+  SwitchLab lab;
+  lab.at("leaf3/Ethernet5");
+  int entity = 60;
+  for (const auto& [value, status] : lanes) {
+    lab.nodes.at("leaf3").more += fmt::format(
+        "1.3.6.1.2.1.47.1.1.1.1.2.{0}|4|RX Power for Ethernet5\n1.3.6.1.2.1.99.1.1.1.1.{0}|2|{1}\n"
+        "1.3.6.1.2.1.99.1.1.1.2.{0}|2|{2}\n1.3.6.1.2.1.99.1.1.1.3.{0}|2|2\n1.3.6.1.2.1.99.1.1.1.4.{0}|2|{3}\n"
+        "1.3.6.1.2.1.99.1.1.1.5.{0}|2|{4}\n",
+        entity++, type, type == 6 ? 8 : 9, value, status);
+  }
+  const Device device = switch_in(lab.walk("leaf3"));
+  const Port& port = device.ports.at(0);
+  return port.module.empty() ? std::vector<double>() : port.module.at(0).rx_dbm;
+}
+
+TEST(Walks, LightIsOnlyWhatWasMeasured) {
+  constexpr int kWatts = 6;
+  constexpr int kDbm = 14;
+  EXPECT_THAT(light_of(kWatts, {{10, 1}, {0, 2}, {0, 2}, {0, 2}}), ElementsAre(-10));
+  EXPECT_THAT(light_of(kWatts, {{10, 1}, {0, 2}, {10, 1}, {10, 1}}), IsEmpty());
+  EXPECT_THAT(light_of(kDbm, {{0, 1}, {0, 1}}), IsEmpty());
+  EXPECT_THAT(light_of(kDbm, {{0, 1}, {-250, 1}}), ElementsAre(0, -2.5));
+  EXPECT_THAT(light_of(kDbm, {{1755, 1}}), IsEmpty());
+}
+
+// The rows are of lldpRemTable, with their column and the neighbour's number on port 7.
+Snapshot hearing(std::initializer_list<std::tuple<int, int, const char*>> rows) {
+  std::string walk =
+      "1.3.6.1.2.1.2.2.1.2.7|4|Ethernet1\n1.3.6.1.2.1.2.2.1.8.7|2|1\n1.3.6.1.2.1.2.2.1.14.7|65|0\n";
+  for (const auto& [column, neighbour, value] : rows)
+    walk += fmt::format("1.0.8802.1.1.2.1.4.1.1.{}.0.7.{}|{}\n", column, neighbour, value);
+  return read_saved(walk).snapshot;
+}
+
+TEST(Walks, ANeighbourIsReadInEverySpellingOrNamedAsUnread) {
+  const auto far_end = [](const Snapshot& snapshot) { return snapshot.devices.back().ports.at(0).remote; };
+  const PortRef spine{"lldp:00:53:5f:0a:da:30", "Eth1/9"};
+  EXPECT_EQ(far_end(hearing({{5, 1, R"(4e|\x00S_\n\xda0)"}, {7, 1, "4|Eth1/9"}})), spine);
+  for (const int cdp : {1, 2}) {
+    EXPECT_EQ(far_end(hearing({{5, cdp, "4|spine1(SN4711)"},
+                               {7, cdp, "4|Ethernet1/9"},
+                               {5, 3 - cdp, "4x|00535f0ada30"},
+                               {7, 3 - cdp, "4|Eth1/9"},
+                               {9, 3 - cdp, "4|spine1"}})),
+              spine);
+  }
+  EXPECT_EQ(far_end(hearing({{5, 1, "4x|000000000000"}, {7, 1, "4|Eth1/9"}, {9, 1, "4|spine1"}})),
+            (PortRef{"lldp:spine1", "Eth1/9"}));
+  const Snapshot nameless = hearing({{7, 1, "4|Eth1/9"}});
+  EXPECT_FALSE(far_end(nameless));
+  EXPECT_TRUE(contains(nameless.failures, "lldp_unread", &Failure::code));
+}
+
+TEST(Walks, AggregatesAndRadiosThatCallThemselvesEthernetAreNoPorts) {
+  SwitchLab lab;
+  for (const char* name :
+       {"gigabitethernet0", "link-aggregation 1", "WLAN-ESS3", "Bundle-Ether2", "ControlEthernet0"})
+    lab.at(std::string("leaf3/") + name);
+  EXPECT_THAT(port_names(switch_in(lab.walk("leaf3"))), ElementsAre("gigabitethernet0"));
+}
+
+TEST(Walks, APlanMayUseAnyNameOfASonicPortAndShortOnesOfComware) {
+  const Shell shell;
+  SwitchLab lab;
+  lab.plug("leaf3/Eth49(Port49)", "spine3/Ten-GigabitEthernet1/0/1");
+  shell.write("leaf3", lab.walk("leaf3") + fmt::format("1.3.6.1.2.1.2.2.1.2.{}|4|Ethernet48\n",
+                                                       lab.at("leaf3/Eth49(Port49)").index));
+  shell.write("spine3", lab.walk("spine3"));
+  const auto verify = [&](const char* port) {
+    shell.write("plan.dot", fmt::format(R"(graph G {{ leaf3:"{}" -- spine3:"XGE1/0/1" }})", port));
+    return shell.out(
+        "fabscope verify --from leaf3 --from spine3 --plan plan.dot --format json 2>/dev/null | jq -c "
+        "'[.plan.matched, .findings[].kind]'");
+  };
+  for (const char* port : {"Eth49(Port49)", "Eth49", "Ethernet48"}) EXPECT_EQ(verify(port), "[1]") << port;
+  EXPECT_EQ(verify("Ethernet49"), "[0]");  // a lane of that port, or another
+}
+
 TEST(Walks, AStateThatIsNeitherUpNorDownIsUnread) {
   SwitchLab lab;
   lab.at("leaf1/swp1").status = 3;

@@ -62,11 +62,29 @@ std::string octets_in(std::string_view text) {
   return octets;
 }
 
+// As Python writes bytes, where \x takes exactly two digits.
+std::string unescaped(std::string_view text) {
+  std::string bytes;
+  for (std::size_t at = 0; at < text.size(); ++at) {
+    if (text[at] != '\\' || at + 1 == text.size()) {
+      bytes.push_back(text[at]);
+    } else if (text[++at] == 'x') {
+      bytes += octets_in(text.substr(at + 1, 2));
+      at += 2;
+    } else {
+      const std::size_t control = std::string_view("abtnvfr").find(text[at]);
+      bytes.push_back(control == std::string_view::npos ? text[at] : static_cast<char>('\a' + control));
+    }
+  }
+  return bytes;
+}
+
 // "TAG|VALUE", where the tag is BER's. One with a variation module, as in "2:numeric", has no fixed value.
 std::optional<Value> snmprec_value(std::string_view rest) {
   const std::string tag = lower(trim(rest.substr(0, rest.find('|'))));
   const std::string_view text = mentions(rest, "|") ? rest.substr(rest.find('|') + 1) : "";
   if (tag == "4x") return octets_in(text);
+  if (tag == "4e") return unescaped(text);
   if (tag == "4" || tag == "6") return std::string(text);
   const auto numbers = {"2", "65", "66", "67", "70"};
   return contains(numbers, tag) ? number_in(trim(text)) : std::nullopt;
