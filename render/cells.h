@@ -1,6 +1,7 @@
 #pragma once
 
 #include "api/fabric.h"
+#include "base/ranges.h"
 
 // Parts of a result as text.
 
@@ -41,9 +42,8 @@ inline std::string or_dash(const std::string& text) { return text.empty() ? "-" 
 // What `part` gives of each item.
 template <class Items, class Part = std::identity>
 std::string joined(const Items& items, Part part = {}, const char* separator = ", ") {
-  std::string text;
-  for (const auto& item : items) text += (text.empty() ? "" : separator) + cell(std::invoke(part, item));
-  return text;
+  return fabscope::joined(mapped(items, [&](const auto& item) { return cell(std::invoke(part, item)); }),
+                          separator);
 }
 
 // "2 missing, 1 extra", without the kinds of which there is none.
