@@ -233,7 +233,7 @@ test("the saved report has the very words of the one on screen, and no code", as
     const paper = new globalThis.DOMParser().parseFromString(await file.text(), "text/html");
     return { name: link.download, shown: wordsOf(screen), saved: wordsOf(paper) };
   });
-  assert.match(name, /^report-\d{4}-\d\d-\d\d\.html$/);
+  assert.match(name, /^report-\d{4}-\d\d-\d\d-to-\d{4}-\d\d-\d\d\.html$/);
   assert.deepEqual(saved, shown);
   for (const words of ["Trend", "xGMI", "Repeat offenders", "Watchlist"]) assert.ok(shown.includes(words), words);
   assert.doesNotMatch(shown.join("\n"), /xgmi|[a-z]_[a-z]|\dT\d|^i[0-9a-f]{12}$/m);

@@ -31,8 +31,9 @@ export async function reportsView(scene: Scene): Promise<Shown> {
     ask("reports", { limit: `${mostKept}` }),
   ]);
   const onShow = scene.id ? {} : { since: report.since, until: report.until };
+  const days = `${report.since.slice(0, 10)}-to-${report.until.slice(0, 10)}`;
   const save = (text: string, format: string, ending: string): HTMLElement =>
-    saveButton(text, pathOf(route, scene.id), { ...onShow, format }, `report-${report.until.slice(0, 10)}.${ending}`);
+    saveButton(text, pathOf(route, scene.id), { ...onShow, format }, `report-${days}.${ending}`);
   return page("Reports", [
     head,
     actions(
