@@ -2,6 +2,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <map>
 #include <set>
 #include <tuple>
 #include <unordered_map>
@@ -294,11 +295,24 @@ void note_management(const std::vector<Cable>& cables, Comparison& result) {
     if (cable.outcome == Outcome::matched && !is_of_management(cable) && lower_end && lower_end->is_adapter())
       on_the_fabric.insert(lower(cable.planned[1]->port));
   }
+  // A host with no other cable may be the management network's own server, so it can be outvoted.
+  std::map<std::string, int> cables_of;
+  for (const Cable& cable : cables) {
+    for (const End end : kEnds) ++cables_of[lower(cable.planned[end]->device)];
+  }
+  std::map<std::string, std::array<int, 2>> votes;  // against and for
   for (const Cable& cable : cables) {
     for (const End end : kEnds) {
-      if (!cable.is_for_management() && on_the_fabric.contains(lower(cable.planned[1 - end]->port)))
-        switches.erase(lower(cable.planned[end]->device));
+      if (cable.is_for_management()) continue;
+      const std::string name = lower(cable.planned[end]->device);
+      const auto& host = *cable.planned[1 - end];
+      const bool is_like_others = on_the_fabric.contains(lower(host.port));
+      if (is_like_others && cables_of.at(lower(host.device)) > 1) switches.erase(name);
+      if (is_like_others || !ethernet::is_front_panel_name(host.port)) ++votes[name][is_like_others ? 1 : 0];
     }
+  }
+  for (const auto& [name, count] : votes) {
+    if (count[1] >= count[0]) switches.erase(name);
   }
   for (const Cable& cable : cables) {
     if (cable.outcome == Outcome::doubtful && is_of_management(cable)) ++result.management_doubts;

@@ -153,6 +153,12 @@ TEST_F(EthernetPlans, TheManagementNetworkAloneIsNoReasonToWarn) {
   EXPECT_EQ(verify(planned + management + "gpu2:eth1 -- storage:swp1", outcome), R"(["warning",4])");
   EXPECT_EQ(verify(planned + "leaf1:eth0 -- leaf9:swp48\nleaf9:swp1 -- gpu9:enp1s0f0np0", outcome),
             R"(["warning",2])");
+  const std::string two_hosts = planned + management + "gpu1:eth0 -- oob:swp4\n";
+  EXPECT_EQ(verify(two_hosts + "admin:enp1s0f0np0 -- oob:swp5", outcome), R"(["ok",5])");
+  EXPECT_EQ(verify(planned + management + "gpu1:bmc -- oob:swp4\nadmin:enp1s0f0np0 -- oob:swp5", outcome),
+            R"(["ok",5])");
+  EXPECT_EQ(verify(two_hosts + "gpu9:enp1s0f0np0 -- oob:swp5\ngpu9:eth0 -- oob:swp6", outcome),
+            R"(["warning",6])");
   unread = {"spine1", "spine2"};
   EXPECT_EQ(verify(planned + "leaf1:eth0 -- spine1:Et8/1\nspine1:Et9/1 -- spine2:Et9/1", outcome),
             R"(["warning",2])");
