@@ -22,6 +22,7 @@ struct Endpoint {
   std::vector<std::size_t> vertices;  // a host's are its adapters
   bool inside = false;                // it reaches the network only through its host's other devices
   bool is_host = false;
+  std::optional<std::size_t> cable;  // the edge, if one port of an adapter was named
 
   bool has(std::size_t vertex) const { return contains(vertices, vertex); }
   bool is_served_by(std::size_t vertex, const KnownDevice& device) const {
@@ -29,9 +30,25 @@ struct Endpoint {
   }
 };
 
+// By its LID, or by either end of its cable.
+std::optional<Endpoint> adapter_port(const View& view, const Network& network, const std::string& name) {
+  if (!devices_called(view, name).empty() && ports_with_lid(view, name).empty()) return std::nullopt;
+  const auto link = std::ranges::find(network.links, find_link(view, name));
+  if (link == network.links.end()) return std::nullopt;
+  const std::size_t edge = link - network.links.begin();
+  const auto ends = network.attachment(edge);
+  if (!ends) return std::nullopt;
+  const KnownDevice& adapter = *network.devices[ends->second];
+  if (adapter.id.empty()) throw Error(fmt::format("the far end of {} is not known", in_quotes(name)));
+  const PortRef& port = *(*link)->end(network.edges[edge].first == ends->second ? 0 : 1);
+  return Endpoint{
+      .name = adapter.title(port.port), .host = adapter.host, .vertices = {ends->second}, .cable = edge};
+}
+
 Endpoint endpoint_of(const View& view, const Network& network, const std::string& name) {
   const auto in_host = devices_of_host(view, name);
   if (in_host.empty()) {
+    if (auto port = adapter_port(view, network, name)) return std::move(*port);
     const KnownDevice& device = the_device(view, name);
     return {device.display_name(),
             device.host,
@@ -106,8 +123,11 @@ class PathFinder {
 
  private:
   bool is_open(std::size_t edge) const {
-    return passable_[network_.edges[edge].first] && passable_[network_.edges[edge].second] &&
-           !side_cables_.contains(network_.links[edge]);
+    const auto [one, other] = network_.edges[edge];
+    for (const Endpoint* end : {&a_, &b_}) {
+      if (end->cable && end->cable != edge && (end->has(one) || end->has(other))) return false;
+    }
+    return passable_[one] && passable_[other] && !side_cables_.contains(network_.links[edge]);
   }
 
   // A storage or management switch that both share is a short cut that their jobs do not take. The main
@@ -270,8 +290,8 @@ api::Path path(const Parameters& asked) {
   Endpoint b = endpoint_of(view, network, asked.required("b"));
   add_gpus_of_shared_domain(network, a, b);
   if (std::ranges::any_of(a.vertices, [&](std::size_t vertex) { return b.has(vertex); }))
-    throw Error(
-        fmt::format("{} and {} are the same, or one is in the other", in_quotes(a.name), in_quotes(b.name)));
+    throw Error(fmt::format("{} and {} are on one device, or one is in the other", in_quotes(a.name),
+                            in_quotes(b.name)));
 
   // With no working path, the broken ones say why.
   const PathFinder finder(view, network, a, b);

@@ -39,6 +39,15 @@ TEST_F(SavedRoutes, GiveEachDirectionItsOwnPath) {
   EXPECT_EQ(ask("path gpu1 0xa30 --at now", "small.fts", ".routed"), "false");
 }
 
+TEST_F(SavedRoutes, LeadToEachPortOfAnAdapter) {
+  for (const char* nearer : {"store1", "'store1 HCA-1/1'", "lid:4"})
+    EXPECT_EQ(ask(fmt::format("path gpu1 {}", nearer), "small.fts", kHops), "gpu1 mlx5_0/1 leaf1/2");
+  for (const char* farther : {"store1/2", "'store1 HCA-1/2'", "lid:5", "leaf2/2"}) {
+    EXPECT_EQ(ask(fmt::format("path gpu1 {}", farther), "small.fts", kHops), "gpu1 mlx5_0/1 leaf1/7 leaf2/2");
+    EXPECT_EQ(ask(fmt::format("path {} gpu1", farther), "small.fts", ".a"), "store1 HCA-1/2");
+  }
+}
+
 TEST_F(SavedRoutes, ClearALinkThatNoRouteOfTheJobCrosses) {
   shell.run(
       "sed -i 's/MT4123 ConnectX6 Mellanox Technologies/gpu2 mlx5_0/' small.net; sed 's/^0x0006 008/0x0006 "
