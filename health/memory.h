@@ -160,7 +160,8 @@ struct LinkMemory {
   std::vector<Plane> plane;
   std::vector<Move> move;
   std::vector<Spot> spot;
-  std::vector<Logged> logged;  // and one of each kind here
+  std::vector<PortRef> also_hears;  // the far end of another link that was up beside this one
+  std::vector<Logged> logged;       // and one of each kind here
 
   bool operator==(const LinkMemory&) const = default;
 };

@@ -212,7 +212,7 @@ inline constexpr std::tuple kFields<LinkMemory>{
     Field{15, &LinkMemory::interventions}, Field{16, &LinkMemory::backlog},
     Field{17, &LinkMemory::repair_log},    Field{18, &LinkMemory::plane},
     Field{19, &LinkMemory::move},          Field{20, &LinkMemory::spot},
-    Field{21, &LinkMemory::logged}};
+    Field{21, &LinkMemory::logged},        Field{22, &LinkMemory::also_hears}};
 template <>
 inline constexpr std::tuple kFields<Unit>{
     Field{1, &Unit::away_since}, Field{2, &Unit::back_at},         Field{3, &Unit::reboots},

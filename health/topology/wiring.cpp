@@ -1,6 +1,7 @@
 #include "health/topology/wiring.h"
 #include "base/ranges.h"
 #include "health/topology/moves.h"
+#include "health/topology/shared_far_ends.h"
 
 #include <fmt/core.h>
 
@@ -163,6 +164,7 @@ LinkEntry& connect(State& state, const Wire& wire, bool announce, std::vector<st
     if (!old->link->wire.b) {  // the same cable, whose far end now has a name
       memory = *old->memory;
       memory.below_peers.reset();
+      memory.also_hears.clear();
       hand_over_verdict(state, *old, link);
       const End end = port == &wire.a ? 0 : 1;
       for (Rise& rise : memory.rises) rise.end = end;
@@ -185,28 +187,6 @@ LinkEntry& connect(State& state, const Wire& wire, bool announce, std::vector<st
   moves.arrive(entry);
   if (announce) state.record(EventKind::link_added, "first seen", entry);
   return entry;
-}
-
-// Two ports of Ethernet switches may hear one far port, as of a bond, and the second is left anonymous. When
-// the first goes down, its cable has not moved to the second, which was up beside it. This gives the second.
-LinkEntry* second_hearer(State& state, const SourceEntry& source, const Wire& wire) {
-  if (wire.fabric != Fabric::ethernet || !wire.b || !source.info.is_sweep()) return nullptr;
-  const auto read_now = [&](const PortRef& port) {
-    const Device* device = find_device(*source.info.latest, port.device);
-    return device ? find_port(*device, wire.fabric, port.port) : nullptr;
-  };
-  for (const auto& [near, far] : {std::pair(wire.a, *wire.b), std::pair(*wire.b, wire.a)}) {
-    LinkEntry* second = state.link_at(wire.fabric, near);
-    if (!second || second->link->wire.b || !has_signal(second->link->state)) continue;
-    const LinkEntry* first = state.link_at(wire.fabric, far);
-    if (!first || !first->link->wire.b || first->link->sources.size() > 1 || read_now(far)) continue;
-    const Wire& old = first->link->wire;
-    const Port* port = read_now(old.a == far ? *old.b : old.a);
-    if (port && !has_signal(port->state) &&
-        (has_signal(first->link->state) || second->link->since < first->link->since))
-      return second;
-  }
-  return nullptr;
 }
 
 void add_witness(LinkEntry& entry, SourceEntry& source) {
@@ -431,6 +411,7 @@ void rewire(State& state, SourceEntry& source, std::shared_ptr<const Snapshot> s
   }
   retire_links_among(state, succeeded);
   witness_dead_ports(state, source);
+  note_second_hearers(state, source);
 
   for (std::string& id : std::exchange(state.step.displaced, {})) touched.push_back(std::move(id));
   for (const std::string& id : touched) {

@@ -99,10 +99,25 @@ TEST_F(Switches, EachOfTwoPortsThatHearOneFarPortFailsByItself) {
     EXPECT_EQ(verdict("leaf1/swp7"), "failed down");
     EXPECT_EQ(verdict("leaf1/swp8"), "healthy");
   }
+  pull("leaf1/swp8");
+  poll();
+  plug("leaf1/swp8", "gpu9/bond0");
+  poll();
+  poll();
+  EXPECT_EQ(verdict("leaf1/swp7"), "failed down");
   plug("leaf1/swp7", "gpu9/bond0");
   poll();
   EXPECT_EQ(verdict("leaf1/swp7"), "healthy");
   EXPECT_THAT(news(), Not(Contains(StartsWith("moved"))));
+}
+
+TEST_F(Switches, ACableMayMoveWithinAPollToAPortThatWasUpAndHeardNothing) {
+  at("leaf1/swp8");
+  poll();
+  pull("leaf1/swp1");
+  plug("leaf1/swp8", "gpu1/eth1");
+  poll();
+  EXPECT_EQ(ends("leaf1/swp8"), "leaf1/swp8 - gpu1 eth1/eth1");
 }
 
 TEST_F(Switches, ACableThatIsAnnouncedOnlyAPollAfterItsMoveHasStillMoved) {
