@@ -105,9 +105,13 @@ class Fitting {
   }
 
   // For a block that the switch did not give, dump_fts prints the one before it again, or zeros. A true
-  // block may repeat another too, but not where that delivers a LID.
+  // block may repeat another too, but not where either has a LID to deliver.
   void drop_unanswered_blocks(const std::string& id, SavedTables::Switch& saved) {
     const auto delivers = [&](std::uint8_t port) { return port == 0 || hosts_[id].contains(port); };
+    const auto is_route = [](std::uint8_t port) { return port != kNoRoute; };
+    std::set<std::size_t> should_deliver;
+    for (const auto& own : ports_[id]) should_deliver.insert(own.first / kLidsInBlock);
+    for (const auto& host : hosts_[id]) should_deliver.insert(host.second / kLidsInBlock);
     std::array<std::uint8_t, kLidsInBlock> before{};
     auto& blocks = saved.table.blocks;
     for (auto entry = blocks.begin(); entry != blocks.end();) {
@@ -115,8 +119,11 @@ class Fitting {
       const std::size_t from = std::max<std::size_t>(saved.first, start) - start;
       const std::size_t count = std::min(saved.last + 1 - start, kLidsInBlock) - from;
       const auto dumped = std::span(entry->second).subspan(from, count);
-      const bool is_repeated = saved.first < saved.last && std::ranges::any_of(dumped, delivers) &&
-                               std::ranges::equal(dumped, std::span(before).subspan(from, count));
+      const bool is_repeated =
+          saved.first < saved.last &&
+          (std::ranges::any_of(dumped, delivers) ||
+           (should_deliver.contains(entry->first) && std::ranges::any_of(dumped, is_route))) &&
+          std::ranges::equal(dumped, std::span(before).subspan(from, count));
       before = entry->second;
       entry = is_repeated ? blocks.erase(entry) : std::next(entry);
     }

@@ -101,6 +101,15 @@ TEST_F(SavedRoutes, HaveNoHoleWhereTheyWereNotRead) {
   }
 }
 
+TEST_F(SavedRoutes, HaveNoLoopWhereABlockOfUplinksStandsForOneOfHosts) {
+  shell.run(
+      "sed -i 's/lid 1 /lid 134 /; s/lid 6 /lid 70 /' small.net; "
+      "sed 's/-0x7]/-0x86]/; s/^0x0001/0x0086/; s/^0x0006/0x0046/' small.fts >whole; "
+      "sed 's/^0x0086 001/0x0086 008/' whole >repeated");
+  EXPECT_EQ(ask("verify", "whole", "[.verdict, .findings]"), R"(["ok",[]])");
+  EXPECT_EQ(ask("verify", "repeated", "[.verdict, .findings]"), R"(["warning",[]])");
+}
+
 TEST_F(SavedRoutes, AreReadFromAPastedSessionWithNoRemark) {
   const Ran ran = shell.run(
       "(echo '[root@a ~]# ibnetdiscover'; cat small.net; echo '[root@a ~]# dump_fts'; cat small.fts) >both; "
