@@ -62,7 +62,7 @@ struct Triage : Period {
   std::vector<Incident> incidents;
   std::vector<Suspect> suspects;
   Omitted<LogReading> log;
-  bool routes_lost = false;  // by today's forwarding tables, some between the hosts do not arrive
+  std::optional<bool> routes_lost;  // by today's forwarding tables, some between the hosts do not arrive
 };
 DESCRIBE(Triage, (Period),
          (job, hosts, links_checked, suspect_count, basis, coverage, just_after, between_rails, incidents,

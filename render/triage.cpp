@@ -110,7 +110,7 @@ void write<Format::table>(const api::Triage& triage, Printer& out) {
           "--job.");
     out.blank();
   }
-  if (triage.routes_lost)
+  if (triage.routes_lost.value_or(false))
     out.line("{} between these hosts do not arrive now; fabscope verify says where.",
              out.paint("Some routes", Status::failed));
   out.line("{} among the {} in and between {}, from {} to {}",

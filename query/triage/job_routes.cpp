@@ -30,7 +30,16 @@ JobRoutes::JobRoutes(const Parameters& asked, const std::vector<std::string>& ho
   if (!why_not_.empty() || hosts_.empty()) routing_.reset();
 }
 
-std::string JobRoutes::basis() const { return routing_ ? routing_->basis() : kByWiring + why_not_; }
+std::string JobRoutes::basis() const {
+  if (!routing_) return kByWiring + why_not_;
+  const bool may_heal = routing_->is_settling && routing_->router.has_lost();
+  return routing_->basis() + (may_heal ? fmt::format(" {}.", kSettling) : "");
+}
+
+std::optional<bool> JobRoutes::has_lost() const {
+  if (!routing_ || !(routing_->router.has_lost() || routing_->is_known())) return std::nullopt;
+  return routing_->router.has_lost();
+}
 
 std::optional<std::map<std::string_view, double>> JobRoutes::shares(Exposure::Traffic traffic) {
   if (!routing_) return std::nullopt;

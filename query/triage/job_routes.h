@@ -13,8 +13,8 @@ class JobRoutes {
   // As `Exposure::share`, by the ids of the links on the routes. Nothing if the wiring must tell.
   std::optional<std::map<std::string_view, double>> shares(Exposure::Traffic traffic);
   std::string basis() const;
-  // Whether any that `shares` has followed ends in a hole or a loop.
-  bool has_lost() const { return routing_ && routing_->router.has_lost(); }
+  // Whether any that `shares` has followed ends in a hole or a loop. Nothing if that was not read.
+  std::optional<bool> has_lost() const;
 
   // Whether the routes may have been others for a part of the time.
   bool may_have_moved() const { return may_have_moved_; }

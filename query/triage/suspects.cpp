@@ -73,6 +73,7 @@ class Inquiry {
       for (const std::string& link : incident.links) incidents_by_link_[link].push_back(&incident);
     }
     follow_routes(exposure_, Exposure::Traffic::along_rails);
+    routes_lost_ = routes_.has_lost();
     basis_ = wiring_basis(network_, [&](std::size_t edge) { return exposure_.touches(edge); });
     if (basis_ == kByWiring) basis_ = routes_.basis();
     if (log) mentions_ = links_named(log->digest(), network_, period.until);
@@ -100,7 +101,7 @@ class Inquiry {
                        coverage(),
                        just_after(),
                        between_rails()};
-    result.routes_lost = routes_.has_lost();
+    result.routes_lost = routes_lost_;
     std::set<const Incident*> involved;
     for (const auto& [suspicion, edge] : api::first_of(suspects_, kMostSuspects)) {
       result.suspects.push_back(suspect_at(suspicion, edge));
@@ -332,6 +333,7 @@ class Inquiry {
   Network network_;
   Exposure exposure_;
   JobRoutes routes_;
+  std::optional<bool> routes_lost_;
   std::string basis_;
   std::vector<Incident> incidents_;
   std::map<std::string_view, std::vector<const Incident*>> incidents_by_link_;

@@ -61,6 +61,7 @@ TEST_F(SavedRoutes, ClearALinkThatNoRouteOfTheJobCrosses) {
   shell.run("sed 's/^0x0006 008/0x0006 005/' small.fts >hole");
   EXPECT_EQ(ask(triage, "hole", ".routes_lost"), "true");
   EXPECT_EQ(ask(triage, "around", ".routes_lost"), "false");
+  EXPECT_EQ(ask(triage, "small.net", ".routes_lost"), "null");
   EXPECT_THAT(shell.out("fabscope " + triage + " --from small.net --from hole"),
               testing::StartsWith("Some routes between these hosts do not arrive"));
   shell.write("ibdiagnet2.far", "# only a header\n");

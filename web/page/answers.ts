@@ -1617,7 +1617,7 @@ export interface Triage {
   incidents: Incident[];
   suspects: Suspect[];
   log?: LogReading;
-  routes_lost: boolean;
+  routes_lost: boolean | null;
 }
 
 export interface TriageCoverage {
