@@ -327,20 +327,20 @@ api::Impact impact(const Parameters& asked) {
     const bool is_sure = unknown == unknown_losses(view, network, pulled, perhaps);
     unknown = fmt::format(" It {} off {}.", is_sure ? "cuts" : "may cut", unknown);
   }
+  // One reading without a master may be of a failover.
+  const auto masterless = without_master(view, network, pulled);
+  const bool is_unmanaged = contains(masterless, true, &Management::is_fault);
   const bool certain = !pulls_unread && unknown.empty() && feared == hoped &&
-                       !(link && link->status == Status::unknown) &&
+                       (masterless.empty() || is_unmanaged) && !(link && link->status == Status::unknown) &&
                        !is_seen_only_in_part(view, network, pulled);
   const bool can_be_pulled = !link || is_cable(view, *link);
   const ManagerLoss managers = managers_lost(view, network, pulled, surely);
   const std::unique_ptr<Routing> routing =
       domain.empty() && pulls_routes ? Routing::of(asked, network) : nullptr;
   const std::uint64_t routes = routing ? routes_on(*routing, pulled) : 0;
-  // One reading without a master may be of a failover.
-  const auto masterless = without_master(view, network, pulled);
-  const bool is_unmanaged = managers.is_last || contains(masterless, true, &Management::is_fault);
   using api::Risk;
   const Risk risk = !shown.cut_off.empty()                      ? Risk::cut_off
-                    : is_unmanaged                              ? Risk::unmanaged
+                    : managers.is_last || is_unmanaged          ? Risk::unmanaged
                     : !shown.reduced.empty() && unknown.empty() ? Risk::reduced
                     : certain && can_be_pulled                  ? Risk::none
                                                                 : Risk::unknown;

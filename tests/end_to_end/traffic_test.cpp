@@ -89,7 +89,9 @@ TEST_F(Operator, ADisableIsConfirmedBySmpqueryAndSentToTheServer) {
   start_fabric();
   const Daemon server(shell, "sim run fabric fabscope serve --probe infiniband --interval 1h");
   ASSERT_EQ(json("watch sweep --server $URL", ".sources"), R"(["infiniband"])");
-  EXPECT_EQ(json("port disable leaf0001/30", "[.done, .impact.risk]"), R"([false,"none"])");
+  // OpenSM has swept once and gone, so nothing would route around the link.
+  EXPECT_EQ(json("port disable leaf0001/30", "[.done, .impact.risk, .impact.has_no_master]"),
+            R"([false,"unknown",true])");
   EXPECT_EQ(field("smpquery portinfo", 30, "PhysLinkState"), "LinkUp");
   EXPECT_EQ(fabscope("port disable leaf0001/30 --yes --server $URL").status, 0);
   EXPECT_EQ(json("port show leaf0001/30", ".items[0].details.physical_state"), "3 Disabled");

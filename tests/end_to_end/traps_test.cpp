@@ -116,6 +116,9 @@ TEST_F(Managed, AKilledManagerIsCriticalWhileEveryLinkIsHealthy) {
   master->stop(SIGKILL);
   expect("incidents", "[.items[] | [.kind, .state, .severity]]", R"([["subnet_manager","open","failed"]])");
   expect("impact?thing=leaf0003/25", "[.risk, .has_no_master]", R"(["unmanaged",true])");
+  EXPECT_EQ(shell.out("sim run fabric fabscope impact leaf0003/25 --probe infiniband --format json | jq -c "
+                      "'[.risk, .safe]'"),
+            R"(["unknown",false])");
   expect_counts("[320,0,0]");
   EXPECT_EQ(shell.run("fabscope status --server $URL").status, 2);
   EXPECT_EQ(shell.run("fabscope subnets --server $URL").status, 2);
