@@ -45,7 +45,7 @@ bool PortName::means(const PortName& port) const {
   // SONiC's Ethernet4 is named for its first lane, and is not port 4.
   const bool may_count_lanes = port.stem == "ethernet" && parse_number(port.rest);
   const bool is_bare = stem.empty() || stem == "port";
-  if (port.has_cage && stem != port.stem) return false;
+  if ((has_cage || port.has_cage) && stem != port.stem) return false;
   return !rest.empty() && rest == port.rest && (is_like(port) || (is_bare && !may_count_lanes));
 }
 

@@ -48,8 +48,8 @@ bool is_short_for(std::string_view typed, std::string_view port) {
   const ethernet::PortName given(typed);
   const ethernet::PortName whole(port);
   return !given.stem.empty() && given.rest == whole.rest &&
-         (given.stem == whole.stem || (whole.is_of_ethernet_switch() && whole.stem.starts_with(given.stem) &&
-                                       !given.is_for_management()));
+         (given.stem == whole.stem ||
+          (whole.is_of_ethernet_switch() && given.means(whole) && !given.is_for_management()));
 }
 
 std::string listing(const std::vector<const KnownDevice*>& devices) {
@@ -229,7 +229,7 @@ std::set<PortRef> ports_with_lid(const View& view, std::string_view name) {
 
 bool names_port(std::string_view typed, std::string_view port, std::string_view label) {
   if ((typed == port && !typed.empty()) || is_short_for(typed, port)) return true;
-  if (typed.find('/') != std::string_view::npos) return typed == label;
+  if (!parse_number(typed)) return !label.empty() && lower(typed) == lower(label);
   const std::size_t zeros = std::min(typed.find_first_not_of('0'), typed.size() - 1);
   return !typed.empty() && parse_number(port) && typed.substr(zeros) == port;
 }

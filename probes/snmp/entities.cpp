@@ -107,6 +107,7 @@ struct Lanes {
   std::vector<std::optional<double>> rx;
   std::vector<std::optional<double>> tx;
   std::optional<double> temperature_c;
+  bool has_broken_sensor = false;  // of light; one that is merely unavailable may be of no lane
 };
 
 std::optional<double> plausible_dbm(double dbm) {
@@ -129,12 +130,15 @@ void read_sensor(const Walk& walk, const SensorColumns& columns, const Oid& enti
   constexpr std::uint64_t kWatts = 6;
   constexpr std::uint64_t kCelsius = 8;
   constexpr std::uint64_t kDbm = 14;
+  constexpr std::uint64_t kOk = 1;
+  constexpr std::uint64_t kUnavailable = 2;
   constexpr std::int64_t kUnits = 9;  // each step of the scale is a factor of 1,000
   const std::uint64_t type = walk.number(columns.type, entity).value_or(0);
   const auto raw = walk.integer(columns.value, entity);
   const auto scale = walk.integer(columns.scale, entity);
   const auto decimals = walk.integer(columns.precision, entity);
-  const bool is_read = raw && scale && decimals && walk.number(columns.status, entity).value_or(1) == 1;
+  const std::uint64_t status = walk.number(columns.status, entity).value_or(kOk);
+  const bool is_read = raw && scale && decimals && status == kOk;
   const double value = !is_read ? NAN
                                 : static_cast<double>(*raw) *
                                       std::pow(10.0, 3 * (static_cast<double>(*scale) - kUnits) -
@@ -144,6 +148,7 @@ void read_sensor(const Walk& walk, const SensorColumns& columns, const Oid& enti
   const auto dbm = plausible_dbm(type == kDbm ? value
                                  : value == 0 ? kNoLightDbm
                                               : 10 * std::log10(value * 1e3));
+  lanes.has_broken_sensor |= !dbm && status != kUnavailable;
   const std::string text = lower(caption(walk, entity));
   if (mentions(text, "rx") || mentions(text, "receive")) {
     lanes.rx.push_back(dbm);
@@ -166,11 +171,12 @@ std::vector<std::optional<double>> juniper_light(const Walk& walk, Column by_lan
 }
 
 // The ports of a breakout share the lanes evenly, and in order.
-std::vector<double> share_of(std::vector<std::optional<double>> lanes, std::size_t port, std::size_t ports) {
+std::vector<double> share_of(std::vector<std::optional<double>> lanes, std::size_t port, std::size_t ports,
+                             bool may_be_one_lane) {
   // A module that measures nothing reads 0 dBm, which would be a strong signal.
   if (std::ranges::all_of(lanes, [](const auto& level) { return level.value_or(0) == 0; })) return {};
   // SONiC lists four lanes for a module that has one.
-  if (ports == 1 &&
+  if (may_be_one_lane &&
       std::none_of(lanes.begin() + 1, lanes.end(), [](const auto& level) { return level.has_value(); }))
     lanes.resize(1);
   if (lanes.size() % ports != 0 || lanes.size() > kMostLanes) return {};
@@ -186,9 +192,10 @@ std::vector<double> share_of(std::vector<std::optional<double>> lanes, std::size
 // EOS lists all four ports of a cage, of which those that another has swallowed are not present.
 void share_out(const Walk& walk, const Lanes& lanes, std::vector<Oid> ports, std::map<Oid, Module>& modules) {
   std::erase_if(ports, [&](const Oid& index) { return is_empty_cage(walk, index); });
+  const bool may_be_one_lane = ports.size() == 1 && !lanes.has_broken_sensor;
   for (std::size_t i = 0; i < ports.size(); ++i) {
-    const std::vector<double> rx = share_of(lanes.rx, i, ports.size());
-    const std::vector<double> tx = share_of(lanes.tx, i, ports.size());
+    const std::vector<double> rx = share_of(lanes.rx, i, ports.size(), may_be_one_lane);
+    const std::vector<double> tx = share_of(lanes.tx, i, ports.size(), may_be_one_lane);
     if (rx.empty() && tx.empty() && !lanes.temperature_c) continue;
     Module& module = modules[ports[i]];
     module.temperature_c = std::max(module.temperature_c, lanes.temperature_c);

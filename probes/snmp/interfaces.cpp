@@ -42,6 +42,12 @@ void name_interfaces(const Walk& walk, Interfaces& interfaces) {
       interface.name = other;
     if (interface.name.empty() || !taken.insert(interface.name).second)
       interface.name += fmt::format("#{}", std::uint32_t{index.front()});
+    // SONiC's ifName may be an alias, and plans then go by the other name.
+    if (const ethernet::PortName second(other); second.is_of_ethernet_switch() &&
+                                                ethernet::is_switch_port_name(other) &&
+                                                descriptions.at(other) == 1 && !given.contains(other) &&
+                                                !second.means(ethernet::PortName(interface.name)))
+      interface.label = other;
   }
 }
 
@@ -216,11 +222,7 @@ std::optional<Column> errors_column(const Walk& walk, const Interfaces& interfac
 
 Port read_port(const Walk& walk, const Oid& index, const Interface& interface, std::optional<Column> errors) {
   Port port{.fabric = Fabric::ethernet, .port = interface.name, .state = state_of(walk, index)};
-  // SONiC's ifName may be an alias, and plans then go by the other name.
-  if (const ethernet::PortName other(interface.description);
-      other.is_of_ethernet_switch() && ethernet::is_switch_port_name(interface.description) &&
-      !other.means(ethernet::PortName(interface.name)))
-    port.label = interface.description;
+  port.label = interface.label;
   if (is_empty_cage(walk, index)) port.module = {{.medium = Medium::none}};
   if (port.state != PortState::up) return port;
   if (const auto gbps = gbps_of(walk, index)) set_ethernet_rate(port, *gbps);

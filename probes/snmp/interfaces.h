@@ -16,6 +16,7 @@ struct Interface {
 
   std::string name;
   std::string description;
+  std::string label;  // a second name, or empty
   std::string address;
   Role role = Role::other;
 };

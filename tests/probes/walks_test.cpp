@@ -2,6 +2,7 @@
 #include <gmock/gmock.h>
 
 #include "graph/builder.h"
+#include "graph/port_names.h"
 #include "probes/formats/files/bundle.h"
 #include "probes/formats/snapshot/json.h"
 #include "probes/snmp/traps.h"
@@ -86,6 +87,8 @@ TEST(Walks, LightIsOnlyWhatWasMeasured) {
   constexpr int kDbm = 14;
   EXPECT_THAT(light_of(kWatts, {{10, 1}, {0, 2}, {0, 2}, {0, 2}}), ElementsAre(-10));
   EXPECT_THAT(light_of(kWatts, {{10, 1}, {0, 2}, {10, 1}, {10, 1}}), IsEmpty());
+  EXPECT_THAT(light_of(kWatts, {{10, 1}, {0, 3}, {0, 3}, {0, 3}}), IsEmpty());
+  EXPECT_THAT(light_of(kDbm, {{-250, 1}, {1755, 1}}), IsEmpty());
   EXPECT_THAT(light_of(kDbm, {{0, 1}, {0, 1}}), IsEmpty());
   EXPECT_THAT(light_of(kDbm, {{0, 1}, {-250, 1}}), ElementsAre(0, -2.5));
   EXPECT_THAT(light_of(kDbm, {{1755, 1}}), IsEmpty());
@@ -142,6 +145,18 @@ TEST(Walks, APlanMayUseAnyNameOfASonicPortAndShortOnesOfComware) {
   };
   for (const char* port : {"Eth49(Port49)", "Eth49", "Ethernet48"}) EXPECT_EQ(verify(port), "[1]") << port;
   EXPECT_EQ(verify("Ethernet49"), "[0]");  // a lane of that port, or another
+  for (const char* end : {"leaf3/Eth49", "leaf3/ethernet48", "spine3/XGE1/0/1"})
+    EXPECT_THAT(shell.out(fmt::format("fabscope impact {} --from leaf3 --from spine3", end)),
+                HasSubstr("Eth49"));
+  EXPECT_FALSE(ethernet::PortName("Eth4(Port4)").means(ethernet::PortName("Ethernet4")));
+}
+
+TEST(Walks, ADescriptionThatIsAnotherPortsNameIsNoLabel) {
+  const Device device = switch_in(
+      "1.3.6.1.2.1.2.2.1.2.1|4|Ethernet0\n1.3.6.1.2.1.2.2.1.2.2|4|Ethernet1\n"
+      "1.3.6.1.2.1.2.2.1.8.1|2|1\n1.3.6.1.2.1.2.2.1.8.2|2|1\n"
+      "1.3.6.1.2.1.31.1.1.1.1.1|4|Ethernet1\n1.3.6.1.2.1.31.1.1.1.1.2|4|Ethernet2\n");
+  EXPECT_THAT(mapped(device.ports, &Port::label), ElementsAre("Ethernet0", ""));
 }
 
 TEST(Walks, AStateThatIsNeitherUpNorDownIsUnread) {
